@@ -1,0 +1,53 @@
+cmake_minimum_required(VERSION 3.22)
+project(tpusim VERSION 0.1.0 LANGUAGES CXX
+        DESCRIPTION "Cycle-level simulator and cost model of tile accelerators")
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
+endif()
+set(CMAKE_CXX_FLAGS_RELEASE "-O2")
+
+option(TPUSIM_WERROR "Treat compiler warnings as errors" OFF)
+option(TPUSIM_TESTS "Build the tests" ON)
+
+find_program(CCACHE_PROGRAM ccache)
+if(CCACHE_PROGRAM AND NOT CMAKE_CXX_COMPILER_LAUNCHER)
+  set(CMAKE_CXX_COMPILER_LAUNCHER ${CCACHE_PROGRAM})
+endif()
+
+find_package(fmt REQUIRED)
+find_package(yaml-cpp REQUIRED)
+find_package(Eigen3 REQUIRED NO_MODULE)
+set(Boost_USE_STATIC_LIBS ON)
+find_package(Boost REQUIRED CONFIG COMPONENTS program_options)
+find_path(RAPIDJSON_INCLUDE_DIR rapidjson/reader.h REQUIRED)
+find_library(SYSTEMC_LIBRARY systemc REQUIRED)
+
+# Results must be the same on every processor, so the compiler may not fuse a multiply and an add.
+add_compile_options(-Wall -Wextra -Wshadow -Wno-missing-field-initializers -ffp-contract=off
+                    $<$<BOOL:${TPUSIM_WERROR}>:-Werror>)
+
+# One library of every source file under the calling folder.
+function(tpusim_library name)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/*.cpp)
+  list(FILTER sources EXCLUDE REGEX "/main\\.cpp$")
+  add_library(tpusim_${name} STATIC ${sources} ${ARGN})
+  add_library(tpusim::${name} ALIAS tpusim_${name})
+  set_target_properties(tpusim_${name} PROPERTIES EXPORT_NAME ${name})
+  target_compile_features(tpusim_${name} PUBLIC cxx_std_20)
+  target_include_directories(tpusim_${name} PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}>)
+endfunction()
+
+add_subdirectory(isa)
+add_subdirectory(hw)
+add_subdirectory(analytic)
+add_subdirectory(workloads)
+add_subdirectory(sim)
+if(TPUSIM_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

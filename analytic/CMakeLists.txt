@@ -1,0 +1,2 @@
+tpusim_library(analytic)
+target_link_libraries(tpusim_analytic PUBLIC tpusim::isa)

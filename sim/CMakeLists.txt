@@ -1,0 +1,9 @@
+tpusim_library(sim)
+target_compile_definitions(tpusim_sim PRIVATE TPUSIM_VERSION="${PROJECT_VERSION}")
+target_link_libraries(tpusim_sim
+  PUBLIC tpusim::isa tpusim::hw tpusim::analytic tpusim::workloads
+  PRIVATE Boost::program_options Eigen3::Eigen)
+
+add_executable(tpusim main.cpp)
+target_link_libraries(tpusim PRIVATE tpusim::sim)
+set_target_properties(tpusim PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})

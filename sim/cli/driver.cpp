@@ -1,0 +1,81 @@
+#include "sim/cli/driver.hpp"
+
+#include <algorithm>
+#include <cstdio>
+#include <filesystem>
+#include <new>
+
+#include "isa/base/error.hpp"
+#include "isa/base/text.hpp"
+#include "sim/commands/commands.hpp"
+
+namespace tpusim {
+namespace {
+
+std::string overview(const std::vector<Command>& commands) {
+    std::string text =
+        "tpusim simulates a tile accelerator cycle by cycle, predicts the same figures in closed\n"
+        "form, and says where the two differ.\n\n"
+        "Usage: tpusim [run] --config MACHINE PROGRAM\n"
+        "       tpusim COMMAND ...   (each has --help)\n\nCommands:\n";
+    for (const Command& command : commands) {
+        text += fmt::format("  {:<11}{}\n", command.name, split(command.summary, '\n').front());
+    }
+    return text +
+           "\nExample:\n"
+           "  tpusim compile --config h200 gemm --dim m=4096 --dim n=4096 --dim k=4096 -o "
+           "prog.bin\n"
+           "  tpusim --config h200.yaml prog.bin\n";
+}
+
+ExitStatus dispatch(std::vector<std::string> words) {
+    const std::vector<Command> commands = all_commands();
+    if (words.empty()) {
+        fmt::print(stderr, "{}", overview(commands));
+        return ExitStatus::bad_input;
+    }
+    if (words[0] == "help" && words.size() > 1) words = {words[1], "--help"};
+    if (words[0] == "--help" || words[0] == "-h" || words[0] == "help") {
+        fmt::print("{}", overview(commands));
+        return ExitStatus::done;
+    }
+    if (words[0] == "--version") {
+        fmt::print("tpusim {}\n", TPUSIM_VERSION);
+        return ExitStatus::done;
+    }
+    std::vector<std::string> names;
+    names.reserve(commands.size());
+    for (const Command& command : commands) names.push_back(command.name);
+    std::error_code ignored;
+    if (words[0].starts_with('-') || (std::count(names.begin(), names.end(), words[0]) == 0 &&
+                                      std::filesystem::exists(words[0], ignored))) {
+        words.insert(words.begin(), "run");
+    }
+    const auto name = std::find(names.begin(), names.end(), words[0]);
+    if (name == names.end()) {
+        refuse("{}: no such command or file; {}", excerpt(words[0]), suggest(words[0], names));
+    }
+    const Command& command = commands[name - names.begin()];
+    const Arguments arguments = parse_arguments(command, {words.begin() + 1, words.end()});
+    if (!arguments.has("help")) return command.run(arguments);
+    fmt::print("{}", help_text(command));
+    return ExitStatus::done;
+}
+
+}  // namespace
+
+ExitStatus run_command_line(std::vector<std::string> words) noexcept {
+    try {
+        return dispatch(std::move(words));
+    } catch (const MachineFault& fault) {
+        std::fprintf(stderr, "tpusim: %s\n", fault.what());
+        return ExitStatus::machine_fault;
+    } catch (const std::bad_alloc&) {
+        std::fputs("tpusim: out of memory; try --timing-only or a smaller problem\n", stderr);
+    } catch (const std::exception& error) {
+        std::fprintf(stderr, "tpusim: %s\n", error.what());
+    }
+    return ExitStatus::bad_input;
+}
+
+}  // namespace tpusim

@@ -1,0 +1,12 @@
+#pragma once
+
+#include <vector>
+
+#include "sim/cli/options.hpp"
+
+namespace tpusim {
+
+/// In the order that help lists them. Each is defined in the file of its name.
+std::vector<Command> all_commands();
+
+}  // namespace tpusim

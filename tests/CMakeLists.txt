@@ -1,0 +1,15 @@
+find_package(doctest REQUIRED)
+
+file(GLOB_RECURSE test_sources CONFIGURE_DEPENDS *_test.cpp support/*.cpp)
+add_executable(tpusim_tests ${test_sources})
+target_link_libraries(tpusim_tests PRIVATE tpusim::sim doctest::doctest)
+# Tests spend their time in the libraries, and compile three times as fast unoptimised.
+target_compile_options(tpusim_tests PRIVATE -O0)
+target_compile_definitions(tpusim_tests PRIVATE DOCTEST_CONFIG_SUPER_FAST_ASSERTS)
+set_source_files_properties(support/cli.cpp PROPERTIES COMPILE_DEFINITIONS
+  "TPUSIM_PROGRAM=\"${PROJECT_BINARY_DIR}/tpusim\";TPUSIM_SOURCE_DIR=\"${PROJECT_SOURCE_DIR}\"")
+add_dependencies(tpusim_tests tpusim)
+
+foreach(folder isa hw analytic workloads sim)
+  add_test(NAME ${folder} COMMAND tpusim_tests --source-file=*tests/${folder}/*)
+endforeach()

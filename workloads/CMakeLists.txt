@@ -1,0 +1,2 @@
+tpusim_library(workloads)
+target_link_libraries(tpusim_workloads PUBLIC tpusim::isa tpusim::analytic)
