@@ -66,6 +66,7 @@ TPUSIM_AVX2 inline __m256i transpose_fours(__m256i bytes) {
 }
 
 TPUSIM_AVX2 void pack_slots_avx2(const Mx7Entry& entry, Mx7Side side, std::uint8_t* packed) {
+#pragma GCC unroll 4
     for (int word = 0; word < mx7_packed_bytes; word += mx7_word_bytes) {
         const __m256i elements = _mm256_xor_si256(
             _mm256_loadu_si256(reinterpret_cast<const __m256i*>(&entry.codes[word])),
@@ -97,6 +98,7 @@ TPUSIM_AVX2 inline __m256i spread_eight_slots(__m256i bytes, char top) {
 }
 
 TPUSIM_AVX2 void unpack_slots_avx2(const std::uint8_t* packed, Mx7Side side, Mx7Entry& entry) {
+#pragma GCC unroll 4
     for (int word = 0; word < mx7_packed_bytes; word += mx7_word_bytes) {
         const __m256i bytes =
             _mm256_loadu2_m128i(reinterpret_cast<const __m128i*>(packed + word + late_slots_byte),
@@ -132,7 +134,9 @@ void unpack_slots(const std::uint8_t* packed, Mx7Side side, Mx7Entry& entry) {
 void mx7_pack(const Mx7Entry& entry, Mx7Side side, std::uint8_t* packed) {
     pack_slots(entry, side, packed);
     std::uint32_t fields = 0;
+#pragma GCC unroll 4
     for (int lane = 0; lane < mx7_lanes; ++lane) fields = fields << 8U | entry.scale_field(lane);
+#pragma GCC unroll 4
     for (int word = 0; word < mx7_packed_bytes; word += mx7_word_bytes) {
         std::memcpy(packed + word, &fields, sizeof fields);
     }
@@ -141,6 +145,7 @@ void mx7_pack(const Mx7Entry& entry, Mx7Side side, std::uint8_t* packed) {
 Mx7Entry mx7_unpack(const std::uint8_t* packed, Mx7Side side) {
     Mx7Entry entry;
     unpack_slots(packed, side, entry);
+#pragma GCC unroll 4
     for (int lane = 0; lane < mx7_lanes; ++lane)
         entry.set_scale_field(lane, packed[mx7_lanes - 1 - lane]);
     return entry;

@@ -1,7 +1,6 @@
 #include <algorithm>
 #include <cstring>
 
-#include "isa/base/count.hpp"
 #include "isa/number/mxfp7.hpp"
 #include "isa/number/simd.hpp"
 
@@ -29,13 +28,14 @@ HalfParts split_half(int magnitude) {
 
 /// The smallest scale that brings `peak`, an fp16 magnitude, down to 63. Under a subnormal peak
 /// the exponent stops at the bottom of its field, and the fraction stays as it was chosen.
-std::uint8_t scale_field_for(int peak) {
+inline std::uint8_t scale_field_for(int peak) {
     if (peak == 0) return mx7_scale_bias << 3;
     const HalfParts parts = split_half(peak);
     const int shift =
         11 - static_cast<int>(std::bit_width(static_cast<unsigned>(parts.significand)));
+    constexpr unsigned per_eighth = 2 * largest_element;
     const auto eighths =
-        static_cast<int>(ceil_div(parts.significand << shift, 2 * largest_element));
+        static_cast<int>(((parts.significand << shift) + per_eighth - 1) / per_eighth);
     const int exponent = parts.exponent - shift - 1 + eighths / 16;
     return std::max(exponent, 0) << 3 | eighths % 8;
 }
@@ -74,6 +74,11 @@ Mx7Entry quantise_portable(const std::uint8_t* source) {
 }
 
 #if TPUSIM_HAS_AVX2
+TPUSIM_AVX2 inline __m256i load_sixteen(const std::uint8_t* source, int lane, int k) {
+    return _mm256_loadu_si256(
+        reinterpret_cast<const __m256i*>(source + lane * lane_source_bytes + 2 * k));
+}
+
 TPUSIM_AVX2 inline __m256i half_magnitudes(__m256i halves) {
     return _mm256_and_si256(halves, _mm256_set1_epi16(0x7fff));
 }
@@ -103,16 +108,14 @@ TPUSIM_AVX2 inline __m256i quantise_sixteen(__m256i halves, std::uint8_t field) 
     return _mm256_sign_epi16(_mm256_min_epi16(rounded, _mm256_set1_epi16(largest_element)), halves);
 }
 
-/// Sets the lane's scale. Its codes come back in fours: groups 0, 1, 4, 5, then 2, 3, 6, 7.
-TPUSIM_AVX2 inline __m256i quantise_lane(const std::uint8_t* source, int lane, Mx7Entry& entry) {
-    const auto* halves = reinterpret_cast<const __m256i*>(source + lane * lane_source_bytes);
-    const __m256i first = _mm256_loadu_si256(halves);
-    const __m256i second = _mm256_loadu_si256(halves + 1);
-    const std::uint8_t field = scale_field_for(peak_magnitude(first, second));
-    entry.set_scale_field(lane, field);
-    return _mm256_add_epi8(
-        _mm256_packs_epi16(quantise_sixteen(first, field), quantise_sixteen(second, field)),
-        _mm256_set1_epi8(Mx7Entry::code_bias));
+/// The lane's codes in fours: groups 0, 1, 4, 5, then 2, 3, 6, 7.
+TPUSIM_AVX2 inline __m256i quantise_lane(const std::uint8_t* source, int lane,
+                                         const Mx7Entry& entry) {
+    const std::uint8_t field = entry.scale_field(lane);
+    const __m256i elements =
+        _mm256_packs_epi16(quantise_sixteen(load_sixteen(source, lane, 0), field),
+                           quantise_sixteen(load_sixteen(source, lane, 16), field));
+    return _mm256_add_epi8(elements, _mm256_set1_epi8(Mx7Entry::code_bias));
 }
 
 /// Interleaves two pairs of lanes into four groups of 16 codes.
@@ -124,6 +127,11 @@ TPUSIM_AVX2 inline void store_four_groups(__m256i lanes_01, __m256i lanes_23, st
 
 TPUSIM_AVX2 Mx7Entry quantise_avx2(const std::uint8_t* source) {
     Mx7Entry entry;
+    for (int lane = 0; lane < mx7_lanes; ++lane) {
+        const int peak =
+            peak_magnitude(load_sixteen(source, lane, 0), load_sixteen(source, lane, 16));
+        entry.set_scale_field(lane, scale_field_for(peak));
+    }
     const __m256i lane_0 = quantise_lane(source, 0, entry);
     const __m256i lane_1 = quantise_lane(source, 1, entry);
     const __m256i lane_2 = quantise_lane(source, 2, entry);
