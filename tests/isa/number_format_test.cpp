@@ -66,7 +66,8 @@ TEST_CASE("numbers round to the nearer neighbour, and to the even one on a tie")
             wrong += encode_element(format, tie) != bits + bits % 2;
             wrong += encode_element(format, std::nextafter(tie, infinite)) != bits + 1;
         }
-        CHECK_MESSAGE(wrong == 0, name(format));
+        const std::string_view format_name = name(format);
+        CHECK_MESSAGE(wrong == 0, format_name);
     }
 }
 
