@@ -1,0 +1,177 @@
+#include "isa/machine/config.hpp"
+
+#include <algorithm>
+#include <filesystem>
+
+#include "isa/base/error.hpp"
+#include "isa/base/text.hpp"
+#include "isa/io/yaml.hpp"
+#include "isa/machine/bundled.hpp"
+#include "isa/machine/consistency.hpp"
+#include "isa/machine/parameters.hpp"
+
+namespace tpusim {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr std::size_t kLongestChain = 32;
+
+const BundledFile* find_bundled(std::string_view written) {
+    std::string name = lowercase(written);
+    if (name.ends_with(".yaml") || name.ends_with(".yml")) name.erase(name.rfind('.'));
+    for (const BundledFile& file : bundled_files()) {
+        if (file.name == name) return &file;
+    }
+    return nullptr;
+}
+
+Yaml parse_bundled(const BundledFile& file) {
+    return Yaml::parse(file.text, fmt::format("{}.yaml", file.name));
+}
+
+const Yaml& dram_preset(std::string_view name) {
+    static std::map<std::string, Yaml> parsed;
+    const std::string path = "dram/" + lowercase(trim(name));
+    if (!parsed.contains(path)) {
+        const BundledFile* file = find_bundled(path);
+        if (file == nullptr)
+            refuse("dram.preset: '{}' is not known; use ddr4 or hbm3", excerpt(name));
+        parsed[path] = parse_bundled(*file);
+    }
+    return parsed[path];
+}
+
+}  // namespace
+
+std::vector<std::string> Config::bundled_names() {
+    std::vector<std::string> names;
+    for (const BundledFile& file : bundled_files()) {
+        if (file.name.find('/') == std::string_view::npos) names.emplace_back(file.name);
+    }
+    return names;
+}
+
+Config Config::load(const std::string& machine) {
+    Config config;
+    config.read(machine, "", {});
+    return config;
+}
+
+void Config::read(const std::string& machine, const std::string& folder,
+                  std::vector<std::string> chain) {
+    const fs::path path = fs::path(folder) / machine;
+    std::error_code ignored;
+    const BundledFile* bundled = find_bundled(machine);
+    const std::string identity = fs::weakly_canonical(path, ignored);
+    const bool seen = std::count(chain.begin(), chain.end(), identity) > 0;
+    // A bundled config extends only bundled ones, and a user's h200.yaml may extend the bundled.
+    const bool from_bundled = !chain.empty() && chain.back().empty();
+    const bool on_disk = fs::exists(path, ignored) && !fs::is_directory(path, ignored) &&
+                         !from_bundled && (!seen || bundled == nullptr);
+    if (!on_disk && bundled == nullptr) {
+        refuse("{}: no such file or bundled machine; {}", excerpt(machine),
+               suggest(path.stem().string(), bundled_names()));
+    }
+    if ((on_disk && seen) || chain.size() > kLongestChain) {
+        refuse("{}: extends leads in a circle, or through over {} files; end it at a bundled name",
+               path.string(), kLongestChain);
+    }
+    chain.push_back(on_disk ? identity : "");
+    const Yaml file = on_disk ? Yaml::load(path) : parse_bundled(*bundled);
+    if (file.kind != Yaml::Kind::map) {
+        refuse("{}: a config is a map of keys; start it with 'extends: kohakutpu'", file.place);
+    }
+    if (const Yaml* parent = file.find("extends")) {
+        const std::string& name = parent->scalar("extends");
+        try {
+            read(name, path.parent_path(), chain);
+        } catch (const InputError& error) {
+            refuse("{}: extends: {}", parent->place, error.what());
+        }
+    }
+    set("name", path.stem(), file.place);
+    for (std::size_t i = 0; i < file.keys.size(); ++i) {
+        if (lowercase(file.keys[i]) != "extends") read_keys(file.items[i], file.keys[i]);
+    }
+}
+
+void Config::read_keys(const Yaml& value, const std::string& key) {
+    if (value.kind == Yaml::Kind::map) {
+        for (std::size_t i = 0; i < value.keys.size(); ++i) {
+            read_keys(value.items[i], key + "." + value.keys[i]);
+        }
+        return;
+    }
+    const auto is_section = [&](const Parameter& declared) {
+        return declared.key.starts_with(lowercase(key) + ".");
+    };
+    // A section whose keys are all commented out.
+    if (value.kind == Yaml::Kind::null &&
+        std::any_of(parameters().begin(), parameters().end(), is_section)) {
+        return;
+    }
+    std::string text = value.text;
+    for (const Yaml& item : value.items) text += item.scalar(key) + "\n";
+    set(key, text, value.place);
+}
+
+void Config::set(std::string_view key, std::string text, std::string place) {
+    std::string_view declared_key;
+    try {
+        declared_key = parameter(key).key;
+    } catch (const InputError& error) {
+        refuse("{}: {}", place, error.what());
+    }
+    if (trim(text).empty()) refuse("{}: {}: has no value; give one", place, declared_key);
+    settings_[declared_key] = {std::move(text), std::move(place)};
+}
+
+void Config::assign(std::string_view assignment) {
+    const std::size_t equals = assignment.find('=');
+    if (equals == std::string_view::npos) {
+        refuse("--set {}: expected KEY=VALUE, as in gmem.latency=64cycles", excerpt(assignment));
+    }
+    set(assignment.substr(0, equals), std::string(assignment.substr(equals + 1)));
+}
+
+Config::Setting Config::setting(const Parameter& declared) const {
+    if (const auto found = settings_.find(declared.key); found != settings_.end()) {
+        return found->second;
+    }
+    if (!declared.fallback.empty()) return {std::string(declared.fallback), "default"};
+    const Yaml& preset = dram_preset(setting(parameter("dram.preset")).text);
+    const Yaml& value = preset["dram"][declared.key.substr(declared.key.find('.') + 1)];
+    return {value.text, value.place};
+}
+
+Machine Config::resolve() const {
+    Machine machine;
+    for (const Parameter& declared : parameters()) {
+        const bool given = settings_.contains(declared.key);
+        // An ideal gmem needs no preset, and reading one would slow every start.
+        if (!given && declared.fallback.empty() && machine.gmem.model == GmemModel::ideal) continue;
+        const Setting value = setting(declared);
+        try {
+            if (given && !declared.applies_to(machine)) {
+                refuse("a {} machine does not read this key; remove it",
+                       machine.is_mesh() ? "mesh" : "crossbar");
+            }
+            if (declared.applies_to(machine)) declared.store(machine, value.text);
+        } catch (const InputError& error) {
+            refuse("{}: {}: {}", value.place, declared.key, error.what());
+        }
+    }
+    if (const std::optional<Contradiction> found = find_contradiction(machine)) {
+        refuse("{}: {}: {}", setting(parameter(found->key)).place, found->key, found->advice);
+    }
+    return machine;
+}
+
+Machine load_machine(const std::string& machine, const std::vector<std::string>& assignments) {
+    Config config = Config::load(machine);
+    for (const std::string& assignment : assignments) config.assign(assignment);
+    return config.resolve();
+}
+
+}  // namespace tpusim

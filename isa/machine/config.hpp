@@ -1,0 +1,49 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "isa/machine/machine.hpp"
+
+namespace tpusim {
+
+struct Parameter;
+struct Yaml;
+
+/// The keys of a machine as they were written, with `extends` followed.
+class Config {
+public:
+    struct Setting {
+        std::string text;
+        /// "file:line", "--set" or "default".
+        std::string place;
+    };
+
+    /// `machine` is a YAML file or, where there is no such file, a bundled name.
+    static Config load(const std::string& machine);
+    static std::vector<std::string> bundled_names();
+
+    void set(std::string_view key, std::string text, std::string place = "--set");
+    /// "KEY=VALUE".
+    void assign(std::string_view assignment);
+
+    /// What a key comes to, the default and the DRAM preset included.
+    [[nodiscard]] Setting setting(const Parameter& declared) const;
+    /// Refuses a value out of range, a key that this kind of machine would not read, and values
+    /// that contradict each other.
+    [[nodiscard]] Machine resolve() const;
+
+private:
+    void read(const std::string& machine, const std::string& folder,
+              std::vector<std::string> chain);
+    void read_keys(const Yaml& value, const std::string& key);
+
+    std::map<std::string_view, Setting> settings_;
+};
+
+/// Loads a config, applies each "KEY=VALUE" and resolves it.
+Machine load_machine(const std::string& machine, const std::vector<std::string>& assignments = {});
+
+}  // namespace tpusim

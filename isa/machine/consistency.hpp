@@ -1,0 +1,18 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "isa/machine/machine.hpp"
+
+namespace tpusim {
+
+/// A key whose value is in range but does not fit the others.
+struct Contradiction {
+    std::string key;
+    std::string advice;
+};
+
+std::optional<Contradiction> find_contradiction(const Machine& machine);
+
+}  // namespace tpusim

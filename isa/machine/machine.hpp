@@ -1,0 +1,140 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "isa/base/count.hpp"
+#include "isa/machine/layout.hpp"
+#include "isa/number/format.hpp"
+
+namespace tpusim {
+
+/// A mesh has streamed instructions, in-order units and memory ports. A crossbar has launched
+/// grids, clusters with interlocks and a vector core beside each, and an L2 cache.
+enum class Topology : std::uint8_t { mesh, crossbar };
+enum class GmemModel : std::uint8_t { ideal, banked };
+
+/// Memory from here up is the staging store.
+constexpr Count kStagingBase = Count{1} << 39;
+
+/// The resolved description that both models read. parameters.cpp declares each field's key,
+/// unit, default, range and meaning. Bandwidths here are in bytes a cycle.
+struct Machine {
+    std::string name;
+    double clock_hz = 0;
+    Layout layout;
+
+    struct Noc {
+        Topology topology = Topology::mesh;
+        Cycles hop_cycles;
+        Count buffer_flits = 0;
+    } noc;
+
+    struct Crossbar {
+        Count clusters = 0;
+        Count groups = 0;
+        double cluster_bandwidth = 0;
+        double group_bandwidth = 0;
+    } crossbar;
+
+    struct Dispatch {
+        Cycles flit_cycles;
+        Cycles kick_cycles;
+        Count slots = 0;
+        Count instruction_queue = 0;
+        Count receive_queue = 0;
+        Cycles launch;
+        Cycles instance_cycles;
+    } dispatch;
+
+    struct Cluster {
+        Count macs_per_cycle = 0;
+        double sustained_share = 1;
+        Count subtile = 0;
+        Count entry_depth = 0;
+        std::vector<NumberFormat> formats;
+        Count l1_banks = 0;
+        Count l1_bank_entries = 0;
+        Bytes l1_size;
+        Count accumulator_subtiles = 0;
+        Cycles array_latency;
+        Cycles accumulator_latency;
+        Cycles reuse_cycles;
+        Count result_words = 0;
+        Count burst_words = 0;
+        Bytes bytes_in_flight;
+        double drain_bandwidth = 0;
+    } cluster;
+
+    struct Port {
+        Count queue_flits = 0;
+        Count write_slots = 0;
+        Cycles quantiser_cycles;
+        Cycles crossing_cycles;
+    } port;
+
+    struct Staging {
+        Bytes size;
+        Cycles word_cycles;
+    } staging;
+
+    struct L2 {
+        Bytes size;
+        Bytes line;
+        Count slices = 0;
+        Count ways = 0;
+        Cycles latency;
+        double bandwidth = 0;
+        bool warm = false;
+    } l2;
+
+    struct Gmem {
+        GmemModel model = GmemModel::ideal;
+        Bytes size;
+        Cycles latency;
+        double bandwidth = 0;
+        double efficiency = 1;
+        Bytes beat;
+        Count channels = 0;
+        Count reads_in_flight = 0;
+    } gmem;
+
+    struct Dram {
+        std::string preset;
+        Count banks = 0;
+        Bytes row;
+        Cycles activate;
+        Cycles precharge;
+        Cycles row_cycle;
+        Cycles turnaround;
+        Cycles refresh_interval;
+        Cycles refresh;
+    } dram;
+
+    [[nodiscard]] bool is_mesh() const { return noc.topology == Topology::mesh; }
+    [[nodiscard]] Count cluster_count() const;
+    [[nodiscard]] Count vector_core_count() const;
+    [[nodiscard]] double nanoseconds(double cycles) const { return cycles * 1e9 / clock_hz; }
+
+    [[nodiscard]] Count entry_elements() const { return cluster.subtile * cluster.entry_depth; }
+    [[nodiscard]] Count subtile_elements() const { return cluster.subtile * cluster.subtile; }
+    /// The multiply-adds of one step: one entry against one entry.
+    [[nodiscard]] Count step_macs() const { return subtile_elements() * cluster.entry_depth; }
+    [[nodiscard]] Bytes entry_bytes(NumberFormat format) const {
+        return element_bytes(format) * entry_elements();
+    }
+    [[nodiscard]] Bytes subtile_bytes(NumberFormat format) const {
+        return element_bytes(format) * subtile_elements();
+    }
+    /// A cluster's datasheet rate in a format: fp8 runs at twice `macs_per_cycle`.
+    [[nodiscard]] double peak_macs_per_cycle(NumberFormat format) const;
+    /// Its rate when `active` clusters share the chip's power limit.
+    [[nodiscard]] double sustained_macs_per_cycle(NumberFormat format, Count active) const;
+
+    /// From a unit's request for one beat to its arrival, with nothing else running. On a mesh it
+    /// is for the unit nearest its port.
+    [[nodiscard]] Cycles round_trip() const;
+};
+
+}  // namespace tpusim

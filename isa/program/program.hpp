@@ -1,0 +1,167 @@
+#pragma once
+
+#include <functional>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "isa/program/instruction.hpp"
+
+namespace tpusim {
+
+struct Node;
+using Body = std::vector<Node>;
+
+/// Runs `body` with its index at 0, 1, ... `trips - 1`; not at all where `trips` is 0 or less.
+struct Loop {
+    std::string index;
+    Affine trips;
+    Body body;
+    bool operator==(const Loop&) const;
+};
+
+struct Node {
+    std::variant<Instruction, Loop> content;
+    bool operator==(const Node&) const = default;
+};
+
+struct GridDimension {
+    std::string index;
+    Count size = 1;
+    bool operator==(const GridDimension&) const = default;
+};
+
+/// Instances of one body, numbered with the last dimension fastest. Of U units, unit `i % U` runs
+/// instance i; see placement.hpp. An instance that holds both cluster and vector instructions has
+/// a cluster and a vector core to itself, and means what it would if they ran in text order.
+struct Grid {
+    std::vector<GridDimension> dimensions;
+    /// The most units to use; 0 is all.
+    Count units = 0;
+    /// On a mesh, the units to use, in order; empty is the machine's own order.
+    std::vector<Coord> on;
+    /// A spatial loop: one instance a unit, and refused rather than run in waves.
+    bool spatial = false;
+    /// Runs once on each unit, ahead of its first instance, with every index at 0.
+    Body setup;
+    Body body;
+
+    [[nodiscard]] Count instances() const;
+    bool operator==(const Grid&) const = default;
+};
+
+/// Sets how many instructions the dispatcher may send before completions return credit.
+struct SeedCredits {
+    Count credits = 0;
+    bool operator==(const SeedCredits&) const = default;
+};
+/// Streams instructions to one unit. Its first loop is at position kFirstGridIndex.
+struct Kick {
+    Coord unit;
+    Body body;
+    bool operator==(const Kick&) const = default;
+};
+/// Waits for this many more signals from a unit: one an instruction, and one a signalled burst.
+struct Await {
+    Coord unit;
+    Count signals = 0;
+    bool operator==(const Await&) const = default;
+};
+/// Waits until everything kicked so far has completed.
+struct Barrier {
+    bool operator==(const Barrier&) const = default;
+};
+using DispatchStep = std::variant<SeedCredits, Kick, Await, Barrier>;
+
+/// A script for a mesh's dispatcher. It ends with its last awaited signal, and the machine then
+/// settles untimed.
+struct Round {
+    std::vector<DispatchStep> steps;
+    /// It carries on the round before it, as one stage of the compiler that cut them apart.
+    bool continues = false;
+    bool operator==(const Round&) const = default;
+};
+
+/// A barrier stands between stages.
+struct Stage {
+    std::string name;
+    std::variant<Grid, Round> work;
+    /// Stages of one layer share a line of the report; empty is the stage's own name.
+    std::string layer;
+    /// It stands for this many like stages, which both models run once and multiply.
+    Count repeats = 1;
+    /// How many times it pays `dispatch.launch`.
+    Count launches = 1;
+    bool operator==(const Stage&) const = default;
+};
+
+struct HostWrite {
+    Count address = 0;
+    std::vector<std::uint8_t> bytes;
+    bool operator==(const HostWrite&) const = default;
+};
+
+/// An element passes when it is within `ulps` of the expected one, or within `absolute` of it.
+struct HostExpect {
+    Count address = 0;
+    std::vector<std::uint8_t> bytes;
+    NumberFormat format = NumberFormat::fp16;
+    Count ulps = 1;
+    double absolute = 0;
+    bool operator==(const HostExpect&) const = default;
+};
+
+/// A relayout that the machine cannot walk: the host copies pieces of `piece_bytes`.
+struct HostCopy {
+    struct Dimension {
+        Count size = 1;
+        Count from_stride = 0;
+        Count to_stride = 0;
+        bool operator==(const Dimension&) const = default;
+    };
+    Count from = 0;
+    Count to = 0;
+    Count piece_bytes = 1;
+    std::vector<Dimension> dimensions;
+    bool operator==(const HostCopy&) const = default;
+};
+
+/// Untimed work of the host.
+struct HostStep {
+    /// How many stages have run when it happens.
+    Count after_stages = 0;
+    std::variant<HostWrite, HostExpect, HostCopy> action;
+    bool operator==(const HostStep&) const = default;
+};
+
+/// Names a range of memory, for the report.
+struct Tensor {
+    std::string name;
+    Count address = 0;
+    Bytes size;
+    bool operator==(const Tensor&) const = default;
+};
+
+struct Program {
+    std::string name;
+    /// What the compiler chose or left out, for the report.
+    std::vector<std::string> notes;
+    std::vector<Tensor> tensors;
+    std::vector<Stage> stages;
+    /// In order of `after_stages`.
+    std::vector<HostStep> host;
+
+    /// Whether it writes or expects any values.
+    [[nodiscard]] bool carries_data() const;
+    bool operator==(const Program&) const = default;
+};
+
+/// Visit each instruction of the text once, in order, whatever the trip counts.
+void for_each_instruction(const Body& body, const std::function<void(const Instruction&)>& visit);
+void for_each_instruction(const Stage& stage, const std::function<void(const Instruction&)>& visit);
+int instruction_count(const Stage& stage);
+
+/// Sets every Instruction::id. Whatever builds a program calls this last.
+void number_instructions(Program& program);
+
+}  // namespace tpusim
