@@ -72,6 +72,23 @@ Parameter number(std::string_view key, Field<Bytes> field, Range range, const Ab
     return numeric(key, field, range, about);
 }
 
+Parameter automatic(std::string_view key, std::optional<double> Machine::Cost::*field,
+                    double (*derive)(const Machine&), Range range, const About& about) {
+    Parameter declared = described(key, about);
+    declared.measure = range.measure;
+    declared.lowest = range.lowest;
+    declared.highest = range.highest;
+    declared.number = [field, derive](const Machine& machine) {
+        return (machine.cost.*field).value_or(derive(machine));
+    };
+    declared.store = [field, range](Machine& machine, std::string_view text) {
+        (machine.cost.*field).reset();
+        if (lowercase(trim(text)) == "auto") return;
+        machine.cost.*field = read_in_range(text, range, false, machine.clock_hz);
+    };
+    return declared;
+}
+
 Parameter flag(std::string_view key, Field<bool> field, const About& about) {
     Parameter declared = described(key, about);
     declared.store = [field](Machine& machine, std::string_view text) {

@@ -32,6 +32,9 @@ Parameter number(std::string_view key, Field<Count> field, Range range, const Ab
 Parameter number(std::string_view key, Field<double> field, Range range, const About& about);
 Parameter number(std::string_view key, Field<Cycles> field, Range range, const About& about);
 Parameter number(std::string_view key, Field<Bytes> field, Range range, const About& about);
+/// A number that may be `auto`, which leaves the field empty. It then comes to `derive`.
+Parameter automatic(std::string_view key, std::optional<double> Machine::Cost::*field,
+                    double (*derive)(const Machine&), Range range, const About& about);
 Parameter flag(std::string_view key, Field<bool> field, const About& about);
 Parameter custom(std::string_view key, void (*store)(Machine&, std::string_view),
                  const About& about);

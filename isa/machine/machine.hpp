@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -111,6 +112,20 @@ struct Machine {
         Cycles refresh_interval;
         Cycles refresh;
     } dram;
+
+    /// Constants of the analytic model alone, where a config gives them. Read them through
+    /// cost_constant(), which derives the others from the fields above.
+    struct Cost {
+        std::optional<double> launch;
+        std::optional<double> instance_cycles;
+        std::optional<double> hit_latency;
+        std::optional<double> miss_latency;
+        std::optional<double> cluster_bandwidth;
+        std::optional<double> group_bandwidth;
+        std::optional<double> l2_bandwidth;
+        std::optional<double> gmem_bandwidth;
+        std::optional<double> l2_size;
+    } cost;
 
     [[nodiscard]] bool is_mesh() const { return noc.topology == Topology::mesh; }
     [[nodiscard]] Count cluster_count() const;

@@ -4,6 +4,7 @@
 
 #include "isa/base/error.hpp"
 #include "isa/base/text.hpp"
+#include "isa/machine/cost_parameters.hpp"
 #include "isa/machine/declare.hpp"
 
 namespace tpusim {
@@ -195,7 +196,7 @@ Table dram_parameters() {
 Table all_parameters() {
     Table all;
     for (const auto section : {network_parameters, dispatch_parameters, cluster_parameters,
-                               memory_parameters, dram_parameters}) {
+                               memory_parameters, dram_parameters, cost_parameters}) {
         for (Parameter& declared : section()) all.push_back(std::move(declared));
     }
     return all;
