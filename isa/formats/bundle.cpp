@@ -1,0 +1,227 @@
+#include "isa/formats/bundle.hpp"
+
+#include <algorithm>
+
+#include "isa/base/context.hpp"
+#include "isa/base/text.hpp"
+#include "isa/formats/base64.hpp"
+#include "isa/formats/payload.hpp"
+#include "isa/io/json.hpp"
+
+namespace tpusim {
+namespace {
+
+/// A bundle is nearly all base64, which the JSON parser would copy twice, a character at a time.
+/// So it parses an outline, in which each such string is "#" and its position in `data`.
+struct Outline {
+    Json json;
+    std::vector<std::string_view> data;
+
+    Outline(std::string_view text, const std::string& source) {
+        try {
+            json = Json::parse(without_data(text), source);
+        } catch (const InputError&) {
+            // Only the whole text gives the right place for the error.
+            data.clear();
+            json = Json::parse(text, source);
+        }
+    }
+
+    [[nodiscard]] std::vector<std::uint8_t> bytes(const Json& value) const {
+        if (value.kind() != Json::Kind::string) {
+            refuse("\"base64\" is {}; make it a string", excerpt(value.compact()));
+        }
+        const std::string_view text = value.text();
+        const auto at = text.starts_with('#') ? parse_integer(text.substr(1)) : std::nullopt;
+        return decode_base64(at && *at >= 0 && *at < std::ssize(data) ? data[*at] : text);
+    }
+
+private:
+    std::string without_data(std::string_view text) {
+        constexpr std::string_view kKey = "\"base64\":";
+        constexpr std::size_t kNone = std::string_view::npos;
+        std::string outline;
+        std::size_t copied = 0;
+        for (std::size_t at = text.find(kKey); at != kNone; at = text.find(kKey, at)) {
+            at = text.find_first_not_of(" \n\t", at + kKey.size());
+            if (at == kNone || text[at] != '"') continue;
+            const std::size_t end = text.find('"', ++at);
+            const std::string_view content = text.substr(at, end - at);
+            if (end == kNone || content.find('\\') != kNone) continue;
+            outline.append(text.substr(copied, at - copied)).append("#");
+            outline += std::to_string(data.size());
+            data.push_back(content);
+            at = copied = end;
+        }
+        return outline.append(text.substr(copied));
+    }
+};
+
+const std::vector<Json>& list_member(const Json& object, std::string_view key) {
+    const Json& list = object[key];
+    if (list.kind() != Json::Kind::array) {
+        refuse("\"{}\" is {}; make it a list", key, excerpt(list.compact()));
+    }
+    return list.items();
+}
+
+Coord step_unit(const Json& step, const Machine& machine) {
+    const Count x = step.at(1).integer();
+    const Count y = step.at(2).integer();
+    const Layout& layout = machine.layout;
+    const Coord unit{static_cast<int>(std::clamp<Count>(x, -1, layout.width())),
+                     static_cast<int>(std::clamp<Count>(y, -1, layout.height()))};
+    if (layout.at(unit) != Cell::cluster && layout.at(unit) != Cell::vector) {
+        refuse("{} has no unit at ({},{}); use the config of the mesh that it was compiled for",
+               machine.name, x, y);
+    }
+    return unit;
+}
+
+void append_merging_code(Body& body, Operation operation) {
+    const auto* word = std::get_if<VectorCode>(&operation);
+    if (word != nullptr && !body.empty()) {
+        auto* code = std::get_if<VectorCode>(&std::get<Instruction>(body.back().content).operation);
+        if (code != nullptr && code->address + std::ssize(code->words) == word->address) {
+            code->words.push_back(word->words.front());
+            return;
+        }
+    }
+    body.push_back({Instruction{std::move(operation)}});
+}
+
+Operation flit_operation(const Json& flit, Cell kind, const Machine& machine) {
+    if (flit.kind() != Json::Kind::number) {
+        refuse("found {}; write a payload as a decimal integer", excerpt(flit.compact()));
+    }
+    const Payload payload = Payload::from_decimal(flit.text());
+    return kind == Cell::cluster ? cluster_operation(payload, machine.cluster.l1_bank_entries)
+                                 : vector_operation(payload);
+}
+
+Kick import_kick(const Json& step, const std::vector<Json>& flits, const Machine& machine) {
+    Kick kick{step_unit(step, machine), {}};
+    const Count first = step.at(3).integer();
+    const Count count = step.at(4).integer();
+    if (first < 0 || count < 0 || count > std::ssize(flits) - first) {
+        refuse("it sends {} flits from slot {}, but the artifact has {}; check that it is whole",
+               count, first, flits.size());
+    }
+    kick.body.reserve(count);
+    for (Count slot = first; slot < first + count; ++slot) {
+        refusing_at([&] { return fmt::format("flits[{}]", slot); },
+                    [&] {
+                        const Cell kind = machine.layout.at(kick.unit);
+                        append_merging_code(kick.body, flit_operation(flits[slot], kind, machine));
+                    });
+    }
+    return kick;
+}
+
+void import_dispatch_step(const Json& step, const std::vector<Json>& flits, const Machine& machine,
+                          Round& round) {
+    const std::string kind = lowercase(step.at(0).text());
+    const auto expect_numbers = [&](std::size_t count) {
+        if (step.items().size() == count + 1) return;
+        refuse("{} takes {} numbers, not {}", kind, count, step.items().size() - 1);
+    };
+    if (kind == "seed") {
+        expect_numbers(1);
+        round.steps.emplace_back(SeedCredits{step.at(1).integer()});
+    } else if (kind == "kick") {
+        expect_numbers(4);
+        round.steps.emplace_back(import_kick(step, flits, machine));
+    } else if (kind == "await") {
+        expect_numbers(3);
+        round.steps.emplace_back(Await{step_unit(step, machine), step.at(3).integer()});
+    } else if (kind == "barrier") {
+        // KohakuTPU's driver does nothing for it: the awaits before it are the barrier.
+        expect_numbers(0);
+    } else {
+        refuse("unknown step; {}", suggest(kind, {"seed", "kick", "await", "barrier"}));
+    }
+}
+
+void import_artifact(const Json& artifact, const Machine& machine, Program& program) {
+    Round round;
+    const std::vector<Json>& flits = list_member(artifact, "flits");
+    for (const Json& step : list_member(artifact, "steps")) {
+        refusing_at([&] { return excerpt(step.compact()); },
+                    [&] { import_dispatch_step(step, flits, machine, round); });
+    }
+    const Json* meta = artifact.find("meta");
+    const Json* part = meta == nullptr ? nullptr : meta->find("round");
+    round.continues = part != nullptr && part->integer() > 0 && !program.stages.empty();
+    Stage stage;
+    stage.name = fmt::format("round{}", program.stages.size());
+    stage.work = std::move(round);
+    program.stages.push_back(std::move(stage));
+}
+
+HostExpect import_expect(const Json& step, const Outline& outline) {
+    HostExpect expect{step["expect"].integer(), outline.bytes(step["base64"])};
+    if (const Json* dtype = step.find("dtype")) {
+        const std::optional<NumberFormat> format = parse_number_format(dtype->text());
+        if (!format) refuse("dtype {} is unknown; use f16 or f32", excerpt(dtype->compact()));
+        expect.format = *format;
+    }
+    return expect;
+}
+
+void import_step(const Json& step, const Outline& outline, const Machine& machine, HostData data,
+                 Program& program) {
+    const auto has = [&](std::string_view key) { return step.find(key) != nullptr; };
+    const auto kinds = std::count_if(step.keys().begin(), step.keys().end(), [](const auto& key) {
+        return key == "round" || key == "write" || key == "expect";
+    });
+    if (kinds != 1) {
+        refuse(R"(found {}; a step has exactly one of "write", "round" and "expect")",
+               excerpt(step.compact()));
+    }
+    const Count after = std::ssize(program.stages);
+    if (has("round")) {
+        import_artifact(step["round"], machine, program);
+    } else if (data == HostData::keep && has("write")) {
+        program.host.push_back(
+            {after, HostWrite{step["write"].integer(), outline.bytes(step["base64"])}});
+    } else if (data == HostData::keep) {
+        program.host.push_back({after, import_expect(step, outline)});
+    }
+}
+
+Program import_outline(const Outline& outline, const Machine& machine, HostData data) {
+    const Json* format = outline.json.find("format");
+    const bool bare = format == nullptr && outline.json.find("flits") != nullptr;
+    if (!bare && (format == nullptr || format->text() != "kohakutpu-bundle")) {
+        refuse(R"(this JSON is no program; a bundle has "format": "kohakutpu-bundle", and a bare )"
+               R"(artifact has "flits")");
+    }
+    if (!machine.is_mesh()) {
+        refuse("a KohakuTPU program needs a mesh, and {} is a crossbar; try --config kohakutpu",
+               machine.name);
+    }
+    Program program;
+    if (bare) {
+        import_artifact(outline.json, machine, program);
+        return program;
+    }
+    const std::vector<Json>& steps = list_member(outline.json, "steps");
+    for (std::size_t i = 0; i < steps.size(); ++i) {
+        refusing_at([&] { return fmt::format("steps[{}]", i); },
+                    [&] { import_step(steps[i], outline, machine, data, program); });
+    }
+    return program;
+}
+
+}  // namespace
+
+Program import_bundle(std::string_view text, const std::string& source, const Machine& machine,
+                      HostData data) {
+    const Outline outline(text, source);
+    Program program =
+        refusing_at([&] { return source; }, [&] { return import_outline(outline, machine, data); });
+    number_instructions(program);
+    return program;
+}
+
+}  // namespace tpusim
