@@ -24,6 +24,23 @@ cluster:
   array_latency: 64 cycles
   bytes_in_flight: 48 KiB
   drain_bandwidth: 128 B/cycle
+vector:
+  issue: overlapped               # an SM's warps keep its pipes busy side by side
+  lane_format: fp32
+  formats: [fp16, bf16, fp8, fp32]
+  max_length: 2048                # 64 resident warps of 32 threads
+  l1_words: 8192                  # 256 KiB, the size of the register file
+  imem_words: 8192                # 128 KiB of instruction cache, at 16 B an instruction
+  max_walk: 8192
+  stride_bits: 40                 # a tensor map's strides
+  lanes: 128                      # CUDA programming guide: fp32 results a cycle and SM
+  transcendental_lanes: 16        # the same table
+  latency: 4 cycles               # the guide's figure for dependent arithmetic
+  fetch_cycles: 1 cycles
+  beat_words: 8                   # a choice: a 16-bit element a lane and cycle
+  load_cycles: 1 cycles
+  store_cycles: 1 cycles
+  walk_cycles: 4 cycles           # a choice
 l2:
   size: 60 MiB
   line: 2 KiB

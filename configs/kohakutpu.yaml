@@ -32,6 +32,23 @@ cluster:
   reuse_cycles: 5 cycles          # mx_acu_fp.v
   result_words: 112               # mx_cluster_node.v
   burst_words: 8                  # mx_cluster_cu.v
+vector:
+  issue: serial                   # vec_core.v: one state machine
+  lane_format: e8m15              # vec_alu.v
+  formats: [fp16, fp32]           # vec_cvt.v
+  max_length: 128                 # vec_core.v
+  l1_words: 512                   # the top
+  imem_words: 512                 # vec_core.v
+  max_walk: 256                   # vec_core.v
+  stride_bits: 18                 # vec_agu.v
+  lanes: 16                       # vec_lanes.v
+  transcendental_lanes: 16        # vec_alu.v: every lane has the tables
+  latency: 15 cycles              # vec_alu.v
+  fetch_cycles: 4 cycles          # vec_core.v
+  beat_words: 1                   # vec_core.v
+  load_cycles: 4 cycles           # vec_core.v
+  store_cycles: 3 cycles          # vec_core.v
+  walk_cycles: 5 cycles           # vec_core.v, vec_agu.v: the product of the bounds
 port:
   queue_flits: 60                 # mag_mem_port.v: 64, less a margin of 4
   write_slots: 16                 # mag_mem_port.v

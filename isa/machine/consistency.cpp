@@ -61,6 +61,17 @@ Finding crossbar_contradiction(const Machine& machine) {
     return std::nullopt;
 }
 
+Finding vector_contradiction(const Machine& machine) {
+    const Machine::Vector& vector = machine.vector;
+    if (vector.max_length % 16 != 0) return {{"vector.max_length", "use whole chunks of 16"}};
+    if (vector.lanes % 16 != 0) return {{"vector.lanes", "use whole chunks of 16"}};
+    if (machine.is_mesh() && vector.max_walk > 256) {
+        return {
+            {"vector.max_walk", "a mesh's tags and burst lengths have 8 bits; use 256 or less"}};
+    }
+    return std::nullopt;
+}
+
 Finding dram_contradiction(const Machine& machine) {
     if (!is_power_of_two(machine.gmem.beat)) return {{"gmem.beat", "use a power of two"}};
     if (machine.gmem.model == GmemModel::ideal) return std::nullopt;
@@ -77,6 +88,7 @@ Finding dram_contradiction(const Machine& machine) {
 
 std::optional<Contradiction> find_contradiction(const Machine& machine) {
     if (Finding found = dram_contradiction(machine)) return found;
+    if (Finding found = vector_contradiction(machine)) return found;
     return machine.is_mesh() ? mesh_contradiction(machine) : crossbar_contradiction(machine);
 }
 

@@ -48,4 +48,6 @@ constexpr Range cycles(double lowest, double highest) { return {Measure::time, l
 constexpr Range bytes(double lowest, double highest) { return {Measure::size, lowest, highest}; }
 constexpr Range kBandwidth{Measure::bandwidth, 0.01, 1e7};
 
+std::vector<Parameter> vector_parameters();
+
 }  // namespace tpusim::declare

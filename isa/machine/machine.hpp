@@ -15,6 +15,8 @@ namespace tpusim {
 /// grids, clusters with interlocks and a vector core beside each, and an L2 cache.
 enum class Topology : std::uint8_t { mesh, crossbar };
 enum class GmemModel : std::uint8_t { ideal, banked };
+enum class VectorIssue : std::uint8_t { serial, overlapped };
+enum class LaneFormat : std::uint8_t { e8m15, fp32 };
 
 /// Memory from here up is the staging store.
 constexpr Count kStagingBase = Count{1} << 39;
@@ -67,6 +69,25 @@ struct Machine {
         Bytes bytes_in_flight;
         double drain_bandwidth = 0;
     } cluster;
+
+    struct Vector {
+        VectorIssue issue = VectorIssue::serial;
+        LaneFormat lane_format = LaneFormat::e8m15;
+        std::vector<NumberFormat> formats;
+        Count max_length = 0;
+        Count l1_words = 0;
+        Count imem_words = 0;
+        Count max_walk = 0;
+        Count stride_bits = 0;
+        Count lanes = 0;
+        Count transcendental_lanes = 0;
+        Cycles latency;
+        Cycles fetch_cycles;
+        Count beat_words = 0;
+        Cycles load_cycles;
+        Cycles store_cycles;
+        Cycles walk_cycles;
+    } vector;
 
     struct Port {
         Count queue_flits = 0;
