@@ -4,6 +4,7 @@ namespace tpusim {
 
 std::vector<Command> all_commands() {
     std::vector<Command> commands;
+    commands.push_back(map_command());
     return commands;
 }
 

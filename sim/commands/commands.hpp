@@ -9,4 +9,6 @@ namespace tpusim {
 /// In the order that help lists them. Each is defined in the file of its name.
 std::vector<Command> all_commands();
 
+Command map_command();
+
 }  // namespace tpusim

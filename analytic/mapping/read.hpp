@@ -1,0 +1,40 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "analytic/mapping/study.hpp"
+#include "isa/io/yaml.hpp"
+
+namespace tpusim::mapping {
+
+/// The sections of some YAML files, in Timeloop's form or AccelForge's. Each section can be read
+/// alone, so a caller may build the architecture in code and read only the other two.
+class Documents {
+public:
+    /// Refuses a section that is given twice, an unknown one, and unsupported features.
+    explicit Documents(const std::vector<Yaml>& roots);
+    static Documents load(const std::vector<std::string>& paths);
+
+    [[nodiscard]] bool has_architecture() const { return !architecture_.place.empty(); }
+
+    // These refuse a section that is missing.
+    [[nodiscard]] Problem problem() const;
+    [[nodiscard]] Architecture architecture() const;
+    /// Timeloop's form puts spatial loops on a level's first two axes. AccelForge's takes the axis
+    /// called `component.name`, or else the one called `name` just above that component.
+    [[nodiscard]] Mapping mapping(const Problem& problem, const Architecture& architecture) const;
+    [[nodiscard]] Study study() const;
+
+private:
+    void add_section(const std::string& key, const Yaml& value);
+    [[nodiscard]] const Yaml& section(const Yaml& found, const char* names) const;
+
+    Yaml problem_;
+    Yaml architecture_;
+    Yaml mapping_;
+    bool is_workload_ = false;
+    std::vector<std::string> sources_;
+};
+
+}  // namespace tpusim::mapping
