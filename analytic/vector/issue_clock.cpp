@@ -1,0 +1,194 @@
+#include "analytic/vector/issue_clock.hpp"
+
+#include <algorithm>
+
+namespace tpusim {
+namespace {
+
+using vec::Opcode;
+using vec::Reduction;
+using vec::Source;
+
+constexpr int kFirstScalar = vec::kRegisters;
+constexpr int kFirstPredicate = 2 * vec::kRegisters;
+
+bool is_lane_reduction(vec::Word word) {
+    return word.opcode() == Opcode::red && word.reduction() < Reduction::any;
+}
+
+bool uses_l1_pipe(Opcode op) {
+    return op == Opcode::cvt || (op >= Opcode::ld && op <= Opcode::shuf);
+}
+
+bool extracts_scalar(vec::Word word) {
+    return word.opcode() == Opcode::bcast && word.operand(0).source != Source::scalar;
+}
+
+}  // namespace
+
+Count IssueClock::lane_beats(vec::Word word, Count length) const {
+    const Count transcendental_beats = ceil_div(length, core_->transcendental_lanes);
+    if (vec::is_transcendental(word.opcode())) return transcendental_beats;
+    const Count beats = ceil_div(length, core_->lanes);
+    if (word.opcode() != Opcode::red || word.reduction() < Reduction::sumsq) return beats;
+    return word.reduction() == Reduction::expsum ? std::max(2 * beats, transcendental_beats)
+                                                 : 2 * beats;
+}
+
+Count IssueClock::l1_cycles(vec::Word word, Count length) const {
+    const Opcode op = word.opcode();
+    const NumberFormat format = word.format().value_or(NumberFormat::fp16);
+    const Count chunks = extracts_scalar(word) ? 1 : ceil_div(length, vec::kChunk);
+    if (op == Opcode::st && format == NumberFormat::fp32 && core_->issue == VectorIssue::serial) {
+        return (core_->store_cycles.count() + 1) * ceil_div(chunks, core_->beat_words);
+    }
+    const bool moves = op == Opcode::ld || op == Opcode::st;
+    const Count words = moves ? vec::words_of(length, format) : chunks;
+    const Cycles beat = op == Opcode::ld ? core_->load_cycles : core_->store_cycles;
+    return beat.count() * ceil_div(words, core_->beat_words);
+}
+
+void IssueClock::compute(std::span<const vec::Word> chain, Count length) {
+    if (core_->issue == VectorIssue::serial) return serial(chain, length);
+    for (const vec::Word& word : chain) overlapped(word, length, &word == &chain.back());
+}
+
+// The last cycle of a fetch is the one that looks at the lanes.
+void IssueClock::await_empty_lanes() { time_[now] = std::max(time_[now], time_[lanes_empty] + 1); }
+
+void IssueClock::serial(std::span<const vec::Word> chain, Count length) {
+    const vec::Word word = chain.front();
+    const Opcode op = word.opcode();
+    time_[now] += core_->fetch_cycles.count() * std::ssize(chain);
+    if (vec::is_arithmetic(op)) {
+        serial_arithmetic(chain, length);
+    } else if (is_lane_reduction(word)) {
+        time_[now] += lane_beats(word, length) + 8 * core_->latency.count() + 21;
+        time_[lanes_empty] = time_[now] + 16;
+    } else if (uses_l1_pipe(op)) {
+        await_empty_lanes();
+        time_[now] += 1 + l1_cycles(word, length);
+    } else if (op == Opcode::setmode) {
+        await_empty_lanes();
+    } else if (op == Opcode::seti) {
+        time_[now] += 2;
+    }
+}
+
+void IssueClock::serial_arithmetic(std::span<const vec::Word> chain, Count length) {
+    const int result = chain.back().destination();
+    Count start = std::max(time_[now], ready_[result]);
+    for (int slot = 0; slot < 3; ++slot) {
+        start = std::max(start, ready_[chain.front().operand(slot).number]);
+    }
+    Count beats = 0;
+    for (const vec::Word word : chain) beats = std::max(beats, lane_beats(word, length));
+    const Count last_beat = start + beats * std::ssize(chain) - 1;
+    const Count latency = core_->latency.count();
+    if (!vec::is_compare(chain.back().opcode())) {
+        ready_[result] = last_beat + std::ssize(chain) * latency + 3;
+    }
+    time_[lanes_empty] = last_beat + 4 * latency + 19;
+    time_[now] = last_beat + 2;
+}
+
+Count& IssueClock::ready(vec::Operand operand) {
+    if (operand.source == Source::chain) return ready_.back();
+    return ready_[operand.number + (operand.source == Source::scalar ? kFirstScalar : 0)];
+}
+
+Count IssueClock::operands_ready(vec::Word word) {
+    const Opcode op = word.opcode();
+    const Count predicate = ready_[kFirstPredicate + word.predicate()];
+    if (vec::is_arithmetic(op)) {
+        Count time = word.guard() == vec::Guard::always ? 0 : predicate;
+        for (int slot = 0; slot < 3; ++slot) {
+            const vec::Operand operand = word.operand(slot);
+            if (vec::reads_slot(op, slot) && operand.source != Source::constant) {
+                time = std::max(time, ready(operand));
+            }
+        }
+        return time;
+    }
+    if (op == Opcode::ld) return 0;
+    if (op == Opcode::st) return ready_[word.destination()];
+    if (op == Opcode::bcast && !extracts_scalar(word)) return ready(vec::s(word.a()));
+    if (op != Opcode::red) return ready_[word.a()];
+    if (!is_lane_reduction(word)) return predicate;
+    return std::max(ready_[word.a()], word.reduction() == Reduction::dot ? ready_[word.b()] : 0);
+}
+
+void IssueClock::mark_result(vec::Word word, Count time) {
+    const Opcode op = word.opcode();
+    if (vec::is_compare(op)) {
+        ready_[kFirstPredicate + word.predicate()] = time;
+    } else if (op == Opcode::red || extracts_scalar(word)) {
+        ready(vec::s(word.destination())) = time;
+        if (op == Opcode::red && word.reduction() == Reduction::expsum) ready_[word.b()] = time;
+    } else if (op != Opcode::st) {
+        ready_[word.destination()] = time;
+    }
+}
+
+void IssueClock::overlapped(vec::Word word, Count length, bool writes) {
+    const Opcode op = word.opcode();
+    time_[now] += core_->fetch_cycles.count();
+    if (op > Opcode::shuf) return;
+    Count link = core_->latency.count();
+    if (uses_l1_pipe(op)) {
+        time_[l1] += l1_cycles(word, length);
+    } else if (vec::is_arithmetic(op)) {
+        time_[vec::is_transcendental(op) ? transcendental : lanes] += lane_beats(word, length);
+    } else if (is_lane_reduction(word)) {
+        const Count passes = word.reduction() < Reduction::sumsq ? 1 : 2;
+        const Count beats = passes * ceil_div(length, core_->lanes);
+        time_[lanes] += beats;
+        if (word.reduction() == Reduction::expsum) {
+            time_[transcendental] += ceil_div(length, core_->transcendental_lanes);
+        }
+        link = beats + 8 * link;
+    }
+    const Count done = operands_ready(word) + link;
+    time_[longest] = std::max(time_[longest], done);
+    ready_.back() = done;
+    if (writes) mark_result(word, done);
+}
+
+RunSegment IssueClock::close(SegmentEnd end, const Walk& walk) {
+    const bool walks = end != SegmentEnd::barrier && end != SegmentEnd::halt;
+    Count closing = walks ? core_->walk_cycles.count() : 0;
+    time_[now] += core_->fetch_cycles.count();
+    if (core_->issue == VectorIssue::overlapped) {
+        const Count busiest = std::max({time_[lanes], time_[transcendental], time_[l1]});
+        const Count pipes = busiest > 0 ? busiest + core_->latency.count() : 0;
+        const Cycles cycles(std::max({time_[now], pipes, time_[longest]}));
+        *this = IssueClock(*core_);
+        return {cycles, end, Cycles(closing), walk};
+    }
+    constexpr std::array<Count, 5> kHandshake = {-1, 1, 2, 1, 2};
+    closing += kWalkCyclesPerWord * walk.words + kHandshake[static_cast<std::size_t>(end)];
+    if (end == SegmentEnd::halt) time_[now] = std::max(time_[now], time_[lanes_empty]);
+    const RunSegment segment{Cycles(time_[now]), end, Cycles(closing), walk};
+    // The lanes drain meanwhile, and wholly so during a wait for memory.
+    const bool waits = end == SegmentEnd::barrier && filling_;
+    const Count elapsed = time_[now] + closing;
+    const auto rebase = [&](Count& time) { time = waits ? 0 : std::max<Count>(0, time - elapsed); };
+    std::ranges::for_each(time_, rebase);
+    std::ranges::for_each(ready_, rebase);
+    filling_ = end == SegmentEnd::fill || (filling_ && walks);
+    return segment;
+}
+
+void IssueClock::extrapolate(const IssueClock& before, Count times) {
+    const auto carry_on = [times](auto& now_values, const auto& earlier) {
+        for (std::size_t i = 0; i < now_values.size(); ++i) {
+            now_values[i] =
+                checked_add(now_values[i], checked_mul(now_values[i] - earlier[i], times));
+        }
+    };
+    carry_on(time_, before.time_);
+    carry_on(ready_, before.ready_);
+    time_[longest] = std::max(time_[longest], std::ranges::max(ready_));
+}
+
+}  // namespace tpusim

@@ -1,0 +1,58 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <vector>
+
+#include "isa/program/operand.hpp"
+#include "isa/vector/instruction.hpp"
+
+// What one RUN of a vector core does, read off the program's text.
+
+namespace tpusim {
+
+struct WalkDescriptor {
+    /// As the program names it, so it may depend on indices. Null is a base that was never set.
+    const Place* base = nullptr;
+    /// Innermost first. In bytes, for a walk over memory.
+    std::array<Count, vec::kDimensions> strides{};
+    std::array<Count, vec::kDimensions> bounds{1, 1, 1, 1};
+
+    [[nodiscard]] Count words() const;
+    bool operator==(const WalkDescriptor&) const = default;
+};
+
+/// One `vfill` or `vdrain`.
+struct Walk {
+    /// The instruction, for its descriptor's number, its L1 word and the unit that it sends to.
+    vec::Word word;
+    WalkDescriptor descriptor;
+    Count words = 0;
+};
+
+enum class SegmentEnd : std::uint8_t { fill, drain, send, barrier, halt };
+
+/// The instructions up to and including the next one that deals with memory or another unit.
+struct RunSegment {
+    /// Until the closing instruction has been fetched, and a `vhalt` has seen the lanes empty.
+    Cycles compute;
+    SegmentEnd end = SegmentEnd::halt;
+    /// What the closing instruction then takes of the core's own time, once nothing holds it up.
+    Cycles closing;
+    /// Of no words for a barrier or a halt.
+    Walk walk;
+};
+
+/// Segments that run `times` over. Only a `vloop` around a fill or a drain makes that more than 1.
+struct RunPart {
+    Count times = 1;
+    std::vector<RunSegment> segments;
+};
+
+struct RunProfile {
+    std::vector<RunPart> parts;
+    /// Elements through arithmetic steps and reductions.
+    Count operations = 0;
+};
+
+}  // namespace tpusim
