@@ -66,7 +66,8 @@ RunProfile VectorTracker::run(Count pc) {
 }
 
 Count VectorTracker::read_instruction(Count pc, Reading& reading) {
-    std::array<vec::Word, vec::chain_depth(vec::Mode::d4)> chain{vec::Word(bits_at(pc))};
+    std::array<vec::Word, vec::chain_depth(vec::Mode::d4)> chain;
+    chain.front() = vec::Word(bits_at(pc));
     const vec::Word word = chain.front();
     const Opcode op = word.opcode();
     if (op >= Opcode::bar) {
