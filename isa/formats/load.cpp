@@ -2,6 +2,8 @@
 
 #include "isa/base/context.hpp"
 #include "isa/base/text.hpp"
+#include "isa/formats/assembly.hpp"
+#include "isa/formats/binary.hpp"
 #include "isa/formats/bundle.hpp"
 #include "isa/io/file.hpp"
 
@@ -13,14 +15,32 @@ std::string file_stem(const std::string& path) {
     return excerpt(file.substr(0, file.rfind('.')));
 }
 
+Program parse_any_format(std::string bytes, const std::string& path, const Machine* machine,
+                         HostData data) {
+    if (is_binary_program(bytes)) return decode_program(bytes, path);
+    const std::string text = plain_text(std::move(bytes));
+    const std::string_view content = trim(text);
+    if (content.starts_with('{') || content.starts_with('[')) {
+        if (machine != nullptr) return import_bundle(text, path, *machine, data);
+        refuse("{}: a KohakuTPU program's meaning depends on the mesh; add --config MACHINE", path);
+    }
+    if (text.find('\0') != std::string::npos) {
+        refuse("{}: is no program; give a prog.bin, assembly text or a KohakuTPU bundle", path);
+    }
+    return assemble(text, path);
+}
+
 }  // namespace
 
 Program read_program(const std::string& path, const Machine* machine, HostData data) {
-    const std::string text = read_text(path);
-    if (machine == nullptr) {
-        refuse("{}: a KohakuTPU program's meaning depends on the mesh; add --config MACHINE", path);
+    Program program = parse_any_format(read_file(path), path, machine, data);
+    if (program.stages.empty()) refuse("{}: has nothing to run; add a grid or a round", path);
+    if (data == HostData::drop) {
+        std::erase_if(program.host, [](const HostStep& step) {
+            return !std::holds_alternative<HostCopy>(step.action);
+        });
     }
-    return import_bundle(text, path, *machine, data);
+    return program;
 }
 
 Program load_program(const std::string& path, const Machine& machine, HostData data) {

@@ -10,5 +10,7 @@ namespace tpusim {
 std::vector<Command> all_commands();
 
 Command map_command();
+Command asm_command();
+Command disasm_command();
 
 }  // namespace tpusim

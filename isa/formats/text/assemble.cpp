@@ -1,0 +1,228 @@
+#include "isa/formats/assembly.hpp"
+#include "isa/formats/text/field_reader.hpp"
+#include "isa/vector/text.hpp"
+
+namespace tpusim {
+namespace {
+
+using schema::kRecord;
+
+class Assembler {
+public:
+    explicit Assembler(Scanner& scanner) : scanner_(scanner), reader_(scanner, scope_) {}
+
+    Program program() {
+        while (scanner_.next_statement()) {
+            top_statement();
+            end_statement();
+        }
+        number_instructions(program_);
+        return std::move(program_);
+    }
+
+private:
+    template <typename T>
+    bool starts() {
+        return scanner_.accept_keyword(kRecord<T>.keyword);
+    }
+
+    void end_statement() {
+        if (!scanner_.at_statement_end()) scanner_.unexpected("the end of the line");
+    }
+
+    [[noreturn]] void unknown_statement(std::string_view kind,
+                                        const std::vector<std::string>& keywords) {
+        const std::string_view word = scanner_.peek_word();
+        if (word.empty()) scanner_.unexpected(fmt::format("{} ({})", kind, join(keywords, ", ")));
+        refuse("'{}' is not {}; {}", excerpt(word), kind, suggest(word, keywords));
+    }
+
+    template <typename Statement>
+    void block(const Statement& statement) {
+        const int opened = scanner_.line();
+        scanner_.expect('{');
+        while (scanner_.next_statement()) {
+            if (scanner_.accept('}')) return;
+            statement();
+            end_statement();
+        }
+        refuse("the file ends inside the block that opens on line {}; close it with }}", opened);
+    }
+
+    void top_statement() {
+        if (starts<Program>()) {
+            if (!program_.name.empty()) refuse("the program is named twice; keep one name");
+            program_.name = scanner_.name();
+        } else if (scanner_.accept_keyword("note")) {
+            program_.notes.push_back(scanner_.name());
+        } else if (starts<Tensor>()) {
+            Tensor& tensor = program_.tensors.emplace_back();
+            tensor.name = scanner_.name();
+            require(reader_.fields(tensor), {"address", "size"});
+            scope_.declare(tensor);
+        } else if (starts<Grid>()) {
+            grid(new_stage());
+        } else if (starts<Round>()) {
+            round(new_stage());
+        } else {
+            program_.host.push_back({std::ssize(program_.stages), host_action()});
+        }
+    }
+
+    static bool includes(const std::vector<std::string>& given, std::string_view key) {
+        return std::find(given.begin(), given.end(), key) != given.end();
+    }
+
+    static void require(const std::vector<std::string>& given,
+                        std::initializer_list<std::string_view> keys) {
+        for (const std::string_view key : keys) {
+            if (!includes(given, key)) refuse("{0} is missing; add {0}=...", key);
+        }
+    }
+
+    decltype(HostStep::action) host_action() {
+        if (starts<HostWrite>()) {
+            HostWrite write;
+            require(reader_.fields(write), {"address", "data"});
+            return write;
+        }
+        if (starts<HostExpect>()) {
+            HostExpect expect;
+            const std::vector<std::string> given = reader_.fields(expect);
+            require(given, {"address", "data"});
+            if (!includes(given, "format")) expect.format = reader_.data_format();
+            return expect;
+        }
+        if (starts<HostCopy>()) {
+            HostCopy copy;
+            require(reader_.fields(copy), {"from", "to", "piece_bytes"});
+            return copy;
+        }
+        unknown_statement("a statement of a program", {"program", "note", "tensor", "grid", "round",
+                                                       "write", "expect", "copy"});
+    }
+
+    Stage& new_stage() {
+        const std::string word = lowercase(scanner_.peek_word());
+        const bool is_field =
+            word == "spatial" || word == "continues" || scanner_.word_precedes('=');
+        const bool named = scanner_.peek() == '"' || (!word.empty() && !is_field);
+        Stage stage;
+        stage.name = named ? scanner_.name() : fmt::format("stage{}", program_.stages.size());
+        return program_.stages.emplace_back(std::move(stage));
+    }
+
+    void enter(const std::string& index) {
+        if (scope_.depth() == schema::kMostIndices) {
+            refuse("loops and grid dimensions nest over {} deep, the limit; merge some",
+                   schema::kMostIndices - 1);
+        }
+        scope_.enter(index);
+    }
+
+    void grid_dimensions(Grid& grid) {
+        if (!scanner_.accept('(')) return;
+        while (!scanner_.accept(')')) {
+            GridDimension& dimension = grid.dimensions.emplace_back();
+            dimension.index = scanner_.name();
+            scanner_.expect('=');
+            dimension.size = read_constant(scanner_, scope_);
+            enter(dimension.index);
+            scanner_.accept(',');
+        }
+    }
+
+    void grid(Stage& stage) {
+        Grid& grid = stage.work.emplace<Grid>();
+        grid_dimensions(grid);
+        reader_.fields(grid, stage);
+        block([&] {
+            if (!scanner_.accept_keyword("setup")) return node(grid.body);
+            if (!grid.body.empty()) refuse("setup runs first; move it to the top of the grid");
+            body(grid.setup);
+        });
+        scope_.leave(grid.dimensions.size());
+    }
+
+    void round(Stage& stage) {
+        Round& round = stage.work.emplace<Round>();
+        reader_.fields(round, stage);
+        block([&] { round.steps.push_back(dispatch_step()); });
+    }
+
+    DispatchStep dispatch_step() {
+        if (starts<SeedCredits>()) return SeedCredits{read_constant(scanner_, scope_)};
+        if (starts<Barrier>()) return Barrier{};
+        if (starts<Await>()) {
+            Await await;
+            reader_.read(await.unit);
+            await.signals = read_constant(scanner_, scope_);
+            return await;
+        }
+        if (starts<Kick>()) {
+            Kick kick;
+            reader_.read(kick.unit);
+            body(kick.body);
+            return kick;
+        }
+        unknown_statement("a step of a round", {"seed", "kick", "await", "barrier"});
+    }
+
+    void body(Body& nodes) {
+        block([&] { node(nodes); });
+    }
+
+    void node(Body& nodes) {
+        const int line = scanner_.line();
+        if (!starts<Loop>()) {
+            nodes.push_back({Instruction{operation(), 0, line}});
+            return;
+        }
+        Loop loop;
+        loop.index = scanner_.name();
+        if (!scanner_.accept('<')) scanner_.unexpected("'<', as in for k < 8 {");
+        loop.trips = read_affine(scanner_, scope_);
+        enter(loop.index);
+        body(loop.body);
+        scope_.leave();
+        nodes.push_back({std::move(loop)});
+    }
+
+    template <typename... Kinds>
+    std::variant<Kinds...> one_of(std::type_identity<std::variant<Kinds...>> /*kinds*/) {
+        std::variant<Kinds...> result;
+        const bool known =
+            ((starts<Kinds>() && (reader_.fields(result.template emplace<Kinds>()), true)) || ...);
+        if (!known) {
+            unknown_statement("an instruction", {std::string(kRecord<Kinds>.keyword)..., "for"});
+        }
+        return result;
+    }
+
+    Operation operation() {
+        Operation result = one_of(std::type_identity<Operation>());
+        if (auto* code = std::get_if<VectorCode>(&result)) {
+            block([&] {
+                for (const std::uint32_t word : assemble_vector_line(scanner_.raw_statement())) {
+                    code->words.push_back(word);
+                }
+            });
+        }
+        return result;
+    }
+
+    Scanner& scanner_;
+    Scope scope_;
+    FieldReader reader_;
+    Program program_;
+};
+
+}  // namespace
+
+Program assemble(std::string_view text, const std::string& source) {
+    Scanner scanner(text);
+    return refusing_at([&] { return fmt::format("{}:{}", source, scanner.line()); },
+                       [&] { return Assembler(scanner).program(); });
+}
+
+}  // namespace tpusim

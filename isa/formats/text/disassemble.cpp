@@ -1,0 +1,170 @@
+#include <fmt/core.h>
+
+#include "isa/formats/assembly.hpp"
+#include "isa/formats/text/field_writer.hpp"
+#include "isa/vector/text.hpp"
+
+namespace tpusim {
+namespace {
+
+std::string operation_text(const Operation& operation, const Scope& scope) {
+    return std::visit([&](const auto& kind) { return FieldWriter(scope).statement(kind); },
+                      operation);
+}
+
+class Disassembler {
+public:
+    std::string program(const Program& program) {
+        if (!program.name.empty()) line("program " + name_text(program.name));
+        for (const std::string& note : program.notes) line("note " + name_text(note));
+        for (const Tensor& tensor : program.tensors) {
+            line("tensor " + name_text(tensor.name) + writer_.fields(tensor));
+        }
+        for (const Tensor& tensor : program.tensors) scope_.declare(tensor);
+        auto step = program.host.begin();
+        for (Count done = 0; done < std::ssize(program.stages); ++done) {
+            for (; step != program.host.end() && step->after_stages <= done; ++step) host(*step);
+            const Stage& stage = program.stages[done];
+            paragraph();
+            std::visit([&](const auto& work) { write(stage, work); }, stage.work);
+        }
+        for (; step != program.host.end(); ++step) host(*step);
+        return std::move(text_);
+    }
+
+private:
+    void line(std::string_view content) { text_.append(indent_, ' ').append(content) += '\n'; }
+
+    void paragraph() {
+        if (!text_.empty()) text_ += '\n';
+    }
+
+    template <typename Content>
+    void block(const std::string& heading, const Content& content) {
+        constexpr std::size_t kIndent = 2;
+        line(heading + " {");
+        indent_ += kIndent;
+        content();
+        indent_ -= kIndent;
+        line("}");
+    }
+
+    void host(const HostStep& step) {
+        paragraph();
+        std::visit([&](const auto& action) { line(writer_.statement(action)); }, step.action);
+    }
+
+    /// Bare, these two would read as the stage's switches.
+    static std::string stage_name(const std::string& name) {
+        const std::string word = lowercase(name);
+        return word == "spatial" || word == "continues" ? '"' + name + '"' : name_text(name);
+    }
+
+    void write(const Stage& stage, const Grid& grid) {
+        std::vector<std::string> dimensions;
+        for (const GridDimension& dimension : grid.dimensions) {
+            dimensions.push_back(fmt::format("{}={}", name_text(dimension.index), dimension.size));
+            scope_.enter(dimension.index);
+        }
+        std::string heading = "grid " + stage_name(stage.name);
+        if (!dimensions.empty()) heading += " (" + join(dimensions, ", ") + ")";
+        block(heading + writer_.fields(grid) + writer_.fields(stage), [&] {
+            if (!grid.setup.empty()) block("setup", [&] { write(grid.setup); });
+            write(grid.body);
+        });
+        scope_.leave(grid.dimensions.size());
+    }
+
+    void write(const Stage& stage, const Round& round) {
+        block("round " + stage_name(stage.name) + writer_.fields(round) + writer_.fields(stage),
+              [&] {
+                  for (const DispatchStep& step : round.steps) {
+                      std::visit([&](const auto& kind) { write(kind); }, step);
+                  }
+              });
+    }
+
+    void write(const SeedCredits& seed) { line(fmt::format("seed {}", seed.credits)); }
+    void write(const Barrier& /*barrier*/) { line("barrier"); }
+    void write(const Await& await) {
+        line(fmt::format("await {} {}", to_string(await.unit), await.signals));
+    }
+    void write(const Kick& kick) {
+        block("kick " + to_string(kick.unit), [&] { write(kick.body); });
+    }
+
+    void write(const Body& body) {
+        for (const Node& node : body) {
+            std::visit([&](const auto& content) { write(content); }, node.content);
+        }
+    }
+
+    void write(const Loop& loop) {
+        block(fmt::format("for {} < {}", name_text(loop.index), affine_text(loop.trips, scope_)),
+              [&] {
+                  scope_.enter(loop.index);
+                  write(loop.body);
+                  scope_.leave();
+              });
+    }
+
+    void write(const Instruction& instruction) {
+        const std::string heading = operation_text(instruction.operation, scope_);
+        const auto* code = std::get_if<VectorCode>(&instruction.operation);
+        if (code == nullptr) return line(heading);
+        block(heading, [&] {
+            for (const std::string& text : disassemble_vector_code(code->words)) line(text);
+        });
+    }
+
+    Scope scope_;
+    FieldWriter writer_{scope_};
+    std::string text_;
+    std::size_t indent_ = 0;
+};
+
+/// Leaves in `scope` the loops around the instruction that it finds.
+const Instruction* find_in_scope(const Body& body, int id, Scope& scope) {
+    for (const Node& node : body) {
+        if (const auto* instruction = std::get_if<Instruction>(&node.content)) {
+            if (instruction->id == id) return instruction;
+            continue;
+        }
+        const Loop& loop = std::get<Loop>(node.content);
+        scope.enter(loop.index);
+        if (const Instruction* found = find_in_scope(loop.body, id, scope)) return found;
+        scope.leave();
+    }
+    return nullptr;
+}
+
+const Instruction* find_in_scope(const Stage& stage, int id, Scope& scope) {
+    if (const auto* grid = std::get_if<Grid>(&stage.work)) {
+        for (const GridDimension& dimension : grid->dimensions) scope.enter(dimension.index);
+        const Instruction* found = find_in_scope(grid->setup, id, scope);
+        return found != nullptr ? found : find_in_scope(grid->body, id, scope);
+    }
+    for (const DispatchStep& step : std::get<Round>(stage.work).steps) {
+        const auto* kick = std::get_if<Kick>(&step);
+        if (kick == nullptr) continue;
+        if (const Instruction* found = find_in_scope(kick->body, id, scope)) return found;
+    }
+    return nullptr;
+}
+
+}  // namespace
+
+std::string disassemble(const Program& program) { return Disassembler().program(program); }
+
+std::string instruction_text(const Stage& stage, int id) {
+    Scope scope;
+    const Instruction* instruction = find_in_scope(stage, id, scope);
+    if (instruction == nullptr) return fmt::format("instruction {}", id);
+    std::string text = operation_text(instruction->operation, scope);
+    if (const auto* code = std::get_if<VectorCode>(&instruction->operation)) {
+        text += fmt::format(" {{ {} words }}", code->words.size());
+    }
+    return text;
+}
+
+}  // namespace tpusim

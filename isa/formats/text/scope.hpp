@@ -1,0 +1,38 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "isa/program/program.hpp"
+
+namespace tpusim {
+
+/// The names that an expression may use, looked up in either direction. An inner index hides an
+/// outer one of the same name, and any index hides a tensor.
+class Scope {
+public:
+    void declare(const Tensor& tensor);
+    void enter(std::string index) { indices_.push_back(std::move(index)); }
+    void leave(std::size_t indices = 1) { indices_.resize(indices_.size() - indices); }
+    [[nodiscard]] std::size_t depth() const { return indices_.size(); }
+
+    /// Refuses an unknown name.
+    [[nodiscard]] Affine value_of(std::string_view name) const;
+
+    /// `$position` for an index that no name reaches.
+    [[nodiscard]] std::string index_text(std::size_t position) const;
+    /// The named tensor that holds this address, if there is one.
+    [[nodiscard]] const Tensor* tensor_at(Count address) const;
+
+private:
+    [[nodiscard]] std::optional<std::size_t> position_of(std::string_view name) const;
+
+    std::vector<std::string> indices_ = {"wave"};
+    /// The latest of each name.
+    std::map<std::string, Tensor, std::less<>> tensors_;
+    std::map<Count, std::string> tensor_starts_;
+};
+
+}  // namespace tpusim
