@@ -26,7 +26,7 @@ struct Walk {
     std::size_t loops = 0;
     /// Bytes that stay together.
     Bytes run;
-    /// The shortest aligned stretch of the buffer that no byte leaves.
+    /// The buffer falls into equal blocks that no byte leaves; this is the least such size.
     Bytes closed_block;
 };
 

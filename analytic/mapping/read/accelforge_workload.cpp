@@ -59,7 +59,22 @@ void read_widths(const Yaml& bits, std::vector<Tensor>& tensors) {
     }
 }
 
-Tensor read_tensor_access(const Yaml& yaml, const std::vector<Dimension>& dimensions) {
+/// AccelForge would leave out the computes that reach past the end of a rank.
+void check_rank_size(const Yaml& index, const Rank& rank, const std::vector<Dimension>& dimensions,
+                     const Yaml* size) {
+    if (size == nullptr) return;
+    Count span = 1;
+    for (const Term& term : rank) {
+        span =
+            checked_add(span, checked_mul(term.coefficient, dimensions[term.dimension].bound - 1));
+    }
+    if (span <= positive_count(*size, "rank size")) return;
+    refuse_unsupported(*size, fmt::format("a rank that cuts off '{}'", excerpt(index.text)),
+                       fmt::format("make its size {}", span));
+}
+
+Tensor read_tensor_access(const Yaml& yaml, const std::vector<Dimension>& dimensions,
+                          const Yaml* rank_sizes) {
     const Fields fields(yaml, {"name", "projection", "output", "bits_per_value"}, {"persistent"});
     Tensor tensor{.name = name_in(fields["name"], "name"),
                   .width = fields.positive("bits_per_value").value_or(0),
@@ -68,7 +83,11 @@ Tensor read_tensor_access(const Yaml& yaml, const std::vector<Dimension>& dimens
     const Yaml& projection = fields["projection"];
     for (const Yaml& index :
          projection.kind == Yaml::Kind::map ? projection.items : projection.list("projection")) {
+        const std::string& rank_name =
+            projection.kind == Yaml::Kind::map ? projection.keys[tensor.ranks.size()] : index.text;
         tensor.ranks.push_back(read_index(index, dimensions));
+        check_rank_size(index, tensor.ranks.back(), dimensions,
+                        rank_sizes != nullptr ? rank_sizes->find(rank_name) : nullptr);
     }
     return tensor;
 }
@@ -131,8 +150,9 @@ Problem read_accelforge_workload(const Yaml& yaml) {
                         {"renames"});
     Problem problem{name_in(einsum["name"], "name"), read_dimensions(workload, einsum), {}};
     for (const Yaml& access : einsum["tensor_accesses"].list("tensor_accesses")) {
-        add_named(problem.tensors, read_tensor_access(access, problem.dimensions), "tensor",
-                  access.place);
+        add_named(problem.tensors,
+                  read_tensor_access(access, problem.dimensions, workload.find("rank_sizes")),
+                  "tensor", access.place);
     }
     if (problem.tensors.empty()) {
         refuse("{}: tensor_accesses is empty; list the tensors", einsum["tensor_accesses"].place);

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <string>
+
+#include "analytic/mapping/read.hpp"
+#include "isa/base/error.hpp"
+#include "isa/base/random.hpp"
+#include "isa/io/file.hpp"
+#include "tests/support/cli.hpp"
+
+namespace tpusim::test {
+
+inline std::string mapping_file(const std::string& name) {
+    return source_path("tests/data/mapping/" + name + ".yaml");
+}
+
+/// `text` with its first `old` changed; there must be one.
+inline std::string with_change(std::string text, const std::string& old, const std::string& now) {
+    const std::size_t at = text.find(old);
+    REQUIRE_MESSAGE(at != std::string::npos, old);
+    return text.replace(at, old.size(), now);
+}
+
+inline mapping::Study study_in(const std::string& text) {
+    return mapping::Documents({Yaml::parse(text, "m.yaml")}).study();
+}
+
+inline Json access_in(const Json& report, const std::string& level, const std::string& tensor) {
+    for (const Json& row : report["accesses"].items()) {
+        if (row["level"].text() == level && row["tensor"].text() == tensor) return row;
+    }
+    FAIL("no row for ", tensor, " at ", level);
+    return {};
+}
+
+}  // namespace tpusim::test
