@@ -80,6 +80,7 @@ TEST_CASE("map: a mistake in a file is refused with its place and a fix") {
                            {"target: RF", "target: MAC", "the choices are DRAM, RF"},
                            {"P=16", "Z=16", "Z: unknown dimension"},
                            {"P=16", "P=0", "a trip count of 1 or more"},
+                           {"K=4}", "K=4 P=1000000000000000000}", "past 2^63"},
                            {"P=16", "P=4 P=4", "P has two factors"},
                            {"P=16", "\"P=16,17\"", "use 1 to its factor, 16"},
                            {"P=16", "P=16, permutation: PP", "twice in the permutation"},

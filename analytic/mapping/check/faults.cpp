@@ -1,7 +1,9 @@
 #include "analytic/mapping/check/faults.hpp"
 
 #include <algorithm>
+#include <limits>
 
+#include "analytic/mapping/check/structure.hpp"
 #include "isa/base/error.hpp"
 #include "isa/base/text.hpp"
 
@@ -118,10 +120,13 @@ Count covered_by_factors(const Mapping& mapping, std::size_t dimension) {
     Count before_last = 0;
     for (const Loop& loop : mapping.loops) {
         if (loop.dimension != dimension) continue;
-        before_last =
-            checked_add(checked_mul(before_last, loop.size), loop.last.value_or(loop.size) - 1);
+        if (before_last >= std::numeric_limits<Count>::max() / loop.size) {
+            refuse("{}a factor of {} takes its dimension past 2^63; use a smaller one",
+                   at(loop.place), loop.size);
+        }
+        before_last = before_last * loop.size + loop.last.value_or(loop.size) - 1;
     }
-    return checked_add(before_last, 1);
+    return before_last + 1;
 }
 
 std::optional<Fault> first_fault(const Study& study, Nest& nest) {
