@@ -67,6 +67,7 @@ class Word {
 public:
     constexpr explicit Word(std::uint32_t bits = 0) : bits_(bits) {}
 
+    [[nodiscard]] constexpr std::uint32_t bits() const { return bits_; }
     [[nodiscard]] constexpr Opcode opcode() const { return static_cast<Opcode>(field(27, 5)); }
     /// The register written, or the one that a store reads.
     [[nodiscard]] constexpr int destination() const { return field(17, 4); }
