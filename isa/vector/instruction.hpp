@@ -65,7 +65,8 @@ constexpr Operand kChain{Source::chain, 0};
 /// Reads the fields of a word. They overlap, so each means something for some opcodes only.
 class Word {
 public:
-    constexpr explicit Word(std::uint32_t bits = 0) : bits_(bits) {}
+    constexpr Word() = default;
+    constexpr explicit Word(std::uint32_t bits) : bits_(bits) {}
 
     [[nodiscard]] constexpr std::uint32_t bits() const { return bits_; }
     [[nodiscard]] constexpr Opcode opcode() const { return static_cast<Opcode>(field(27, 5)); }
@@ -108,7 +109,7 @@ private:
         return static_cast<int>((bits_ >> low) & ((1U << width) - 1));
     }
 
-    std::uint32_t bits_;
+    std::uint32_t bits_ = 0;
 };
 
 // Builders. Each refuses a value that does not fit its field.
