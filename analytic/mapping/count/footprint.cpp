@@ -112,18 +112,10 @@ Footprint::Footprint(const Nest& nest, std::size_t depth, LoopSet spread)
     move_starts_.push_back(moves_.size());
 }
 
-Count Footprint::instances(std::size_t dimension) const {
-    Count sum = 0;
-    for (const Strand& strand : strands_[dimension]) sum += strand.instances();
-    return sum;
-}
-
-Count Footprint::instances() const { return copies(Tensor{}); }
-
 Count Footprint::copies(const Tensor& tensor) const {
     Count product = 1;
     for (std::size_t dimension = 0; dimension < strands_.size(); ++dimension) {
-        if (!uses(tensor, dimension)) product *= instances(dimension);
+        if (!uses(tensor, dimension)) product *= instances_in(strands_[dimension]);
     }
     return product;
 }

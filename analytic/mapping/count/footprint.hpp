@@ -25,7 +25,6 @@ class Footprint {
 public:
     Footprint(const Nest& nest, std::size_t depth, LoopSet spread = 0);
 
-    [[nodiscard]] Count instances() const;
     [[nodiscard]] Count first_tile(const Tensor& tensor) const;
     [[nodiscard]] Count first_tile(const Rank& rank) const;
     /// Different elements that ever pass through.
@@ -36,7 +35,7 @@ public:
     [[nodiscard]] Count arrivals(const Tensor& tensor) const;
 
 private:
-    [[nodiscard]] Count instances(std::size_t dimension) const;
+    /// Instances that differ only along dimensions that the tensor does not use.
     [[nodiscard]] Count copies(const Tensor& tensor) const;
 
     const Nest& nest_;

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <vector>
 
-#include "analytic/mapping/count/footprint.hpp"
+#include "analytic/mapping/count/strand.hpp"
 #include "isa/base/error.hpp"
 #include "isa/base/text.hpp"
 
@@ -73,7 +73,12 @@ void Selection::add(const Nest& nest, std::size_t position) {
 }
 
 Count Selection::size(const Nest& nest) const {
-    return spread == 0 ? times : times * Footprint(nest, nest.loops.size(), spread).instances();
+    Count product = times;
+    for (std::size_t dimension = 0; spread != 0 && dimension < nest.bounds.size(); ++dimension) {
+        if (!nest.uneven[dimension]) continue;
+        product *= instances_in(Strand::all(nest, dimension, nest.loops.size(), spread));
+    }
+    return product;
 }
 
 Selection all_instances(const Nest& nest, std::size_t depth) {

@@ -148,4 +148,10 @@ std::vector<Strand> Strand::all(const Nest& nest, std::size_t dimension, std::si
     return found;
 }
 
+Count instances_in(const std::vector<Strand>& strands) {
+    Count sum = 0;
+    for (const Strand& strand : strands) sum += strand.instances();
+    return sum;
+}
+
 }  // namespace tpusim::mapping

@@ -75,4 +75,6 @@ private:
     std::vector<Cut> cuts_;
 };
 
+Count instances_in(const std::vector<Strand>& strands);
+
 }  // namespace tpusim::mapping
