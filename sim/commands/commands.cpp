@@ -4,6 +4,7 @@ namespace tpusim {
 
 std::vector<Command> all_commands() {
     std::vector<Command> commands;
+    commands.push_back(compile_command());
     commands.push_back(map_command());
     commands.push_back(asm_command());
     commands.push_back(disasm_command());

@@ -9,6 +9,7 @@ namespace tpusim {
 /// In the order that help lists them. Each is defined in the file of its name.
 std::vector<Command> all_commands();
 
+Command compile_command();
 Command map_command();
 Command asm_command();
 Command disasm_command();

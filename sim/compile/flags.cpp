@@ -1,0 +1,135 @@
+#include "sim/compile/flags.hpp"
+
+#include <algorithm>
+#include <limits>
+
+#include "isa/base/error.hpp"
+#include "isa/base/text.hpp"
+
+namespace tpusim {
+namespace {
+
+constexpr Count kLargestPin = 1 << 20;
+
+/// Every NAME=VALUE of a repeatable flag; commas part several in one.
+Settings assignments_of(const Arguments& arguments, const std::string& flag) {
+    Settings found;
+    for (const std::string& list : arguments.all(flag)) {
+        for (const std::string_view assignment : split(list, ',')) {
+            const std::vector<std::string_view> sides = split(assignment, '=');
+            if (sides.size() != 2 || trim(sides[0]).empty()) {
+                refuse("--{} {}: expected NAME=VALUE", flag, excerpt(list));
+            }
+            if (!found.emplace(lowercase(trim(sides[0])), trim(sides[1])).second) {
+                refuse("--{} {} is given twice; keep one", flag, excerpt(sides[0]));
+            }
+        }
+    }
+    return found;
+}
+
+Dims dims_from(const Arguments& arguments) {
+    Dims dims;
+    for (const auto& [name, text] : assignments_of(arguments, "dim")) {
+        const std::optional<Count> value = parse_integer(text);
+        if (!value) refuse("--dim {}={}: expected a whole number", excerpt(name), excerpt(text));
+        dims[name] = *value;
+    }
+    return dims;
+}
+
+void pin_tile(const std::string& text, GemmPins& pins) {
+    const std::string lower = lowercase(text);
+    std::vector<Count> sides;
+    for (const std::string_view side : split(lower, 'x')) {
+        sides.push_back(parse_integer(trim(side)).value_or(0));
+    }
+    const auto [least, most] = std::minmax_element(sides.begin(), sides.end());
+    if (sides.size() < 2 || sides.size() > 3 || *least < 1 || *most > kLargestPin) {
+        refuse("--tile {}: expected MxN or MxNxK in elements, such as 128x128x64", excerpt(text));
+    }
+    pins.tile_m = sides[0];
+    pins.tile_n = sides[1];
+    if (sides.size() == 3) pins.tile_k = sides[2];
+}
+
+GemmPins pins_from(const Arguments& arguments) {
+    GemmPins pins{.buffers = arguments.integer("buffers", 1, kLargestPin),
+                  .split = arguments.integer("split-k", 1, kLargestPin),
+                  .band = arguments.integer("band", 0, kLargestPin),
+                  .multicast = arguments.integer("multicast", 1, kLargestPin),
+                  .resident = arguments.integer("resident", 0, kLargestPin),
+                  .units = arguments.integer("units", 0, kLargestPin)};
+    if (const auto tile = arguments.text("tile")) pin_tile(*tile, pins);
+    if (const auto order = arguments.text("order")) {
+        const std::string axis = lowercase(*order);
+        if (axis != "m" && axis != "n") refuse("--order {}: expected m or n", excerpt(*order));
+        pins.inner = axis == "m" ? Side::a : Side::b;
+    }
+    return pins;
+}
+
+}  // namespace
+
+std::vector<Option> compile_flags() {
+    return {
+        {"dim", "NAME=N", "bind a dim; repeatable", true},
+        {"option", "NAME=WORD", "set an option of the kernel or the model; repeatable", true},
+        {"dtype", "FORMAT",
+         "operands in memory: fp16, bf16, fp8 or mxfp7 (default: the machine's)"},
+        {"data", "", "embed seeded inputs and the results to expect"},
+        {"seed", "N", "the same, from this seed (default 1)"},
+        {"tile", "MxN[xK]", "pin the tile of each GEMM, in elements"},
+        {"buffers", "N", "pin the steps along k that L1 holds"},
+        {"split-k", "N", "pin the clusters that share the k of one tile"},
+        {"order", "m|n", "pin the axis that neighbouring instances step along"},
+        {"band", "N", "pin the tiles along that axis before a step along the other; 0 is all"},
+        {"multicast", "N", "pin the neighbours that read their common operand once"},
+        {"resident", "N",
+         "pin the tiles for which an instance keeps its own operand in L1; 0 is off"},
+        {"units", "N", "pin the most clusters to use; 0 is all"},
+        {"candidates", "N", "list the N best tilings of each GEMM"},
+    };
+}
+
+Workload workload_from(const Arguments& arguments) {
+    return lone_kernel(arguments.only("KERNEL"), dims_from(arguments),
+                       assignments_of(arguments, "option"));
+}
+
+CompileOptions compile_options_from(const Arguments& arguments) {
+    constexpr Count kMostCandidates = 1000;
+    CompileOptions options{.pins = pins_from(arguments)};
+    options.candidates = arguments.integer("candidates", 1, kMostCandidates).value_or(1);
+    if (const auto dtype = arguments.text("dtype")) {
+        options.dtype = parse_number_format(*dtype);
+        if (!options.dtype) {
+            refuse("--dtype {}: {}", excerpt(*dtype),
+                   suggest(*dtype, {"fp16", "bf16", "fp8", "mxfp7"}));
+        }
+    }
+    if (arguments.has("data") || arguments.has("seed")) {
+        options.data_seed =
+            arguments.integer("seed", 0, std::numeric_limits<Count>::max()).value_or(1);
+    }
+    return options;
+}
+
+std::string kernel_help() {
+    std::vector<std::string> lines = {"Kernels:"};
+    for (const Kernel& kernel : kernels()) {
+        std::vector<std::string> dims;
+        for (const DimDeclaration& dim : kernel.dims) {
+            dims.push_back(dim.preset ? fmt::format("{}={}", dim.name, *dim.preset) : dim.name);
+        }
+        lines.push_back(fmt::format("  {:<18}{}", kernel.name, kernel.summary));
+        lines.push_back(fmt::format("{:<20}dims: {}", "", join(dims, " ")));
+        for (const SettingDeclaration& setting : kernel.settings) {
+            lines.push_back(
+                fmt::format("{:<20}option: {}={}", "", setting.name, join(setting.choices, "|")));
+        }
+    }
+    return join(lines, "\n");
+}
+
+}  // namespace tpusim

@@ -1,0 +1,125 @@
+#include "sim/compile/summary.hpp"
+
+#include "isa/base/error.hpp"
+#include "isa/base/text.hpp"
+
+namespace tpusim {
+namespace {
+
+std::string gemm_title(const GemmChoice& gemm) {
+    const GemmProblem& problem = gemm.problem;
+    std::string title = excerpt(gemm.name) + ": ";
+    if (problem.batch > 1) title += fmt::format("{} of ", problem.batch);
+    title += fmt::format("{}x{}x{}", problem.m, problem.n, problem.k);
+    if (problem.taps.size() > 1) title += fmt::format(" over {} taps", problem.taps.size());
+    return title + fmt::format(" in {}", name(problem.w_format));
+}
+
+Json text_array(const std::vector<std::string>& texts) {
+    Json array = Json::array();
+    for (const std::string& text : texts) array.push(text);
+    return array;
+}
+
+}  // namespace
+
+std::string CompileSummary::overview(Bytes file_size) const {
+    constexpr std::size_t kMostGemmsShown = 12;
+    const Program& program = compiled_.program;
+    std::string text = fmt::format(
+        "{} on {}: {} stage{}, {} MACs, {}{}\n", program.name, machine_.name, program.stages.size(),
+        program.stages.size() == 1 ? "" : "s", grouped(workload_.macs()), binary_size(file_size),
+        program.carries_data() ? " with data" : "");
+    for (std::size_t i = 0; i < compiled_.gemms.size(); ++i) {
+        if (i == kMostGemmsShown) {
+            text += fmt::format("  and {} more, which --json lists\n", compiled_.gemms.size() - i);
+            break;
+        }
+        const GemmChoice& gemm = compiled_.gemms[i];
+        text += fmt::format("  {}, {}\n", gemm_title(gemm),
+                            tiling_flags(gemm.candidates.front().tiling, machine_));
+    }
+    for (const std::string& note : program.notes) text += fmt::format("  note: {}\n", note);
+    return text;
+}
+
+std::string CompileSummary::candidate_tables() const {
+    const auto row = [&](std::string_view rank, std::string_view predicted,
+                         std::string_view simulated, std::string_view flags) {
+        return fmt::format("{:>6}{:>15}{:>{}}  {}\n", rank, predicted, simulated,
+                           simulated_.empty() ? 0 : 15, flags);
+    };
+    std::string text;
+    for (std::size_t i = 0; i < compiled_.gemms.size(); ++i) {
+        const GemmChoice& gemm = compiled_.gemms[i];
+        text += gemm_title(gemm) + ", in cycles\n" +
+                row("rank", "predicted", simulated_.empty() ? "" : "simulated", "tiling");
+        for (std::size_t rank = 0; rank < gemm.candidates.size(); ++rank) {
+            text += row(std::to_string(rank + 1), grouped(gemm.candidates[rank].predicted),
+                        simulated_.empty() ? "" : grouped(simulated_[i][rank]),
+                        tiling_flags(gemm.candidates[rank].tiling, machine_));
+        }
+    }
+    return text;
+}
+
+Json CompileSummary::candidate_json(std::size_t gemm, std::size_t rank) const {
+    const GemmCandidate& candidate = compiled_.gemms[gemm].candidates[rank];
+    const GemmTiling& tiling = candidate.tiling;
+    Json json = Json::object();
+    json.set("tile_m", tiling.gm * machine_.cluster.subtile)
+        .set("tile_n", tiling.gn * machine_.cluster.subtile)
+        .set("tile_k", tiling.nk * machine_.cluster.entry_depth)
+        .set("buffers", tiling.buffers)
+        .set("split_k", tiling.split)
+        .set("order", tiling.inner == Side::a ? "m" : "n")
+        .set("band", tiling.band)
+        .set("multicast", tiling.multicast)
+        .set("resident", tiling.resident)
+        .set("units", tiling.units)
+        .set("flags", tiling_flags(tiling, machine_))
+        .set("predicted_cycles", candidate.predicted);
+    if (!simulated_.empty()) json.set("simulated_cycles", simulated_[gemm][rank]);
+    return json;
+}
+
+Json CompileSummary::json(Bytes file_size) const {
+    Json gemms = Json::array();
+    for (std::size_t i = 0; i < compiled_.gemms.size(); ++i) {
+        const GemmChoice& gemm = compiled_.gemms[i];
+        Json candidates = Json::array();
+        for (std::size_t rank = 0; rank < gemm.candidates.size(); ++rank) {
+            candidates.push(candidate_json(i, rank));
+        }
+        gemms.push(Json::object()
+                       .set("name", gemm.name)
+                       .set("batch", gemm.problem.batch)
+                       .set("m", gemm.problem.m)
+                       .set("n", gemm.problem.n)
+                       .set("k", gemm.problem.k)
+                       .set("taps", std::max<std::size_t>(gemm.problem.taps.size(), 1))
+                       .set("candidates", std::move(candidates)));
+    }
+    Json calls = Json::array();
+    for (const Call& call : workload_.calls) {
+        Json dims = Json::object();
+        for (const auto& [dim, value] : call.dims) dims.set(dim, value);
+        calls.push(Json::object()
+                       .set("name", call.name)
+                       .set("kernel", call.kernel->name)
+                       .set("dims", std::move(dims))
+                       .set("repeats", call.repeats));
+    }
+    return Json::object()
+        .set("schema", 1)
+        .set("program", compiled_.program.name)
+        .set("machine", machine_.name)
+        .set("file_bytes", file_size)
+        .set("stages", compiled_.program.stages.size())
+        .set("macs", workload_.macs())
+        .set("calls", std::move(calls))
+        .set("gemms", std::move(gemms))
+        .set("notes", text_array(compiled_.program.notes));
+}
+
+}  // namespace tpusim

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "isa/io/json.hpp"
+#include "workloads/compile.hpp"
+
+namespace tpusim {
+
+/// What `tpusim compile` says about its work.
+class CompileSummary {
+public:
+    CompileSummary(const Workload& workload, const Compiled& compiled, const Machine& machine)
+        : workload_(workload), compiled_(compiled), machine_(machine) {}
+
+    [[nodiscard]] std::string overview(Bytes file_size) const;
+    [[nodiscard]] std::string candidate_tables() const;
+    [[nodiscard]] Json json(Bytes file_size) const;
+
+private:
+    [[nodiscard]] Json candidate_json(std::size_t gemm, std::size_t rank) const;
+
+    const Workload& workload_;
+    const Compiled& compiled_;
+    const Machine& machine_;
+    /// By GEMM and by rank; empty where the candidates were not simulated.
+    std::vector<std::vector<Cycles>> simulated_;
+};
+
+}  // namespace tpusim

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <algorithm>
+#include <string_view>
+
+#include "isa/base/error.hpp"
+#include "isa/base/text.hpp"
+#include "isa/machine/machine.hpp"
+
+namespace tpusim {
+
+/// Hands out gmem from address 0 up, and never the same byte twice, so what it gives reads as zero.
+class Allocator {
+public:
+    explicit Allocator(const Machine& machine) : machine_(machine) {}
+
+    Count allocate(std::string_view name, Bytes size) {
+        constexpr Count kPage = 4096;
+        const Count address = round_up(end_, std::max(kPage, machine_.l2.line.count()));
+        end_ = checked_add(address, size.count());
+        if (Bytes(end_) > machine_.gmem.size) {
+            refuse(
+                "with tensor {} ({}) the program needs {} of gmem, and {} has {}; use smaller "
+                "dims, or raise gmem.size",
+                excerpt(name), binary_size(size), binary_size(Bytes(end_)), machine_.name,
+                binary_size(machine_.gmem.size));
+        }
+        return address;
+    }
+
+private:
+    const Machine& machine_;
+    Count end_ = 0;
+};
+
+}  // namespace tpusim

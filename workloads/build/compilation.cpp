@@ -1,0 +1,142 @@
+#include "workloads/build/compilation.hpp"
+
+#include <algorithm>
+
+#include "workloads/build/relayout.hpp"
+
+namespace tpusim {
+namespace {
+
+NumberFormat checked_operand_format(const Machine& machine, std::optional<NumberFormat> dtype) {
+    std::vector<NumberFormat> formats = machine.cluster.formats;
+    // A mesh's memory ports quantise fp16 on the way.
+    if (machine.is_mesh()) formats.insert(formats.begin(), NumberFormat::fp16);
+    if (!dtype) return formats.front();
+    if (std::count(formats.begin(), formats.end(), *dtype) == 0) {
+        std::vector<std::string> names;
+        names.reserve(formats.size());
+        for (const NumberFormat format : formats) names.emplace_back(name(format));
+        refuse("{} cannot multiply {}; use --dtype {}", machine.name, name(*dtype),
+               join(names, " or "));
+    }
+    return *dtype;
+}
+
+}  // namespace
+
+Compilation::Compilation(const Workload& workload, const Machine& machine,
+                         const CompileOptions& options)
+    : machine_(machine),
+      options_(options),
+      operand_format_(checked_operand_format(machine, options.dtype)),
+      allocator_(machine) {
+    compiled_.program.name = workload.name;
+    compiled_.program.notes = workload.notes;
+    for (const LogicalTensor& tensor : workload.tensors) tensors_.push_back({tensor});
+}
+
+NumberFormat Compilation::result_format() const {
+    if (operand_format_ == NumberFormat::fp8) return NumberFormat::bf16;
+    return operand_format_ == NumberFormat::mxfp7 ? NumberFormat::fp16 : operand_format_;
+}
+
+std::optional<Stored> Compilation::written(TensorId id) const {
+    if (!tensors_[id].logical.computed) return std::nullopt;
+    return tensors_[id].copies.at(0);
+}
+
+Stored Compilation::read(TensorId id, const TensorLayout& layout, NumberFormat format, Side side) {
+    if (format != NumberFormat::mxfp7) side = Side::a;
+    for (const Stored& copy : tensors_[id].copies) {
+        if (copy.format == format && copy.side == side && copy.layout.same_as(layout)) return copy;
+    }
+    const std::optional<Stored> source = written(id);
+    const std::string tensor_name = tensors_[id].logical.name;
+    if (source && source->format != format) {
+        refuse("it reads tensor {} as {}, which was written as {}; cast it first",
+               excerpt(tensor_name), name(format), name(source->format));
+    }
+    Stored copy = write(id, layout, format);
+    tensors_[id].copies.back().side = copy.side = side;
+    if (source) relayout(*this, tensor_name, *source, copy);
+    return copy;
+}
+
+Stored Compilation::write(TensorId id, const TensorLayout& layout, NumberFormat format) {
+    TensorState& tensor = tensors_[id];
+    const std::string suffix =
+        tensor.copies.empty() ? "" : fmt::format(".{}", tensor.copies.size() + 1);
+    return tensor.copies.emplace_back(scratch(tensor.logical.name + suffix, layout, format));
+}
+
+TensorId Compilation::gathered(TensorId source, const std::string& suffix, Shape shape,
+                               Gather gather) {
+    const LogicalTensor original = tensors_[source].logical;
+    const TensorId id = tensors_.size();
+    tensors_.push_back({{original.name + "." + suffix, std::move(shape), original.computed}});
+    if (const std::optional<Stored> from = written(source)) {
+        const Count elements = tensors_[id].logical.elements();
+        const Stored to = write(id, TensorLayout::row_major({1, elements}, elements), from->format);
+        gather_on_host(*this, original.name, *from, gather, to.address);
+    } else {
+        tensors_[id].source = source;
+        tensors_[id].gather = std::move(gather);
+    }
+    return id;
+}
+
+TensorId Compilation::temporary(const std::string& suffix, Shape shape) {
+    tensors_.push_back({{call_->name + "." + suffix, std::move(shape), true}});
+    return tensors_.size() - 1;
+}
+
+Stored Compilation::scratch(const std::string& name, const TensorLayout& layout,
+                            NumberFormat format) {
+    Stored stored{0, layout, format};
+    stored.address = allocator_.allocate(name, stored.size());
+    compiled_.program.tensors.push_back({name, stored.address, stored.size()});
+    return stored;
+}
+
+Stage& Compilation::add_stage(std::variant<Grid, Round> work, const std::string& part) {
+    Stage& stage = compiled_.program.stages.emplace_back();
+    stage.name = part.empty() ? call_->name : call_->name + "." + part;
+    stage.work = std::move(work);
+    stage.layer = call_->layer.empty() && !part.empty() ? call_->name : call_->layer;
+    stage.repeats = call_->repeats;
+    return stage;
+}
+
+void Compilation::add_host_step(std::variant<HostWrite, HostExpect, HostCopy> action) {
+    compiled_.program.host.push_back({std::ssize(compiled_.program.stages), std::move(action)});
+}
+
+void Compilation::note(const std::string& text) {
+    std::vector<std::string>& notes = compiled_.program.notes;
+    if (std::find(notes.begin(), notes.end(), text) == notes.end()) notes.push_back(text);
+}
+
+GemmTiling Compilation::choose_tiling(const GemmProblem& problem, const Epilogue* epilogue) {
+    std::vector<GemmChoice>& gemms = compiled_.gemms;
+    const auto known = std::find_if(plain_gemms_.begin(), plain_gemms_.end(),
+                                    [&](std::size_t i) { return gemms[i].problem == problem; });
+    GemmChoice choice{call_->name, problem};
+    if (epilogue == nullptr && known != plain_gemms_.end()) {
+        choice.candidates = gemms[*known].candidates;
+    } else {
+        choice.candidates =
+            search_gemm(problem, machine_, options_.pins, options_.candidates, epilogue);
+        if (epilogue == nullptr) plain_gemms_.push_back(gemms.size());
+    }
+    gemms.push_back(std::move(choice));
+    return gemms.back().candidates.front().tiling;
+}
+
+void Compilation::lower(const Call& call) {
+    call_ = &call;
+    call.kernel->lower(*this, call);
+}
+
+Compiled Compilation::take() { return std::move(compiled_); }
+
+}  // namespace tpusim

@@ -1,0 +1,79 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "workloads/build/allocator.hpp"
+#include "workloads/build/tensor_layout.hpp"
+#include "workloads/compile.hpp"
+
+namespace tpusim {
+
+/// Copies of elements between two row-major tensors: a HostCopy whose bytes are elements.
+using Gather = std::vector<HostCopy>;
+
+/// A tensor, and where it lies so far.
+struct TensorState {
+    LogicalTensor logical;
+    /// For a computed tensor, the first is what its kernel wrote.
+    std::vector<Stored> copies;
+    /// For a tensor that the host gathers from one that it supplies.
+    std::optional<TensorId> source;
+    Gather gather;
+};
+
+/// What a kernel lowers itself into: the program so far, its memory and its tensors.
+class Compilation {
+public:
+    Compilation(const Workload& workload, const Machine& machine, const CompileOptions& options);
+
+    [[nodiscard]] const Machine& machine() const { return machine_; }
+    [[nodiscard]] const CompileOptions& options() const { return options_; }
+    /// What the host packs a GEMM's operands as.
+    [[nodiscard]] NumberFormat operand_format() const { return operand_format_; }
+    /// What kernels write, and what the host packs other inputs as: fp16 or bf16.
+    [[nodiscard]] NumberFormat result_format() const;
+
+    [[nodiscard]] const std::vector<TensorState>& tensors() const { return tensors_; }
+    /// Where a kernel left a tensor; nothing for one that the host supplies, in any layout.
+    [[nodiscard]] std::optional<Stored> written(TensorId id) const;
+    /// The tensor in this layout. The host packs what it supplies; anything else is converted
+    /// where it must be, ahead of the next stage, and must already have this format.
+    Stored read(TensorId id, const TensorLayout& layout, NumberFormat format, Side side = Side::a);
+    /// Room for a call's output.
+    Stored write(TensorId id, const TensorLayout& layout, NumberFormat format);
+    /// A new tensor that the host gathers from `source`; what it does not copy is zero.
+    TensorId gathered(TensorId source, const std::string& suffix, Shape shape, Gather gather);
+    /// A new tensor between two stages of one kernel, to write() and then read().
+    TensorId temporary(const std::string& suffix, Shape shape);
+    /// Zeroed memory that belongs to no tensor of the workload.
+    Stored scratch(const std::string& name, const TensorLayout& layout, NumberFormat format);
+
+    /// Named after the call, and `part` of it where it has several. It takes the call's layer and
+    /// repeats. The reference lasts until the next stage is added.
+    Stage& add_stage(std::variant<Grid, Round> work, const std::string& part = "");
+    /// Happens ahead of the next stage. Kernels write their constants so, where data is embedded.
+    void add_host_step(std::variant<HostWrite, HostExpect, HostCopy> action);
+    /// For the report; a repeated one is kept once.
+    void note(const std::string& text);
+    /// Searches, or recalls the search for a like GEMM, and records the choice for the summary.
+    GemmTiling choose_tiling(const GemmProblem& problem, const Epilogue* epilogue = nullptr);
+
+    [[nodiscard]] const Call& call() const { return *call_; }
+    void lower(const Call& call);
+    Compiled take();
+
+private:
+    const Machine& machine_;
+    const CompileOptions& options_;
+    NumberFormat operand_format_;
+    Allocator allocator_;
+    std::vector<TensorState> tensors_;
+    Compiled compiled_;
+    /// Those of `compiled_.gemms` that have no epilogue.
+    std::vector<std::size_t> plain_gemms_;
+    const Call* call_ = nullptr;
+};
+
+}  // namespace tpusim

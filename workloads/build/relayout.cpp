@@ -1,0 +1,123 @@
+#include "workloads/build/relayout.hpp"
+
+#include <algorithm>
+
+namespace tpusim {
+namespace {
+
+/// From a layout's blocks to its padded matrix, row-major. In elements, like the next.
+HostCopy unblocking(const TensorLayout& layout) {
+    const Count pitch = layout.padded().columns;
+    const auto [block, tile] = std::pair(layout.block, layout.tile);
+    const Count tile_size = tile.area() * block.area();
+    return {.dimensions = {{layout.tiles.rows, layout.tiles.columns * tile_size,
+                            tile.rows * block.rows * pitch},
+                           {layout.tiles.columns, tile_size, tile.columns * block.columns},
+                           {tile.rows, tile.columns * block.area(), block.rows * pitch},
+                           {tile.columns, block.area(), block.columns},
+                           {block.rows, block.columns, pitch},
+                           {block.columns, 1, 1}}};
+}
+
+/// From the padded matrix to the tensor's own row-major order.
+HostCopy unpadding(const TensorLayout& layout) {
+    HostCopy copy;
+    Count stride = 1;
+    for (auto axis = layout.axes.rbegin(); axis != layout.axes.rend(); ++axis) {
+        const Count step = axis->row_step * layout.padded().columns + axis->column_step;
+        copy.dimensions.insert(copy.dimensions.begin(), {axis->size, step, stride});
+        stride *= axis->size;
+    }
+    return copy;
+}
+
+HostCopy reversed_copy(HostCopy copy) {
+    for (HostCopy::Dimension& dimension : copy.dimensions) {
+        std::swap(dimension.from_stride, dimension.to_stride);
+    }
+    return copy;
+}
+
+bool moves_nothing(const HostCopy& copy) {
+    return std::all_of(copy.dimensions.begin(), copy.dimensions.end(), [](const auto& dimension) {
+        return dimension.size == 1 || dimension.from_stride == dimension.to_stride;
+    });
+}
+
+/// One tensor's way through the host.
+class RoundTrip {
+public:
+    RoundTrip(Compilation& compilation, const std::string& name, NumberFormat format)
+        : compilation_(compilation), name_(name), format_(format) {
+        compilation.note(fmt::format(
+            "{} changes its layout in a host round trip, which is not priced", excerpt(name)));
+    }
+
+    /// Gives the address of the tensor in its own row-major order.
+    Count unpack(const Stored& from) {
+        Count address = from.address;
+        for (const HostCopy& step : {unblocking(from.layout), unpadding(from.layout)}) {
+            if (moves_nothing(step)) continue;
+            const Count next = room_for(from.layout);
+            copy(step, address, next);
+            address = next;
+        }
+        return address;
+    }
+
+    void pack(Count from, const Stored& to) {
+        const HostCopy blocking = reversed_copy(unblocking(to.layout));
+        const Count padded = moves_nothing(blocking) ? to.address : room_for(to.layout);
+        copy(reversed_copy(unpadding(to.layout)), from, padded);
+        if (padded != to.address) copy(blocking, padded, to.address);
+    }
+
+    void copy(const HostCopy& elements, Count from, Count to) {
+        const Count width = element_bytes(format_).count();
+        HostCopy bytes{from + elements.from * width, to + elements.to * width, width};
+        for (const auto& [size, from_stride, to_stride] : elements.dimensions) {
+            if (size > 1)
+                bytes.dimensions.push_back({size, from_stride * width, to_stride * width});
+        }
+        while (!bytes.dimensions.empty() &&
+               bytes.dimensions.back().from_stride == bytes.piece_bytes &&
+               bytes.dimensions.back().to_stride == bytes.piece_bytes) {
+            bytes.piece_bytes *= bytes.dimensions.back().size;
+            bytes.dimensions.pop_back();
+        }
+        compilation_.add_host_step(std::move(bytes));
+    }
+
+private:
+    Count room_for(const TensorLayout& layout) {
+        return compilation_.scratch(fmt::format("{}.host{}", name_, ++buffers_), layout, format_)
+            .address;
+    }
+
+    Compilation& compilation_;
+    const std::string& name_;
+    NumberFormat format_;
+    int buffers_ = 0;
+};
+
+}  // namespace
+
+void relayout(Compilation& compilation, const std::string& name, const Stored& from,
+              const Stored& to) {
+    relayout_on_host(compilation, name, from, to);
+}
+
+void relayout_on_host(Compilation& compilation, const std::string& name, const Stored& from,
+                      const Stored& to) {
+    RoundTrip trip(compilation, name, from.format);
+    trip.pack(trip.unpack(from), to);
+}
+
+void gather_on_host(Compilation& compilation, const std::string& name, const Stored& from,
+                    const Gather& gather, Count to) {
+    RoundTrip trip(compilation, name, from.format);
+    const Count plain = trip.unpack(from);
+    for (const HostCopy& piece : gather) trip.copy(piece, plain, to);
+}
+
+}  // namespace tpusim

@@ -1,0 +1,39 @@
+#include "workloads/compile.hpp"
+
+#include "isa/base/error.hpp"
+#include "isa/base/text.hpp"
+#include "workloads/build/compilation.hpp"
+#include "workloads/build/seeded_data.hpp"
+
+namespace tpusim {
+
+Compiled compile(const Workload& workload, const Machine& machine, const CompileOptions& options) {
+    Compilation compilation(workload, machine, options);
+    for (const Call& call : workload.calls) {
+        try {
+            compilation.lower(call);
+        } catch (const InputError& error) {
+            refuse("{}: {}", excerpt(call.name), error.what());
+        }
+    }
+    Compiled compiled = compilation.take();
+    if (options.data_seed) {
+        embed_seeded_data(workload, compilation, *options.data_seed, compiled.program);
+    }
+    number_instructions(compiled.program);
+    return compiled;
+}
+
+Workload lone_kernel(const std::string& kernel, const Dims& dims, const Settings& settings) {
+    Workload workload;
+    workload.add_call({.kernel = kernel, .dims = dims, .settings = settings});
+    const Call& call = workload.calls.front();
+    workload.name = call.name;
+    for (const DimDeclaration& dim : call.kernel->dims) {
+        if (call.dim(dim.name) == dim.preset) continue;
+        workload.name += fmt::format(" {}={}", dim.name, call.dim(dim.name));
+    }
+    return workload;
+}
+
+}  // namespace tpusim

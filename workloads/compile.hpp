@@ -1,0 +1,46 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "isa/machine/machine.hpp"
+#include "isa/program/program.hpp"
+#include "workloads/gemm/search.hpp"
+#include "workloads/graph/workload.hpp"
+
+namespace tpusim {
+
+struct CompileOptions {
+    /// The format of operands in memory. Absent is the machine's first, or fp16 on a mesh.
+    std::optional<NumberFormat> dtype;
+    /// They hold for every GEMM.
+    GemmPins pins;
+    /// Embeds inputs made from this seed, and the results that the kernels' references expect.
+    std::optional<std::uint64_t> data_seed;
+    /// How many candidates of each GEMM to keep.
+    Count candidates = 1;
+};
+
+/// The search for one GEMM of a workload.
+struct GemmChoice {
+    std::string name;
+    GemmProblem problem;
+    /// The best first, and that one is in the program.
+    std::vector<GemmCandidate> candidates;
+};
+
+struct Compiled {
+    Program program;
+    std::vector<GemmChoice> gemms;
+};
+
+/// Refuses a workload that the machine cannot run, with the call and the reason.
+Compiled compile(const Workload& workload, const Machine& machine,
+                 const CompileOptions& options = {});
+
+/// One kernel on inputs that the host supplies.
+Workload lone_kernel(const std::string& kernel, const Dims& dims, const Settings& settings = {});
+
+}  // namespace tpusim

@@ -1,0 +1,244 @@
+#include "workloads/gemm/emit.hpp"
+
+#include <algorithm>
+
+namespace tpusim {
+namespace {
+
+/// The rows of blocks from one matrix of a batch to the next.
+Count batch_blocks(const Stored& stored, Count batch, Extent matrix) {
+    return stored.layout.matrix_pitch(batch, matrix).value_or(stored.layout.padded().rows / batch) /
+           stored.layout.block.rows;
+}
+
+/// Writes the loop nest of one tiling.
+class GemmWriter {
+public:
+    GemmWriter(const GemmProblem& problem, const GemmTiling& tiling, const GemmOperands& operands,
+               const Machine& machine, const Epilogue* epilogue)
+        : problem_(problem),
+          tiling_(tiling),
+          operands_(operands),
+          machine_(machine),
+          epilogue_(epilogue),
+          counts_(problem, tiling, machine),
+          outer_side_(tiling.inner == Side::a ? Side::b : Side::a) {}
+
+    Grid grid() {
+        batch_ = nest_.dimension("batch", problem_.batch);
+        split_ = nest_.dimension("split", tiling_.split);
+        const Affine band = nest_.dimension("band", counts_.inner_tiles / counts_.band);
+        const Affine strip =
+            nest_.dimension(index_name(outer_side_), counts_.outer_tiles / counts_.strip);
+        const Affine team =
+            nest_.dimension(index_name(tiling_.inner), counts_.band / tiling_.multicast);
+        tile_of(tiling_.inner) = band * counts_.band + team * tiling_.multicast +
+                                 nest_.dimension("member", tiling_.multicast);
+
+        if (epilogue_ != nullptr) nest_.setup([&] { epilogue_->setup(nest_, subtiles()); });
+        if (tiling_.resident > 0)
+            for_each_step([&](const Step& step) { fill(tiling_.inner, step); });
+        nest_.loop("tile", counts_.strip, [&](const Affine& tile) {
+            tile_of(outer_side_) = strip * counts_.strip + tile;
+            turn_ = Nest::wave() * counts_.strip + tile;
+            compute_tile();
+        });
+
+        Grid grid = nest_.finish();
+        grid.units = tiling_.units;
+        if (machine_.is_mesh() && tiling_.multicast > 1) {
+            grid.on = teams_by_port(machine_, tiling_.multicast);
+        }
+        return grid;
+    }
+
+private:
+    struct Step {
+        /// Among the steps of one tile.
+        Affine number;
+        Count tap = 0;
+        /// Along k, within the tap.
+        Affine first_entry;
+        Count entries = 1;
+        /// Set on a tile's last step, where that stands outside the loop.
+        bool last = false;
+    };
+
+    static const char* index_name(Side side) { return side == Side::a ? "m" : "n"; }
+    Affine& tile_of(Side side) { return side == Side::a ? m_tile_ : n_tile_; }
+    [[nodiscard]] Extent subtiles() const { return {tiling_.gm, tiling_.gn}; }
+
+    /// A mesh's array cannot hand a result on from the step that opens its sub-tile.
+    [[nodiscard]] bool fuses_drain() const {
+        return machine_.is_mesh() && epilogue_ == nullptr && counts_.taps * counts_.k_entries > 1;
+    }
+
+    void for_each_step(const std::function<void(const Step&)>& visit) {
+        const Count steps = counts_.steps() / counts_.taps;
+        for (Count tap = 0; tap < counts_.taps; ++tap) {
+            const bool last_tap = tap == counts_.taps - 1;
+            const bool peeled = counts_.last_entries > 0 || (last_tap && fuses_drain());
+            nest_.loop("k", steps - (peeled ? 1 : 0), [&](const Affine& k) {
+                visit({k + tap * steps, tap, k * tiling_.nk, tiling_.nk});
+            });
+            if (!peeled) continue;
+            const Count done = (steps - 1) * tiling_.nk;
+            visit({(tap + 1) * steps - 1, tap, done, counts_.k_entries - done, last_tap});
+        }
+    }
+
+    [[nodiscard]] Place buffer(Side side, const Step& step) const {
+        const L1Ring buffers = l1_ring(side, problem_, tiling_, machine_);
+        if (tiling_.resident > 0 && side == tiling_.inner) return {step.number * buffers.pitch};
+        // A mesh's cluster has ended its sweeps by the end of a drain, so each tile starts afresh.
+        const Affine earlier = machine_.is_mesh() ? Affine(0) : turn_ * counts_.steps();
+        return ring(0, earlier + step.number, buffers.depth, buffers.pitch);
+    }
+
+    [[nodiscard]] Window a_window(const Step& step) const {
+        const Stored& a = operands_.a;
+        const Count pitch = batch_blocks(a, problem_.batch, {problem_.m, problem_.k});
+        Window window =
+            a.window(batch_ * pitch + m_tile_ * tiling_.gm,
+                     split_ * counts_.k_entries + step.first_entry, {tiling_.gm, step.entries});
+        if (!problem_.taps.empty()) {
+            const Bytes row = element_bytes(a.format) * machine_.cluster.entry_depth;
+            window.address = window.address + (row * problem_.taps[step.tap]).count();
+        }
+        return window;
+    }
+
+    [[nodiscard]] Window w_window(const Step& step) const {
+        const Count pitch = batch_blocks(operands_.w, problem_.batch, {problem_.n, problem_.k});
+        const Affine part = split_ + step.tap * tiling_.split;
+        return operands_.w.window(batch_ * pitch + n_tile_ * tiling_.gn,
+                                  part * counts_.k_entries + step.first_entry,
+                                  {tiling_.gn, step.entries});
+    }
+
+    void fill(Side side, const Step& step) {
+        const bool is_a = side == Side::a;
+        nest_.add(Fill{.side = side,
+                       .from = is_a ? a_window(step) : w_window(step),
+                       .entries = (is_a ? tiling_.gm : tiling_.gn) * step.entries,
+                       .format = is_a ? operands_.a.format : operands_.w.format,
+                       .to = buffer(side, step),
+                       .share = side == outer_side_ ? tiling_.multicast : 1});
+    }
+
+    [[nodiscard]] ResultTile result_tile() const {
+        const Count area = subtiles().area();
+        const bool alternates =
+            !machine_.is_mesh() && 2 * area <= machine_.cluster.accumulator_subtiles;
+        const Stored& c = operands_.c;
+        const Count pitch = c.layout.padded().rows / c.layout.block.rows / problem_.batch;
+        const Affine row = m_tile_ * tiling_.gm;
+        const Affine column = n_tile_ * tiling_.gn;
+        return {.from = ring(0, turn_, alternates ? 2 : 1, area),
+                .subtiles = subtiles(),
+                .to = c.window(batch_ * pitch + row, column, subtiles()),
+                .format = c.format,
+                .batch = batch_,
+                .row = row,
+                .column = column,
+                .turn = turn_};
+    }
+
+    void compute_tile() {
+        const ResultTile tile = result_tile();
+        for_each_step([&](const Step& step) {
+            // A cluster's own fill goes first, so that it is over when the shared one arrives.
+            if (tiling_.resident == 0) fill(tiling_.inner, step);
+            fill(outer_side_, step);
+            Gemm gemm{.gm = tiling_.gm,
+                      .gn = tiling_.gn,
+                      .nk = step.entries,
+                      .format = array_format(problem_, machine_),
+                      .a = buffer(Side::a, step),
+                      .b = buffer(Side::b, step),
+                      .into = tile.from,
+                      .accumulate = step.number.is_constant()
+                                        ? Affine(std::min<Count>(step.number.constant(), 1))
+                                        : step.number};
+            if (step.last && fuses_drain()) gemm.emit = tile.to;
+            nest_.add(std::move(gemm));
+        });
+        if (epilogue_ != nullptr) return epilogue_->finish(nest_, tile);
+        nest_.add(Drain{subtiles().area(), tile.from, tile.format, tile.to, fuses_drain()});
+    }
+
+    const GemmProblem& problem_;
+    const GemmTiling& tiling_;
+    const GemmOperands& operands_;
+    const Machine& machine_;
+    const Epilogue* epilogue_;
+    GemmCounts counts_;
+    Side outer_side_;
+    Nest nest_;
+    Affine batch_;
+    Affine split_;
+    Affine m_tile_;
+    Affine n_tile_;
+    Affine turn_;
+};
+
+/// Each column of entries is one run of rows, so a fill may start at any row.
+TensorLayout image_layout(const GemmProblem& problem, Count rows_read, const Machine& machine) {
+    const Count reach = rows_read + *std::max_element(problem.taps.begin(), problem.taps.end());
+    TensorLayout layout = TensorLayout::tiled(problem.batch, {problem.image_rows, problem.k},
+                                              entry_block(machine), {}, {reach, 1});
+    std::swap(layout.tile.rows, layout.tiles.rows);
+    return layout;
+}
+
+}  // namespace
+
+GemmOperands gemm_operands(const GemmProblem& problem, const GemmTiling& tiling,
+                           const Machine& machine) {
+    const GemmCounts counts(problem, tiling, machine);
+    const Extent entry = entry_block(machine);
+    const Count rows = counts.tiles.rows * tiling.gm * entry.rows;
+    const Count columns = counts.tiles.columns * tiling.gn * entry.rows;
+    const Count depth = counts.k_entries * tiling.split * entry.columns;
+    const Count w_depth = problem.taps.empty() ? problem.k : depth * counts.taps;
+    // A mesh fills and drains contiguous blocks, and a crossbar any rectangle of them.
+    const auto layout = [&](Extent matrix, Extent block, Extent tile, Extent least) {
+        return TensorLayout::tiled(problem.batch, matrix, block,
+                                   machine.is_mesh() ? tile : Extent{}, least);
+    };
+    return {.a = {0,
+                  problem.taps.empty()
+                      ? layout({problem.m, problem.k}, entry, {tiling.gm, tiling.nk}, {rows, depth})
+                      : image_layout(problem, rows, machine),
+                  problem.a_format, Side::a},
+            .w = {0, layout({problem.n, w_depth}, entry, {tiling.gn, tiling.nk}, {columns, depth}),
+                  problem.w_format, Side::b},
+            .c = {0,
+                  layout({problem.m, problem.n}, subtile_block(machine), {tiling.gm, tiling.gn},
+                         {rows, columns}),
+                  problem.c_format}};
+}
+
+bool reads_in_place(const Stored& stored, const Stored& wanted, const GemmProblem& problem,
+                    const GemmTiling& tiling, const Machine& machine) {
+    const GemmCounts counts(problem, tiling, machine);
+    const Extent matrix{wanted.side == Side::a ? problem.m : problem.n, problem.k};
+    const std::optional<Count> pitch = stored.layout.matrix_pitch(problem.batch, matrix);
+    // Rows read past a matrix's end reach only padding of C, but blocks past its k would be summed.
+    const bool k_overhangs =
+        counts.k_entries * tiling.split > ceil_div(problem.k, machine.cluster.entry_depth);
+    return problem.taps.empty() && stored.format == wanted.format &&
+           stored.layout.block == wanted.layout.block && stored.layout.tile == wanted.layout.tile &&
+           pitch && *pitch % (stored.layout.block.rows * stored.layout.tile.rows) == 0 &&
+           !k_overhangs;
+}
+
+std::vector<Stage> gemm_stages(const GemmProblem& problem, const GemmTiling& tiling,
+                               const GemmOperands& operands, const Machine& machine,
+                               const Epilogue* epilogue) {
+    std::vector<Stage> stages(1);
+    stages[0].work = GemmWriter(problem, tiling, operands, machine, epilogue).grid();
+    return stages;
+}
+
+}  // namespace tpusim

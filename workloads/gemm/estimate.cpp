@@ -1,0 +1,89 @@
+#include "workloads/gemm/estimate.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+namespace tpusim {
+namespace {
+
+/// What one instance does, and how many there are.
+struct InstanceWork {
+    InstanceWork(const GemmProblem& problem, const GemmTiling& tiling, const Machine& machine) {
+        const GemmCounts counts(problem, tiling, machine);
+        const auto real = [](Count count) { return static_cast<double>(count); };
+        const double depth = real(counts.k_entries * counts.taps);
+        const double own = real(tiling.inner == Side::a ? tiling.gm : tiling.gn);
+        const double shared = real(tiling.gm + tiling.gn) - own;
+        instances = real(counts.instances);
+        waves = real(ceil_div(counts.instances, counts.seats));
+        seats = real(counts.seats);
+        steps = real(counts.steps() * counts.strip);
+        subtiles = real(tiling.gm * tiling.gn * counts.strip);
+        filled = (own + shared * real(counts.strip)) * depth;
+        read = (own + shared * real(counts.strip) / real(tiling.multicast)) * depth;
+        sweeping = subtiles * depth * real(machine.step_macs()) /
+                   machine.sustained_macs_per_cycle(array_format(problem, machine), counts.seats);
+    }
+
+    double instances;
+    double waves;
+    double seats;
+    double steps;
+    double subtiles;
+    /// Entries that reach its L1, and its share of those that memory sends.
+    double filled;
+    double read;
+    /// Cycles.
+    double sweeping;
+};
+
+/// A memory port serves one entry, or one burst of results, in each round trip.
+double rough_mesh_cycles(const InstanceWork& work, const Machine& machine) {
+    const double trip = machine.gmem.latency.real() + 2 * machine.port.crossing_cycles.real() +
+                        machine.port.quantiser_cycles.real();
+    const double entry = trip / static_cast<double>(machine.gmem.reads_in_flight);
+    const double ports = std::min(work.seats, static_cast<double>(machine.layout.ports().size()));
+    const double draining = work.subtiles / static_cast<double>(machine.cluster.burst_words) * trip;
+    const double at_ports = std::ceil(work.instances / ports) * (work.read * entry + draining);
+    const double alone = std::max(work.filled * entry + 2 * work.steps * trip, work.sweeping);
+    return std::max(at_ports, work.waves * (alone + draining)) + work.sweeping / work.steps;
+}
+
+double rough_crossbar_cycles(const InstanceWork& work, const GemmProblem& problem,
+                             const GemmTiling& tiling, const Machine& machine) {
+    const double trip = machine.round_trip().real();
+    const double entry = machine.entry_bytes(problem.a_format).real();
+    const NumberFormat drained = tiling.split > 1 ? NumberFormat::fp32 : problem.c_format;
+    const double result = work.subtiles * machine.subtile_bytes(drained).real();
+    const double link =
+        std::min(machine.crossbar.cluster_bandwidth, machine.cluster.bytes_in_flight.real() / trip);
+    const double fabric =
+        std::min(machine.l2.bandwidth,
+                 machine.crossbar.group_bandwidth * static_cast<double>(machine.crossbar.groups));
+    const double busy = std::max(work.sweeping, work.filled * entry / link);
+    const double draining = result / std::min(link, machine.cluster.drain_bandwidth);
+    const bool hidden = 2 * tiling.gm * tiling.gn <= machine.cluster.accumulator_subtiles;
+    const double each = (hidden ? std::max(busy, draining) : busy + draining) +
+                        machine.dispatch.instance_cycles.real();
+    const double at_units = work.waves * each + (hidden ? std::min(busy, draining) : 0);
+    const double at_l2 = work.instances * (work.read * entry + result) / fabric;
+    const double distinct = static_cast<double>(problem.m + problem.n) *
+                            static_cast<double>(problem.k) * static_cast<double>(problem.batch) *
+                            element_bytes(problem.a_format).real();
+    const double at_gmem = distinct / (machine.gmem.bandwidth * machine.gmem.efficiency);
+    const double summing = tiling.split > 1 ? machine.dispatch.launch.real() + 2 * trip +
+                                                  work.instances * result / fabric
+                                            : 0;
+    // A little of each breaks ties in favour of the tiling that has slack everywhere.
+    return std::max({at_units, at_l2, at_gmem}) + 0.05 * (at_units + at_l2) + summing;
+}
+
+}  // namespace
+
+double rough_cycles(const GemmProblem& problem, const GemmTiling& tiling, const Machine& machine) {
+    const InstanceWork work(problem, tiling, machine);
+    return machine.is_mesh() ? rough_mesh_cycles(work, machine)
+                             : rough_crossbar_cycles(work, problem, tiling, machine);
+}
+
+}  // namespace tpusim

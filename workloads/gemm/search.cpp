@@ -1,0 +1,96 @@
+#include "workloads/gemm/search.hpp"
+
+#include <algorithm>
+
+#include "analytic/predict.hpp"
+#include "workloads/build/allocator.hpp"
+#include "workloads/gemm/estimate.hpp"
+#include "workloads/gemm/space.hpp"
+
+namespace tpusim {
+namespace {
+
+/// How many tiles are priced, and how many of the best have their other choices varied.
+constexpr Count kShortlisted = 10;
+constexpr Count kRefined = 3;
+
+class GemmSearch {
+public:
+    GemmSearch(const GemmProblem& problem, const Machine& machine, const GemmPins& pins,
+               const Epilogue* epilogue)
+        : problem_(problem),
+          machine_(machine),
+          epilogue_(epilogue),
+          space_(problem, machine, pins, epilogue) {}
+
+    std::vector<GemmCandidate> best(Count count) {
+        for (const GemmTiling& tiling : space_.shortlist(std::max(kShortlisted, count))) {
+            price(tiling);
+        }
+        rank();
+        const Count refined = std::min(kRefined, std::ssize(priced_));
+        for (Count i = 0; i < refined; ++i) refine(priced_[i].tiling);
+        rank();
+        priced_.resize(std::min(count, std::ssize(priced_)));
+        return std::move(priced_);
+    }
+
+private:
+    Cycles price(const GemmTiling& tiling) {
+        for (const GemmCandidate& known : priced_) {
+            if (known.tiling == tiling) return known.predicted;
+        }
+        Program program = gemm_program(problem_, tiling, machine_, epilogue_);
+        const Cycles cycles(checked_round(rough_cycles(problem_, tiling, machine_)));
+        priced_.push_back({tiling, cycles, std::move(program)});
+        return cycles;
+    }
+
+    /// Takes the best value of each choice in turn.
+    void refine(GemmTiling tiling) {
+        using Choice = TilingSpace::Choice;
+        for (const Choice choice :
+             {Choice::multicast, Choice::order, Choice::resident, Choice::step, Choice::units}) {
+            for (const GemmTiling& other : space_.vary(tiling, choice)) {
+                if (price(other) < price(tiling)) tiling = other;
+            }
+        }
+    }
+
+    void rank() {
+        std::stable_sort(priced_.begin(), priced_.end(),
+                         [](const auto& a, const auto& b) { return a.predicted < b.predicted; });
+    }
+
+    const GemmProblem& problem_;
+    const Machine& machine_;
+    const Epilogue* epilogue_;
+    TilingSpace space_;
+    std::vector<GemmCandidate> priced_;
+};
+
+}  // namespace
+
+Program gemm_program(const GemmProblem& problem, const GemmTiling& tiling, const Machine& machine,
+                     const Epilogue* epilogue) {
+    Program program{.name = "gemm " + tiling_flags(tiling, machine)};
+    Allocator allocator(machine);
+    GemmOperands operands = gemm_operands(problem, tiling, machine);
+    for (const auto& [name, stored] :
+         {std::pair("a", &operands.a), std::pair("w", &operands.w), std::pair("c", &operands.c)}) {
+        stored->address = allocator.allocate(name, stored->size());
+        program.tensors.push_back({name, stored->address, stored->size()});
+    }
+    program.stages = gemm_stages(problem, tiling, operands, machine, epilogue);
+    for (Stage& stage : program.stages) stage.name = stage.name.empty() ? "gemm" : stage.name;
+    number_instructions(program);
+    return program;
+}
+
+std::vector<GemmCandidate> search_gemm(const GemmProblem& problem, const Machine& machine,
+                                       const GemmPins& pins, Count count,
+                                       const Epilogue* epilogue) {
+    return GemmSearch(problem, machine, pins, epilogue).best(count);
+}
+
+}  // namespace tpusim

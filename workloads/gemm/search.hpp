@@ -1,0 +1,42 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "workloads/gemm/emit.hpp"
+
+namespace tpusim {
+
+/// The choices of GemmTiling that the search must leave as they are.
+struct GemmPins {
+    /// In elements.
+    std::optional<Count> tile_m;
+    std::optional<Count> tile_n;
+    std::optional<Count> tile_k;
+    std::optional<Count> buffers;
+    std::optional<Count> split;
+    std::optional<Side> inner;
+    std::optional<Count> band;
+    std::optional<Count> multicast;
+    std::optional<Count> resident;
+    std::optional<Count> units;
+};
+
+struct GemmCandidate {
+    GemmTiling tiling;
+    Cycles predicted;
+    /// This GEMM alone, with no data, as it was priced.
+    Program program;
+};
+
+/// A GEMM alone, its operands laid out to suit a tiling that has no misfit.
+Program gemm_program(const GemmProblem& problem, const GemmTiling& tiling, const Machine& machine,
+                     const Epilogue* epilogue = nullptr);
+
+/// Up to `count` tilings, the one with the fewest predicted cycles first. Refuses pins that no
+/// tiling meets.
+std::vector<GemmCandidate> search_gemm(const GemmProblem& problem, const Machine& machine,
+                                       const GemmPins& pins = {}, Count count = 1,
+                                       const Epilogue* epilogue = nullptr);
+
+}  // namespace tpusim

@@ -1,0 +1,214 @@
+#include "workloads/gemm/space.hpp"
+
+#include <algorithm>
+#include <bit>
+
+#include "isa/base/error.hpp"
+#include "workloads/gemm/estimate.hpp"
+
+namespace tpusim {
+namespace {
+
+/// The widest tile of a mesh's instructions, and more than any other accumulator makes useful.
+constexpr Count kMostTileBlocks = 255;
+constexpr Count kMostSplits = 64;
+
+void require_whole_blocks(std::optional<Count> pin, Count block, char axis) {
+    if (pin && *pin % block != 0) {
+        refuse("the tile's {} of {} is not a multiple of the machine's block of {}; try {}", axis,
+               *pin, block, round_up(*pin, block));
+    }
+}
+
+Count largest_divisor(Count value, Count most) {
+    Count divisor = std::clamp<Count>(most, 1, value);
+    while (value % divisor != 0) --divisor;
+    return divisor;
+}
+
+Count power_of_two_below(Count value) {
+    return static_cast<Count>(
+        std::bit_floor(static_cast<std::uint64_t>(std::max<Count>(value, 1))));
+}
+
+}  // namespace
+
+TilingSpace::TilingSpace(const GemmProblem& problem, const Machine& machine, const GemmPins& pins,
+                         const Epilogue* epilogue)
+    : problem_(problem),
+      machine_(machine),
+      pins_(pins),
+      epilogue_(epilogue),
+      k_entries_(ceil_div(problem.k, machine.cluster.entry_depth)) {
+    require_whole_blocks(pins.tile_m, machine.cluster.subtile, 'm');
+    require_whole_blocks(pins.tile_n, machine.cluster.subtile, 'n');
+    require_whole_blocks(pins.tile_k, machine.cluster.entry_depth, 'k');
+    if (machine.cluster_count() == 0) {
+        refuse("a GEMM needs a cluster, and {} has none; add a mat to mesh.layout", machine.name);
+    }
+}
+
+/// Only balanced sides: the least that cover the size in some number of tiles.
+std::vector<Count> TilingSpace::tile_sides(Count size, std::optional<Count> pin) const {
+    if (pin) return {*pin / machine_.cluster.subtile};
+    const Count blocks = ceil_div(size, machine_.cluster.subtile);
+    std::vector<Count> sides;
+    for (Count side = 1; side <= std::min(blocks, kMostTileBlocks); ++side) {
+        if (ceil_div(blocks, ceil_div(blocks, side)) == side) sides.push_back(side);
+    }
+    return sides;
+}
+
+/// Splitting pays only while clusters would stand idle.
+std::vector<Count> TilingSpace::splits(const GemmTiling& tiling) const {
+    if (pins_.split) return {*pins_.split};
+    const Count room = machine_.cluster_count() / GemmCounts(problem_, tiling, machine_).instances;
+    std::vector<Count> found = {1};
+    for (Count most = std::min(room, kMostSplits); found.size() < 3; most = found.back() / 2) {
+        const Count split = largest_divisor(k_entries_, most);
+        if (split == 1) break;
+        found.push_back(split);
+    }
+    return found;
+}
+
+/// Bands that make the tiles in flight about square, so that the L2 serves most of their reads.
+std::vector<Count> TilingSpace::bands(const GemmTiling& tiling) const {
+    const GemmCounts counts(problem_, tiling, machine_);
+    if (machine_.is_mesh() || counts.instances <= counts.seats) return {0};
+    std::vector<Count> found = {0};
+    for (const Count most : {32, 16}) {
+        const Count band =
+            largest_divisor(counts.inner_tiles / tiling.multicast, most / tiling.multicast) *
+            tiling.multicast;
+        if (band > 2 && band < counts.inner_tiles) found.push_back(band);
+    }
+    return found;
+}
+
+Count TilingSpace::ordinary_step(const GemmTiling& tiling) const {
+    if (!problem_.taps.empty()) return 1;
+    const Count entries = ceil_div(k_entries_, tiling.split);
+    if (machine_.is_mesh()) {
+        const Count buffer = machine_.cluster.l1_bank_entries /
+                             ceil_div(pins_.buffers.value_or(2), machine_.cluster.l1_banks);
+        // The first fill and the last sweep overlap nothing, so there should be a few steps.
+        return largest_divisor(
+            entries, std::min(std::min(buffer, kMostTileBlocks) / std::max(tiling.gm, tiling.gn),
+                              ceil_div(entries, 4)));
+    }
+    const Count entry = machine_.entry_bytes(problem_.a_format).count();
+    const Count fitting = machine_.cluster.l1_size.count() / entry / (tiling.gm + tiling.gn) /
+                          pins_.buffers.value_or(4);
+    // A row of a step should be a whole line of the L2.
+    const Count line = ceil_div(machine_.l2.line.count(), entry);
+    return std::min(entries, power_of_two_below(std::min(fitting, std::max(line, entries / 8))));
+}
+
+/// Applies the pins, and gives the buffers whatever L1 is left.
+GemmTiling TilingSpace::settled(GemmTiling tiling) const {
+    if (pins_.tile_k) tiling.nk = *pins_.tile_k / machine_.cluster.entry_depth;
+    tiling.inner = pins_.inner.value_or(tiling.inner);
+    tiling.band = pins_.band.value_or(tiling.band);
+    tiling.multicast = pins_.multicast.value_or(tiling.multicast);
+    tiling.resident = pins_.resident.value_or(tiling.resident);
+    tiling.units = pins_.units.value_or(tiling.units);
+    tiling.buffers = pins_.buffers.value_or(2);
+    if (pins_.buffers || machine_.is_mesh()) return tiling;
+    const Count own = (tiling.inner == Side::a ? tiling.gm : tiling.gn) * tiling.nk;
+    const Count kept = tiling.resident > 0 ? own : 0;
+    const Count entries =
+        machine_.cluster.l1_size.count() / machine_.entry_bytes(problem_.a_format).count() -
+        checked_mul(kept, GemmCounts(problem_, tiling, machine_).steps());
+    // Three instructions a step: more buffers than the queue has steps would stand empty.
+    tiling.buffers = std::clamp<Count>(entries / ((tiling.gm + tiling.gn) * tiling.nk - kept), 1,
+                                       ceil_div(machine_.dispatch.instruction_queue, 3));
+    return tiling;
+}
+
+std::optional<std::string> TilingSpace::objection(const GemmTiling& tiling) const {
+    if (auto reason = misfit(problem_, tiling, machine_)) return reason;
+    if (epilogue_ == nullptr) return std::nullopt;
+    if (tiling.split > 1) return "a GEMM with an epilogue cannot be split along k";
+    if (!epilogue_->fits({tiling.gm, tiling.gn})) return "the tile is too large for its epilogue";
+    return std::nullopt;
+}
+
+std::vector<GemmTiling> TilingSpace::shortlist(Count count) const {
+    std::vector<std::pair<double, GemmTiling>> ranked;
+    std::optional<std::string> first_objection;
+    const std::vector<Count> widths = tile_sides(problem_.n, pins_.tile_n);
+    for (const Count gm : tile_sides(problem_.m, pins_.tile_m)) {
+        for (const Count gn : widths) {
+            if (gn != widths.front() && gm * gn > machine_.cluster.accumulator_subtiles) break;
+            // The smaller operand is the one to read again for each tile of the other.
+            GemmTiling tiling{
+                .gm = gm, .gn = gn, .inner = problem_.m <= problem_.n ? Side::a : Side::b};
+            for (const Count split : splits(tiling)) {
+                tiling.split = split;
+                tiling.nk = ordinary_step(tiling);
+                const GemmTiling whole = settled(tiling);
+                if (auto reason = objection(whole)) {
+                    if (!first_objection) first_objection = std::move(reason);
+                } else {
+                    ranked.emplace_back(rough_cycles(problem_, whole, machine_), whole);
+                }
+            }
+        }
+    }
+    if (ranked.empty()) {
+        refuse("no tiling fits {}: {}; change or drop the flags that pin it", machine_.name,
+               first_objection.value_or(""));
+    }
+    std::stable_sort(ranked.begin(), ranked.end(),
+                     [](const auto& a, const auto& b) { return a.first < b.first; });
+    std::vector<GemmTiling> best;
+    for (Count i = 0; i < std::min(count, std::ssize(ranked)); ++i)
+        best.push_back(ranked[i].second);
+    return best;
+}
+
+std::vector<GemmTiling> TilingSpace::vary(const GemmTiling& tiling, Choice choice) const {
+    std::vector<GemmTiling> found;
+    const auto offer = [&](GemmTiling other, Count GemmTiling::*field, Count value) {
+        other.*field = value;
+        other = settled(other);
+        if (other != tiling && !objection(other)) found.push_back(other);
+    };
+    if (choice == Choice::step && problem_.taps.empty()) {
+        const Count entries = ceil_div(k_entries_, tiling.split);
+        for (const Count most : {tiling.nk / 2, tiling.nk * 2}) {
+            offer(tiling, &GemmTiling::nk,
+                  machine_.is_mesh() ? largest_divisor(entries, most)
+                                     : std::clamp<Count>(most, 1, entries));
+        }
+    }
+    if (choice == Choice::units) {
+        const GemmCounts counts(problem_, tiling, machine_);
+        const Count even = round_up(
+            ceil_div(counts.instances, ceil_div(counts.instances, counts.seats)), tiling.multicast);
+        if (even < counts.seats) offer(tiling, &GemmTiling::units, even);
+    }
+    for (const Side inner : {Side::a, Side::b}) {
+        GemmTiling turned = tiling;
+        if (inner != tiling.inner) {
+            turned = {tiling.gm, tiling.gn, tiling.nk, tiling.buffers, tiling.split, inner};
+        }
+        const GemmCounts counts(problem_, turned, machine_);
+        if (choice == Choice::multicast && !machine_.is_mesh() && counts.inner_tiles > 1) {
+            offer(turned, &GemmTiling::multicast, 2);
+        }
+        if (choice == Choice::order) {
+            for (const Count band : bands(turned)) offer(turned, &GemmTiling::band, band);
+        }
+        if (choice == Choice::resident && counts.instances > counts.seats) {
+            const Count waves = ceil_div(counts.instances, counts.seats);
+            const Count strips = ceil_div(counts.outer_tiles, waves);
+            const Count strip = ceil_div(counts.outer_tiles, strips);
+            if (strip > 1) offer(turned, &GemmTiling::resident, strip);
+        }
+    }
+    return found;
+}
+
+}  // namespace tpusim

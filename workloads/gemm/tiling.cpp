@@ -1,0 +1,170 @@
+#include "workloads/gemm/tiling.hpp"
+
+#include <algorithm>
+
+#include "isa/base/error.hpp"
+#include "isa/base/text.hpp"
+
+namespace tpusim {
+namespace {
+
+using Misfit = std::optional<std::string>;
+
+/// The widths of the fields in a mesh's instructions.
+constexpr Count kMostFillEntries = 255;
+constexpr Count kMostMeshReceivers = 4;
+
+Count step_entries(Side side, const GemmTiling& tiling) {
+    return (side == Side::a ? tiling.gm : tiling.gn) * tiling.nk;
+}
+
+bool is_resident(Side side, const GemmTiling& tiling) {
+    return tiling.resident > 0 && side == tiling.inner;
+}
+
+Misfit mesh_side_misfit(Side side, const GemmProblem& problem, const GemmTiling& tiling,
+                        const Machine& machine) {
+    const Count bank = machine.cluster.l1_bank_entries;
+    const Count entries = step_entries(side, tiling);
+    const L1Ring ring = l1_ring(side, problem, tiling, machine);
+    if (entries > std::min({kMostFillEntries, bank, ring.pitch})) {
+        return fmt::format("a step fills {} entries of {}, and one buffer takes {}", entries,
+                           side == Side::a ? "A" : "W",
+                           std::min({kMostFillEntries, bank, ring.pitch}));
+    }
+    const Count held = checked_mul(ring.depth, ring.pitch);
+    if (held > bank * machine.cluster.l1_banks || (held > bank && bank % ring.pitch != 0)) {
+        return fmt::format("{} buffers of {} entries do not pack into {} banks of {}", ring.depth,
+                           ring.pitch, machine.cluster.l1_banks, bank);
+    }
+    return std::nullopt;
+}
+
+Misfit mesh_misfit(const GemmProblem& problem, const GemmTiling& tiling, const Machine& machine) {
+    if (tiling.buffers < 2) {
+        return "a mesh needs 2 buffers or more, since a fill does not wait for the sweep before it";
+    }
+    if (tiling.multicast > 1 && (tiling.multicast > kMostMeshReceivers ||
+                                 teams_by_port(machine, tiling.multicast).empty())) {
+        return fmt::format("a multicast reaches up to {} clusters, all on one memory port",
+                           kMostMeshReceivers);
+    }
+    if (Misfit reason = mesh_side_misfit(Side::a, problem, tiling, machine)) return reason;
+    return mesh_side_misfit(Side::b, problem, tiling, machine);
+}
+
+Misfit crossbar_misfit(const GemmProblem& problem, const GemmTiling& tiling,
+                       const Machine& machine) {
+    Bytes needed;
+    for (const Side side : {Side::a, Side::b}) {
+        const L1Ring ring = l1_ring(side, problem, tiling, machine);
+        needed += machine.entry_bytes(array_format(problem, machine)) * ring.depth * ring.pitch;
+    }
+    if (needed > machine.cluster.l1_size) {
+        return fmt::format("its buffers need {} of L1, which has {}", binary_size(needed),
+                           binary_size(machine.cluster.l1_size));
+    }
+    return std::nullopt;
+}
+
+}  // namespace
+
+GemmCounts::GemmCounts(const GemmProblem& problem, const GemmTiling& tiling,
+                       const Machine& machine) {
+    const bool a_inner = tiling.inner == Side::a;
+    const Count m_tiles = ceil_div(problem.m, tiling.gm * machine.cluster.subtile);
+    const Count n_tiles = ceil_div(problem.n, tiling.gn * machine.cluster.subtile);
+    inner_tiles = a_inner ? m_tiles : n_tiles;
+    outer_tiles = a_inner ? n_tiles : m_tiles;
+    band = round_up(tiling.band == 0 ? inner_tiles : std::min(tiling.band, inner_tiles),
+                    tiling.multicast);
+    strip = std::clamp<Count>(tiling.resident, 1, outer_tiles);
+    inner_tiles = round_up(inner_tiles, band);
+    outer_tiles = round_up(outer_tiles, strip);
+    tiles = a_inner ? Extent{inner_tiles, outer_tiles} : Extent{outer_tiles, inner_tiles};
+
+    k_entries = ceil_div(ceil_div(problem.k, machine.cluster.entry_depth), tiling.split);
+    // A mesh's operands are packed in equal steps, so its last step is padded.
+    if (machine.is_mesh()) k_entries = round_up(k_entries, tiling.nk);
+    whole_steps = k_entries / tiling.nk;
+    last_entries = k_entries % tiling.nk;
+    taps = std::max<Count>(1, std::ssize(problem.taps));
+
+    instances = checked_mul(checked_mul(problem.batch, tiling.split), tiles.area() / strip);
+    seats = machine.is_mesh() && tiling.multicast > 1
+                ? std::ssize(teams_by_port(machine, tiling.multicast))
+                : machine.cluster_count();
+    if (tiling.units > 0) seats = std::min(seats, tiling.units);
+    seats = std::min(seats - seats % tiling.multicast, instances);
+}
+
+L1Ring l1_ring(Side side, const GemmProblem& problem, const GemmTiling& tiling,
+               const Machine& machine) {
+    L1Ring ring{tiling.buffers, step_entries(side, tiling)};
+    if (is_resident(side, tiling)) {
+        ring.depth = GemmCounts(problem, tiling, machine).steps();
+    } else if (machine.is_mesh()) {
+        ring.pitch =
+            machine.cluster.l1_bank_entries / ceil_div(tiling.buffers, machine.cluster.l1_banks);
+    }
+    return ring;
+}
+
+NumberFormat array_format(const GemmProblem& problem, const Machine& machine) {
+    return machine.is_mesh() ? NumberFormat::mxfp7 : problem.a_format;
+}
+
+std::vector<Coord> teams_by_port(const Machine& machine, Count size) {
+    const Layout& layout = machine.layout;
+    std::vector<std::vector<Coord>> by_port(layout.ports().size());
+    for (const Coord cluster : layout.cells_of(Cell::cluster)) {
+        const auto port =
+            std::find(layout.ports().begin(), layout.ports().end(), layout.port_of(cluster));
+        by_port[port - layout.ports().begin()].push_back(cluster);
+    }
+    std::vector<Coord> seats;
+    for (Count first = 0; first + size <= machine.cluster_count(); first += size) {
+        for (const std::vector<Coord>& clusters : by_port) {
+            if (first + size > std::ssize(clusters)) continue;
+            seats.insert(seats.end(), clusters.begin() + first, clusters.begin() + first + size);
+        }
+    }
+    return seats;
+}
+
+std::optional<std::string> misfit(const GemmProblem& problem, const GemmTiling& tiling,
+                                  const Machine& machine) {
+    if (tiling.gm * tiling.gn > machine.cluster.accumulator_subtiles) {
+        return fmt::format("the tile has {} sub-tiles, and the accumulator holds {}",
+                           tiling.gm * tiling.gn, machine.cluster.accumulator_subtiles);
+    }
+    if (!problem.taps.empty() && tiling.nk != 1) {
+        return fmt::format("an implicit convolution steps by {} along k",
+                           machine.cluster.entry_depth);
+    }
+    if (tiling.split > 1) return "split-K is not available";
+    if (Misfit reason = machine.is_mesh() ? mesh_misfit(problem, tiling, machine)
+                                          : crossbar_misfit(problem, tiling, machine)) {
+        return reason;
+    }
+    if (GemmCounts(problem, tiling, machine).seats == 0) {
+        return fmt::format("a multicast to {} needs as many clusters", tiling.multicast);
+    }
+    return std::nullopt;
+}
+
+std::string tiling_flags(const GemmTiling& tiling, const Machine& machine) {
+    const Machine::Cluster& cluster = machine.cluster;
+    std::string flags =
+        fmt::format("--tile {}x{}x{} --buffers {} --order {}", tiling.gm * cluster.subtile,
+                    tiling.gn * cluster.subtile, tiling.nk * cluster.entry_depth, tiling.buffers,
+                    tiling.inner == Side::a ? "m" : "n");
+    if (tiling.band > 0) flags += fmt::format(" --band {}", tiling.band);
+    if (tiling.split > 1) flags += fmt::format(" --split-k {}", tiling.split);
+    if (tiling.multicast > 1) flags += fmt::format(" --multicast {}", tiling.multicast);
+    if (tiling.resident > 0) flags += fmt::format(" --resident {}", tiling.resident);
+    if (tiling.units > 0) flags += fmt::format(" --units {}", tiling.units);
+    return flags;
+}
+
+}  // namespace tpusim

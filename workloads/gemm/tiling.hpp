@@ -1,0 +1,96 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "workloads/build/tensor_layout.hpp"
+
+namespace tpusim {
+
+/// `batch` times C[m,n] = A[m,k] W[n,k]^T.
+struct GemmProblem {
+    Count batch = 1;
+    Count m = 1;
+    Count n = 1;
+    Count k = 1;
+    /// In memory.
+    NumberFormat a_format = NumberFormat::fp16;
+    NumberFormat w_format = NumberFormat::fp16;
+    NumberFormat c_format = NumberFormat::fp16;
+    /// An implicit convolution sums one product for each tap. A tap reads A from this many rows
+    /// further down, against the next k columns of W, padded to whole entries. Empty otherwise.
+    std::vector<Count> taps;
+    /// With taps, the rows of each matrix of A.
+    Count image_rows = 0;
+    bool operator==(const GemmProblem&) const = default;
+};
+
+/// Every choice that shapes a GEMM's program. The tiles of operand `inner` are the ones that
+/// neighbouring instances differ in; they have a tile of the other, outer, operand in common.
+struct GemmTiling {
+    /// A tile of C in sub-tiles, and a step along k in entries.
+    Count gm = 1;
+    Count gn = 1;
+    Count nk = 1;
+    /// The steps that L1 holds at once.
+    Count buffers = 2;
+    /// The units that share the k of one tile.
+    Count split = 1;
+    Side inner = Side::a;
+    /// The inner tiles that are walked before the next outer one; 0 is all.
+    Count band = 0;
+    /// The neighbouring instances that read their outer tile once between them.
+    Count multicast = 1;
+    /// Above 0, an instance keeps its inner tile in L1, all of k, for this many outer tiles.
+    Count resident = 0;
+    /// The most clusters to use; 0 is all.
+    Count units = 0;
+    bool operator==(const GemmTiling&) const = default;
+};
+
+/// The counts that follow from a tiling.
+struct GemmCounts {
+    GemmCounts(const GemmProblem& problem, const GemmTiling& tiling, const Machine& machine);
+
+    /// Tiles of one C, padded to whole bands, teams and strips.
+    Count inner_tiles;
+    Count outer_tiles;
+    Count band;
+    /// The outer tiles of one instance.
+    Count strip;
+    Extent tiles;
+    /// Entries of k in one split of one tap: whole steps, then a shorter one.
+    Count k_entries;
+    Count whole_steps;
+    Count last_entries;
+    Count taps;
+    Count instances;
+    Count seats;
+
+    /// Of one tile, over all taps.
+    [[nodiscard]] Count steps() const { return taps * (whole_steps + (last_entries > 0 ? 1 : 0)); }
+};
+
+/// One side's buffers in L1, in entries.
+struct L1Ring {
+    Count depth = 1;
+    Count pitch = 0;
+};
+L1Ring l1_ring(Side side, const GemmProblem& problem, const GemmTiling& tiling,
+               const Machine& machine);
+
+/// The format that the array multiplies.
+NumberFormat array_format(const GemmProblem& problem, const Machine& machine);
+
+/// On a mesh, teams of `size` clusters that have a memory port in common, one after another.
+std::vector<Coord> teams_by_port(const Machine& machine, Count size);
+
+/// Why the machine cannot run this tiling; nothing where it can.
+std::optional<std::string> misfit(const GemmProblem& problem, const GemmTiling& tiling,
+                                  const Machine& machine);
+
+/// The flags of `tpusim compile` that pin this tiling.
+std::string tiling_flags(const GemmTiling& tiling, const Machine& machine);
+
+}  // namespace tpusim

@@ -1,0 +1,102 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "isa/base/count.hpp"
+#include "isa/machine/machine.hpp"
+
+namespace tpusim {
+
+class Compilation;
+struct Kernel;
+
+using Dims = std::map<std::string, Count>;
+using Settings = std::map<std::string, std::string>;
+using Shape = std::vector<Count>;
+using TensorId = std::size_t;
+/// A tensor's elements in row-major order.
+using Values = std::vector<double>;
+
+/// One use of a kernel, with every dim and setting bound.
+struct Call {
+    const Kernel* kernel = nullptr;
+    std::string name;
+    /// Its stages take these two as their Stage::layer and Stage::repeats.
+    std::string layer;
+    Count repeats = 1;
+    Dims dims;
+    Settings settings;
+    /// By operand name. An optional operand may be absent.
+    std::map<std::string, TensorId> inputs;
+    TensorId output = 0;
+
+    [[nodiscard]] Count dim(const std::string& dim_name) const { return dims.at(dim_name); }
+    /// The product of some dims.
+    [[nodiscard]] Count product(const std::vector<std::string>& dim_names) const;
+};
+
+struct DimDeclaration {
+    std::string name;
+    /// Absent where it must be given, or follow from an operand's shape.
+    std::optional<Count> preset;
+    Count least = 1;
+};
+
+/// A choice among words; the first is the default.
+struct SettingDeclaration {
+    std::string name;
+    std::vector<std::string> choices;
+};
+
+struct OperandDeclaration {
+    std::string name;
+    /// Dim names, outermost first. A tensor with more axes folds its leading ones into the first.
+    /// A first dim that has a preset, such as a batch, may be left out.
+    std::vector<std::string> shape;
+    /// Seeded values are divided by the root of these dims' product, to keep sums near 1.
+    std::vector<std::string> summed_over;
+    /// Present only where a tensor is given for it, or the setting of its name is "yes".
+    bool optional = false;
+};
+
+/// What a kernel should give, worked out in double precision with plain loops.
+struct Reference {
+    Values values;
+    /// The machine's root-mean-square error on exact inputs, as a share of `scale`, before it
+    /// rounds the result.
+    double error = 0;
+    /// The size of a typical element; 0 takes the root mean square of `values`.
+    double scale = 0;
+};
+
+/// By operand name.
+using InputValues = std::map<std::string, const Values*>;
+
+struct Kernel {
+    std::string name;
+    std::string summary;
+    std::vector<DimDeclaration> dims;
+    std::vector<SettingDeclaration> settings;
+    std::vector<OperandDeclaration> inputs;
+    OperandDeclaration output;
+    /// Optional: refuses dims that make no sense together, and sets those that follow from them.
+    std::function<void(Dims&)> derive;
+    /// Optional: the multiply-adds that the result needs, padding left out.
+    std::function<Count(const Call&)> macs;
+    /// Reads the inputs, writes the output and adds the stages; refuses what the machine cannot do.
+    std::function<void(Compilation&, const Call&)> lower;
+    std::function<Reference(const Call&, const InputValues&, const Machine&)> reference;
+};
+
+/// In the order that help lists them.
+const std::vector<Kernel>& kernels();
+/// Null where there is none.
+const Kernel* find_kernel(std::string_view name);
+std::vector<std::string> kernel_names();
+
+}  // namespace tpusim

@@ -1,0 +1,29 @@
+#include "isa/base/text.hpp"
+#include "workloads/gemm/gemm_kernel.hpp"
+#include "workloads/graph/kernel.hpp"
+
+namespace tpusim {
+
+const std::vector<Kernel>& kernels() {
+    static const std::vector<Kernel> all = [] {
+        std::vector<Kernel> list;
+        list.push_back(gemm_kernel());
+        return list;
+    }();
+    return all;
+}
+
+const Kernel* find_kernel(std::string_view name) {
+    for (const Kernel& kernel : kernels()) {
+        if (kernel.name == lowercase(name)) return &kernel;
+    }
+    return nullptr;
+}
+
+std::vector<std::string> kernel_names() {
+    std::vector<std::string> names;
+    for (const Kernel& kernel : kernels()) names.push_back(kernel.name);
+    return names;
+}
+
+}  // namespace tpusim

@@ -1,0 +1,53 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "workloads/graph/kernel.hpp"
+
+namespace tpusim {
+
+struct LogicalTensor {
+    std::string name;
+    Shape shape;
+    /// Otherwise the host supplies it.
+    bool computed = false;
+
+    [[nodiscard]] Count elements() const;
+};
+
+/// "[64, 128]".
+std::string shape_text(const Shape& shape);
+
+/// A call as a user states it. Dims that are left out follow from the inputs' shapes, and an
+/// input that is left out becomes a new tensor that the host supplies.
+struct CallRequest {
+    std::string kernel;
+    /// Empty for a lone kernel, whose tensors then take its operands' names.
+    std::string name;
+    std::map<std::string, TensorId> inputs;
+    Dims dims;
+    Settings settings;
+    /// The output's name; empty takes the call's.
+    std::string output;
+    std::string layer;
+    Count repeats = 1;
+};
+
+/// Kernels chained over tensors, for no machine in particular.
+struct Workload {
+    std::string name;
+    /// What its reader assumed or left out.
+    std::vector<std::string> notes;
+    std::vector<LogicalTensor> tensors;
+    std::vector<Call> calls;
+
+    TensorId add_input(std::string tensor_name, Shape shape);
+    /// Gives the output. Refuses an unknown name, and a dim that has no value or two.
+    TensorId add_call(const CallRequest& request);
+    /// Over all calls and their repeats.
+    [[nodiscard]] Count macs() const;
+};
+
+}  // namespace tpusim
