@@ -2,6 +2,7 @@
 
 #include "isa/base/context.hpp"
 #include "isa/base/text.hpp"
+#include "isa/check/check.hpp"
 #include "isa/formats/assembly.hpp"
 #include "isa/formats/binary.hpp"
 #include "isa/formats/bundle.hpp"
@@ -45,6 +46,7 @@ Program read_program(const std::string& path, const Machine* machine, HostData d
 
 Program load_program(const std::string& path, const Machine& machine, HostData data) {
     Program program = read_program(path, &machine, data);
+    refusing_at([&] { return path; }, [&] { check_program(program, machine); });
     if (program.name.empty()) program.name = file_stem(path);
     return program;
 }

@@ -145,19 +145,23 @@ Config::Setting Config::setting(const Parameter& declared) const {
     return {value.text, value.place};
 }
 
+bool Config::reads(const Parameter& declared, const Machine& machine) const {
+    // An ideal gmem needs no preset, and reading one would slow every start.
+    const bool from_preset = declared.fallback.empty() && !settings_.contains(declared.key);
+    return declared.applies_to(machine) && !(from_preset && machine.gmem.model == GmemModel::ideal);
+}
+
 Machine Config::resolve() const {
     Machine machine;
     for (const Parameter& declared : parameters()) {
-        const bool given = settings_.contains(declared.key);
-        // An ideal gmem needs no preset, and reading one would slow every start.
-        if (!given && declared.fallback.empty() && machine.gmem.model == GmemModel::ideal) continue;
+        if (!settings_.contains(declared.key) && !reads(declared, machine)) continue;
         const Setting value = setting(declared);
         try {
-            if (given && !declared.applies_to(machine)) {
+            if (!declared.applies_to(machine)) {
                 refuse("a {} machine does not read this key; remove it",
                        machine.is_mesh() ? "mesh" : "crossbar");
             }
-            if (declared.applies_to(machine)) declared.store(machine, value.text);
+            declared.store(machine, value.text);
         } catch (const InputError& error) {
             refuse("{}: {}: {}", value.place, declared.key, error.what());
         }

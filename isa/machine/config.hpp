@@ -31,6 +31,8 @@ public:
 
     /// What a key comes to, the default and the DRAM preset included.
     [[nodiscard]] Setting setting(const Parameter& declared) const;
+    /// Whether `machine`, which this config resolves to, takes a value for the key.
+    [[nodiscard]] bool reads(const Parameter& declared, const Machine& machine) const;
     /// Refuses a value out of range, a key that this kind of machine would not read, and values
     /// that contradict each other.
     [[nodiscard]] Machine resolve() const;

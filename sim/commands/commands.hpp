@@ -13,5 +13,6 @@ Command compile_command();
 Command map_command();
 Command asm_command();
 Command disasm_command();
+Command config_command();
 
 }  // namespace tpusim

@@ -1,0 +1,191 @@
+#include "isa/check/check.hpp"
+
+#include <algorithm>
+
+#include "isa/base/context.hpp"
+#include "isa/base/text.hpp"
+#include "isa/check/site.hpp"
+#include "isa/formats/assembly.hpp"
+#include "isa/program/placement.hpp"
+
+namespace tpusim {
+namespace {
+
+using namespace checks;
+
+class StageChecker {
+public:
+    StageChecker(const Stage& stage, const Machine& machine) : stage_(stage), site_{machine} {}
+
+    void run() {
+        at_least("repeats", stage_.repeats, 1);
+        at_least("launches", stage_.launches, 0);
+        std::visit([&](const auto& work) { walk(work); }, stage_.work);
+    }
+
+private:
+    void walk(const Grid& grid) {
+        at_least("units", grid.units, 0);
+        for (const GridDimension& dimension : grid.dimensions) {
+            at_least("dimension " + excerpt(dimension.index), dimension.size, 1);
+        }
+        const Placement placement = place(grid, site_.machine);
+        site_.grid = &grid;
+        site_.has_vector_core = placement.uses_vector_cores || !site_.machine.is_mesh();
+        for (std::size_t i = 0; i < kFirstGridIndex + grid.dimensions.size(); ++i) {
+            site_.space.enter(1);
+        }
+        walk(grid.setup);
+        site_.space = {};
+        site_.space.enter(placement.waves);
+        for (const GridDimension& dimension : grid.dimensions) site_.space.enter(dimension.size);
+        walk(grid.body);
+    }
+
+    void walk(const Round& round) {
+        if (!site_.machine.is_mesh()) {
+            refuse("a round scripts a mesh's dispatcher, and {} is a crossbar; make it a grid",
+                   site_.machine.name);
+        }
+        site_.space.enter(1);
+        for (const DispatchStep& step : round.steps) {
+            if (const auto* seed = std::get_if<SeedCredits>(&step)) {
+                at_least("seed", seed->credits, 0);
+            } else if (const auto* await = std::get_if<Await>(&step)) {
+                unit_exists("await", await->unit);
+                at_least("an await's count", await->signals, 0);
+            } else if (const auto* kick = std::get_if<Kick>(&step)) {
+                unit_exists("kick", kick->unit);
+                site_.unit = kick->unit;
+                walk(kick->body);
+            }
+        }
+    }
+
+    void unit_exists(std::string_view step, Coord unit) const {
+        const Cell kind = site_.machine.layout.at(unit);
+        if (kind == Cell::cluster || kind == Cell::vector) return;
+        refuse("{} {}: {} has no unit there; 'tpusim config' shows the layout", step,
+               to_string(unit), site_.machine.name);
+    }
+
+    void walk(const Body& body) {
+        for (const Node& node : body) {
+            std::visit([&](const auto& content) { walk(content); }, node.content);
+        }
+    }
+
+    void walk(const Loop& loop) {
+        refusing_at([&] { return "the loop over " + excerpt(loop.index); },
+                    [&] {
+                        site_.in_scope("its trip count", loop.trips);
+                        site_.space.enter(loop.trips);
+                    });
+        walk(loop.body);
+        site_.space.leave();
+    }
+
+    void walk(const Instruction& instruction) {
+        try {
+            if (site_.grid == nullptr) unit_runs(instruction);
+            std::visit([&](const auto& kind) { check(kind, site_); }, instruction.operation);
+        } catch (const InputError& error) {
+            refuse("{} {}: {}\n  {}", instruction.line > 0 ? "line" : "instruction",
+                   instruction.line > 0 ? instruction.line : instruction.id,
+                   instruction_text(stage_, instruction.id), error.what());
+        }
+    }
+
+    void unit_runs(const Instruction& instruction) const {
+        const bool for_cluster = instruction.unit() == UnitKind::cluster;
+        if (for_cluster == (site_.machine.layout.at(site_.unit) == Cell::cluster)) return;
+        refuse("{} is a {}; kick a {} with it", to_string(site_.unit),
+               for_cluster ? "vector core" : "cluster", for_cluster ? "cluster" : "vector core");
+    }
+
+    const Stage& stage_;
+    Site site_;
+};
+
+void check_host_bytes(Count address, const std::vector<std::uint8_t>& data,
+                      const Machine& machine) {
+    addresses_exist("it", {address, checked_add(address, std::ssize(data) - 1)}, machine);
+}
+
+void check_host(const HostWrite& write, const Machine& machine) {
+    check_host_bytes(write.address, write.bytes, machine);
+}
+
+void check_host(const HostExpect& expect, const Machine& machine) {
+    using enum NumberFormat;
+    format_exists(expect.format, {fp16, bf16, fp8, fp32}, "those that can be compared");
+    if (std::ssize(expect.bytes) % element_bytes(expect.format).count() != 0) {
+        refuse("{} bytes are no whole number of {} elements; check the data and its format",
+               expect.bytes.size(), name(expect.format));
+    }
+    at_least("ulps", expect.ulps, 0);
+    if (expect.absolute < 0) refuse("absolute is {}; make it 0 or more", expect.absolute);
+    check_host_bytes(expect.address, expect.bytes, machine);
+}
+
+void check_host(const HostCopy& copy, const Machine& machine) {
+    at_least("piece_bytes", copy.piece_bytes, 1);
+    Interval from{copy.from, checked_add(copy.from, copy.piece_bytes - 1)};
+    Interval to{copy.to, checked_add(copy.to, copy.piece_bytes - 1)};
+    Bytes moved(copy.piece_bytes);
+    for (const HostCopy::Dimension& dimension : copy.dimensions) {
+        at_least("size", dimension.size, 1);
+        const auto stretch = [&](Interval& addresses, Count stride) {
+            Count& edge = stride < 0 ? addresses.least : addresses.greatest;
+            edge = checked_add(edge, checked_mul(stride, dimension.size - 1));
+        };
+        stretch(from, dimension.from_stride);
+        stretch(to, dimension.to_stride);
+        moved = moved * dimension.size;
+    }
+    addresses_exist("from", from, machine);
+    addresses_exist("to", to, machine);
+    if (const Bytes room(to.greatest - to.least + 1); moved > room) {
+        refuse("it puts {} into {}, so pieces overwrite each other; widen a to_stride",
+               binary_size(moved), binary_size(room));
+    }
+}
+
+std::string host_step_text(const HostStep& step) {
+    if (const auto* write = std::get_if<HostWrite>(&step.action)) {
+        return fmt::format("the write to {:#x}", write->address);
+    }
+    if (const auto* expect = std::get_if<HostExpect>(&step.action)) {
+        return fmt::format("the expect at {:#x}", expect->address);
+    }
+    return fmt::format("the copy from {:#x}", std::get<HostCopy>(step.action).from);
+}
+
+}  // namespace
+
+void check_program(const Program& program, const Machine& machine) {
+    for (const Tensor& tensor : program.tensors) {
+        refusing_at([&] { return "tensor " + excerpt(tensor.name); },
+                    [&] {
+                        at_least("address", tensor.address, 0);
+                        at_least("size", tensor.size.count(), 0);
+                    });
+    }
+    for (const Stage& stage : program.stages) {
+        refusing_at([&] { return "stage " + excerpt(stage.name); },
+                    [&] { StageChecker(stage, machine).run(); });
+    }
+    Count stages_run = 0;
+    for (const HostStep& step : program.host) {
+        refusing_at([&] { return host_step_text(step); },
+                    [&] {
+                        between("the number of stages before it", step.after_stages, stages_run,
+                                std::ssize(program.stages));
+                        std::visit([&](const auto& action) { check_host(action, machine); },
+                                   step.action);
+                    });
+        stages_run = step.after_stages;
+    }
+}
+
+}  // namespace tpusim

@@ -1,0 +1,191 @@
+#include <algorithm>
+
+#include "isa/base/error.hpp"
+#include "isa/base/text.hpp"
+#include "isa/check/site.hpp"
+
+namespace tpusim::checks {
+namespace {
+
+/// A mesh's memory port sends a word to this many clusters at most.
+constexpr Count kMostSharers = 4;
+/// A mesh's instructions have 8 bits for a sweep's sizes and its anchor.
+constexpr Count kLargestField = 255;
+/// The words of a sub-tile on its way to an accumulator, which is not rounded.
+constexpr Count kPartialSumWords = 2;
+
+void check_peers(const Fill& fill, const Site& site) {
+    if (site.grid != nullptr) refuse("only a round names peers; in a grid use share=N");
+    if (std::ssize(fill.peers) >= kMostSharers) {
+        refuse("it has {} peers, and a fill may have {}; fill the others apart", fill.peers.size(),
+               kMostSharers - 1);
+    }
+    for (const Coord peer : fill.peers) {
+        if (site.machine.layout.at(peer) != Cell::cluster) {
+            refuse("peer {} is no cluster; 'tpusim config' shows the layout", to_string(peer));
+        }
+        if (peer == site.unit || std::count(fill.peers.begin(), fill.peers.end(), peer) > 1) {
+            refuse("{} would get it twice; list each of the other clusters once", to_string(peer));
+        }
+    }
+}
+
+void check_share(const Fill& fill, const Site& site) {
+    if (site.grid == nullptr) refuse("only a grid has share; in a round use peers=[(x,y)]");
+    if (site.machine.is_mesh()) between("on a mesh, share", fill.share, 1, kMostSharers);
+    const std::vector<GridDimension>& dimensions = site.grid->dimensions;
+    const Count size = dimensions.empty() ? 1 : dimensions.back().size;
+    if (size % fill.share != 0) {
+        refuse("share is {}, but the grid's last dimension has size {}; make them equal",
+               fill.share, size);
+    }
+    const auto varies = [&](const Affine& value) {
+        return value.coefficient(kFirstGridIndex + dimensions.size() - 1) != 0;
+    };
+    const std::vector<Affine>& trips = site.space.trips();
+    const char* culprit = nullptr;
+    // On a mesh the request names the entry, for all who receive it.
+    if (site.machine.is_mesh() && (varies(fill.to.base) || varies(fill.to.turn))) culprit = "to";
+    if (std::any_of(trips.begin(), trips.end(), varies)) culprit = "a loop around it";
+    if (varies(fill.from.address)) culprit = "from";
+    if (culprit != nullptr) {
+        refuse("it is shared along {0}, but {1} depends on {0}; drop share, or reorder the grid",
+               excerpt(dimensions.back().index), culprit);
+    }
+}
+
+/// The kind of unit that receives it.
+Cell check_receiver(const Transfer& transfer, const Site& site) {
+    const Layout& layout = site.machine.layout;
+    if (transfer.acknowledge && layout.at(*transfer.acknowledge) == Cell::empty) {
+        refuse("nothing at {} can take the acknowledgement; name a unit or port, or leave it out",
+               to_string(*transfer.acknowledge));
+    }
+    if (site.grid != nullptr) {
+        if (transfer.unit) refuse("in a grid it goes to the instance's vector core; drop unit");
+        if (!site.has_vector_core) {
+            refuse("the grid has no vector instruction, so no vector core to send to; add a run");
+        }
+        return Cell::vector;
+    }
+    if (!transfer.unit) refuse("in a round a send names its receiver; add unit=(x,y)");
+    const Cell kind = layout.at(*transfer.unit);
+    if (kind != Cell::cluster && kind != Cell::vector) {
+        refuse("there is no unit at {}; 'tpusim config' shows the layout",
+               to_string(*transfer.unit));
+    }
+    return kind;
+}
+
+void check_transfer(const Transfer& transfer, Count subtiles, Bytes subtile, const Site& site) {
+    const Machine& machine = site.machine;
+    const Count words = (subtile * subtiles).count() / kWordBytes.count();
+    if (check_receiver(transfer, site) == Cell::vector) {
+        if (transfer.buffer != Buffer::l1_a) refuse("a vector core has only its L1; drop buffer");
+        site.fits("the vector core's L1, in words,", transfer.offset, words,
+                  machine.vector.l1_words, "vector.l1_words");
+    } else if (transfer.buffer == Buffer::accumulator) {
+        site.fits("the receiver's accumulator, in words,", transfer.offset,
+                  checked_mul(subtiles, kPartialSumWords),
+                  machine.cluster.accumulator_subtiles * kPartialSumWords,
+                  "cluster.accumulator_subtiles");
+        if (!site.space.empty() &&
+            site.space.greatest_remainder(transfer.offset, kPartialSumWords) != 0) {
+            refuse("a sub-tile of an accumulator takes two words; make offset even");
+        }
+    } else {
+        const Bytes side = machine.entry_bytes(NumberFormat::mxfp7) * machine.cluster.l1_banks *
+                           machine.cluster.l1_bank_entries;
+        site.fits("the receiver's L1, in words,", transfer.offset, words,
+                  side.count() / kWordBytes.count(), "cluster.l1_banks");
+    }
+}
+
+void check_destination(std::string_view field, const Destination& destination, Count subtiles,
+                       NumberFormat format, const Site& site) {
+    const Bytes subtile = site.machine.subtile_bytes(format);
+    if (const auto* window = std::get_if<Window>(&destination)) {
+        site.in_memory(field, *window, subtiles, subtile);
+    } else {
+        check_transfer(std::get<Transfer>(destination), subtiles, subtile, site);
+    }
+}
+
+void check_accumulator(std::string_view field, const Place& place, Count subtiles,
+                       const Site& site) {
+    if (site.machine.is_mesh() && site.end_of(field, place, 0) != 0) {
+        refuse("on a mesh a tile starts at sub-tile 0 of the accumulator; drop {}", field);
+    }
+    site.fits("the accumulator, in sub-tiles,", place, subtiles,
+              site.machine.cluster.accumulator_subtiles, "cluster.accumulator_subtiles");
+}
+
+void check_emit(const Gemm& gemm, const Destination& destination, const Site& site) {
+    if (!site.machine.is_mesh()) refuse("a crossbar has no emit; drain after the sweep instead");
+    check_destination("emit", destination, gemm.gm * gemm.gn, NumberFormat::fp16, site);
+    if (gemm.nk > 1 || site.space.empty()) return;
+    const Interval accumulates = site.space.range(gemm.accumulate);
+    if (accumulates.least <= 0 && accumulates.greatest >= 0) {
+        refuse(
+            "a step that starts a sub-tile never emits it, and with nk=1 there is no other; "
+            "accumulate, raise nk, or use a plain drain");
+    }
+}
+
+}  // namespace
+
+void check(const Fill& fill, Site& site) {
+    const Machine& machine = site.machine;
+    at_least("entries", fill.entries, 1);
+    at_least("share", fill.share, 1);
+    if (!machine.is_mesh()) {
+        format_exists(fill.format, machine.cluster.formats, "cluster.formats");
+    } else if (fill.format != NumberFormat::fp16) {
+        format_exists(fill.format, {NumberFormat::fp16, NumberFormat::mxfp7},
+                      "those that a mesh's memory port reads");
+    }
+    site.in_l1("to", fill.side, fill.to, fill.entries, fill.format);
+    if (machine.is_mesh() && fill.entries >= machine.cluster.l1_bank_entries) {
+        refuse("it fills {} entries, and the hardware's count stops at {}; split it in two",
+               fill.entries, machine.cluster.l1_bank_entries - 1);
+    }
+    site.in_memory("from", fill.from, fill.entries, machine.entry_bytes(fill.format));
+    if (!fill.peers.empty()) check_peers(fill, site);
+    if (fill.share > 1) check_share(fill, site);
+}
+
+void check(const Gemm& gemm, Site& site) {
+    const Machine& machine = site.machine;
+    at_least("gm", gemm.gm, 1);
+    at_least("gn", gemm.gn, 1);
+    at_least("nk", gemm.nk, 1);
+    between("anchor", gemm.anchor, 0, kLargestField);
+    format_exists(gemm.format, machine.cluster.formats, "cluster.formats");
+    site.in_scope("accumulate", gemm.accumulate);
+    check_accumulator("into", gemm.into, checked_mul(gemm.gm, gemm.gn), site);
+    site.in_l1("a", Side::a, gemm.a, checked_mul(gemm.gm, gemm.nk), gemm.format);
+    site.in_l1("b", Side::b, gemm.b, checked_mul(gemm.gn, gemm.nk), gemm.format);
+    if (machine.is_mesh()) {
+        between("the greatest of gm, gn and nk", std::max({gemm.gm, gemm.gn, gemm.nk}), 1,
+                std::max(kLargestField, machine.cluster.l1_bank_entries - 1));
+        if (gemm.a_transposed || gemm.b_transposed) {
+            refuse("a mesh reads no side transposed; lay the operand out with k along its rows");
+        }
+    }
+    if (gemm.emit) check_emit(gemm, *gemm.emit, site);
+}
+
+void check(const Drain& drain, const Site& site) {
+    using enum NumberFormat;
+    at_least("subtiles", drain.subtiles, 1);
+    if (site.machine.is_mesh()) {
+        format_exists(drain.format, {fp16}, "those that a mesh drains");
+    } else {
+        format_exists(drain.format, {fp16, bf16, fp8, fp32}, "those that a crossbar drains");
+        if (drain.fused) refuse("a crossbar has no emit to wait for; drop fused");
+    }
+    check_accumulator("from", drain.from, drain.subtiles, site);
+    check_destination("to", drain.to, drain.subtiles, drain.format, site);
+}
+
+}  // namespace tpusim::checks

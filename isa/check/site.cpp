@@ -1,0 +1,156 @@
+#include "isa/check/site.hpp"
+
+#include <algorithm>
+
+#include "isa/base/error.hpp"
+#include "isa/base/text.hpp"
+
+namespace tpusim::checks {
+namespace {
+
+void known_indices(std::string_view field, const Affine& value, const IndexSpace& space) {
+    if (value.coefficients().size() <= space.depth()) return;
+    refuse("{} uses index ${}, but the last in scope is ${}; put it inside that loop", field,
+           value.coefficients().size() - 1, space.depth() - 1);
+}
+
+/// The first and the last byte of a window, from its address.
+Interval window_offsets(const Window& window, Count blocks, Bytes block) {
+    const Count run = window.run == 0 ? blocks : window.run;
+    const Count runs = ceil_div(blocks, run);
+    const Count last_start = checked_mul(runs - 1, window.stride);
+    Count end = checked_add(last_start, (block * (blocks - (runs - 1) * run)).count());
+    if (runs > 1) {
+        const Count highest_whole_run = std::max<Count>(0, last_start - window.stride);
+        end = std::max(end, checked_add(highest_whole_run, (block * run).count()));
+    }
+    return {std::min<Count>(0, last_start), end - 1};
+}
+
+}  // namespace
+
+void at_least(std::string_view field, Count value, Count least) {
+    if (value < least) refuse("{} is {}; make it {} or more", field, value, least);
+}
+
+void between(std::string_view field, Count value, Count least, Count most) {
+    if (value < least || value > most) refuse("{} is {}; use {} to {}", field, value, least, most);
+}
+
+void addresses_exist(std::string_view field, Interval addresses, const Machine& machine) {
+    if (addresses.least < 0) {
+        refuse("{} reaches address {}, below 0; move the data up", field, addresses.least);
+    }
+    const bool staged = addresses.least >= kStagingBase;
+    if (staged && !machine.is_mesh()) {
+        refuse("{} is at {:#x} in the staging store, which a crossbar lacks; use gmem, below {:#x}",
+               field, addresses.least, machine.gmem.size.count());
+    }
+    const Bytes size = staged ? machine.staging.size : machine.gmem.size;
+    const Count end = (staged ? kStagingBase : 0) + size.count();
+    if (addresses.greatest >= end) {
+        refuse(
+            "{0} reaches address {1:#x}, but {2} ends at {3:#x} ({4}); move the data down, or "
+            "raise {2}.size",
+            field, addresses.greatest, staged ? "staging" : "gmem", end, binary_size(size));
+    }
+}
+
+void format_exists(NumberFormat format, const std::vector<NumberFormat>& formats,
+                   std::string_view key) {
+    if (std::find(formats.begin(), formats.end(), format) != formats.end()) return;
+    std::vector<std::string> names;
+    names.reserve(formats.size());
+    for (const NumberFormat known : formats) names.emplace_back(name(known));
+    refuse("the format {} is not among {}; use {}", name(format), key, join(names, " or "));
+}
+
+void Site::in_scope(std::string_view field, const Affine& value) const {
+    known_indices(field, value, space);
+    if (value.coefficient(kWaveIndex) != 0) {
+        refuse("{} uses wave, which may only turn a ring, as in 64*(wave%2); use a grid index",
+               field);
+    }
+}
+
+void Site::in_scope(std::string_view field, const Place& place) const {
+    in_scope(field, place.base);
+    known_indices(field, place.turn, space);
+    at_least("a ring's depth", place.depth, 1);
+}
+
+Count Site::end_of(std::string_view field, const Place& place, Count count) const {
+    in_scope(field, place);
+    if (space.empty()) return 0;
+    const Interval starts = space.range(place);
+    if (starts.least < 0) refuse("{} comes to {}; keep it at 0 or more", field, starts.least);
+    return checked_add(starts.greatest, count);
+}
+
+void Site::fits(std::string_view field, const Place& place, Count count, Count capacity,
+                std::string_view key) const {
+    const Count end = end_of(field, place, count);
+    if (end <= capacity) return;
+    refuse(
+        "{} overflows: {} from {} on need {}, and there is room for {}; use a smaller tile, or "
+        "raise {}",
+        field, count, end - count, end, capacity, key);
+}
+
+void Site::in_memory(std::string_view field, const Window& window, Count blocks,
+                     Bytes block) const {
+    in_scope(field, window.address);
+    at_least("run", window.run, 0);
+    if (machine.is_mesh() && (window.run != 0 || window.stride != 0)) {
+        refuse("a mesh moves contiguous blocks only; use one instruction for each run");
+    }
+    if (window.run == 0 && window.stride != 0) refuse("stride does nothing alone; give run too");
+    if (space.empty()) return;
+    const Count word = kWordBytes.count();
+    const Count excess = window.stride % word != 0
+                             ? window.stride % word
+                             : space.greatest_remainder({window.address}, word);
+    if (excess != 0) {
+        refuse("{} can be {} bytes off a word; keep addresses and strides to multiples of {}",
+               field, excess, word);
+    }
+    const Interval starts = space.range(window.address);
+    const Interval offsets = window_offsets(window, blocks, block);
+    addresses_exist(
+        field,
+        {checked_add(starts.least, offsets.least), checked_add(starts.greatest, offsets.greatest)},
+        machine);
+}
+
+void Site::in_l1(std::string_view field, Side side, const Place& place, Count entries,
+                 NumberFormat format) {
+    const Machine::Cluster& cluster = machine.cluster;
+    const Count end = end_of(field, place, entries);
+    if (space.empty()) return;
+    if (!machine.is_mesh()) {
+        Bytes& extent = l1_extents.at(static_cast<std::size_t>(side));
+        extent = std::max(extent, machine.entry_bytes(format) * end);
+        const Bytes total = l1_extents[0] + l1_extents[1];
+        if (total <= cluster.l1_size) return;
+        refuse(
+            "L1 overflows: side a takes {} B and side b {} B, {} B in all, and cluster.l1_size "
+            "is {} B; use a smaller tile or fewer buffers",
+            grouped(l1_extents[0].count()), grouped(l1_extents[1].count()), grouped(total.count()),
+            grouped(cluster.l1_size.count()));
+    }
+    const Count bank = cluster.l1_bank_entries;
+    if (end > cluster.l1_banks * bank) {
+        refuse(
+            "L1 overflows: {} needs {} entries, and a side has {}; use a smaller tile, or raise "
+            "cluster.l1_banks",
+            field, end, cluster.l1_banks * bank);
+    }
+    if (const Count offset = space.greatest_remainder(place, bank); offset + entries > bank) {
+        refuse(
+            "L1 overflows: {} takes {} entries from entry {} of a bank, and a bank has {}; use "
+            "a smaller tile, or start it lower in the bank",
+            field, entries, offset, bank);
+    }
+}
+
+}  // namespace tpusim::checks

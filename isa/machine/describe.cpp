@@ -1,0 +1,195 @@
+#include "isa/machine/describe.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "isa/base/text.hpp"
+#include "isa/io/json.hpp"
+#include "isa/io/yaml.hpp"
+#include "isa/machine/parameters.hpp"
+
+namespace tpusim {
+namespace {
+
+/// Empty for a key at the top.
+std::string_view section_of(const Parameter& declared) {
+    const std::size_t dot = declared.key.find('.');
+    return declared.key.substr(0, dot == std::string_view::npos ? 0 : dot);
+}
+
+/// A YAML map may not repeat a key, so each section's keys come together.
+std::vector<const Parameter*> by_section() {
+    std::vector<const Parameter*> ordered;
+    for (const Parameter& declared : parameters()) {
+        const auto last = std::find_if(ordered.rbegin(), ordered.rend(), [&](const auto* other) {
+            return section_of(*other) == section_of(declared);
+        });
+        ordered.insert(last == ordered.rend() ? ordered.end() : last.base(), &declared);
+    }
+    return ordered;
+}
+
+std::vector<const Parameter*> keys_in_use(const Config& config, const Machine& machine) {
+    std::vector<const Parameter*> keys = by_section();
+    std::erase_if(keys,
+                  [&](const Parameter* declared) { return !config.reads(*declared, machine); });
+    return keys;
+}
+
+std::string_view base_unit(Measure measure) {
+    switch (measure) {
+        case Measure::time: return "cycles";
+        case Measure::size: return "B";
+        case Measure::bandwidth: return "B/cycle";
+        case Measure::frequency: return "Hz";
+        case Measure::energy: return "pJ";
+        case Measure::count:
+        case Measure::ratio: break;
+    }
+    return "";
+}
+
+/// The value as it was written, which alone is exact, with list items a line each.
+std::vector<std::string> written_items(const Config::Setting& setting) {
+    std::vector<std::string> items;
+    for (const std::string_view line : split(setting.text, '\n')) {
+        if (!trim(line).empty()) items.emplace_back(trim(line));
+    }
+    return items;
+}
+
+std::string origin_comment(const Parameter& declared, const Config::Setting& setting,
+                           const Machine& machine) {
+    std::string place = setting.place;
+    std::replace_if(
+        place.begin(), place.end(), [](unsigned char c) { return c < ' '; }, '?');
+    if (!declared.measure || base_unit(*declared.measure).empty()) return place;
+    const std::string value =
+        measure_text(declared.number(machine), *declared.measure, machine.clock_hz);
+    const bool same = words(value) == words(setting.text);
+    return same ? place : fmt::format("{} = {}", place, value);
+}
+
+std::string yaml_entry(const Parameter& declared, const Config& config, const Machine& machine) {
+    const Config::Setting setting = config.setting(declared);
+    const std::string_view section = section_of(declared);
+    const std::string indent = section.empty() ? "" : "  ";
+    std::string entry =
+        fmt::format("{}{}:", indent, declared.key.substr(section.empty() ? 0 : section.size() + 1));
+    std::string below;
+    const std::vector<std::string> items = written_items(setting);
+    if (items.size() == 1) {
+        entry += " " + yaml_quoted(items.front());
+    } else {
+        for (const std::string& item : items) {
+            below += fmt::format("{}  - {}\n", indent, yaml_quoted(item));
+        }
+    }
+    return fmt::format("{:<35} # {}\n{}", entry, origin_comment(declared, setting, machine), below);
+}
+
+double peak_flops(const Machine& machine, NumberFormat format) {
+    return 2 * machine.peak_macs_per_cycle(format) * static_cast<double>(machine.cluster_count()) *
+           machine.clock_hz;
+}
+
+std::string derived_comments(const Machine& machine) {
+    std::string text = fmt::format("\n# Units: {} clusters, {} vector cores\n",
+                                   machine.cluster_count(), machine.vector_core_count());
+    text += fmt::format("# Round trip to gmem, unloaded: {} cycles, {}\n",
+                        grouped(machine.round_trip()),
+                        duration_text(machine.nanoseconds(machine.round_trip().real())));
+    for (const NumberFormat format : machine.cluster.formats) {
+        text += fmt::format("# Peak in {}: {:.4g} TFLOP/s\n", name(format),
+                            peak_flops(machine, format) / 1e12);
+    }
+    return text +
+           fmt::format("# Peak of gmem: {}\n",
+                       measure_text(machine.gmem.bandwidth, Measure::bandwidth, machine.clock_hz));
+}
+
+std::string range_text(const Parameter& declared) {
+    if (!declared.measure) return "";
+    const auto bound = [&](double value) {
+        if (declared.measure == Measure::bandwidth) return fmt::format("{:g} B/cycle", value);
+        return measure_text(value, *declared.measure, 0);
+    };
+    return bound(declared.lowest) + " to " + bound(declared.highest);
+}
+
+std::string reference_row(const Parameter& declared) {
+    std::string meaning(declared.meaning);
+    if (declared.only_on) {
+        meaning += declared.only_on == Topology::mesh ? " Mesh only." : " Crossbar only.";
+    }
+    return fmt::format("| `{}` | {} | {} | {} | {} |\n", declared.key,
+                       declared.measure ? base_unit(*declared.measure) : "",
+                       declared.fallback.empty() ? "the preset's" : declared.fallback,
+                       range_text(declared), meaning);
+}
+
+}  // namespace
+
+std::string resolved_yaml(const Config& config) {
+    const Machine machine = config.resolve();
+    std::string text;
+    std::string_view section;
+    for (const Parameter* declared : keys_in_use(config, machine)) {
+        if (section_of(*declared) != section) {
+            section = section_of(*declared);
+            text += fmt::format("{}:\n", section);
+        }
+        text += yaml_entry(*declared, config, machine);
+    }
+    return text + derived_comments(machine);
+}
+
+Json resolved_json(const Config& config) {
+    const Machine machine = config.resolve();
+    Json keys = Json::object();
+    for (const Parameter* declared : keys_in_use(config, machine)) {
+        const Config::Setting setting = config.setting(*declared);
+        Json entry = Json::object();
+        entry.set("text", join(written_items(setting), "\n")).set("from", setting.place);
+        if (declared->measure) {
+            entry.set("value", declared->number(machine));
+            entry.set("unit", base_unit(*declared->measure));
+        }
+        keys.set(declared->key, std::move(entry));
+    }
+    Json peaks = Json::object();
+    for (const NumberFormat format : machine.cluster.formats) {
+        peaks.set(name(format), peak_flops(machine, format));
+    }
+    Json derived = Json::object();
+    derived.set("clusters", machine.cluster_count())
+        .set("vector_cores", machine.vector_core_count())
+        .set("round_trip_cycles", machine.round_trip())
+        .set("round_trip_ns", machine.nanoseconds(machine.round_trip().real()))
+        .set("peak_flops_per_s", std::move(peaks))
+        .set("gmem_bytes_per_s", machine.gmem.bandwidth * machine.clock_hz);
+    Json report = Json::object();
+    report.set("schema", 1).set("keys", std::move(keys)).set("derived", std::move(derived));
+    return report;
+}
+
+std::string key_reference() {
+    std::string text =
+        "# Config keys\n\nThis page is the output of `tpusim config --keys`. "
+        "[config.md](config.md) explains the files and the units.\n";
+    std::optional<std::string_view> section;
+    for (const Parameter* declared : by_section()) {
+        if (section != section_of(*declared)) {
+            section = section_of(*declared);
+            if (!section_of(*declared).empty()) {
+                text += fmt::format("\n## {}\n", section_of(*declared));
+            }
+            text += "\n| Key | Unit | Default | Range | Meaning |\n|---|---|---|---|---|\n";
+        }
+        text += reference_row(*declared);
+    }
+    return text;
+}
+
+}  // namespace tpusim

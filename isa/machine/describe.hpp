@@ -1,0 +1,19 @@
+#pragma once
+
+#include <string>
+
+#include "isa/machine/config.hpp"
+
+namespace tpusim {
+
+class Json;
+
+/// Every key that the machine reads and where its value came from, then some derived figures as
+/// comments. It loads as the same machine.
+std::string resolved_yaml(const Config& config);
+Json resolved_json(const Config& config);
+
+/// A Markdown page of all the keys.
+std::string key_reference();
+
+}  // namespace tpusim
