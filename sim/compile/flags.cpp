@@ -5,6 +5,7 @@
 
 #include "isa/base/error.hpp"
 #include "isa/base/text.hpp"
+#include "workloads/models/load.hpp"
 
 namespace tpusim {
 namespace {
@@ -93,8 +94,8 @@ std::vector<Option> compile_flags() {
 }
 
 Workload workload_from(const Arguments& arguments) {
-    return lone_kernel(arguments.only("KERNEL"), dims_from(arguments),
-                       assignments_of(arguments, "option"));
+    return load_workload(arguments.only("KERNEL"), dims_from(arguments),
+                         assignments_of(arguments, "option"));
 }
 
 CompileOptions compile_options_from(const Arguments& arguments) {

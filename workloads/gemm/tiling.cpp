@@ -142,6 +142,10 @@ std::optional<std::string> misfit(const GemmProblem& problem, const GemmTiling& 
         return fmt::format("an implicit convolution steps by {} along k",
                            machine.cluster.entry_depth);
     }
+    if (!problem.taps.empty() &&
+        ceil_div(problem.k, machine.cluster.entry_depth) % tiling.split != 0) {
+        return "the split must divide an implicit convolution's entries of channels";
+    }
     if (tiling.split > 1) return "split-K is not available";
     if (Misfit reason = machine.is_mesh() ? mesh_misfit(problem, tiling, machine)
                                           : crossbar_misfit(problem, tiling, machine)) {

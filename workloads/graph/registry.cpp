@@ -1,4 +1,5 @@
 #include "isa/base/text.hpp"
+#include "workloads/conv/conv_kernel.hpp"
 #include "workloads/gemm/gemm_kernel.hpp"
 #include "workloads/graph/kernel.hpp"
 
@@ -8,6 +9,7 @@ const std::vector<Kernel>& kernels() {
     static const std::vector<Kernel> all = [] {
         std::vector<Kernel> list;
         list.push_back(gemm_kernel());
+        list.push_back(conv_kernel());
         return list;
     }();
     return all;

@@ -1,0 +1,48 @@
+#include "workloads/models/load.hpp"
+
+#include <algorithm>
+#include <filesystem>
+
+#include "isa/base/error.hpp"
+#include "isa/base/text.hpp"
+#include "isa/io/file.hpp"
+#include "workloads/compile.hpp"
+#include "workloads/models/chain.hpp"
+#include "workloads/models/topology.hpp"
+
+namespace tpusim {
+namespace {
+
+/// Whether a line starts with one of a workload file's keys.
+bool looks_like_chain(std::string_view text) {
+    const std::vector<std::string_view> lines = split(text, '\n');
+    return std::any_of(lines.begin(), lines.end(), [](std::string_view line) {
+        const std::string key = lowercase(trim(line.substr(0, line.find(':'))));
+        return line.find(':') != std::string_view::npos &&
+               (key == "stages" || key == "tensors" || key == "dims" || key == "- kernel");
+    });
+}
+
+}  // namespace
+
+Workload load_workload(const std::string& kernel_or_path, const Dims& dims,
+                       const Settings& settings) {
+    if (find_kernel(kernel_or_path) != nullptr) return lone_kernel(kernel_or_path, dims, settings);
+    const std::filesystem::path path(kernel_or_path);
+    std::error_code ignored;
+    if (!std::filesystem::exists(path, ignored) && !path.has_extension() &&
+        !path.has_parent_path()) {
+        refuse("{}: no such kernel or file; {}", excerpt(kernel_or_path),
+               suggest(kernel_or_path, kernel_names()));
+    }
+    const std::string text = read_text(kernel_or_path);
+    const std::string name = path.stem().string();
+    if (!settings.empty()) {
+        refuse("--option {}: only a kernel or a config.json takes options; leave it out",
+               excerpt(settings.begin()->first));
+    }
+    if (looks_like_chain(text)) return read_chain(Yaml::parse(text, kernel_or_path), name, dims);
+    return read_topology(Csv::parse(text, kernel_or_path), name, dims);
+}
+
+}  // namespace tpusim
