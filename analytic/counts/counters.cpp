@@ -1,0 +1,86 @@
+#include "analytic/counts/counters.hpp"
+
+#include <algorithm>
+
+#include "analytic/counts/traffic.hpp"
+
+namespace tpusim {
+namespace {
+
+void count_fill(Counters& each, const Fill& fill, const Machine& machine) {
+    each.l1_fill_bytes = (machine.entry_bytes(held_format(fill, machine)) * fill.entries).count();
+    (fill.side == Side::a ? each.l1_a_fills : each.l1_b_fills) =
+        checked_mul(fill.entries, machine.entry_elements());
+}
+
+void count_sweep(Counters& each, const Gemm& gemm, const Machine& machine) {
+    const Count steps = steps_of(gemm);
+    each.macs = checked_mul(steps, machine.step_macs());
+    each.l1_a_reads = each.l1_b_reads = checked_mul(steps, machine.entry_elements());
+    each.accumulator_updates = checked_mul(steps, machine.subtile_elements());
+    each.accumulator_reads = each.accumulator_updates;
+}
+
+void count_send(Counters& each, const Send& send, const Machine& machine) {
+    each.transfer_bytes += (kWordBytes * send.words).count();
+    if (send.to.buffer == Buffer::accumulator) {
+        each.accumulator_fills += send.words / 2 * machine.subtile_elements();
+    }
+}
+
+void count_site(StageFigures& figures, const Site& site, const Machine& machine) {
+    Counters each;
+    each.instructions = site.envelopes();
+    each.vector_operations = site.run.operations;
+    if (const auto* fill = site.as<Fill>()) count_fill(each, *fill, machine);
+    if (const auto* gemm = site.as<Gemm>()) {
+        count_sweep(each, *gemm, machine);
+        const Count fresh = checked_mul(site.nest.zeros(gemm->accumulate), site.copies);
+        figures.counters.accumulator_reads -=
+            checked_mul(fresh, gemm->gm * gemm->gn * machine.subtile_elements());
+    }
+    for (const Send& send : site.sends) count_send(each, send, machine);
+
+    InstructionFigures& instruction = figures.instructions[site.instruction->id];
+    instruction.executions = site.executions;
+    for (const Access& access : site.accesses) {
+        if (access.writes) {
+            each.drain_bytes += access.bytes().count();
+        } else if (site.as<VectorRun>() != nullptr) {
+            each.vector_fill_bytes += access.bytes().count();
+        }
+        instruction.moved += access.bytes() * site.asking(site.executions);
+    }
+    figures.counters.add(each, site.executions);
+}
+
+void count_active_units(StageFigures& figures, const Survey& survey, const Machine& machine) {
+    if (survey.grid != nullptr) {
+        const Placement& placement = survey.placement;
+        figures.active_clusters = placement.uses_clusters ? placement.seats : 0;
+        figures.active_vector_cores = placement.uses_vector_cores ? placement.seats : 0;
+        figures.waves = placement.waves;
+        return;
+    }
+    for (const Coord unit : survey.kicked_units()) {
+        ++(machine.layout.at(unit) == Cell::cluster ? figures.active_clusters
+                                                    : figures.active_vector_cores);
+    }
+}
+
+}  // namespace
+
+StageFigures count_stage(const Survey& survey, const Machine& machine) {
+    StageFigures figures;
+    figures.instructions.resize(survey.sites.size());
+    count_active_units(figures, survey, machine);
+    const auto count_traffic = machine.is_mesh() ? count_mesh_traffic : count_crossbar_traffic;
+    for (const Site& site : survey.sites) {
+        if (site.executions == 0) continue;
+        count_site(figures, site, machine);
+        count_traffic(figures.counters, survey, site, machine);
+    }
+    return figures;
+}
+
+}  // namespace tpusim

@@ -1,0 +1,100 @@
+#pragma once
+
+#include <vector>
+
+#include "analytic/counts/nest.hpp"
+#include "analytic/counts/region.hpp"
+#include "analytic/vector/run_profile.hpp"
+#include "isa/program/placement.hpp"
+
+namespace tpusim {
+
+/// What one execution of an instruction reads from memory or writes there: runs of contiguous
+/// bytes at `address` plus each sum of strides. A stride of 0 moves the same bytes again.
+struct Access {
+    bool writes = false;
+    Affine address;
+    Bytes run;
+    std::vector<Region::Axis> axes;
+    /// How many trips of a `vloop` it is spread over.
+    Count passes = 1;
+
+    [[nodiscard]] Count runs() const;
+    [[nodiscard]] Bytes bytes() const { return run * runs(); }
+    [[nodiscard]] bool in_staging() const { return address.constant() >= kStagingBase; }
+};
+
+/// What one execution sends to another unit.
+struct Send {
+    Count words = 0;
+    Count bursts = 0;
+    Transfer to;
+};
+
+/// An instruction of the text, with all its executions.
+struct Site {
+    const Instruction* instruction = nullptr;
+    /// In the setup of a grid, the grid's indices have one trip.
+    Nest nest;
+    bool in_setup = false;
+    /// In a round, the unit that it is kicked to.
+    Coord unit;
+    /// How many units run each point of the nest.
+    Count copies = 1;
+    /// On all units.
+    Count executions = 0;
+    /// Of this many executions, one asks memory for what all receive. 0 where a peer asks.
+    Count share = 1;
+    /// Those of a VectorRun follow the order of its fills and drains.
+    std::vector<Access> accesses;
+    std::vector<Send> sends;
+    RunProfile run;
+
+    template <typename Kind>
+    [[nodiscard]] const Kind* as() const {
+        return std::get_if<Kind>(&instruction->operation);
+    }
+    /// Of a count over all executions, the part that falls to those which ask memory.
+    [[nodiscard]] Count asking(Count all) const { return share == 0 ? 0 : all / share; }
+    /// The flits that carry it to its unit.
+    [[nodiscard]] Count envelopes() const;
+};
+
+/// A stage flattened for counting. It points into the stage.
+struct Survey {
+    const Stage* stage = nullptr;
+    /// Null for a round.
+    const Grid* grid = nullptr;
+    Placement placement;
+    /// By Instruction::id.
+    std::vector<Site> sites;
+
+    /// In a grid: the points of a nest of its body that fall to each seat.
+    [[nodiscard]] std::vector<Count> by_seat(const Nest& nest) const;
+    [[nodiscard]] std::vector<Count> by_seat(const Site& site) const;
+
+    struct OnUnit {
+        Coord unit;
+        Count seat = 0;
+        Count executions = 0;
+    };
+    /// On a mesh: a site's executions on each unit that runs it.
+    [[nodiscard]] std::vector<OnUnit> by_unit(const Site& site) const;
+    /// In a round: each unit that is given an instruction, once.
+    [[nodiscard]] std::vector<Coord> kicked_units() const;
+};
+
+/// The steps of one sweep.
+constexpr Count steps_of(const Gemm& gemm) {
+    return checked_mul(checked_mul(gemm.gm, gemm.gn), gemm.nk);
+}
+
+/// The format in which a fill's entries lie in L1.
+inline NumberFormat held_format(const Fill& fill, const Machine& machine) {
+    return machine.is_mesh() ? NumberFormat::mxfp7 : fill.format;
+}
+
+/// How many aligned blocks of `block` bytes the runs of an access touch, over all its executions.
+Count blocks_touched(const Site& site, const Access& access, Bytes block);
+
+}  // namespace tpusim

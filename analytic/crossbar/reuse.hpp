@@ -1,0 +1,32 @@
+#pragma once
+
+#include <vector>
+
+#include "analytic/counts/survey.hpp"
+
+namespace tpusim {
+
+/// How the bytes that an access delivers divide by when they were last touched. Time is in waves,
+/// and every share is of all the bytes delivered.
+struct Reuse {
+    struct Gap {
+        double share = 0;
+        double waves = 0;
+    };
+    /// Touched before: by the same instance, or in an earlier wave.
+    std::vector<Gap> gaps;
+    /// Touched by another seat at the same time.
+    double concurrent = 0;
+    /// Not touched before by this access.
+    double first = 1;
+    /// What the first wave touches, as a share of what all waves touch.
+    double opening = 1;
+};
+
+/// `distinct` is the share of the delivered bytes that differ.
+Reuse reuse_of(const Survey& survey, const Site& site, const Access& access, double distinct);
+
+/// The mean trips of each index of a nest.
+std::vector<double> mean_trips(const Nest& nest);
+
+}  // namespace tpusim

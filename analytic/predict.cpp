@@ -1,0 +1,53 @@
+#include "analytic/predict.hpp"
+
+#include "analytic/counts/bracket.hpp"
+#include "analytic/counts/counters.hpp"
+#include "analytic/counts/floor.hpp"
+#include "analytic/counts/levels.hpp"
+#include "analytic/counts/surveyor.hpp"
+#include "analytic/crossbar/crossbar_timing.hpp"
+#include "analytic/mesh/mesh_timing.hpp"
+
+namespace tpusim {
+
+Prediction predict(const Program& program, const Machine& machine) {
+    Surveyor surveyor(machine);
+    Roofline roofline(machine);
+    BracketSum bracket;
+    std::optional<MeshTiming> mesh;
+    std::optional<CrossbarTiming> crossbar;
+    if (machine.is_mesh()) {
+        mesh.emplace(machine);
+    } else {
+        crossbar.emplace(machine);
+    }
+
+    Prediction prediction;
+    for (const Stage& stage : program.stages) {
+        const Survey survey = surveyor.survey(stage);
+        Footprint footprint = footprint_of(survey);
+        StageFigures figures = count_stage(survey, machine);
+        figures.levels = levels_of(survey, footprint, machine);
+
+        StageVerdict& verdict = prediction.stages.emplace_back();
+        if (mesh) {
+            verdict.bottleneck = mesh->time_stage(stage, figures);
+            bracket.add(survey);
+        } else if (crossbar) {
+            const bool last = &stage == &program.stages.back();
+            verdict.bottleneck = crossbar->time_stage(survey, last, figures);
+        }
+        const Floor floor = roofline.next(survey, footprint);
+        verdict.ideal_ns = machine.nanoseconds(floor.active);
+        verdict.distinct = std::move(footprint.by_site);
+
+        const auto repeats = static_cast<double>(stage.repeats);
+        prediction.ideal_ns += verdict.ideal_ns * repeats;
+        prediction.peak_ideal_ns += machine.nanoseconds(floor.peak) * repeats;
+        prediction.figures.add(std::move(figures), stage.repeats);
+    }
+    if (mesh) prediction.bracket = bracket.total();
+    return prediction;
+}
+
+}  // namespace tpusim
