@@ -1,22 +1,22 @@
 #include "analytic/mesh/mesh_timing.hpp"
 
+#include "analytic/mesh/stages.hpp"
+
 namespace tpusim {
 
-struct MeshTiming::State {
-    const Machine& machine;
+struct MeshTiming::State : mesh::Lasting {
+    using Lasting::Lasting;
 };
 
-MeshTiming::MeshTiming(const Machine& machine) : state_(new State{machine}) {}
+MeshTiming::MeshTiming(const Machine& machine) : state_(std::make_unique<State>(machine)) {}
 MeshTiming::~MeshTiming() = default;
 
 std::string MeshTiming::time_stage(const Stage& stage, StageFigures& figures) {
-    const Machine& machine = state_->machine;
-    const int instructions = instruction_count(stage);
-    figures.instructions.resize(instructions);
-    figures.cycles = machine.dispatch.flit_cycles * instructions;
-    figures.by_cause[Cause::dispatch] =
-        figures.cycles * (machine.cluster_count() + machine.vector_core_count());
-    return std::string(kDispatcherResource);
+    figures.instructions.resize(instruction_count(stage));
+    if (const auto* grid = std::get_if<Grid>(&stage.work)) {
+        return mesh::time_grid(*grid, *state_, figures);
+    }
+    return mesh::time_round(std::get<Round>(stage.work), *state_, figures);
 }
 
 }  // namespace tpusim

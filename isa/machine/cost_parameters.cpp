@@ -47,6 +47,22 @@ constexpr CostDeclaration kCostDeclarations[] = {
      kBandwidth, kCrossbar, "What the channels deliver together from open rows. Auto is gmem.bandwidth, less gmem.efficiency or refresh."},
     {"cost.l2_size", &Cost::l2_size, [](const Machine& m) { return m.l2.size.real(); },
      bytes(1024, 0x1p34), kCrossbar, "Bytes that may be touched between two uses of a line that still hits. Auto is l2.size."},
+    {"cost.read_latency", &Cost::read_latency, [](const Machine& m) { return (m.gmem.latency + m.port.crossing_cycles * 2).real() + 3; },
+     cycles(1, 1e7), kMesh, "What a DRAM read costs a port besides its words. Auto is gmem.latency, two crossings and 3."},
+    {"cost.write_latency", &Cost::write_latency, [](const Machine& m) { return (m.gmem.latency + m.port.crossing_cycles * 2).real() + 8; },
+     cycles(1, 1e7), kMesh, "What a DRAM write costs a port besides its words. Auto is gmem.latency, two crossings and 8."},
+    {"cost.staging_word", &Cost::staging_word, [](const Machine& m) { return m.staging.word_cycles.real(); },
+     cycles(0.5, 1e4), kMesh, "Time to read one word of the staging store. Auto is staging.word_cycles."},
+    {"cost.hop_cycles", &Cost::hop_cycles, [](const Machine& m) { return m.noc.hop_cycles.real(); },
+     cycles(0.5, 1e4), kMesh, "Time through one router. Auto is noc.hop_cycles."},
+    {"cost.flit_cycles", &Cost::flit_cycles, [](const Machine& m) { return m.dispatch.flit_cycles.real(); },
+     cycles(0.5, 1e4), kMesh, "Time to dispatch one instruction. Auto is dispatch.flit_cycles."},
+    {"cost.kick_cycles", &Cost::kick_cycles, [](const Machine& m) { return m.dispatch.kick_cycles.real(); },
+     cycles(0, 1e7), kMesh, "Fixed cost of one kick. Auto is dispatch.kick_cycles."},
+    {"cost.step_cycles", &Cost::step_cycles, [](const Machine& m) { return static_cast<double>(m.step_macs()) / static_cast<double>(m.cluster.macs_per_cycle); },
+     cycles(1e-6, 1e8), kMesh, "Time for one step of a sweep. Auto is a step's multiply-adds over cluster.macs_per_cycle."},
+    {"cost.sweep_gap", &Cost::sweep_gap, [](const Machine& m) { return m.cluster.array_latency.real() + 2; },
+     cycles(0, 1e5), kMesh, "From a sweep's last step until the next sweep starts. Auto is cluster.array_latency and 2."},
 };
 // clang-format on
 

@@ -146,6 +146,14 @@ struct Machine {
         std::optional<double> l2_bandwidth;
         std::optional<double> gmem_bandwidth;
         std::optional<double> l2_size;
+        std::optional<double> read_latency;
+        std::optional<double> write_latency;
+        std::optional<double> staging_word;
+        std::optional<double> hop_cycles;
+        std::optional<double> flit_cycles;
+        std::optional<double> kick_cycles;
+        std::optional<double> step_cycles;
+        std::optional<double> sweep_gap;
     } cost;
 
     [[nodiscard]] bool is_mesh() const { return noc.topology == Topology::mesh; }

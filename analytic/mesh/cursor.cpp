@@ -1,0 +1,105 @@
+#include "analytic/mesh/cursor.hpp"
+
+#include <algorithm>
+#include <numeric>
+
+namespace tpusim::mesh {
+
+void set_grid_indices(const Seating& seating, std::optional<Count> wave,
+                      std::vector<double>& indices) {
+    const std::vector<GridDimension>& dimensions = seating.grid->dimensions;
+    indices.resize(std::max(indices.size(), kFirstGridIndex + dimensions.size()));
+    Count instance = seating.seat + wave.value_or(0) * seating.seats;
+    Count stride = seating.seats;
+    for (std::size_t i = dimensions.size(); i-- > 0;) {
+        const Count size = dimensions[i].size;
+        // A seat meets only every `step`th value of a dimension whose size shares a factor with
+        // the number of seats.
+        const Count step = wave ? size : std::gcd(size, stride);
+        indices[kFirstGridIndex + i] = real(instance % step) + real(size - step) / 2;
+        instance /= size;
+        stride = stride % size == 0 ? stride / size : 1;
+    }
+}
+
+Cursor::Cursor(const Plan& plan, Lane lane, const Seating& seating)
+    : plan_(&plan), lane_(std::move(lane)), seating_(seating) {}
+
+bool Cursor::advance() {
+    const Task& task = next();
+    if (std::holds_alternative<EndRepeat>(task.action)) return close_trip();
+    if (const auto* repeat = std::get_if<Repeat>(&task.action)) {
+        open(*repeat);
+    } else {
+        lane_.price(task);
+    }
+    ++next_;
+    return false;
+}
+
+void Cursor::open(const Repeat& repeat) {
+    Count trips = repeat.position == kWaveIndex ? seating_.instances : repeat.count;
+    if (repeat.trips != nullptr && repeat.trips->is_constant()) {
+        trips = repeat.trips->constant();
+    } else if (repeat.trips != nullptr) {
+        const double mean = trips_at(*repeat.trips, indices_) + carried_trips_;
+        trips = checked_round(mean - 1e-6);
+        carried_trips_ = mean - real(trips);
+    }
+    if (trips <= 0) {
+        next_ += repeat.length;
+        return;
+    }
+    const bool counts = trips <= kWarmTrips + kMeasuredTrips + 1;
+    loops_.push_back({next_, trips - 1, counts});
+    set_index(repeat.position, counts ? 0 : real(trips - 1) / 2, !counts);
+}
+
+void Cursor::set_index(int position, double value, bool mean) {
+    if (position < 0) return;
+    if (position == kWaveIndex) {
+        set_grid_indices(seating_, mean ? std::nullopt : std::optional(static_cast<Count>(value)),
+                         indices_);
+    }
+    indices_.resize(std::max<std::size_t>(indices_.size(), position + 1));
+    indices_[position] = value;
+}
+
+bool Cursor::close_trip() {
+    OpenLoop& loop = loops_.back();
+    if (loop.left == 0) {
+        loops_.pop_back();
+        ++next_;
+        return false;
+    }
+    --loop.left;
+    next_ = loop.start + 1;
+    if (loop.counts) {
+        const int position = std::get<Repeat>(head_of(loop)->action).position;
+        if (position >= 0) set_index(position, indices_[position] + 1, false);
+        return false;
+    }
+    if (++loop.marked < 0) return false;
+    OpenLoop::Mark& mark = loop.marks[loop.marked % loop.marks.size()];
+    mark = {lane_.tally(), lane_.seal()};
+    if (loop.marked >= kMeasuredTrips) {
+        const OpenLoop::Mark& earlier = loop.marks[(loop.marked + 1) % loop.marks.size()];
+        loop.steady = {{}, earlier.charges, mark.charges};
+        loop.steady->each.add(mark.tally, 1.0 / kMeasuredTrips);
+        loop.steady->each.add(earlier.tally, -1.0 / kMeasuredTrips);
+    }
+    return loop.steady.has_value();
+}
+
+void Cursor::leap(std::size_t depth, Count trips, double cycles) {
+    OpenLoop& loop = loops_[depth];
+    if (!loop.steady) return;
+    lane_.repeat(loop.steady->each, loop.steady->first_charge, loop.steady->end_charge, real(trips),
+                 cycles);
+    loop.left -= trips;
+    for (std::size_t inner = depth; inner < loops_.size(); ++inner) {
+        loops_[inner].marked = std::min(loops_[inner].marked, -1);
+    }
+}
+
+}  // namespace tpusim::mesh

@@ -1,0 +1,90 @@
+#pragma once
+
+#include <array>
+#include <optional>
+#include <vector>
+
+#include "analytic/mesh/lane.hpp"
+
+namespace tpusim::mesh {
+
+/// The trips of a loop that are priced before those that are measured.
+constexpr int kWarmTrips = 2;
+
+/// What a loop's trips cost once it has settled.
+struct SteadyTrip {
+    Tally each;
+    /// The lane's charges for kMeasuredTrips of them.
+    std::size_t first_charge = 0;
+    std::size_t end_charge = 0;
+};
+
+struct OpenLoop {
+    struct Mark {
+        Tally tally;
+        std::size_t charges = 0;
+    };
+
+    /// Where its Repeat stands in the plan.
+    std::size_t start = 0;
+    /// The trips after the present one.
+    Count left = 0;
+    /// A short loop's index counts its trips. A long one's stands at its mean.
+    bool counts = false;
+    /// Trips that have ended since the start, less the warm ones, or since the last leap.
+    int marked = -kWarmTrips;
+    std::array<Mark, kMeasuredTrips + 1> marks;
+    std::optional<SteadyTrip> steady;
+};
+
+/// A seat's instances, which give the grid's indices.
+struct Seating {
+    const Grid* grid = nullptr;
+    Count seat = 0;
+    Count seats = 1;
+    Count instances = 0;
+    /// Seats that share fills have the same team; -1 where none are shared.
+    Count team = -1;
+};
+
+/// A lane's place in its plan.
+class Cursor {
+public:
+    /// The plan may grow later. In a grid, its Repeat at the wave's position runs the instances.
+    Cursor(const Plan& plan, Lane lane, const Seating& seating = {});
+
+    [[nodiscard]] bool done() const { return next_ == plan_->size(); }
+    [[nodiscard]] const Task& next() const { return (*plan_)[next_]; }
+    [[nodiscard]] double ready() const { return lane_.ready(next()); }
+
+    /// Takes the next task. Returns true if that ended a trip of a loop which has settled.
+    bool advance();
+    /// Accounts for `trips` of an open loop that has settled, as taking `cycles`.
+    void leap(std::size_t depth, Count trips, double cycles);
+
+    [[nodiscard]] const std::vector<OpenLoop>& loops() const { return loops_; }
+    [[nodiscard]] const Task* head_of(const OpenLoop& loop) const { return &(*plan_)[loop.start]; }
+    [[nodiscard]] Count team() const { return seating_.team; }
+    [[nodiscard]] Lane& lane() { return lane_; }
+    [[nodiscard]] const Lane& lane() const { return lane_; }
+
+private:
+    void open(const Repeat& repeat);
+    bool close_trip();
+    void set_index(int position, double value, bool mean);
+
+    const Plan* plan_;
+    Lane lane_;
+    Seating seating_;
+    std::size_t next_ = 0;
+    std::vector<OpenLoop> loops_;
+    std::vector<double> indices_;
+    /// What rounding has left over of trip counts that were not whole.
+    double carried_trips_ = 0;
+};
+
+/// The indices of a seat's instance in a wave, or with no wave their means over its instances.
+void set_grid_indices(const Seating& seating, std::optional<Count> wave,
+                      std::vector<double>& indices);
+
+}  // namespace tpusim::mesh

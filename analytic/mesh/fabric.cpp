@@ -1,0 +1,50 @@
+#include "analytic/mesh/fabric.hpp"
+
+#include <algorithm>
+
+namespace tpusim::mesh {
+
+double Unit::signalled() const {
+    const double per_router = to_dispatcher / site->routers_to_dispatcher;
+    const double beyond = per_router * (site->routers_to_dispatcher - site->shared_with_signals);
+    return std::max(signal_sent + to_dispatcher, passage.signals_clear + 1 + beyond);
+}
+
+void Unit::shift(double cycles) {
+    for (double* time : {&clock, &signal_sent, &sweep_from, &sweep_until, &array_free,
+                         &accumulator_free, &stream_from, &stream_until, &intake_done}) {
+        *time += cycles;
+    }
+    for (double& time : shared_fills) time += cycles;
+}
+
+const Site& Atlas::site(Coord unit) {
+    const auto [found, fresh] = sites_.try_emplace(reading_order(unit, *layout_));
+    if (fresh) found->second = site_of(unit, *layout_);
+    return found->second;
+}
+
+Fabric::Fabric(const Rates& rates, Atlas& atlas, bool counts_signals)
+    : rates_(&rates),
+      atlas_(&atlas),
+      counts_signals_(counts_signals),
+      ports_(rates.machine->layout.ports().size(), Port(rates)) {}
+
+Unit& Fabric::unit(Coord cell) {
+    const auto [found, fresh] = units_.try_emplace(reading_order(cell, rates_->machine->layout));
+    Unit& unit = found->second;
+    if (fresh) {
+        unit.site = &atlas_->site(cell);
+        unit.port = &ports_[unit.site->port];
+        unit.to_port = rates_->hop * real(std::ssize(unit.site->route));
+        unit.to_dispatcher = rates_->hop * unit.site->routers_to_dispatcher;
+    }
+    return unit;
+}
+
+void Fabric::signal(Unit& from, const Signals& signals) const {
+    from.signal_count += signals.count;
+    if (counts_signals_) from.signals.push_back(signals);
+}
+
+}  // namespace tpusim::mesh

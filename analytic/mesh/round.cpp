@@ -1,0 +1,146 @@
+#include <algorithm>
+
+#include "analytic/mesh/group.hpp"
+#include "analytic/mesh/ledger.hpp"
+#include "analytic/mesh/stages.hpp"
+
+namespace tpusim::mesh {
+namespace {
+
+/// When the `wanted`th signal of a unit reaches the dispatcher, or its last if it sends fewer.
+double signal_time(Unit& unit, double wanted) {
+    std::ranges::stable_sort(unit.signals, {}, &Signals::last);
+    // Later streams of other units may have put off the last since it was noted.
+    if (wanted >= unit.signal_count) {
+        const double noted = unit.signals.empty() ? 0 : unit.signals.back().last;
+        return unit.signal_sent < 0 ? noted : std::max(noted, unit.signalled());
+    }
+    for (const Signals& signals : unit.signals) {
+        if (wanted <= signals.count) {
+            const double part = signals.count > 1 ? (wanted - 1) / (signals.count - 1) : 0;
+            return signals.first + part * (signals.last - signals.first);
+        }
+        wanted -= signals.count;
+    }
+    return 0;
+}
+
+bool deals_with_memory(const Body& body) {
+    bool found = false;
+    for_each_instruction(body, [&](const Instruction& instruction) {
+        const Operation& operation = instruction.operation;
+        found = found || std::holds_alternative<Fill>(operation) ||
+                std::holds_alternative<Drain>(operation) ||
+                std::holds_alternative<VectorRun>(operation);
+    });
+    return found;
+}
+
+double ports_used(const Round& round, Atlas& atlas) {
+    std::vector<int> ports;
+    for (const DispatchStep& step : round.steps) {
+        const auto* kick = std::get_if<Kick>(&step);
+        if (kick == nullptr || !deals_with_memory(kick->body)) continue;
+        const int port = atlas.site(kick->unit).port;
+        if (std::ranges::find(ports, port) == ports.end()) ports.push_back(port);
+    }
+    return std::max(1.0, real(std::ssize(ports)));
+}
+
+/// Follows the dispatcher through a round's steps.
+class Script {
+public:
+    explicit Script(Lasting& lasting)
+        : lasting_(lasting), fabric_(lasting.rates, lasting.atlas, true) {}
+
+    void follow(const SeedCredits& /*seed*/) {}
+
+    void follow(const Kick& kick) {
+        const Rates& rates = lasting_.rates;
+        Kicked& kicked = lane_of(kick.unit);
+        kicked.plan.push_back({KickAt{now_}});
+        extend_plan(kicked.plan, kick.body, kFirstGridIndex, rates, lasting_.core(kick.unit));
+        const double flits = flits_of(kick.body, {0.0});
+        const double cycles = flits * rates.flit + rates.kick;
+        kicked.flits += flits;
+        now_ += cycles;
+        times_.dispatcher_busy += cycles;
+    }
+
+    void follow(const Await& await) {
+        double& awaited = awaited_[reading_order(await.unit, lasting_.rates.machine->layout)];
+        awaited += real(await.signals);
+        wait_for(fabric_.unit(await.unit), awaited);
+    }
+
+    void follow(const Barrier& /*barrier*/) {
+        price_together(cursors_);
+        for (const auto& [order, kicked] : kicked_) {
+            if (kicked.flits > 0) note_signal(kicked.unit->signalled());
+        }
+    }
+
+    /// With no kick to come, everything can be priced before any signal is looked at.
+    void price_the_rest() { price_together(cursors_); }
+
+    std::string finish(StageFigures& figures) {
+        price_together(cursors_);
+        if (times_.cycles == 0) times_.cycles = times_.dispatcher_busy;
+        return write_figures(times_, fabric_, cursors_, figures);
+    }
+
+private:
+    struct Kicked {
+        Kicked(Fabric& fabric, Unit& on, bool cluster)
+            : unit(&on),
+              cursor(plan, Lane(fabric, cluster ? &on : nullptr, cluster ? nullptr : &on)) {}
+
+        Unit* unit;
+        Plan plan;
+        Cursor cursor;
+        double flits = 0;
+    };
+
+    Kicked& lane_of(Coord cell) {
+        const Layout& layout = lasting_.rates.machine->layout;
+        const auto [found, fresh] =
+            kicked_.try_emplace(reading_order(cell, layout), fabric_, fabric_.unit(cell),
+                                layout.at(cell) == Cell::cluster);
+        if (fresh) cursors_.push_back(&found->second.cursor);
+        return found->second;
+    }
+
+    void wait_for(Unit& unit, double signals) {
+        price_together(cursors_, [&] { return unit.signal_count >= signals; });
+        if (signals > 0) note_signal(signal_time(unit, signals));
+    }
+
+    void note_signal(double arrival) {
+        times_.cycles = std::max(times_.cycles, arrival + 1);
+        now_ = std::max(now_, arrival + 1);
+    }
+
+    Lasting& lasting_;
+    Fabric fabric_;
+    std::map<int, Kicked> kicked_;
+    std::vector<Cursor*> cursors_;
+    std::map<int, double> awaited_;
+    double now_ = 0;
+    StageTimes times_;
+};
+
+}  // namespace
+
+std::string time_round(const Round& round, Lasting& lasting, StageFigures& figures) {
+    lasting.rates.busy_ports = ports_used(round, lasting.atlas);
+    auto kicks = std::ranges::count_if(
+        round.steps, [](const DispatchStep& step) { return std::holds_alternative<Kick>(step); });
+    Script script(lasting);
+    for (const DispatchStep& step : round.steps) {
+        std::visit([&](const auto& what) { script.follow(what); }, step);
+        if (std::holds_alternative<Kick>(step) && --kicks == 0) script.price_the_rest();
+    }
+    return script.finish(figures);
+}
+
+}  // namespace tpusim::mesh

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <vector>
+
+#include "isa/machine/layout.hpp"
+
+namespace tpusim::mesh {
+
+/// A router has inputs from the north, east, south and west, and a local one, in that order.
+constexpr int kRouterInputs = 5;
+
+/// One router input queue.
+struct Hop {
+    int router = 0;
+    int input = 0;
+    bool operator==(const Hop&) const = default;
+};
+
+/// Where a unit stands, as seen by its traffic.
+struct Site {
+    Coord cell;
+    /// Its place in Layout::ports().
+    int port = 0;
+    /// The queues on the way to its memory port, x first and then y.
+    std::vector<Hop> route;
+    /// How many of those its signals pass through too.
+    int shared_with_signals = 0;
+    int routers_from_dispatcher = 0;
+    int routers_to_dispatcher = 0;
+};
+
+Site site_of(Coord unit, const Layout& layout);
+
+}  // namespace tpusim::mesh
