@@ -24,6 +24,16 @@ const Site& Atlas::site(Coord unit) {
     return found->second;
 }
 
+double ports_at_work(const std::vector<Coord>& units, Atlas& atlas) {
+    std::vector<Count> served;
+    for (const Coord unit : units) {
+        const auto port = static_cast<std::size_t>(atlas.site(unit).port);
+        served.resize(std::max(served.size(), port + 1));
+        ++served[port];
+    }
+    return units.empty() ? 1 : real(std::ssize(units)) / real(std::ranges::max(served));
+}
+
 Fabric::Fabric(const Rates& rates, Atlas& atlas, bool counts_signals)
     : rates_(&rates),
       atlas_(&atlas),

@@ -10,17 +10,6 @@
 namespace tpusim::mesh {
 namespace {
 
-double ports_used(const Placement& placement, Atlas& atlas) {
-    std::vector<int> ports;
-    for (const auto* cells : {&placement.clusters, &placement.vector_cores}) {
-        for (const Coord cell : *cells) {
-            const int port = atlas.site(cell).port;
-            if (std::ranges::find(ports, port) == ports.end()) ports.push_back(port);
-        }
-    }
-    return real(std::ssize(ports));
-}
-
 /// One plan serves every seat, with the vector code that the first holds.
 Plan plan_grid(const Grid& grid, const Placement& placement, Lasting& lasting) {
     VectorTracker unused(*lasting.rates.machine);
@@ -78,9 +67,9 @@ std::vector<std::vector<Cursor*>> independent_groups(std::vector<Cursor>& cursor
 double last_activity(const Fabric& fabric) {
     double end = 0;
     for (const auto& [order, unit] : fabric.units()) {
-        end = std::max({end, unit.signalled(), unit.array_free, unit.intake_done});
+        end = std::max({end, unit.signalled(), unit.accumulator_free, unit.intake_done});
     }
-    for (const Port& port : fabric.ports()) end = std::max(end, port.writes_done());
+    for (const Port& port : fabric.ports()) end = std::max(end, port.writes_landed());
     return end;
 }
 
@@ -90,7 +79,8 @@ std::string time_grid(const Grid& grid, Lasting& lasting, StageFigures& figures)
     Rates& rates = lasting.rates;
     const Machine& machine = *rates.machine;
     const Placement placement = place(grid, machine);
-    rates.busy_ports = ports_used(placement, lasting.atlas);
+    rates.busy_ports = ports_at_work(
+        placement.uses_clusters ? placement.clusters : placement.vector_cores, lasting.atlas);
     const Plan plan = plan_grid(grid, placement, lasting);
 
     Fabric fabric(rates, lasting.atlas, false);
@@ -104,7 +94,7 @@ std::string time_grid(const Grid& grid, Lasting& lasting, StageFigures& figures)
         opening_unit =
             std::ranges::find_if(plan, [](const Task& task) { return task.id >= 0; })->unit;
     const double per_kick = real(std::clamp<Count>(machine.dispatch.slots / placement.seats, 1,
-                                                   machine.dispatch.instruction_queue));
+                                                   machine.dispatch.instruction_queue / 2));
     const double full_kick = per_kick * rates.flit + rates.kick;
     std::vector<Cursor> cursors;
     cursors.reserve(placement.seats);
@@ -115,10 +105,13 @@ std::string time_grid(const Grid& grid, Lasting& lasting, StageFigures& figures)
                               placement.team > 1 ? seat / placement.team : -1};
         Unit* core =
             placement.uses_vector_cores ? &fabric.unit(placement.vector_cores[seat]) : nullptr;
-        Lane lane = clusters.empty() ? Lane(fabric, nullptr, core)
-                                     : Lane(fabric, clusters[seat], core, seat,
+        Feed feed(
+            rates,
+            {per_kick, full_kick * real(placement.seats), real(machine.dispatch.instruction_queue)},
+            first_kick);
+        Lane lane = clusters.empty() ? Lane(fabric, nullptr, core, std::move(feed))
+                                     : Lane(fabric, clusters[seat], core, std::move(feed), seat,
                                             std::span(clusters).subspan(seat));
-        lane.feed() = {first_kick, 0, per_kick, full_kick * real(placement.seats)};
         first_kick +=
             std::min(full_kick, opening_flits(seating, opening_unit) * rates.flit + rates.kick);
         cursors.emplace_back(plan, std::move(lane), seating);

@@ -32,8 +32,8 @@ constexpr double kEarlyFetch = 2;
 }  // namespace
 
 void Tally::add(const Tally& other, double times) {
-    for (const auto field :
-         {&Tally::time, &Tally::starved, &Tally::flits, &Tally::handovers, &Tally::shared_fills}) {
+    for (const auto field : {&Tally::time, &Tally::starved, &Tally::flits, &Tally::handovers,
+                             &Tally::ties, &Tally::shared_fills}) {
         this->*field += other.*field * times;
     }
     for (std::size_t i = 0; i < entry_work.size(); ++i) {
@@ -42,12 +42,14 @@ void Tally::add(const Tally& other, double times) {
     }
 }
 
-Lane::Lane(Fabric& fabric, Unit* cluster, Unit* vector, Count seat, std::span<Unit* const> team)
+Lane::Lane(Fabric& fabric, Unit* cluster, Unit* vector, Feed feed, Count seat,
+           std::span<Unit* const> team)
     : fabric_(&fabric),
       rates_(&fabric.rates()),
       units_{cluster, vector},
       seat_(seat),
-      team_(team) {}
+      team_(team),
+      feed_(std::move(feed)) {}
 
 Tally Lane::tally() const {
     Tally tally = tally_;
@@ -60,13 +62,14 @@ Tally Lane::tally() const {
     return tally;
 }
 
-double Lane::arrival(const Unit& unit, double flit) const {
-    const double kicks = flit < feed_.per_kick ? 0 : std::floor(flit / feed_.per_kick);
-    return feed_.origin + kicks * feed_.turn + (flit - kicks * feed_.per_kick + 1) * rates_->flit +
-           kDispatcherPath + rates_->hop * unit.site->routers_from_dispatcher + kIntake;
+double Lane::arrival(const Unit& unit, double ahead) const {
+    return feed_.read_out(ahead) + kDispatcherPath +
+           rates_->hop * unit.site->routers_from_dispatcher + kIntake;
 }
 
-double Lane::handed_over() const { return std::max(current_->signalled(), acknowledged_) + 1; }
+double Lane::handed_over() const {
+    return std::max(current_->signalled(), acknowledged_) + rates_->kick;
+}
 
 bool Lane::asks_for(const Fill& fill) const {
     const Layout& layout = rates_->machine->layout;
@@ -80,7 +83,7 @@ double Lane::ready(const Task& task) const {
     if (task.id < 0) return current_ != nullptr ? current_->clock : 0;
     const Unit& on = *unit(task.unit);
     if (current_ != nullptr && current_ != &on) return handed_over();
-    const double time = task.flits > 0 ? std::max(on.clock, arrival(on, feed_.taken)) : on.clock;
+    const double time = task.flits > 0 ? std::max(on.clock, arrival(on, 0)) : on.clock;
     if (const auto* fill = std::get_if<FillEntries>(&task.action)) {
         if (asks_for(*fill->fill)) {
             return on.stream_from > time ? time : std::max(time, on.passage.entered - on.to_port);
@@ -101,7 +104,7 @@ double Lane::ready(const Task& task) const {
 
 void Lane::price(const Task& task) {
     if (const auto* kick = std::get_if<KickAt>(&task.action)) {
-        feed_ = {kick->time};
+        feed_.restart(kick->time);
         return;
     }
     Unit& on = *unit(task.unit);
@@ -115,24 +118,29 @@ void Lane::price(const Task& task) {
 
 void Lane::take_instructions(const Task& task, Unit& unit) {
     if (current_ != nullptr && current_ != &unit) {
-        feed_.origin = handed_over();
-        feed_.taken = 0;
+        feed_.restart(handed_over());
         tally_.handovers += 1;
+        tally_.ties += 1;
+    } else if (feed_.await_room()) {
+        tally_.ties += 1;
     }
     current_ = &unit;
-    double start = std::max(unit.clock, arrival(unit, feed_.taken));
+    double start = std::max(unit.clock, arrival(unit, 0));
     double busy = 0;
-    if (std::holds_alternative<Envelopes>(task.action)) {
+    const bool envelopes = std::holds_alternative<Envelopes>(task.action);
+    const double first_signal = start + kEnvelope + unit.to_dispatcher;
+    if (envelopes) {
         busy = task.flits * kEnvelope;
-        const double first = start + kEnvelope + unit.to_dispatcher;
-        start = std::max(start, arrival(unit, feed_.taken + task.flits - 1) + kEnvelope - busy);
-        unit.signal_sent = start + busy;
-        fabric_->signal(unit, {task.flits, first, unit.signalled()});
+        start = std::max(start, arrival(unit, task.flits - 1) + kEnvelope - busy);
     }
     tally_.starved += start - unit.clock;
     wait(unit, start + busy, Cause::dispatch);
-    feed_.taken += task.flits;
+    feed_.take(task.flits);
     tally_.flits += task.flits;
+    if (!envelopes) return;
+    unit.signal_sent = unit.clock;
+    feed_.signalled(unit.signalled());
+    fabric_->signal(unit, {task.flits, first_signal, unit.signalled()});
 }
 
 // The sweep was charged whole when it started, so a wait counts only outside it.
@@ -149,6 +157,7 @@ void Lane::work(Unit& unit, double cycles) { wait(unit, unit.clock + cycles, Cau
 void Lane::signal(Unit& unit) {
     unit.signal_sent = unit.clock;
     const double time = unit.signalled();
+    feed_.signalled(time);
     fabric_->signal(unit, {1, time, time});
 }
 
@@ -197,7 +206,9 @@ double Lane::ask_for_entries(const FillEntries& task, Unit& unit) {
     const double own = unit.stream_from > sent ? 0 : unit.passage.entered;
     const double arrival = unit.port->admit_request(*unit.site, sent, std::max(unhindered, own));
     const double others = real(fill.share - 1 + std::ssize(fill.peers));
-    const double busy = task.service + task.tail + others * task.entry_words - kFillOverlap;
+    const double open = task.service + task.tail + others * task.entry_words - kFillOverlap;
+    const double busy =
+        std::max(open / real(rates_->machine->gmem.reads_in_flight), task.streaming);
     const double start = unit.port->read_entries(arrival, busy);
     unit.entry_work += busy;
 
@@ -240,10 +251,10 @@ void Lane::step(const Sweep& task, Unit& unit) {
     const Machine::Cluster& cluster = rates_->machine->cluster;
     const double start = unit.clock;
     unit.sweep_from = start;
-    unit.sweep_until = start + task.cycles;
-    charges_.back().cycles[static_cast<std::size_t>(Cause::working)] += task.cycles;
+    unit.sweep_until = start + task.stepping;
+    charges_.back().cycles[static_cast<std::size_t>(Cause::working)] += task.stepping;
     if (task.emit) send(unit, *task.emit, start + task.emit_after, false);
-    unit.array_free = unit.sweep_until + rates_->sweep_gap;
+    unit.array_free = start + task.cycles + rates_->sweep_gap;
     unit.accumulator_free =
         unit.array_free + (cluster.accumulator_latency + cluster.reuse_cycles).real();
     wait(unit, start + kRetire, Cause::dispatch);
@@ -307,11 +318,7 @@ void Lane::repeat(const Tally& each, std::size_t from, std::size_t to, double ti
         on->word_work += each.word_work[i] * times;
     }
     if (acknowledged_ > since) acknowledged_ += cycles;
-    if (each.handovers > 0) {
-        feed_.origin += cycles;
-    } else {
-        feed_.taken += std::round(each.flits * times);
-    }
+    feed_.leap(std::round(each.flits * times), cycles, each.ties > 0);
     Tally sums = each;
     sums.starved = 0;
     tally_.add(sums, times);

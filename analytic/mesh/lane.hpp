@@ -1,11 +1,12 @@
 #pragma once
 
 #include <array>
-#include <limits>
+
 #include <span>
 #include <vector>
 
 #include "analytic/mesh/fabric.hpp"
+#include "analytic/mesh/feed.hpp"
 #include "isa/figures/figures.hpp"
 
 namespace tpusim::mesh {
@@ -22,16 +23,6 @@ struct Charge {
     std::array<double, kChargedCauses> cycles{};
 };
 
-/// When the dispatcher starts to read out each instruction of a lane.
-struct Feed {
-    double origin = 0;
-    /// The instructions taken since then.
-    double taken = 0;
-    double per_kick = std::numeric_limits<double>::max();
-    /// From one of its kicks to the next.
-    double turn = 0;
-};
-
 /// Running sums of a lane. The difference of two describes a trip of a loop.
 struct Tally {
     double time = 0;
@@ -39,6 +30,8 @@ struct Tally {
     double starved = 0;
     double flits = 0;
     double handovers = 0;
+    /// How often the dispatcher had to wait for the lane: for a handover or for room.
+    double ties = 0;
     double shared_fills = 0;
     /// By UnitKind.
     std::array<double, 2> entry_work{};
@@ -52,7 +45,7 @@ struct Tally {
 class Lane {
 public:
     /// Either unit may be null. `team` is the clusters of a grid's seats, from this one on.
-    Lane(Fabric& fabric, Unit* cluster, Unit* vector, Count seat = 0,
+    Lane(Fabric& fabric, Unit* cluster, Unit* vector, Feed feed, Count seat = 0,
          std::span<Unit* const> team = {});
 
     /// The earliest that `task` can start. Infinite while it waits for a shared fill that nobody
@@ -70,10 +63,9 @@ public:
     }
     [[nodiscard]] const std::vector<Charge>& charges() const { return charges_; }
     [[nodiscard]] Unit* unit(UnitKind kind) const { return units_[static_cast<std::size_t>(kind)]; }
-    [[nodiscard]] Feed& feed() { return feed_; }
 
 private:
-    [[nodiscard]] double arrival(const Unit& unit, double flit) const;
+    [[nodiscard]] double arrival(const Unit& unit, double ahead) const;
     [[nodiscard]] double handed_over() const;
     [[nodiscard]] bool asks_for(const Fill& fill) const;
     void take_instructions(const Task& task, Unit& unit);

@@ -26,9 +26,9 @@ struct PortLoad {
 };
 
 /// The dispatcher runs ahead of the loop at its own pace, and the trip after the leap waits for it
-/// if it is the slower. Only a handover ties the two together.
+/// if it is the slower. That does not hold where it has had to wait for the lane.
 double period_of(const Tally& each) {
-    return std::max(each.handovers > 0 ? each.time : each.time - each.starved, 0.0);
+    return std::max(each.ties > 0 ? each.time : each.time - each.starved, 0.0);
 }
 
 Leaper leaper_at(Cursor& cursor, std::size_t depth, const SteadyTrip& steady) {

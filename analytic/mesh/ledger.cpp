@@ -46,7 +46,10 @@ void write_causes(const std::vector<CauseCycles>& instructions, Count active, Co
             const Cycles whole = std::clamp(Cycles(checked_round(carried)), 0_cy, left);
             carried -= whole.real();
             left -= whole;
-            figures.instructions[id].cycles[static_cast<Cause>(cause)] = whole;
+            // A unit that waits for the dispatcher has no instruction to charge.
+            if (static_cast<Cause>(cause) != Cause::dispatch) {
+                figures.instructions[id].cycles[static_cast<Cause>(cause)] = whole;
+            }
             figures.by_cause[static_cast<Cause>(cause)] += whole;
         }
     }
@@ -67,6 +70,14 @@ void write_resources(const StageTimes& times, const Fabric& fabric, StageFigures
     figures.resources.clear();
     for (std::size_t i = 0; i < ports.size(); ++i) add(port_resource_name(ports[i]), busy[i]);
     add(std::string(kDispatcherResource), times.dispatcher_busy);
+    const Counters& moved = figures.counters;
+    add(std::string(kGmemResource),
+        fabric.rates().on_dram_bus(real(moved.gmem_read_bytes + moved.gmem_write_bytes) /
+                                   kWordBytes.real()));
+    add(std::string(kStagingResource),
+        (real(moved.staging_read_bytes) * fabric.rates().staging_word +
+         real(moved.staging_write_bytes)) /
+            kWordBytes.real());
 }
 
 }  // namespace

@@ -19,8 +19,8 @@ public:
     MeshTiming& operator=(const MeshTiming&) = delete;
 
     /// Call it for every stage in order, since vector cores keep their code and descriptors.
-    /// Sets `cycles`, `by_cause`, `resources` and each instruction's `cycles`, and leaves the
-    /// other figures alone. Returns what limits the stage, in words.
+    /// Sets `cycles`, `by_cause`, `resources` and each instruction's `cycles`, and reads
+    /// `counters`. Returns what limits the stage, in words.
     std::string time_stage(const Stage& stage, StageFigures& figures);
 
 private:

@@ -23,6 +23,25 @@ constexpr double kPeerWordCycles = 1.5;
 
 bool is_staged(const Affine& address) { return address.constant() >= kStagingBase; }
 
+Access contiguous(const Window& window, double words, Count accesses) {
+    return {is_staged(window.address), words, real(accesses), words * kWordBytes.real()};
+}
+
+/// The mean distance from one word of a walk to the next, each counted up to `most`.
+double mean_stride(const WalkDescriptor& descriptor, double most) {
+    double sum = 0;
+    double rewind = 0;
+    double steps = real(descriptor.words());
+    for (int i = 0; i < vec::kDimensions; ++i) {
+        const double bound = real(std::max<Count>(descriptor.bounds[i], 1));
+        const double stride = real(descriptor.strides[i]);
+        steps /= bound;
+        sum += steps * (bound - 1) * std::min(std::abs(stride - rewind), most);
+        rewind += stride * (bound - 1);
+    }
+    return sum / real(descriptor.words());
+}
+
 double words_in(Bytes bytes) { return real(ceil_div(bytes.count(), kWordBytes.count())); }
 
 class Planner {
@@ -63,22 +82,24 @@ private:
         const double words = words_in(machine_.entry_bytes(fill.format));
         const double entry_words = quantised ? words_in(machine_.entry_bytes(held)) : words;
         const double receivers = real(fill.share + std::ssize(fill.peers));
-        const Service service =
-            rates_.entries(is_staged(fill.from.address), words, entry_words * receivers, quantised);
+        const Service service = rates_.entries(contiguous(fill.from, words, fill.entries),
+                                               entry_words * receivers, quantised);
         const double tail = kEntryTurnaround + entry_words +
                             (quantised ? machine_.port.quantiser_cycles.real() : 0);
-        push(FillEntries{&fill, service.of(real(fill.entries)), tail, entry_words}, 1);
+        push(FillEntries{&fill, service.of(real(fill.entries)), tail,
+                         service.next * real(fill.entries), entry_words},
+             1);
     }
 
     void price(const Gemm& gemm) {
         const Machine::Cluster& cluster = machine_.cluster;
         const Count tile = gemm.gm * gemm.gn;
-        const double step = rates_.step * (gemm.format == NumberFormat::fp8 ? 0.5 : 1);
+        const double step = rates_.step;
         Sweep sweep;
-        sweep.narrow = real(tile) * step < cluster.reuse_cycles.real();
-        const double pace = sweep.narrow && gemm.nk > 1
-                                ? std::ceil(cluster.reuse_cycles.real() / real(tile))
-                                : step;
+        sweep.narrow = tile < cluster.reuse_cycles.count();
+        sweep.stepping = real(tile * gemm.nk) * step;
+        const double pace =
+            std::max(step, gemm.nk > 1 ? real(ceil_div(cluster.reuse_cycles.count(), tile)) : 0);
         sweep.cycles = std::ceil((real(tile * gemm.nk) - 1) * pace + step);
         if (gemm.emit) {
             const Count words = tile * result_words(NumberFormat::fp16, *gemm.emit);
@@ -155,15 +176,19 @@ private:
         stream.sending = std::max(real(words) + (stream.bursts - 1) * kBurstOverhead,
                                   real(words - burst) * word_cycles + real(burst));
         if (const auto* transfer = std::get_if<Transfer>(&to)) {
-            stream.delivery = delivery(transfer->unit, transfer->buffer, transfer->signal,
-                                       real(words) / stream.bursts);
+            stream.delivery =
+                delivery(transfer->unit, transfer->buffer, transfer->signal || !transfer->unit,
+                         real(words) / stream.bursts);
             return stream;
         }
-        const bool staged = is_staged(std::get<Window>(to).address);
-        const double burst_cycles = rates_.write_burst(staged, real(burst));
-        stream.work =
-            real(whole) * burst_cycles + (rest > 0 ? rates_.write_burst(staged, real(rest)) : 0);
+        const Access access = contiguous(std::get<Window>(to), real(burst), whole);
+        const double burst_cycles = rates_.write_burst(access);
+        stream.work = real(whole) * burst_cycles;
+        if (rest > 0)
+            stream.work +=
+                rates_.write_burst({access.staged, real(rest), access.count, access.stride});
         stream.held = rates_.bursts_held(burst) * burst_cycles;
+        stream.acknowledging = rates_.acknowledging(access.staged);
         return stream;
     }
 
@@ -190,15 +215,22 @@ private:
         }
         const bool staged =
             walk.descriptor.base != nullptr && is_staged(walk.descriptor.base->base);
+        const Access access{staged, 1, words,
+                            mean_stride(walk.descriptor, machine_.dram.row.real())};
         if (segment.end == SegmentEnd::fill) {
-            const Service service = rates_.single_words(staged);
+            const Service service = rates_.single_words(access);
             stream.work = service.of(words);
             stream.held = real(machine_.port.queue_flits) * service.next;
             return stream;
         }
-        const double word_cycles = rates_.write_burst(staged, 1);
-        return {words, 2 * words,           stream.sending + 1,
-                1,     words * word_cycles, rates_.bursts_held(1) * word_cycles};
+        const double word_cycles = rates_.write_burst(access);
+        return {words,
+                2 * words,
+                stream.sending + 1,
+                1,
+                words * word_cycles,
+                rates_.bursts_held(1) * word_cycles,
+                rates_.acknowledging(staged)};
     }
 
     Plan& plan_;

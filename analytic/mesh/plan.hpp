@@ -35,6 +35,8 @@ struct Stream {
     /// The port's time for all the bursts, and for as many as it can hold.
     double work = 0;
     double held = 0;
+    /// The part of a burst's time that is left once its data is in memory.
+    double acknowledging = 0;
     std::optional<Delivery> delivery;
 };
 
@@ -43,11 +45,15 @@ struct FillEntries {
     /// Until the port has read the last entry, and from then until it has sent it to one cluster.
     double service = 0;
     double tail = 0;
+    /// The least that it keeps the port from the next fill, however many reads are in flight.
+    double streaming = 0;
     /// The words of one entry in L1.
     double entry_words = 0;
 };
 struct Sweep {
     double cycles = 0;
+    /// Without the pauses of a paced one.
+    double stepping = 0;
     /// A paced sweep waits for the accumulator as well as for the array.
     bool narrow = false;
     std::optional<Stream> emit;

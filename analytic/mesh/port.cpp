@@ -1,7 +1,9 @@
 #include "analytic/mesh/port.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <limits>
+#include <utility>
 
 namespace tpusim::mesh {
 namespace {
@@ -71,7 +73,12 @@ double Port::read_entries(double arrival, double cycles) {
 void Port::send(const Site& site, Passage& passage, const Stream& stream, bool reads, double now,
                 double begin) {
     advance(queue_, now);
-    if (reads) begin = std::max(begin, entries_done_);
+    if (reads) {
+        begin = std::max(begin, entries_done_);
+    } else {
+        burst_cycles_ = stream.work / stream.bursts;
+        acknowledging_ = stream.acknowledging;
+    }
     const auto own = std::find_if(queue_.flows.rbegin(), queue_.flows.rend(),
                                   [&](const Flow& flow) { return flow.site == &site; });
     if (own != queue_.flows.rend() && own->reads == reads && begin <= passage.entered) {
@@ -115,6 +122,20 @@ double Port::find_contenders(Queue& queue) {
         }
     }
     return next_begin;
+}
+
+// Reads go first, but cannot cut short the burst that is being written.
+bool Port::await_write_in_progress(const Queue& queue) {
+    const bool reading =
+        std::ranges::any_of(contenders_, [](const Flow* flow) { return flow->started; });
+    for (Flow* flow : contenders_) {
+        if (!flow->reads || std::exchange(flow->started, true)) continue;
+        if (reading || queue.inside <= kNoWork) continue;
+        const double bursts_after = std::ceil(queue.inside / burst_cycles_ - kNoWork) - 1;
+        flow->begin = queue.now + queue.inside - bursts_after * burst_cycles_;
+        return true;
+    }
+    return false;
 }
 
 void Port::share_out() {
@@ -174,7 +195,7 @@ void Port::advance(Queue& queue, double limit) {
             flow->left -= taken;
             queue.inside += taken;
         }
-        if (std::erase_if(queue.flows, finished) > 0) continue;
+        if (std::erase_if(queue.flows, finished) > 0 || await_write_in_progress(queue)) continue;
         share_out();
         Flow* first = *std::ranges::min_element(
             contenders_, {}, [](const Flow* flow) { return flow->left / flow->rate; });

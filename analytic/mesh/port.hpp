@@ -42,7 +42,7 @@ public:
     void shift_entries(double cycles) { entries_done_ += cycles; }
     void shift_words(double cycles);
 
-    [[nodiscard]] double writes_done() const { return writes_done_; }
+    [[nodiscard]] double writes_landed() const { return writes_done_ - acknowledging_; }
 
 private:
     /// Amounts are in cycles of the engine.
@@ -56,6 +56,7 @@ private:
         double held;
         double per_flit;
         double rate = 0;
+        bool started = false;
     };
     struct Queue {
         double now = 0;
@@ -68,6 +69,7 @@ private:
     void advance(Queue& queue, double limit);
     /// Returns when the next flow begins.
     double find_contenders(Queue& queue);
+    bool await_write_in_progress(const Queue& queue);
     void share_out();
     void pass(Flow& flow, double from, double cycles);
 
@@ -75,6 +77,9 @@ private:
     double entries_done_ = 0;
     double words_read_ = 0;
     double writes_done_ = 0;
+    /// Of the latest writes: the time of one burst, and the part of it after its landing.
+    double burst_cycles_ = 1;
+    double acknowledging_ = 0;
     Queue queue_;
     Queue forecast_;
     std::vector<Flow*> contenders_;

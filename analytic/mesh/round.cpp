@@ -37,14 +37,13 @@ bool deals_with_memory(const Body& body) {
 }
 
 double ports_used(const Round& round, Atlas& atlas) {
-    std::vector<int> ports;
+    std::vector<Coord> units;
     for (const DispatchStep& step : round.steps) {
         const auto* kick = std::get_if<Kick>(&step);
         if (kick == nullptr || !deals_with_memory(kick->body)) continue;
-        const int port = atlas.site(kick->unit).port;
-        if (std::ranges::find(ports, port) == ports.end()) ports.push_back(port);
+        if (std::ranges::find(units, kick->unit) == units.end()) units.push_back(kick->unit);
     }
-    return std::max(1.0, real(std::ssize(ports)));
+    return ports_at_work(units, atlas);
 }
 
 /// Follows the dispatcher through a round's steps.
@@ -53,7 +52,7 @@ public:
     explicit Script(Lasting& lasting)
         : lasting_(lasting), fabric_(lasting.rates, lasting.atlas, true) {}
 
-    void follow(const SeedCredits& /*seed*/) {}
+    void follow(const SeedCredits& seed) { credits_ = real(seed.credits); }
 
     void follow(const Kick& kick) {
         const Rates& rates = lasting_.rates;
@@ -65,6 +64,7 @@ public:
         kicked.flits += flits;
         now_ += cycles;
         times_.dispatcher_busy += cycles;
+        await_backlog(kicked);
     }
 
     void follow(const Await& await) {
@@ -93,7 +93,8 @@ private:
     struct Kicked {
         Kicked(Fabric& fabric, Unit& on, bool cluster)
             : unit(&on),
-              cursor(plan, Lane(fabric, cluster ? &on : nullptr, cluster ? nullptr : &on)) {}
+              cursor(plan, Lane(fabric, cluster ? &on : nullptr, cluster ? nullptr : &on,
+                                Feed(fabric.rates()))) {}
 
         Unit* unit;
         Plan plan;
@@ -110,6 +111,18 @@ private:
         return found->second;
     }
 
+    /// A kick of more than the credits, or than the queues on the way hold, ends only as the unit
+    /// gets through it.
+    void await_backlog(Kicked& kicked) {
+        const Rates& rates = lasting_.rates;
+        const double queues = real(rates.machine->dispatch.instruction_queue) +
+                              rates.router_flits * kicked.unit->site->routers_from_dispatcher;
+        const double finished = kicked.flits - std::min(credits_, queues);
+        if (finished <= 0) return;
+        price_together(cursors_, [&] { return kicked.unit->signal_count >= finished; });
+        now_ = std::max(now_, signal_time(*kicked.unit, finished) + rates.flit + rates.kick);
+    }
+
     void wait_for(Unit& unit, double signals) {
         price_together(cursors_, [&] { return unit.signal_count >= signals; });
         if (signals > 0) note_signal(signal_time(unit, signals));
@@ -117,7 +130,7 @@ private:
 
     void note_signal(double arrival) {
         times_.cycles = std::max(times_.cycles, arrival + 1);
-        now_ = std::max(now_, arrival + 1);
+        now_ = std::max(now_, arrival + lasting_.rates.kick);
     }
 
     Lasting& lasting_;
@@ -125,6 +138,7 @@ private:
     std::map<int, Kicked> kicked_;
     std::vector<Cursor*> cursors_;
     std::map<int, double> awaited_;
+    double credits_ = std::numeric_limits<double>::infinity();
     double now_ = 0;
     StageTimes times_;
 };
