@@ -2,6 +2,7 @@
 
 #include "isa/base/error.hpp"
 #include "isa/base/text.hpp"
+#include "isa/check/check.hpp"
 #include "workloads/build/compilation.hpp"
 #include "workloads/build/seeded_data.hpp"
 
@@ -21,6 +22,7 @@ Compiled compile(const Workload& workload, const Machine& machine, const Compile
         embed_seeded_data(workload, compilation, *options.data_seed, compiled.program);
     }
     number_instructions(compiled.program);
+    check_program(compiled.program, machine);
     return compiled;
 }
 

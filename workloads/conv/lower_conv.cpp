@@ -128,12 +128,13 @@ GemmJob im2col_job(Compilation& compilation, const ConvShape& conv, const Call& 
                        {conv.s, conv.dilation * pixel, pixel},
                        {pixel, 1, 1}}};
     job.a = compilation.gathered(image, "patches", {conv.groups, job.problem.m, k}, {patches});
-    compilation.note(
-        fmt::format("{} runs as a GEMM over patches that the host packs (im2col), {:.3g} times its "
-                    "input's size",
-                    excerpt(call.name),
-                    static_cast<double>(conv.oh * conv.ow) * static_cast<double>(conv.r * conv.s) /
-                        static_cast<double>(conv.h * conv.w)));
+    if (conv.r * conv.s == 1) {
+        compilation.note(
+            "1x1 convolutions with a stride, padding or groups read pixels that the host packs");
+    } else {
+        compilation.note(fmt::format("{} runs as a GEMM over patches that the host packs (im2col)",
+                                     excerpt(call.name)));
+    }
     return job;
 }
 

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "workloads/gemm/split.hpp"
+
 namespace tpusim {
 namespace {
 
@@ -52,6 +54,12 @@ public:
         return grid;
     }
 
+    /// What ends a tile that has no epilogue. Call grid() first.
+    [[nodiscard]] Drain drain() const {
+        const ResultTile tile = result_tile();
+        return {subtiles().area(), tile.from, tile.format, tile.to, fuses_drain()};
+    }
+
 private:
     struct Step {
         /// Among the steps of one tile.
@@ -70,7 +78,8 @@ private:
 
     /// A mesh's array cannot hand a result on from the step that opens its sub-tile.
     [[nodiscard]] bool fuses_drain() const {
-        return machine_.is_mesh() && epilogue_ == nullptr && counts_.taps * counts_.k_entries > 1;
+        return machine_.is_mesh() && epilogue_ == nullptr && tiling_.split == 1 &&
+               counts_.taps * counts_.k_entries > 1;
     }
 
     void for_each_step(const std::function<void(const Step&)>& visit) {
@@ -130,13 +139,14 @@ private:
         const Count area = subtiles().area();
         const bool alternates =
             !machine_.is_mesh() && 2 * area <= machine_.cluster.accumulator_subtiles;
-        const Stored& c = operands_.c;
-        const Count pitch = c.layout.padded().rows / c.layout.block.rows / problem_.batch;
+        const Stored& c = operands_.partials ? *operands_.partials : operands_.c;
+        const Count pitch = counts_.tiles.rows * tiling_.gm;
+        const Affine matrix = operands_.partials ? split_ * problem_.batch + batch_ : batch_;
         const Affine row = m_tile_ * tiling_.gm;
         const Affine column = n_tile_ * tiling_.gn;
         return {.from = ring(0, turn_, alternates ? 2 : 1, area),
                 .subtiles = subtiles(),
-                .to = c.window(batch_ * pitch + row, column, subtiles()),
+                .to = c.window(matrix * pitch + row, column, subtiles()),
                 .format = c.format,
                 .batch = batch_,
                 .row = row,
@@ -164,7 +174,7 @@ private:
             nest_.add(std::move(gemm));
         });
         if (epilogue_ != nullptr) return epilogue_->finish(nest_, tile);
-        nest_.add(Drain{subtiles().area(), tile.from, tile.format, tile.to, fuses_drain()});
+        if (tiling_.split == 1 || operands_.partials) nest_.add(drain());
     }
 
     const GemmProblem& problem_;
@@ -206,17 +216,25 @@ GemmOperands gemm_operands(const GemmProblem& problem, const GemmTiling& tiling,
         return TensorLayout::tiled(problem.batch, matrix, block,
                                    machine.is_mesh() ? tile : Extent{}, least);
     };
-    return {.a = {0,
-                  problem.taps.empty()
-                      ? layout({problem.m, problem.k}, entry, {tiling.gm, tiling.nk}, {rows, depth})
-                      : image_layout(problem, rows, machine),
-                  problem.a_format, Side::a},
-            .w = {0, layout({problem.n, w_depth}, entry, {tiling.gn, tiling.nk}, {columns, depth}),
-                  problem.w_format, Side::b},
-            .c = {0,
-                  layout({problem.m, problem.n}, subtile_block(machine), {tiling.gm, tiling.gn},
-                         {rows, columns}),
-                  problem.c_format}};
+    GemmOperands operands{
+        .a = {0,
+              problem.taps.empty()
+                  ? layout({problem.m, problem.k}, entry, {tiling.gm, tiling.nk}, {rows, depth})
+                  : image_layout(problem, rows, machine),
+              problem.a_format, Side::a},
+        .w = {0, layout({problem.n, w_depth}, entry, {tiling.gn, tiling.nk}, {columns, depth}),
+              problem.w_format, Side::b},
+        .c = {0,
+              layout({problem.m, problem.n}, subtile_block(machine), {tiling.gm, tiling.gn},
+                     {rows, columns}),
+              problem.c_format}};
+    if (tiling.split > 1 && !machine.is_mesh()) {
+        const Count copies = checked_mul(problem.batch, tiling.split);
+        operands.partials = {
+            0, TensorLayout::tiled(copies, {rows, columns}, subtile_block(machine), {}),
+            NumberFormat::fp32};
+    }
+    return operands;
 }
 
 bool reads_in_place(const Stored& stored, const Stored& wanted, const GemmProblem& problem,
@@ -236,8 +254,18 @@ bool reads_in_place(const Stored& stored, const Stored& wanted, const GemmProble
 std::vector<Stage> gemm_stages(const GemmProblem& problem, const GemmTiling& tiling,
                                const GemmOperands& operands, const Machine& machine,
                                const Epilogue* epilogue) {
-    std::vector<Stage> stages(1);
-    stages[0].work = GemmWriter(problem, tiling, operands, machine, epilogue).grid();
+    GemmWriter writer(problem, tiling, operands, machine, epilogue);
+    std::vector<Stage> stages(tiling.split > 1 ? 2 : 1);
+    const Grid& grid = stages[0].work.emplace<Grid>(writer.grid());
+    if (tiling.split == 1) return stages;
+    stages[0].name = "parts";
+    stages[1].name = "sum";
+    if (operands.partials) {
+        stages[1].work = sum_on_vector_cores(*operands.partials, tiling.split, operands.c, machine);
+    } else {
+        stages[1].work =
+            sum_in_accumulators(grid, problem.batch, tiling.split, writer.drain(), machine);
+    }
     return stages;
 }
 

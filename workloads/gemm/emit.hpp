@@ -1,6 +1,6 @@
 #pragma once
 
-#include <variant>
+#include <optional>
 #include <vector>
 
 #include "workloads/build/nest.hpp"
@@ -12,6 +12,8 @@ struct GemmOperands {
     Stored a;
     Stored w;
     Stored c;
+    /// Where a crossbar splits k: a copy of C in fp32 for each part, one below another.
+    std::optional<Stored> partials;
 };
 
 /// A finished tile of C, still in the accumulator.

@@ -38,15 +38,20 @@ struct InstanceWork {
 };
 
 /// A memory port serves one entry, or one burst of results, in each round trip.
-double rough_mesh_cycles(const InstanceWork& work, const Machine& machine) {
+double rough_mesh_cycles(const InstanceWork& work, const GemmTiling& tiling,
+                         const Machine& machine) {
     const double trip = machine.gmem.latency.real() + 2 * machine.port.crossing_cycles.real() +
                         machine.port.quantiser_cycles.real();
     const double entry = trip / static_cast<double>(machine.gmem.reads_in_flight);
     const double ports = std::min(work.seats, static_cast<double>(machine.layout.ports().size()));
-    const double draining = work.subtiles / static_cast<double>(machine.cluster.burst_words) * trip;
+    const auto split = static_cast<double>(tiling.split);
+    const double draining =
+        work.subtiles / static_cast<double>(machine.cluster.burst_words) * trip / split;
+    const double summing = (split - 1) * (3 * work.subtiles + 2 * trip);
     const double at_ports = std::ceil(work.instances / ports) * (work.read * entry + draining);
     const double alone = std::max(work.filled * entry + 2 * work.steps * trip, work.sweeping);
-    return std::max(at_ports, work.waves * (alone + draining)) + work.sweeping / work.steps;
+    return std::max(at_ports, work.waves * (alone + draining)) + work.sweeping / work.steps +
+           summing;
 }
 
 double rough_crossbar_cycles(const InstanceWork& work, const GemmProblem& problem,
@@ -82,7 +87,7 @@ double rough_crossbar_cycles(const InstanceWork& work, const GemmProblem& proble
 
 double rough_cycles(const GemmProblem& problem, const GemmTiling& tiling, const Machine& machine) {
     const InstanceWork work(problem, tiling, machine);
-    return machine.is_mesh() ? rough_mesh_cycles(work, machine)
+    return machine.is_mesh() ? rough_mesh_cycles(work, tiling, machine)
                              : rough_crossbar_cycles(work, problem, tiling, machine);
 }
 

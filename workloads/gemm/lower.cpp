@@ -39,6 +39,10 @@ void lower_gemm(Compilation& compilation, const GemmJob& job) {
     TensorLayout result = operands.c.layout;
     if (job.c_axes) result.axes = job.c_axes(result.padded().rows / problem.batch);
     operands.c.address = compilation.write(job.c, result, operands.c.format).address;
+    if (const std::optional<Stored> parts = operands.partials) {
+        const std::string name = compilation.tensors()[job.c].logical.name + ".parts";
+        operands.partials = compilation.scratch(name, parts->layout, parts->format);
+    }
     for (Stage& stage : gemm_stages(problem, tiling, operands, machine, job.epilogue)) {
         const std::string dot = job.part.empty() || stage.name.empty() ? "" : ".";
         compilation.add_stage(std::move(stage.work), job.part + dot + stage.name);

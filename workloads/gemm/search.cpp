@@ -4,7 +4,6 @@
 
 #include "analytic/predict.hpp"
 #include "workloads/build/allocator.hpp"
-#include "workloads/gemm/estimate.hpp"
 #include "workloads/gemm/space.hpp"
 
 namespace tpusim {
@@ -41,7 +40,7 @@ private:
             if (known.tiling == tiling) return known.predicted;
         }
         Program program = gemm_program(problem_, tiling, machine_, epilogue_);
-        const Cycles cycles(checked_round(rough_cycles(problem_, tiling, machine_)));
+        const Cycles cycles = predict(program, machine_).figures.cycles;
         priced_.push_back({tiling, cycles, std::move(program)});
         return cycles;
     }
@@ -80,6 +79,9 @@ Program gemm_program(const GemmProblem& problem, const GemmTiling& tiling, const
          {std::pair("a", &operands.a), std::pair("w", &operands.w), std::pair("c", &operands.c)}) {
         stored->address = allocator.allocate(name, stored->size());
         program.tensors.push_back({name, stored->address, stored->size()});
+    }
+    if (operands.partials) {
+        operands.partials->address = allocator.allocate("parts", operands.partials->size());
     }
     program.stages = gemm_stages(problem, tiling, operands, machine, epilogue);
     for (Stage& stage : program.stages) stage.name = stage.name.empty() ? "gemm" : stage.name;

@@ -12,6 +12,8 @@ namespace {
 /// The widest tile of a mesh's instructions, and more than any other accumulator makes useful.
 constexpr Count kMostTileBlocks = 255;
 constexpr Count kMostSplits = 64;
+/// Up to this many entries of k, starting the array sooner is worth steps of any size.
+constexpr Count kShortK = 16;
 
 void require_whole_blocks(std::optional<Count> pin, Count block, char axis) {
     if (pin && *pin % block != 0) {
@@ -86,6 +88,12 @@ std::vector<Count> TilingSpace::bands(const GemmTiling& tiling) const {
     return found;
 }
 
+/// A row of a step should be a whole line of the L2, or a fill makes many small requests.
+Count TilingSpace::line_entries() const {
+    if (machine_.is_mesh()) return 1;
+    return ceil_div(machine_.l2.line.count(), machine_.entry_bytes(problem_.a_format).count());
+}
+
 Count TilingSpace::ordinary_step(const GemmTiling& tiling) const {
     if (!problem_.taps.empty()) return 1;
     const Count entries = ceil_div(k_entries_, tiling.split);
@@ -100,9 +108,9 @@ Count TilingSpace::ordinary_step(const GemmTiling& tiling) const {
     const Count entry = machine_.entry_bytes(problem_.a_format).count();
     const Count fitting = machine_.cluster.l1_size.count() / entry / (tiling.gm + tiling.gn) /
                           pins_.buffers.value_or(4);
-    // A row of a step should be a whole line of the L2.
-    const Count line = ceil_div(machine_.l2.line.count(), entry);
-    return std::min(entries, power_of_two_below(std::min(fitting, std::max(line, entries / 8))));
+
+    return std::min(entries,
+                    power_of_two_below(std::min(fitting, std::max(line_entries(), entries / 8))));
 }
 
 /// Applies the pins, and gives the buffers whatever L1 is left.
@@ -134,6 +142,34 @@ std::optional<std::string> TilingSpace::objection(const GemmTiling& tiling) cons
     return std::nullopt;
 }
 
+/// The ways to spread tiles of one size that change which size is best.
+std::vector<GemmTiling> TilingSpace::arrangements(Count gm, Count gn) const {
+    // The smaller operand is the one to read again for each tile of the other.
+    GemmTiling tiling{.gm = gm, .gn = gn, .inner = problem_.m <= problem_.n ? Side::a : Side::b};
+    std::vector<GemmTiling> found;
+    const auto add = [&](const GemmTiling& other) {
+        const GemmTiling whole = settled(other);
+        if (std::find(found.begin(), found.end(), whole) == found.end()) found.push_back(whole);
+    };
+    for (const Count split : splits(tiling)) {
+        tiling.split = split;
+        tiling.nk = ordinary_step(tiling);
+        add(tiling);
+        if (!machine_.is_mesh()) continue;
+        const GemmCounts counts(problem_, tiling, machine_);
+        if (counts.instances > counts.seats) continue;
+        for (const auto& [inner, tiles] :
+             {std::pair(Side::a, counts.tiles.rows), std::pair(Side::b, counts.tiles.columns)}) {
+            GemmTiling shared = tiling;
+            shared.inner = inner;
+            for (shared.multicast = 2; shared.multicast <= tiles; ++shared.multicast) {
+                if (tiles % shared.multicast == 0) add(shared);
+            }
+        }
+    }
+    return found;
+}
+
 std::vector<GemmTiling> TilingSpace::shortlist(Count count) const {
     std::vector<std::pair<double, GemmTiling>> ranked;
     std::optional<std::string> first_objection;
@@ -141,17 +177,11 @@ std::vector<GemmTiling> TilingSpace::shortlist(Count count) const {
     for (const Count gm : tile_sides(problem_.m, pins_.tile_m)) {
         for (const Count gn : widths) {
             if (gn != widths.front() && gm * gn > machine_.cluster.accumulator_subtiles) break;
-            // The smaller operand is the one to read again for each tile of the other.
-            GemmTiling tiling{
-                .gm = gm, .gn = gn, .inner = problem_.m <= problem_.n ? Side::a : Side::b};
-            for (const Count split : splits(tiling)) {
-                tiling.split = split;
-                tiling.nk = ordinary_step(tiling);
-                const GemmTiling whole = settled(tiling);
-                if (auto reason = objection(whole)) {
+            for (const GemmTiling& tiling : arrangements(gm, gn)) {
+                if (auto reason = objection(tiling)) {
                     if (!first_objection) first_objection = std::move(reason);
                 } else {
-                    ranked.emplace_back(rough_cycles(problem_, whole, machine_), whole);
+                    ranked.emplace_back(rough_cycles(problem_, tiling, machine_), tiling);
                 }
             }
         }
@@ -178,6 +208,7 @@ std::vector<GemmTiling> TilingSpace::vary(const GemmTiling& tiling, Choice choic
     if (choice == Choice::step && problem_.taps.empty()) {
         const Count entries = ceil_div(k_entries_, tiling.split);
         for (const Count most : {tiling.nk / 2, tiling.nk * 2}) {
+            if (most < tiling.nk && most < line_entries() && entries > kShortK) continue;
             offer(tiling, &GemmTiling::nk,
                   machine_.is_mesh() ? largest_divisor(entries, most)
                                      : std::clamp<Count>(most, 1, entries));

@@ -25,7 +25,9 @@ public:
 private:
     [[nodiscard]] std::vector<Count> tile_sides(Count size, std::optional<Count> pin) const;
     [[nodiscard]] std::vector<Count> splits(const GemmTiling& tiling) const;
+    [[nodiscard]] std::vector<GemmTiling> arrangements(Count gm, Count gn) const;
     [[nodiscard]] std::vector<Count> bands(const GemmTiling& tiling) const;
+    [[nodiscard]] Count line_entries() const;
     [[nodiscard]] Count ordinary_step(const GemmTiling& tiling) const;
     [[nodiscard]] GemmTiling settled(GemmTiling tiling) const;
     [[nodiscard]] std::optional<std::string> objection(const GemmTiling& tiling) const;

@@ -4,6 +4,7 @@
 
 #include "isa/base/error.hpp"
 #include "isa/base/text.hpp"
+#include "workloads/gemm/split.hpp"
 
 namespace tpusim {
 namespace {
@@ -40,21 +41,53 @@ Misfit mesh_side_misfit(Side side, const GemmProblem& problem, const GemmTiling&
     return std::nullopt;
 }
 
+/// A mesh has no rendezvous: shared entries that overtake a receiver's own fill land in the wrong
+/// place. The port serves requests in turn, so each receiver must ask for its own entries before
+/// the first cluster has all of its.
+Misfit mesh_multicast_misfit(const GemmCounts& counts, const GemmTiling& tiling,
+                             const Machine& machine) {
+    if (tiling.multicast == 1) return std::nullopt;
+    if (tiling.multicast > kMostMeshReceivers) {
+        return fmt::format("a multicast reaches up to {} clusters", kMostMeshReceivers);
+    }
+    const Machine::Dispatch& dispatch = machine.dispatch;
+    const Count instructions = 3 * counts.steps() + 1;
+    if (instructions * counts.seats > dispatch.instruction_queue) {
+        return "a multicast's receivers would fall behind, waiting for the dispatcher's credit";
+    }
+    const Count kicked = std::min(instructions, ceil_div(dispatch.slots, counts.seats));
+    const Cycles lag =
+        (dispatch.flit_cycles * kicked + dispatch.kick_cycles) * (tiling.multicast - 1);
+    const Cycles own_fill = (machine.gmem.latency + machine.port.crossing_cycles * 2) *
+                            (step_entries(tiling.inner, tiling) / machine.gmem.reads_in_flight);
+    if (own_fill < lag + machine.round_trip()) {
+        return "a multicast would overtake its receivers' own fills, which are too short";
+    }
+    return std::nullopt;
+}
+
 Misfit mesh_misfit(const GemmProblem& problem, const GemmTiling& tiling, const Machine& machine) {
     if (tiling.buffers < 2) {
         return "a mesh needs 2 buffers or more, since a fill does not wait for the sweep before it";
     }
-    if (tiling.multicast > 1 && (tiling.multicast > kMostMeshReceivers ||
-                                 teams_by_port(machine, tiling.multicast).empty())) {
-        return fmt::format("a multicast reaches up to {} clusters, all on one memory port",
-                           kMostMeshReceivers);
+    const GemmCounts counts(problem, tiling, machine);
+    if ((tiling.split > 1 || tiling.multicast > 1) &&
+        (counts.instances > counts.seats || counts.strip > 1)) {
+        return fmt::format("on a mesh, {} needs a cluster for each tile, and there are {} for {}",
+                           tiling.split > 1 ? "split-K" : "a multicast", counts.seats,
+                           counts.instances * counts.strip);
     }
+    if (Misfit reason = mesh_multicast_misfit(counts, tiling, machine)) return reason;
     if (Misfit reason = mesh_side_misfit(Side::a, problem, tiling, machine)) return reason;
     return mesh_side_misfit(Side::b, problem, tiling, machine);
 }
 
 Misfit crossbar_misfit(const GemmProblem& problem, const GemmTiling& tiling,
                        const Machine& machine) {
+    if (tiling.split > 1 && tiling.split > most_summed_parts(machine)) {
+        return fmt::format("the vector cores sum up to {} parts in fp32",
+                           most_summed_parts(machine));
+    }
     Bytes needed;
     for (const Side side : {Side::a, Side::b}) {
         const L1Ring ring = l1_ring(side, problem, tiling, machine);
@@ -146,15 +179,12 @@ std::optional<std::string> misfit(const GemmProblem& problem, const GemmTiling& 
         ceil_div(problem.k, machine.cluster.entry_depth) % tiling.split != 0) {
         return "the split must divide an implicit convolution's entries of channels";
     }
-    if (tiling.split > 1) return "split-K is not available";
-    if (Misfit reason = machine.is_mesh() ? mesh_misfit(problem, tiling, machine)
-                                          : crossbar_misfit(problem, tiling, machine)) {
-        return reason;
-    }
     if (GemmCounts(problem, tiling, machine).seats == 0) {
-        return fmt::format("a multicast to {} needs as many clusters", tiling.multicast);
+        return fmt::format("a multicast to {} needs as many clusters{}", tiling.multicast,
+                           machine.is_mesh() ? " on one memory port" : "");
     }
-    return std::nullopt;
+    return machine.is_mesh() ? mesh_misfit(problem, tiling, machine)
+                             : crossbar_misfit(problem, tiling, machine);
 }
 
 std::string tiling_flags(const GemmTiling& tiling, const Machine& machine) {
