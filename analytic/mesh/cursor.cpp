@@ -4,6 +4,14 @@
 #include <numeric>
 
 namespace tpusim::mesh {
+namespace {
+
+/// A lane settles each loop anew until it has taken this many tasks, and so many for each of its
+/// plan's. Nests of up to three or four long loops stay within that.
+constexpr std::size_t kPatientTasks = 4096;
+constexpr std::size_t kPatientPasses = 64;
+
+}  // namespace
 
 void set_grid_indices(const Seating& seating, std::optional<Count> wave,
                       std::vector<double>& indices) {
@@ -27,6 +35,7 @@ Cursor::Cursor(const Plan& plan, Lane lane, const Seating& seating)
 
 bool Cursor::advance() {
     const Task& task = next();
+    ++tasks_taken_;
     if (std::holds_alternative<EndRepeat>(task.action)) return close_trip();
     if (const auto* repeat = std::get_if<Repeat>(&task.action)) {
         open(*repeat);
@@ -53,6 +62,18 @@ void Cursor::open(const Repeat& repeat) {
     const bool counts = trips <= kWarmTrips + kMeasuredTrips + 1;
     loops_.push_back({next_, trips - 1, counts});
     set_index(repeat.position, counts ? 0 : real(trips - 1) / 2, !counts);
+    if (tasks_taken_ > kPatientTasks + kPatientPasses * plan_->size()) recall_earlier_run();
+}
+
+// Settling every loop anew at each entry would cost a power of the nest's depth.
+void Cursor::recall_earlier_run() {
+    OpenLoop& loop = loops_.back();
+    loop.trips = loop.left + 1;
+    loop.opened = lane_.mark();
+    const auto earlier = earlier_runs_.find(loop.start);
+    if (earlier == earlier_runs_.end() || loop.left == 0) return;
+    loop.steady = earlier->second;
+    leap(loops_.size() - 1, loop.left, real(loop.left) * earlier->second.each.time);
 }
 
 void Cursor::set_index(int position, double value, bool mean) {
@@ -68,6 +89,10 @@ void Cursor::set_index(int position, double value, bool mean) {
 bool Cursor::close_trip() {
     OpenLoop& loop = loops_.back();
     if (loop.left == 0) {
+        if (loop.opened) {
+            earlier_runs_.insert_or_assign(loop.start,
+                                           MeanTrip(*loop.opened, lane_.mark(), real(loop.trips)));
+        }
         loops_.pop_back();
         ++next_;
         return false;
@@ -80,13 +105,11 @@ bool Cursor::close_trip() {
         return false;
     }
     if (++loop.marked < 0) return false;
-    OpenLoop::Mark& mark = loop.marks[loop.marked % loop.marks.size()];
-    mark = {lane_.tally(), lane_.seal()};
+    Mark& mark = loop.marks[loop.marked % loop.marks.size()];
+    mark = lane_.mark();
     if (loop.marked >= kMeasuredTrips) {
-        const OpenLoop::Mark& earlier = loop.marks[(loop.marked + 1) % loop.marks.size()];
-        loop.steady = {{}, earlier.charges, mark.charges};
-        loop.steady->each.add(mark.tally, 1.0 / kMeasuredTrips);
-        loop.steady->each.add(earlier.tally, -1.0 / kMeasuredTrips);
+        loop.steady.emplace(loop.marks[(loop.marked + 1) % loop.marks.size()], mark,
+                            kMeasuredTrips);
     }
     return loop.steady.has_value();
 }
@@ -94,11 +117,11 @@ bool Cursor::close_trip() {
 void Cursor::leap(std::size_t depth, Count trips, double cycles) {
     OpenLoop& loop = loops_[depth];
     if (!loop.steady) return;
-    lane_.repeat(loop.steady->each, loop.steady->first_charge, loop.steady->end_charge, real(trips),
-                 cycles);
+    lane_.repeat(*loop.steady, real(trips), cycles);
     loop.left -= trips;
     for (std::size_t inner = depth; inner < loops_.size(); ++inner) {
         loops_[inner].marked = std::min(loops_[inner].marked, -1);
+        if (inner > depth) loops_[inner].opened.reset();
     }
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <map>
 #include <optional>
 #include <vector>
 
@@ -11,20 +12,10 @@ namespace tpusim::mesh {
 /// The trips of a loop that are priced before those that are measured.
 constexpr int kWarmTrips = 2;
 
-/// What a loop's trips cost once it has settled.
-struct SteadyTrip {
-    Tally each;
-    /// The lane's charges for kMeasuredTrips of them.
-    std::size_t first_charge = 0;
-    std::size_t end_charge = 0;
-};
+/// A loop's steady trip is the mean of so many.
+constexpr int kMeasuredTrips = 2;
 
 struct OpenLoop {
-    struct Mark {
-        Tally tally;
-        std::size_t charges = 0;
-    };
-
     /// Where its Repeat stands in the plan.
     std::size_t start = 0;
     /// The trips after the present one.
@@ -34,7 +25,10 @@ struct OpenLoop {
     /// Trips that have ended since the start, less the warm ones, or since the last leap.
     int marked = -kWarmTrips;
     std::array<Mark, kMeasuredTrips + 1> marks;
-    std::optional<SteadyTrip> steady;
+    std::optional<MeanTrip> steady;
+    /// In a deep nest: all its trips, and where they began.
+    Count trips = 0;
+    std::optional<Mark> opened;
 };
 
 /// A seat's instances, which give the grid's indices.
@@ -70,6 +64,7 @@ public:
 
 private:
     void open(const Repeat& repeat);
+    void recall_earlier_run();
     bool close_trip();
     void set_index(int position, double value, bool mean);
 
@@ -81,6 +76,9 @@ private:
     std::vector<double> indices_;
     /// What rounding has left over of trip counts that were not whole.
     double carried_trips_ = 0;
+    std::size_t tasks_taken_ = 0;
+    /// By where a loop starts: its mean trip the last time that it ran.
+    std::map<std::size_t, MeanTrip> earlier_runs_;
 };
 
 /// The indices of a seat's instance in a wave, or with no wave their means over its instances.

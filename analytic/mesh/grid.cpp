@@ -66,7 +66,13 @@ std::vector<std::vector<Cursor*>> independent_groups(std::vector<Cursor>& cursor
 
 double last_activity(const Fabric& fabric) {
     double end = 0;
+    // Lanes that leapt alone did not queue for their port, which still has all their work to do.
+    std::vector<std::array<double, 2>> engines(fabric.ports().size());
     for (const auto& [order, unit] : fabric.units()) {
+        auto& [entries, words] = engines[unit.site->port];
+        entries += unit.entry_work;
+        words += unit.word_work;
+        end = std::max({end, entries, words - fabric.rates().acknowledging(false)});
         end = std::max({end, unit.signalled(), unit.accumulator_free, unit.intake_done});
     }
     for (const Port& port : fabric.ports()) end = std::max(end, port.writes_landed());

@@ -42,6 +42,14 @@ void Tally::add(const Tally& other, double times) {
     }
 }
 
+MeanTrip::MeanTrip(const Mark& from, const Mark& to, double trips_between)
+    : first_charge(from.charges), end_charge(to.charges), trips(trips_between) {
+    Tally difference = to.tally;
+    difference.add(from.tally, -1);
+
+    each.add(difference, 1 / trips);
+}
+
 Lane::Lane(Fabric& fabric, Unit* cluster, Unit* vector, Feed feed, Count seat,
            std::span<Unit* const> team)
     : fabric_(&fabric),
@@ -302,9 +310,13 @@ void Lane::step(const EndRun& /*task*/, Unit& unit) {
     signal(unit);
 }
 
-void Lane::repeat(const Tally& each, std::size_t from, std::size_t to, double times,
-                  double cycles) {
-    const double since = tally().time - 2 * each.time;
+Mark Lane::mark() {
+    sealed_ = true;
+    return {tally(), charges_.size()};
+}
+
+void Lane::repeat(const MeanTrip& trip, double times, double cycles) {
+    const Tally& each = trip.each;
     for (std::size_t i = 0; i < units_.size(); ++i) {
         Unit* on = units_[i];
         if (on == nullptr || (on != current_ && each.handovers == 0)) continue;
@@ -317,17 +329,25 @@ void Lane::repeat(const Tally& each, std::size_t from, std::size_t to, double ti
         on->entry_work += each.entry_work[i] * times;
         on->word_work += each.word_work[i] * times;
     }
-    if (acknowledged_ > since) acknowledged_ += cycles;
+    if (each.handovers > 0) acknowledged_ += cycles;
     feed_.leap(std::round(each.flits * times), cycles, each.ties > 0);
     Tally sums = each;
     sums.starved = 0;
     tally_.add(sums, times);
 
-    const double weight = times / kMeasuredTrips;
-    for (std::size_t i = from; i < to; ++i) {
-        Charge charge = charges_[i];
-        for (double& part : charge.cycles) part *= weight;
-        charges_.push_back(charge);
+    repeat_charges(trip, times);
+}
+
+void Lane::repeat_charges(const MeanTrip& trip, double times) {
+    const auto first_new = std::ssize(charges_);
+    for (std::size_t i = trip.first_charge; i < trip.end_charge; ++i) {
+        const Charge charge = charges_[i];
+        auto sum =
+            std::ranges::find(charges_.begin() + first_new, charges_.end(), charge.id, &Charge::id);
+        if (sum == charges_.end()) sum = charges_.insert(sum, {charge.id, charge.unit});
+        for (std::size_t cause = 0; cause < kChargedCauses; ++cause) {
+            sum->cycles[cause] += charge.cycles[cause] * times / trip.trips;
+        }
     }
     sealed_ = true;
 }

@@ -14,9 +14,6 @@ namespace tpusim::mesh {
 /// The causes that an instruction can be charged with: all but `barrier` and `idle`.
 constexpr std::size_t kChargedCauses = 6;
 
-/// A loop's steady trip is the mean of so many.
-constexpr int kMeasuredTrips = 2;
-
 struct Charge {
     int id = 0;
     UnitKind unit = UnitKind::cluster;
@@ -40,6 +37,22 @@ struct Tally {
     void add(const Tally& other, double times);
 };
 
+/// A lane's sums and the number of its charges, at the end of a trip.
+struct Mark {
+    Tally tally;
+    std::size_t charges = 0;
+};
+
+/// The mean of the trips between two marks.
+struct MeanTrip {
+    MeanTrip(const Mark& from, const Mark& to, double trips_between);
+
+    Tally each;
+    std::size_t first_charge;
+    std::size_t end_charge;
+    double trips;
+};
+
 /// One stream of instructions: a unit of a round, or a seat of a grid. It holds the recurrence,
 /// which gives each task's times from the clocks that the tasks before it left.
 class Lane {
@@ -52,15 +65,11 @@ public:
     /// has asked for yet.
     [[nodiscard]] double ready(const Task& task) const;
     void price(const Task& task);
-    /// Accounts for `times` more of what `each` and the charges in [from, to) describe.
-    void repeat(const Tally& each, std::size_t from, std::size_t to, double times, double cycles);
+    /// Accounts for `times` more such trips, as taking `cycles`.
+    void repeat(const MeanTrip& trip, double times, double cycles);
 
     [[nodiscard]] Tally tally() const;
-    /// Ends the last charge, and returns how many there are.
-    std::size_t seal() {
-        sealed_ = true;
-        return charges_.size();
-    }
+    Mark mark();
     [[nodiscard]] const std::vector<Charge>& charges() const { return charges_; }
     [[nodiscard]] Unit* unit(UnitKind kind) const { return units_[static_cast<std::size_t>(kind)]; }
 
@@ -74,6 +83,7 @@ private:
     void signal(Unit& unit);
     void send(Unit& unit, const Stream& stream, double first_flit, bool reads);
     void deliver(Unit& unit, const Stream& stream, const Delivery& delivery);
+    void repeat_charges(const MeanTrip& trip, double times);
     double ask_for_entries(const FillEntries& task, Unit& unit);
 
     void step(const FillEntries& task, Unit& unit);

@@ -8,6 +8,9 @@ namespace {
 
 constexpr std::array<UnitKind, 2> kUnitKinds = {UnitKind::cluster, UnitKind::vector};
 
+/// After this many trips in which the others never settled, a lane leaps without them.
+constexpr int kLongestWait = 256;
+
 /// A lane that takes part in a leap, and the loop that it does so in.
 struct Leaper {
     Cursor* cursor;
@@ -31,7 +34,7 @@ double period_of(const Tally& each) {
     return std::max(each.ties > 0 ? each.time : each.time - each.starved, 0.0);
 }
 
-Leaper leaper_at(Cursor& cursor, std::size_t depth, const SteadyTrip& steady) {
+Leaper leaper_at(Cursor& cursor, std::size_t depth, const MeanTrip& steady) {
     const OpenLoop& loop = cursor.loops()[depth];
     return {&cursor, depth, cursor.head_of(loop), steady.each, loop.left, period_of(steady.each)};
 }
@@ -154,7 +157,7 @@ void leap_over_steady_trips(Cursor& leader, std::span<Cursor* const> group) {
     const OpenLoop& loop = leader.loops().back();
     if (!loop.steady || loop.left == 0) return;
     const Leaper lead = leaper_at(leader, leader.loops().size() - 1, *loop.steady);
-    if (needs_nobody(lead.each) || lead.period == 0) {
+    if (needs_nobody(lead.each) || lead.period == 0 || loop.marked > kLongestWait) {
         leader.leap(lead.depth, lead.spare_trips, real(lead.spare_trips) * lead.period);
         return;
     }
