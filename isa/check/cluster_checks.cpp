@@ -82,13 +82,12 @@ void check_transfer(const Transfer& transfer, Count subtiles, Bytes subtile, con
     const Count words = (subtile * subtiles).count() / kWordBytes.count();
     if (check_receiver(transfer, site) == Cell::vector) {
         if (transfer.buffer != Buffer::l1_a) refuse("a vector core has only its L1; drop buffer");
-        site.fits("the vector core's L1, in words,", transfer.offset, words,
-                  machine.vector.l1_words, "vector.l1_words");
+        site.fits("offset", transfer.offset, words, vector_l1(machine));
     } else if (transfer.buffer == Buffer::accumulator) {
-        site.fits("the receiver's accumulator, in words,", transfer.offset,
-                  checked_mul(subtiles, kPartialSumWords),
-                  machine.cluster.accumulator_subtiles * kPartialSumWords,
-                  "cluster.accumulator_subtiles");
+        site.fits(
+            "offset", transfer.offset, checked_mul(subtiles, kPartialSumWords),
+            {"the receiver's accumulator", machine.cluster.accumulator_subtiles * kPartialSumWords,
+             "words", "cluster.accumulator_subtiles"});
         if (!site.space.empty() &&
             site.space.greatest_remainder(transfer.offset, kPartialSumWords) != 0) {
             refuse("a sub-tile of an accumulator takes two words; make offset even");
@@ -96,8 +95,9 @@ void check_transfer(const Transfer& transfer, Count subtiles, Bytes subtile, con
     } else {
         const Bytes side = machine.entry_bytes(NumberFormat::mxfp7) * machine.cluster.l1_banks *
                            machine.cluster.l1_bank_entries;
-        site.fits("the receiver's L1, in words,", transfer.offset, words,
-                  side.count() / kWordBytes.count(), "cluster.l1_banks");
+        site.fits(
+            "offset", transfer.offset, words,
+            {"the receiver's L1", side.count() / kWordBytes.count(), "words", "cluster.l1_banks"});
     }
 }
 
@@ -116,8 +116,9 @@ void check_accumulator(std::string_view field, const Place& place, Count subtile
     if (site.machine.is_mesh() && site.end_of(field, place, 0) != 0) {
         refuse("on a mesh a tile starts at sub-tile 0 of the accumulator; drop {}", field);
     }
-    site.fits("the accumulator, in sub-tiles,", place, subtiles,
-              site.machine.cluster.accumulator_subtiles, "cluster.accumulator_subtiles");
+    site.fits(field, place, subtiles,
+              {"the accumulator", site.machine.cluster.accumulator_subtiles, "sub-tiles",
+               "cluster.accumulator_subtiles"});
 }
 
 void check_emit(const Gemm& gemm, const Destination& destination, const Site& site) {
@@ -140,7 +141,7 @@ void check(const Fill& fill, Site& site) {
     at_least("share", fill.share, 1);
     if (!machine.is_mesh()) {
         format_exists(fill.format, machine.cluster.formats, "cluster.formats");
-    } else if (fill.format != NumberFormat::fp16) {
+    } else {
         format_exists(fill.format, {NumberFormat::fp16, NumberFormat::mxfp7},
                       "those that a mesh's memory port reads");
     }

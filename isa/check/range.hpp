@@ -16,9 +16,9 @@ struct Interval {
 /// The values that the indices around an instruction take together. No answer takes longer for
 /// more trips.
 ///
-/// Every answer holds all the values that occur. It holds no others, with two exceptions: a trip
-/// count that reaches 0 and has several indices, not all of them with a factor of 1 or -1, and a
-/// ring that wraps while its base moves in step with its turn.
+/// Every answer holds all the values that occur. An Affine's range is exact if no trip count
+/// reaches 0, or if each is a constant plus or minus one index; otherwise it may be a little wide.
+/// A ring that wraps is taken to turn independently of its base.
 class IndexSpace {
 public:
     /// Adds the next index (see Indices), from 0 to `trips - 1`. `trips` uses earlier ones only.

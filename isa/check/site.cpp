@@ -29,6 +29,10 @@ Interval window_offsets(const Window& window, Count blocks, Bytes block) {
 
 }  // namespace
 
+Store vector_l1(const Machine& machine) {
+    return {"the vector core's L1", machine.vector.l1_words, "words", "vector.l1_words"};
+}
+
 void at_least(std::string_view field, Count value, Count least) {
     if (value < least) refuse("{} is {}; make it {} or more", field, value, least);
 }
@@ -87,14 +91,11 @@ Count Site::end_of(std::string_view field, const Place& place, Count count) cons
     return checked_add(starts.greatest, count);
 }
 
-void Site::fits(std::string_view field, const Place& place, Count count, Count capacity,
-                std::string_view key) const {
+void Site::fits(std::string_view field, const Place& place, Count count, const Store& store) const {
     const Count end = end_of(field, place, count);
-    if (end <= capacity) return;
-    refuse(
-        "{} overflows: {} from {} on need {}, and there is room for {}; use a smaller tile, or "
-        "raise {}",
-        field, count, end - count, end, capacity, key);
+    if (end <= store.capacity) return;
+    refuse("{} overflows: it needs {} {} and has {}; use a smaller tile, or raise {}", store.name,
+           end, store.elements, store.capacity, store.key);
 }
 
 void Site::in_memory(std::string_view field, const Window& window, Count blocks,

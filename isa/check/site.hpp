@@ -9,6 +9,14 @@
 
 namespace tpusim::checks {
 
+/// Storage whose `capacity`, counted in `elements`, comes from the config's `key`.
+struct Store {
+    std::string_view name;
+    Count capacity;
+    std::string_view elements;
+    std::string_view key;
+};
+
 /// Where an instruction stands, with the checks that several kinds of instruction share. A
 /// `field` is what assembly text calls the value.
 struct Site {
@@ -29,14 +37,14 @@ struct Site {
 
     /// One past the last of `count` elements from `place`; 0 if the instruction never runs.
     [[nodiscard]] Count end_of(std::string_view field, const Place& place, Count count) const;
-    /// Refuses elements beyond the `capacity` that the config's `key` gives.
-    void fits(std::string_view field, const Place& place, Count count, Count capacity,
-              std::string_view key) const;
+    void fits(std::string_view field, const Place& place, Count count, const Store& store) const;
 
     void in_memory(std::string_view field, const Window& window, Count blocks, Bytes block) const;
     void in_l1(std::string_view field, Side side, const Place& place, Count entries,
                NumberFormat format);
 };
+
+Store vector_l1(const Machine& machine);
 
 void at_least(std::string_view field, Count value, Count least);
 void between(std::string_view field, Count value, Count least, Count most);

@@ -53,11 +53,10 @@ void check(const DescriptorDimension& dimension, const Site& site) {
 }
 
 void check(const VectorRun& run, Site& site) {
-    const Machine::Vector& vector = site.machine.vector;
-    between("pc", run.pc, 0, vector.imem_words - 1);
+    between("pc", run.pc, 0, site.machine.vector.imem_words - 1);
     at_least("taken_words", run.taken_words, 0);
     at_least("fed_entries", run.fed_entries, 0);
-    site.fits("takes", run.takes, run.taken_words, vector.l1_words, "vector.l1_words");
+    site.fits("takes", run.takes, run.taken_words, vector_l1(site.machine));
     site.in_scope("feeds", run.feeds);
     // The run does not say its format. The sweep that reads these entries does.
     if (run.fed_entries > 0) {

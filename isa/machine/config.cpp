@@ -90,10 +90,13 @@ void Config::read(const std::string& machine, const std::string& folder,
             refuse("{}: extends: {}", parent->place, error.what());
         }
     }
-    set("name", path.stem(), file.place);
+    Config own;
     for (std::size_t i = 0; i < file.keys.size(); ++i) {
-        if (lowercase(file.keys[i]) != "extends") read_keys(file.items[i], file.keys[i]);
+        if (lowercase(file.keys[i]) != "extends") own.read_keys(file.items[i], file.keys[i]);
     }
+    set("name", path.stem(), file.place);
+    own.settings_.merge(settings_);
+    settings_ = std::move(own.settings_);
 }
 
 void Config::read_keys(const Yaml& value, const std::string& key) {
@@ -113,6 +116,9 @@ void Config::read_keys(const Yaml& value, const std::string& key) {
     }
     std::string text = value.text;
     for (const Yaml& item : value.items) text += item.scalar(key) + "\n";
+    if (const auto earlier = settings_.find(lowercase(key)); earlier != settings_.end()) {
+        refuse("{}: {}: is also given at {}; keep one", value.place, key, earlier->second.place);
+    }
     set(key, text, value.place);
 }
 

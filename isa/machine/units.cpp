@@ -88,7 +88,8 @@ double parse_measure(std::string_view text, Measure measure, double clock_hz) {
     std::string unit(trim(text.substr(written.size())));
     if (unit.starts_with("\u00a0")) unit.erase(0, 2);
     std::erase(unit, ' ');
-    if (unit.size() > 3 && std::isupper(unit[0]) != 0 && unit.ends_with("b/s")) {
+    if (unit.size() > 1 && std::isupper(unit[0]) != 0 &&
+        (unit.ends_with("b/s") || unit.ends_with('b'))) {
         refuse("'{}' reads as bits; give bytes, with a capital B", excerpt(text));
     }
     const std::vector<UnitScale> units = units_of(measure, clock_hz);
@@ -107,7 +108,7 @@ std::string measure_text(double value, Measure measure, double clock_hz) {
     switch (measure) {
         case Measure::count: return fmt::format("{:.0f}", value);
         case Measure::ratio: return fmt::format("{:.6g}", value);
-        case Measure::time: return fmt::format("{:.12g} cycles", value);
+        case Measure::time: return fmt::format("{:.12g} cycle{}", value, value == 1 ? "" : "s");
         case Measure::bandwidth: return fmt::format("{:.6g} GB/s", value * clock_hz / 1e9);
         case Measure::frequency: return fmt::format("{:.9g} MHz", value / 1e6);
         case Measure::energy: return fmt::format("{:.6g} pJ", value);
