@@ -65,9 +65,17 @@ const std::vector<Json>& list_member(const Json& object, std::string_view key) {
     return list.items();
 }
 
+/// Other languages' JSON writers may quote a number, or end it with ".0".
+Count whole_number(const Json& value) {
+    std::string_view text = value.text();
+    if (text.ends_with(".0")) text.remove_suffix(2);
+    const std::optional<Count> number = parse_integer(text);
+    return number ? *number : value.integer();
+}
+
 Coord step_unit(const Json& step, const Machine& machine) {
-    const Count x = step.at(1).integer();
-    const Count y = step.at(2).integer();
+    const Count x = whole_number(step.at(1));
+    const Count y = whole_number(step.at(2));
     const Layout& layout = machine.layout;
     const Coord unit{static_cast<int>(std::clamp<Count>(x, -1, layout.width())),
                      static_cast<int>(std::clamp<Count>(y, -1, layout.height()))};
@@ -91,7 +99,7 @@ void append_merging_code(Body& body, Operation operation) {
 }
 
 Operation flit_operation(const Json& flit, Cell kind, const Machine& machine) {
-    if (flit.kind() != Json::Kind::number) {
+    if (flit.text().empty()) {
         refuse("found {}; write a payload as a decimal integer", excerpt(flit.compact()));
     }
     const Payload payload = Payload::from_decimal(flit.text());
@@ -101,8 +109,8 @@ Operation flit_operation(const Json& flit, Cell kind, const Machine& machine) {
 
 Kick import_kick(const Json& step, const std::vector<Json>& flits, const Machine& machine) {
     Kick kick{step_unit(step, machine), {}};
-    const Count first = step.at(3).integer();
-    const Count count = step.at(4).integer();
+    const Count first = whole_number(step.at(3));
+    const Count count = whole_number(step.at(4));
     if (first < 0 || count < 0 || count > std::ssize(flits) - first) {
         refuse("it sends {} flits from slot {}, but the artifact has {}; check that it is whole",
                count, first, flits.size());
@@ -127,13 +135,13 @@ void import_dispatch_step(const Json& step, const std::vector<Json>& flits, cons
     };
     if (kind == "seed") {
         expect_numbers(1);
-        round.steps.emplace_back(SeedCredits{step.at(1).integer()});
+        round.steps.emplace_back(SeedCredits{whole_number(step.at(1))});
     } else if (kind == "kick") {
         expect_numbers(4);
         round.steps.emplace_back(import_kick(step, flits, machine));
     } else if (kind == "await") {
         expect_numbers(3);
-        round.steps.emplace_back(Await{step_unit(step, machine), step.at(3).integer()});
+        round.steps.emplace_back(Await{step_unit(step, machine), whole_number(step.at(3))});
     } else if (kind == "barrier") {
         // KohakuTPU's driver does nothing for it: the awaits before it are the barrier.
         expect_numbers(0);
@@ -151,7 +159,7 @@ void import_artifact(const Json& artifact, const Machine& machine, Program& prog
     }
     const Json* meta = artifact.find("meta");
     const Json* part = meta == nullptr ? nullptr : meta->find("round");
-    round.continues = part != nullptr && part->integer() > 0 && !program.stages.empty();
+    round.continues = part != nullptr && whole_number(*part) > 0 && !program.stages.empty();
     Stage stage;
     stage.name = fmt::format("round{}", program.stages.size());
     stage.work = std::move(round);
@@ -159,7 +167,7 @@ void import_artifact(const Json& artifact, const Machine& machine, Program& prog
 }
 
 HostExpect import_expect(const Json& step, const Outline& outline) {
-    HostExpect expect{step["expect"].integer(), outline.bytes(step["base64"])};
+    HostExpect expect{whole_number(step["expect"]), outline.bytes(step["base64"])};
     if (const Json* dtype = step.find("dtype")) {
         const std::optional<NumberFormat> format = parse_number_format(dtype->text());
         if (!format) refuse("dtype {} is unknown; use f16 or f32", excerpt(dtype->compact()));
@@ -183,7 +191,7 @@ void import_step(const Json& step, const Outline& outline, const Machine& machin
         import_artifact(step["round"], machine, program);
     } else if (data == HostData::keep && has("write")) {
         program.host.push_back(
-            {after, HostWrite{step["write"].integer(), outline.bytes(step["base64"])}});
+            {after, HostWrite{whole_number(step["write"]), outline.bytes(step["base64"])}});
     } else if (data == HostData::keep) {
         program.host.push_back({after, import_expect(step, outline)});
     }

@@ -36,6 +36,9 @@ Program parse_any_format(std::string bytes, const std::string& path, const Machi
 Program read_program(const std::string& path, const Machine* machine, HostData data) {
     Program program = parse_any_format(read_file(path), path, machine, data);
     if (program.stages.empty()) refuse("{}: has nothing to run; add a grid or a round", path);
+    if (machine != nullptr) {
+        refusing_at([&] { return path; }, [&] { check_program(program, *machine); });
+    }
     if (data == HostData::drop) {
         std::erase_if(program.host, [](const HostStep& step) {
             return !std::holds_alternative<HostCopy>(step.action);
@@ -46,7 +49,6 @@ Program read_program(const std::string& path, const Machine* machine, HostData d
 
 Program load_program(const std::string& path, const Machine& machine, HostData data) {
     Program program = read_program(path, &machine, data);
-    refusing_at([&] { return path; }, [&] { check_program(program, machine); });
     if (program.name.empty()) program.name = file_stem(path);
     return program;
 }

@@ -16,7 +16,8 @@ enum class HostData : std::uint8_t { keep, drop };
 Program load_program(const std::string& path, const Machine& machine,
                      HostData data = HostData::keep);
 
-/// The program as the file has it, unchecked. Only a KohakuTPU program needs the machine.
+/// The same, with the name left as it is. With no machine nothing is checked, and a KohakuTPU
+/// program is refused.
 Program read_program(const std::string& path, const Machine* machine,
                      HostData data = HostData::keep);
 

@@ -16,9 +16,9 @@ ExitStatus convert_program(const Arguments& arguments, const std::string& output
         refuse("{}: is the input too; give -o another path", output);
     }
     OutputFile file(output);
-    const bool has_machine = arguments.has("config") || arguments.has("set");
-    file.write(spell(has_machine ? load_program(input, machine_from(arguments))
-                                 : read_program(input, nullptr)));
+    std::optional<Machine> machine;
+    if (arguments.has("config") || arguments.has("set")) machine = machine_from(arguments);
+    file.write(spell(read_program(input, machine ? &*machine : nullptr)));
     file.commit();
     return ExitStatus::done;
 }

@@ -8,7 +8,7 @@ namespace tpusim {
 Command asm_command() {
     return {"asm",
             "PROGRAM -o FILE [--config MACHINE]",
-            "Turn assembly text or a bundle into a prog.bin; with --config, check it too",
+            "Turn assembly text or a bundle into a prog.bin; with --config, check it too.",
             "tpusim asm gemm.s -o prog.bin",
             with_machine_options({{"output,o", "FILE", "where to write the prog.bin"}}),
             [](const Arguments& arguments) {

@@ -28,7 +28,7 @@ ExitStatus print_config(const Arguments& arguments) {
 Command config_command() {
     return {"config",
             "--config MACHINE | --keys",
-            "Print a machine's resolved config, or the reference of all keys",
+            "Print a machine's resolved config, or the reference of all keys.",
             "tpusim config --config h200 --set gmem.latency=300ns",
             with_machine_options(
                 {{"keys", "", "print every key's unit, default, range and meaning, as Markdown"},

@@ -8,7 +8,7 @@ namespace tpusim {
 Command disasm_command() {
     return {"disasm",
             "PROGRAM [-o FILE] [--config MACHINE]",
-            "Print a program as assembly text; a KohakuTPU bundle needs --config",
+            "Print a program as assembly text; a KohakuTPU bundle needs --config.",
             "tpusim disasm prog.bin",
             with_machine_options({{"output,o", "FILE", "write the text here instead"}}),
             [](const Arguments& arguments) {

@@ -74,7 +74,7 @@ TEST_CASE("assembly: asm and disasm are inverses, also for text saved on Windows
     CHECK(cli({"asm", scratch.write("again.s", text.out), "-o", "-"}).out == binary.out);
 }
 
-TEST_CASE("assembly: the manual's sample runs on kohakutpu") {
+TEST_CASE("assembly: the manual's sample passes the checker on kohakutpu") {
     const std::string manual = read_text(source_path("docs/programs.md"));
     const std::size_t start = manual.find("```\n") + 4;
     const Scratch scratch;

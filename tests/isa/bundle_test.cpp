@@ -130,6 +130,15 @@ TEST_CASE("bundle: host steps keep their turn, and can be dropped") {
     CHECK(import_bundle(text, "t.json", machine, HostData::drop).host.empty());
 }
 
+TEST_CASE("bundle: numbers may be quoted, or end in .0") {
+    check_imports_as("1, 1", {'"' + payload({{252, 1}, {202, 7}}) + '"'}, "fill entries=7");
+    const Program program = import_bundle(
+        bundle_of(R"({"write": 64.0, "base64": ""}, {"write": "0x40", "base64": ""})"), "t.json",
+        load_machine("kohakutpu"));
+    for (const int step : {0, 1})
+        CHECK(std::get<HostWrite>(program.host.at(step).action).address == 64);
+}
+
 TEST_CASE("bundle: base64 matches RFC 4648's examples") {
     const std::string plain = "foobar";
     const std::vector<std::string> encoded = {"",         "Zg==",     "Zm8=",    "Zm9v",
