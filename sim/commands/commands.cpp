@@ -4,8 +4,11 @@ namespace tpusim {
 
 std::vector<Command> all_commands() {
     std::vector<Command> commands;
+    commands.push_back(run_command());
+    commands.push_back(analyze_command());
     commands.push_back(compile_command());
     commands.push_back(map_command());
+    commands.push_back(noc_command());
     commands.push_back(asm_command());
     commands.push_back(disasm_command());
     commands.push_back(config_command());

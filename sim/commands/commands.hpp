@@ -9,8 +9,11 @@ namespace tpusim {
 /// In the order that help lists them. Each is defined in the file of its name.
 std::vector<Command> all_commands();
 
+Command run_command();
+Command analyze_command();
 Command compile_command();
 Command map_command();
+Command noc_command();
 Command asm_command();
 Command disasm_command();
 Command config_command();

@@ -1,0 +1,99 @@
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "isa/base/count.hpp"
+
+namespace tpusim {
+
+/// Later than any run, with room to add to it.
+constexpr Cycles kNever{Count{1} << 61};
+
+/// A first-in, first-out queue that stops allocating once it has grown to its working size.
+template <typename Item>
+class Ring {
+public:
+    [[nodiscard]] bool empty() const { return head_ == tail_; }
+    [[nodiscard]] Count size() const { return static_cast<Count>(tail_ - head_); }
+    Item& operator[](Count index) { return items_[(head_ + index) & mask_]; }
+    const Item& operator[](Count index) const { return items_[(head_ + index) & mask_]; }
+    Item& front() { return (*this)[0]; }
+    [[nodiscard]] const Item& front() const { return (*this)[0]; }
+
+    void push(const Item& item) {
+        if (tail_ - head_ > mask_) grow();
+        items_[tail_++ & mask_] = item;
+    }
+    Item pop() { return items_[head_++ & mask_]; }
+
+private:
+    static constexpr std::size_t kFirstSize = 4;
+
+    void grow() {
+        std::vector<Item> larger(2 * items_.size());
+        for (Count i = 0; i < size(); ++i) larger[i] = (*this)[i];
+        tail_ -= head_;
+        head_ = 0;
+        mask_ = larger.size() - 1;
+        items_.swap(larger);
+    }
+
+    std::vector<Item> items_ = std::vector<Item>(kFirstSize);
+    std::size_t mask_ = kFirstSize - 1;
+    std::size_t head_ = 0;
+    std::size_t tail_ = 0;
+};
+
+/// A queue whose items may be taken, in order, from the cycle that each was given.
+template <typename Item>
+class TimedQueue {
+public:
+    [[nodiscard]] bool empty() const { return slots_.empty(); }
+    [[nodiscard]] Count size() const { return slots_.size(); }
+    [[nodiscard]] Cycles ready_at() const { return empty() ? kNever : slots_.front().ready; }
+    [[nodiscard]] const Item& front() const { return slots_.front().item; }
+
+    void push(const Item& item, Cycles ready) { slots_.push({ready, item}); }
+    Item pop() { return slots_.pop().item; }
+
+private:
+    struct Slot {
+        Cycles ready;
+        Item item;
+    };
+    Ring<Slot> slots_;
+};
+
+using Handle = std::uint32_t;
+constexpr Handle kNoHandle = ~Handle{0};
+
+/// Records named by small handles, so that flits and events stay small. Adding one may move the
+/// others.
+template <typename Record>
+class Pool {
+public:
+    Handle add(const Record& record) {
+        if (free_.empty()) {
+            records_.push_back(record);
+            return static_cast<Handle>(records_.size() - 1);
+        }
+        const Handle handle = free_.back();
+        free_.pop_back();
+        records_[handle] = record;
+        return handle;
+    }
+    Record& operator[](Handle handle) { return records_[handle]; }
+    const Record& operator[](Handle handle) const { return records_[handle]; }
+    void release(Handle handle) { free_.push_back(handle); }
+    Record take(Handle handle) {
+        release(handle);
+        return records_[handle];
+    }
+
+private:
+    std::vector<Record> records_;
+    std::vector<Handle> free_;
+};
+
+}  // namespace tpusim

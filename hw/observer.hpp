@@ -1,0 +1,84 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "isa/figures/figures.hpp"
+
+namespace tpusim {
+
+/// The parts of a unit that can be busy at the same time.
+enum class Engine : std::uint8_t { fill, sweep, drain, vector };
+
+/// One end of a mesh link.
+struct LinkEnd {
+    Coord cell;
+    bool router = false;
+};
+
+struct FlitCrossing {
+    Cycles at;
+    LinkEnd from;
+    LinkEnd to;
+    /// "inst", "rd_req", "wr_data" and so on.
+    std::string_view kind;
+    Coord source;
+    Coord destination;
+    int tag = 0;
+    bool last = false;
+    /// Of a request; -1 otherwise.
+    Count address = -1;
+};
+
+enum class CrossbarLevel : std::uint8_t { cluster, group, slice };
+
+struct PacketCrossing {
+    Cycles from;
+    Cycles to;
+    CrossbarLevel level = CrossbarLevel::cluster;
+    Count index = 0;
+    bool toward_memory = false;
+    Bytes size;
+};
+
+struct DramBurst {
+    bool write = false;
+    /// The memory port on a mesh, and the channel on a crossbar.
+    Count source = 0;
+    Count address = 0;
+    Count beats = 0;
+    Cycles addressed;
+    /// When its last beat crosses the interface.
+    Cycles moved;
+    /// A write's acknowledgement.
+    Cycles acknowledged;
+};
+
+/// Sees a simulation from inside. Times count from the start of the current stage. They arrive in
+/// order for each unit and each link, but not overall, and those of a round's settling may lie
+/// past its end.
+class Observer {
+public:
+    virtual ~Observer() = default;
+
+    /// `unit` in the calls below is a position in this list.
+    virtual void run_begins(const std::vector<std::string>& /*units*/) {}
+    virtual void stage_begins(Count /*stage*/) {}
+    virtual void stage_ends(Cycles /*length*/) {}
+
+    /// `instruction` is an Instruction::id, or -1.
+    virtual void state(int /*unit*/, Cause /*cause*/, int /*instruction*/, Cycles /*from*/,
+                       Cycles /*to*/) {}
+    virtual void activity(int /*unit*/, Engine /*engine*/, int /*instruction*/, Cycles /*from*/,
+                          Cycles /*to*/) {}
+
+    virtual void kick(Cycles /*at*/) {}
+    virtual void signal(Cycles /*at*/, Coord /*unit*/) {}
+    virtual void flit(const FlitCrossing& /*crossing*/) {}
+    virtual void packet(const PacketCrossing& /*crossing*/) {}
+    virtual void dram(const DramBurst& /*burst*/) {}
+};
+
+}  // namespace tpusim

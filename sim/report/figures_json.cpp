@@ -1,0 +1,102 @@
+#include "sim/report/figures_json.hpp"
+
+namespace tpusim {
+namespace {
+
+Json causes_json(const ByCause& cycles) {
+    Json json = Json::object();
+    for (const CauseDeclaration& cause : causes()) json.set(cause.name, cycles[cause.cause]);
+    return json;
+}
+
+void add_totals(Json& json, Cycles cycles, const Counters& counters, const ByCause& by_cause,
+                const Machine& machine) {
+    json.set("cycles", cycles).set("time_ns", machine.nanoseconds(cycles.real()));
+    for (const CounterDeclaration& counter : counter_declarations()) {
+        json.set(counter.name, counters.*counter.field);
+    }
+    json.set("by_cause", causes_json(by_cause));
+}
+
+Json units_json(Count active, Count physical) {
+    return Json::object().set("active", active).set("physical", physical);
+}
+
+Json stage_json(const StageFigures& figures, const Stage& stage, const Machine& machine) {
+    Json json = Json::object();
+    json.set("name", stage.name).set("layer", stage.layer.empty() ? stage.name : stage.layer);
+    json.set("repeats", stage.repeats).set("waves", figures.waves);
+    json.set("clusters", units_json(figures.active_clusters, machine.cluster_count()));
+    json.set("vector_cores", units_json(figures.active_vector_cores, machine.vector_core_count()));
+    add_totals(json, figures.cycles, figures.counters, figures.by_cause, machine);
+    Json resources = Json::object();
+    for (const ResourceFigures& resource : figures.resources)
+        resources.set(resource.name, resource.busy);
+    Json levels = Json::object();
+    for (const LevelFigures& level : figures.levels) {
+        levels.set(
+            level.name,
+            Json::object().set("footprint_bytes", level.footprint).set("peak_bytes", level.peak));
+    }
+    json.set("busy_cycles", std::move(resources)).set("levels", std::move(levels));
+    return json;
+}
+
+/// `verdicts` is null for the simulator.
+Json figures_json(const Figures& figures, const std::vector<StageVerdict>* verdicts,
+                  const Program& program, const Machine& machine) {
+    Json json = Json::object();
+    add_totals(json, figures.cycles, figures.counters, figures.by_cause, machine);
+    Count clusters = 0;
+    Count vector_cores = 0;
+    Count waves = 0;
+    Json stages = Json::array();
+    for (std::size_t i = 0; i < figures.stages.size(); ++i) {
+        const StageFigures& stage = figures.stages[i];
+        clusters = std::max(clusters, stage.active_clusters);
+        vector_cores = std::max(vector_cores, stage.active_vector_cores);
+        waves = std::max(waves, stage.waves);
+        Json entry = stage_json(stage, program.stages[i], machine);
+        if (verdicts != nullptr) {
+            entry.set("bottleneck", (*verdicts)[i].bottleneck)
+                .set("ideal_ns", (*verdicts)[i].ideal_ns);
+        }
+        stages.push(std::move(entry));
+    }
+    json.set("clusters", units_json(clusters, machine.cluster_count()));
+    json.set("vector_cores", units_json(vector_cores, machine.vector_core_count()));
+    json.set("waves", waves).set("stages", std::move(stages));
+    return json;
+}
+
+}  // namespace
+
+Json simulation_json(const Simulation& simulation, const Program& program, const Machine& machine) {
+    Json json = figures_json(simulation.figures, nullptr, program, machine);
+    Json units = Json::array();
+    for (const UnitFigures& unit : simulation.units) {
+        units.push(
+            Json::object().set("name", unit.name).set("by_cause", causes_json(unit.by_cause)));
+    }
+    json.set("complete", simulation.complete).set("units", std::move(units));
+    return json;
+}
+
+Json prediction_json(const Prediction& prediction, const Program& program, const Machine& machine) {
+    Json json = figures_json(prediction.figures, &prediction.stages, program, machine);
+    json.set("ideal_ns", prediction.ideal_ns).set("peak_ideal_ns", prediction.peak_ideal_ns);
+    Json bracket;
+    if (prediction.bracket)
+        bracket.set("low", prediction.bracket->low).set("high", prediction.bracket->high);
+    json.set("bracket", std::move(bracket));
+    return json;
+}
+
+Json check_json(const ValueCheck& check) {
+    return Json::object()
+        .set("values", check.values)
+        .set("mismatches", check.mismatches)
+        .set("max_ulp", check.max_ulp);
+}
+
+}  // namespace tpusim

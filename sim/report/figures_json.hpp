@@ -1,0 +1,16 @@
+#pragma once
+
+#include "analytic/predict.hpp"
+#include "hw/simulate.hpp"
+#include "isa/io/json.hpp"
+
+namespace tpusim {
+
+/// The version of every JSON report. Fields are only ever added.
+constexpr int kReportSchema = 1;
+
+Json simulation_json(const Simulation& simulation, const Program& program, const Machine& machine);
+Json prediction_json(const Prediction& prediction, const Program& program, const Machine& machine);
+Json check_json(const ValueCheck& check);
+
+}  // namespace tpusim
