@@ -2,6 +2,7 @@
 
 #include "hw/cluster/interlocked_cluster.hpp"
 #include "hw/memory/l2_cache.hpp"
+#include "hw/vector/crossbar_core.hpp"
 
 namespace tpusim {
 namespace {
@@ -15,6 +16,12 @@ public:
                 std::make_unique<InterlockedCluster>(context, crossbar_, tickets_, teams_, seat);
             clusters_.push_back(cluster.get());
             units_.push_back(std::move(cluster));
+        }
+        for (InterlockedCluster* cluster : clusters_) {
+            auto core = std::make_unique<vec::CrossbarCore>(
+                context, *cluster, cluster->ledger().unit(), units_.size());
+            cluster->pair_with(*core);
+            units_.push_back(std::move(core));
         }
     }
 

@@ -7,6 +7,7 @@
 #include "hw/cluster/in_order_cluster.hpp"
 #include "hw/memory/memory_port.hpp"
 #include "hw/streamed/dispatcher.hpp"
+#include "hw/vector/mesh_core.hpp"
 
 namespace tpusim {
 namespace {
@@ -21,6 +22,9 @@ public:
         }
         for (const Coord cell : layout.cells_of(Cell::cluster)) {
             units_.push_back(std::make_unique<InOrderCluster>(fabric_, cell, units_.size()));
+        }
+        for (const Coord cell : layout.cells_of(Cell::vector)) {
+            units_.push_back(std::make_unique<vec::MeshCore>(fabric_, cell, units_.size()));
         }
         dispatcher_ = std::make_unique<Dispatcher>(fabric_, link_, dispatch_ports(),
                                                    [this, pause = std::move(pause)] {

@@ -39,6 +39,9 @@ struct Copy {
     Count words = 0;
 
     [[nodiscard]] bool is_fill() const { return word.opcode() == Opcode::fill; }
+    [[nodiscard]] bool is_transfer() const { return !is_fill() && word.to_unit(); }
+    /// Where a transfer starts in the receiver's buffer, in words.
+    [[nodiscard]] Count transfer_offset() const { return descriptor.base & 0xFFFF; }
 };
 
 /// Executes vector code. It has no clock and no links: it runs ahead, stamping each instruction
