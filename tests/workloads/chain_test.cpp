@@ -56,3 +56,14 @@ TEST_CASE("chain: only a mesh needs another layout between two GEMMs") {
     CHECK(contains(notes_of(compile_summary("kohakutpu", three_layers(), "--dim classes=10")),
                    "up changes its layout"));
 }
+
+TEST_CASE("chain: every stage's values match, whatever the tiles") {
+    for (const char* machine : {"kohakutpu", "h200"}) {
+        for (const char* flags : {"", " --tile 16x48x32", " --split-k 2"}) {
+            CAPTURE(machine);
+            CAPTURE(flags);
+            CHECK(values_checked(machine, three_layers(), std::string("--dim classes=10") + flags) ==
+                  24 * (80 + 40 + 10));
+        }
+    }
+}
