@@ -16,7 +16,7 @@ ExitStatus run_compile(const Arguments& arguments) {
     const Workload workload = workload_from(arguments);
     const Machine machine = machine_from(arguments);
     const CompileOptions options = compile_options_from(arguments);
-    const bool listing = arguments.has("candidates");
+    const bool listing = arguments.has("candidates") || arguments.has("simulate");
     if (!arguments.has("output") && !listing && !arguments.has("json")) {
         refuse("-o is missing; add -o prog.bin, or --candidates N to list tilings only");
     }
@@ -29,6 +29,7 @@ ExitStatus run_compile(const Arguments& arguments) {
 
     const Compiled compiled = compile(workload, machine, options);
     CompileSummary summary(workload, compiled, machine);
+    if (arguments.has("simulate")) summary.simulate_candidates();
     const std::string bytes = encode_program(compiled.program);
     if (output) {
         output->write(bytes);
@@ -46,6 +47,7 @@ ExitStatus run_compile(const Arguments& arguments) {
 Command compile_command() {
     std::vector<Option> options = {{"output,o", "PATH", "write the program here"}};
     for (Option& option : compile_flags()) options.push_back(std::move(option));
+    options.push_back({"simulate", "", "simulate each listed tiling too"});
     options.push_back(json_option());
     return {"compile",
             "--config MACHINE KERNEL|FILE --dim NAME=N... -o prog.bin",

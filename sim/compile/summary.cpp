@@ -1,5 +1,6 @@
 #include "sim/compile/summary.hpp"
 
+#include "hw/simulate.hpp"
 #include "isa/base/error.hpp"
 #include "isa/base/text.hpp"
 
@@ -22,6 +23,15 @@ Json text_array(const std::vector<std::string>& texts) {
 }
 
 }  // namespace
+
+void CompileSummary::simulate_candidates() {
+    for (const GemmChoice& gemm : compiled_.gemms) {
+        std::vector<Cycles>& cycles = simulated_.emplace_back();
+        for (const GemmCandidate& candidate : gemm.candidates) {
+            cycles.push_back(simulate(candidate.program, machine_).figures.cycles);
+        }
+    }
+}
 
 std::string CompileSummary::overview(Bytes file_size) const {
     constexpr std::size_t kMostGemmsShown = 12;

@@ -14,6 +14,9 @@ public:
     CompileSummary(const Workload& workload, const Compiled& compiled, const Machine& machine)
         : workload_(workload), compiled_(compiled), machine_(machine) {}
 
+    /// Runs every candidate on the simulator, for the tables and the JSON.
+    void simulate_candidates();
+
     [[nodiscard]] std::string overview(Bytes file_size) const;
     [[nodiscard]] std::string candidate_tables() const;
     [[nodiscard]] Json json(Bytes file_size) const;

@@ -62,8 +62,8 @@ TEST_CASE("chain: every stage's values match, whatever the tiles") {
         for (const char* flags : {"", " --tile 16x48x32", " --split-k 2"}) {
             CAPTURE(machine);
             CAPTURE(flags);
-            CHECK(values_checked(machine, three_layers(), std::string("--dim classes=10") + flags) ==
-                  24 * (80 + 40 + 10));
+            CHECK(values_checked(machine, three_layers(),
+                                 std::string("--dim classes=10") + flags) == 24 * (80 + 40 + 10));
         }
     }
 }

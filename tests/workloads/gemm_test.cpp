@@ -28,8 +28,9 @@ TEST_CASE("gemm: searched tilings give the reference's values at ragged sizes") 
             const Count batch = random.between(1, 3);
             const Count m = random.between(1, 90);
             const Count n = random.between(1, 90);
-            const std::string dims = "--dim batch=" + std::to_string(batch) + ",m=" + std::to_string(m) +
-                                     ",n=" + std::to_string(n) + ",k=" + std::to_string(random.between(1, 300));
+            const std::string dims = "--dim batch=" + std::to_string(batch) +
+                                     ",m=" + std::to_string(m) + ",n=" + std::to_string(n) +
+                                     ",k=" + std::to_string(random.between(1, 300));
             CAPTURE(machine);
             CAPTURE(dims);
             CHECK(values_checked(machine, "gemm", dims) == batch * m * n);
@@ -40,9 +41,11 @@ TEST_CASE("gemm: searched tilings give the reference's values at ragged sizes") 
 TEST_CASE("gemm: every pinned choice gives the same values on a crossbar") {
     for (const char* flags :
          {"--dtype fp16", "--dtype fp8", "--tile 32x32x64 --buffers 1", "--tile 16x48x16 --units 2",
-          "--tile 16x16 --order n --band 3 --units 5", "--tile 16x32 --order m --multicast 2 --units 4",
-          "--tile 32x16x64 --order m --resident 3 --units 4", "--tile 32x32 --order n --resident 2 --multicast 2",
-          "--split-k 3", "--split-k 4 --tile 48x64x32", "--tile 192x256 --units 1"}) {
+          "--tile 16x16 --order n --band 3 --units 5",
+          "--tile 16x32 --order m --multicast 2 --units 4",
+          "--tile 32x16x64 --order m --resident 3 --units 4",
+          "--tile 32x32 --order n --resident 2 --multicast 2", "--split-k 3",
+          "--split-k 4 --tile 48x64x32", "--tile 192x256 --units 1"}) {
         CAPTURE(flags);
         CHECK(values_checked("h200", "gemm", kRaggedGemm + flags) == 7000);
     }
@@ -63,18 +66,23 @@ TEST_CASE("gemm: the tolerance catches one missing step along k") {
     for (const char* machine : {"kohakutpu", "h200"}) {
         const Scratch scratch;
         const std::string path = scratch.path("prog.bin");
-        cli_json(compile_words(machine, "gemm", "--dim m=32,n=32,k=1024 --tile 32x32x32 --split-k 1 --data -o " + path));
+        cli_json(
+            compile_words(machine, "gemm",
+                          "--dim m=32,n=32,k=1024 --tile 32x32x32 --split-k 1 --data -o " + path));
         Program program = decode_program(read_file(path), path);
         Loop& steps = std::get<Loop>(std::get<Grid>(program.stages[0].work).body[0].content);
         steps.trips = steps.trips - 2;
         write_file(path, encode_program(program));
-        CHECK(cli_json({"run", "--config", machine, path}, 1)["check"]["mismatches"].integer() > 300);
+        CHECK(cli_json({"run", "--config", machine, path}, 1)["check"]["mismatches"].integer() >
+              300);
     }
 }
 
 TEST_CASE("gemm: a program keeps its loops") {
     for (const char* machine : {"kohakutpu", "h200"}) {
-        CHECK(compile_summary(machine, "gemm", "--dim m=8192,n=8192,k=8192")["file_bytes"].integer() < 1024);
+        CHECK(
+            compile_summary(machine, "gemm", "--dim m=8192,n=8192,k=8192")["file_bytes"].integer() <
+            1024);
     }
 }
 
@@ -101,7 +109,8 @@ TEST_CASE("gemm: candidates come best first, and their flags reproduce them") {
         }
         const Json report = compile_and_run(machine, "gemm", dims + candidates[4]["flags"].text());
         CHECK(report["analytic"]["cycles"].integer() == before);
-        CHECK(report["simulated"]["cycles"].integer() == candidates[4]["simulated_cycles"].integer());
+        CHECK(report["simulated"]["cycles"].integer() ==
+              candidates[4]["simulated_cycles"].integer());
     }
 }
 
@@ -111,7 +120,8 @@ TEST_CASE("gemm: what a machine cannot run is refused with the reason") {
     };
     CHECK(contains(error("kohakutpu", "--dtype bf16"), "cannot multiply bf16; use --dtype fp16"));
     CHECK(contains(error("h200", "--tile 100x128"), "not a multiple of the machine's block of 16"));
-    CHECK(contains(error("h200", "--tile 256x256"), "256 sub-tiles, and the accumulator holds 192"));
+    CHECK(
+        contains(error("h200", "--tile 256x256"), "256 sub-tiles, and the accumulator holds 192"));
     CHECK(contains(error("h200", "--tile 128x128x256 --buffers 2"), "need 256 KiB of L1"));
     CHECK(contains(error("kohakutpu", "--buffers 1"), "a fill does not wait for the sweep"));
     CHECK(contains(error("kohakutpu", "--tile 256x256x128"), "a step fills 256 entries"));

@@ -21,6 +21,11 @@ struct InstanceWork {
         subtiles = real(tiling.gm * tiling.gn * counts.strip);
         filled = (own + shared * real(counts.strip)) * depth;
         read = (own + shared * real(counts.strip) / real(tiling.multicast)) * depth;
+        // On a crossbar the search goes on to share the wider operand between pairs.
+        if (!machine.is_mesh() && tiling.multicast == 1) {
+            const Count wider = std::max(counts.tiles.rows > 1 ? tiling.gn : 0, counts.tiles.columns > 1 ? tiling.gm : 0);
+            read -= real(wider) * depth / 2;
+        }
         sweeping = subtiles * depth * real(machine.step_macs()) /
                    machine.sustained_macs_per_cycle(array_format(problem, machine), counts.seats);
     }
@@ -80,7 +85,7 @@ double rough_crossbar_cycles(const InstanceWork& work, const GemmProblem& proble
                                                   work.instances * result / fabric
                                             : 0;
     // A little of each breaks ties in favour of the tiling that has slack everywhere.
-    return std::max({at_units, at_l2, at_gmem}) + 0.05 * (at_units + at_l2) + summing;
+    return std::max({at_units, at_l2, at_gmem}) + 0.02 * (at_units + at_l2) + summing;
 }
 
 }  // namespace

@@ -10,7 +10,7 @@ namespace tpusim {
 namespace {
 
 /// How many tiles are priced, and how many of the best have their other choices varied.
-constexpr Count kShortlisted = 10;
+constexpr Count kShortlisted = 24;
 constexpr Count kRefined = 3;
 
 class GemmSearch {
@@ -25,6 +25,7 @@ public:
     std::vector<GemmCandidate> best(Count count) {
         for (const GemmTiling& tiling : space_.shortlist(std::max(kShortlisted, count))) {
             price(tiling);
+            for (const GemmTiling& shared : space_.vary(tiling, Choice::multicast)) price(shared);
         }
         rank();
         const Count refined = std::min(kRefined, std::ssize(priced_));
@@ -35,6 +36,8 @@ public:
     }
 
 private:
+    using Choice = TilingSpace::Choice;
+
     Cycles price(const GemmTiling& tiling) {
         for (const GemmCandidate& known : priced_) {
             if (known.tiling == tiling) return known.predicted;
@@ -47,9 +50,7 @@ private:
 
     /// Takes the best value of each choice in turn.
     void refine(GemmTiling tiling) {
-        using Choice = TilingSpace::Choice;
-        for (const Choice choice :
-             {Choice::multicast, Choice::order, Choice::resident, Choice::step, Choice::units}) {
+        for (const Choice choice : {Choice::order, Choice::resident, Choice::step, Choice::units}) {
             for (const GemmTiling& other : space_.vary(tiling, choice)) {
                 if (price(other) < price(tiling)) tiling = other;
             }

@@ -1,6 +1,7 @@
 #include "workloads/gemm/space.hpp"
 
 #include <algorithm>
+#include <array>
 #include <bit>
 
 #include "isa/base/error.hpp"
@@ -12,6 +13,8 @@ namespace {
 /// The widest tile of a mesh's instructions, and more than any other accumulator makes useful.
 constexpr Count kMostTileBlocks = 255;
 constexpr Count kMostSplits = 64;
+/// The rough estimate is never so wrong that a tiling this many times the best one could win.
+constexpr double kHopeless = 1.5;
 /// Up to this many entries of k, starting the array sooner is worth steps of any size.
 constexpr Count kShortK = 16;
 
@@ -192,9 +195,16 @@ std::vector<GemmTiling> TilingSpace::shortlist(Count count) const {
     }
     std::stable_sort(ranked.begin(), ranked.end(),
                      [](const auto& a, const auto& b) { return a.first < b.first; });
+    // The estimate is least sure whether a split pays, so both kinds get their half.
     std::vector<GemmTiling> best;
-    for (Count i = 0; i < std::min(count, std::ssize(ranked)); ++i)
-        best.push_back(ranked[i].second);
+    std::array<Count, 2> taken{};
+    for (const auto& [cycles, tiling] : ranked) {
+        const bool is_split = tiling.split > 1;
+        const bool behind = cycles > kHopeless * ranked.front().first;
+        if (std::ssize(best) >= count && (behind || taken[is_split] >= count / 2)) continue;
+        ++taken[is_split];
+        best.push_back(tiling);
+    }
     return best;
 }
 

@@ -13,8 +13,8 @@ public:
     TilingSpace(const GemmProblem& problem, const Machine& machine, const GemmPins& pins,
                 const Epilogue* epilogue);
 
-    /// The `count` most promising tiles and splits, each with ordinary choices for the rest.
-    /// Refuses where there is none.
+    /// The `count` most promising tiles and splits, or a few more, each with ordinary choices for
+    /// the rest. Refuses where there is none.
     [[nodiscard]] std::vector<GemmTiling> shortlist(Count count) const;
 
     /// The choices that vary() knows.

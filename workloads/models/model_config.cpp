@@ -34,7 +34,8 @@ bool config_flag(const Json& file, std::string_view key, bool otherwise = false)
 }
 
 /// The variants of GELU differ by less than a 16-bit result shows, and cost the same.
-std::string config_activation(const Json& file, std::string_view key, const std::string& otherwise) {
+std::string config_activation(const Json& file, std::string_view key,
+                              const std::string& otherwise) {
     const Json* value = config_value(file, key);
     std::string name = value == nullptr ? otherwise : lowercase(value->text());
     if (name == "swish") return "silu";
@@ -113,7 +114,8 @@ ModelConfig read_model_config(const Json& file) {
                model.heads);
     }
     if (config_value(file, "head_dim") == nullptr && model.hidden % model.heads != 0) {
-        refuse("{} heads do not divide a hidden size of {}; add head_dim", model.heads, model.hidden);
+        refuse("{} heads do not divide a hidden size of {}; add head_dim", model.heads,
+               model.hidden);
     }
     model.head_size = config_size(file, "head_dim", model.hidden / model.heads);
     if (config_value(file, "quantization_config") != nullptr) {

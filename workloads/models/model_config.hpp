@@ -22,7 +22,8 @@ struct ModelConfig {
     std::optional<Count> window;
     /// "silu", "gelu" or "relu".
     std::string activation;
-    /// Llama's kind: RMSNorm, a gated MLP and rotary positions. Otherwise LayerNorm and a plain MLP.
+    /// Llama's kind: RMSNorm, a gated MLP and rotary positions. Otherwise LayerNorm and a plain
+    /// MLP.
     bool gated = false;
     /// BERT's kind: no mask, no KV cache, no head, and each norm after its sum.
     bool encoder = false;
