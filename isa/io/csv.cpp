@@ -80,6 +80,11 @@ private:
     int open_quote_ = 0;
 };
 
+bool looks_numeric(const std::string& cell) {
+    return !cell.empty() && cell.back() >= '0' && cell.back() <= '9' &&
+           cell.find_first_not_of("0123456789.,+-eE") == std::string::npos;
+}
+
 /// The one that parts the most rows. Decimal commas are never in more rows than the semicolons
 /// around them, and tabs that only pad cells leave the commas in them.
 char likeliest_separator(std::string_view text) {
@@ -91,7 +96,7 @@ char likeliest_separator(std::string_view text) {
         for (const CsvRow& row : CsvScanner(text.substr(0, kSampleBytes), separator).rows()) {
             if (row.cells.size() > 1) ++score.first;
             score.second += std::count_if(row.cells.begin(), row.cells.end(),
-                                          [](const std::string& cell) { return parse_real(cell); });
+                                          looks_numeric);
         }
         if (score > best_score) std::tie(best, best_score) = std::pair(separator, score);
     }

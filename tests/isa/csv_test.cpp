@@ -14,7 +14,7 @@ TEST_CASE("csv: a table reads alike however it was saved") {
              "name,\ttime_us,\na b,\t2.5,\n",
              "name,time_us\na b,\"2,5\"\n",
          }) {
-        CAPTURE(text);
+        INFO(std::string(text));
         Csv csv = Csv::parse(text, "t.csv");
         const CsvRow header = csv.take_header({"name", "time_us"});
         REQUIRE(csv.rows().size() == 1);

@@ -60,8 +60,8 @@ TEST_CASE("chain: only a mesh needs another layout between two GEMMs") {
 TEST_CASE("chain: every stage's values match, whatever the tiles") {
     for (const char* machine : {"kohakutpu", "h200"}) {
         for (const char* flags : {"", " --tile 16x48x32", " --split-k 2"}) {
-            CAPTURE(machine);
-            CAPTURE(flags);
+            INFO(std::string(machine));
+            INFO(std::string(flags));
             CHECK(values_checked(machine, three_layers(),
                                  std::string("--dim classes=10") + flags) == 24 * (80 + 40 + 10));
         }

@@ -16,8 +16,8 @@ TEST_CASE("conv: both methods give the reference's values on both machines") {
         for (const char* method : {"implicit", "im2col"}) {
             for (const auto& [dims, outputs] : cases) {
                 const std::string flags = "--dim " + dims + " --option method=" + method;
-                CAPTURE(machine);
-                CAPTURE(flags);
+                INFO(std::string(machine));
+                INFO(std::string(flags));
                 CHECK(values_checked(machine, "conv", flags) == outputs);
             }
         }

@@ -31,7 +31,7 @@ TEST_CASE("gemm: searched tilings give the reference's values at ragged sizes") 
             const std::string dims = "--dim batch=" + std::to_string(batch) +
                                      ",m=" + std::to_string(m) + ",n=" + std::to_string(n) +
                                      ",k=" + std::to_string(random.between(1, 300));
-            CAPTURE(machine);
+            INFO(std::string(machine));
             CAPTURE(dims);
             CHECK(values_checked(machine, "gemm", dims) == batch * m * n);
         }
@@ -46,7 +46,7 @@ TEST_CASE("gemm: every pinned choice gives the same values on a crossbar") {
           "--tile 32x16x64 --order m --resident 3 --units 4",
           "--tile 32x32 --order n --resident 2 --multicast 2", "--split-k 3",
           "--split-k 4 --tile 48x64x32", "--tile 192x256 --units 1"}) {
-        CAPTURE(flags);
+        INFO(std::string(flags));
         CHECK(values_checked("h200", "gemm", kRaggedGemm + flags) == 7000);
     }
 }
@@ -57,7 +57,7 @@ TEST_CASE("gemm: every pinned choice gives the same values on a mesh") {
           "--tile 16x16 --order n --band 3", "--tile 24x52x128 --order m --multicast 3",
           "--tile 24x20x64 --order m --resident 3", "--split-k 3 --tile 36x100",
           "--split-k 2 --tile 72x36x64", "--tile 72x100x320 --units 1"}) {
-        CAPTURE(flags);
+        INFO(std::string(flags));
         CHECK(values_checked("kohakutpu", "gemm", kRaggedGemm + flags) == 7000);
     }
 }

@@ -26,7 +26,7 @@ TEST_CASE("topology: the GEMM form reads alike however it was saved") {
              "Layer,K,M,N,\nfirst,32,8,16,\nsecond,2,1,4,\n",
              "first,8,16,32,\nsecond,1,4,2,\n",
          }) {
-        CAPTURE(text);
+        INFO(std::string(text));
         const Json summary = topology_summary(text);
         CHECK(summary["macs"].integer() == 8 * 16 * 32 + 8);
         CHECK(summary["calls"].at(0)["name"].text() == "first");
@@ -49,7 +49,7 @@ TEST_CASE("topology: a GEMM in the convolution form is that GEMM") {
     CHECK(gemm["m"].integer() == 40);
     CHECK(gemm["n"].integer() == 24);
     CHECK(gemm["k"].integer() == 64);
-    CHECK_FALSE(contains(notes_of(summary), "im2col"));
+    CHECK(notes_of(summary).find("im2col") == std::string::npos);
 }
 
 TEST_CASE("topology: depthwise names, batch sizes, sparsity and repeated names") {

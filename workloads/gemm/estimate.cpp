@@ -23,7 +23,8 @@ struct InstanceWork {
         read = (own + shared * real(counts.strip) / real(tiling.multicast)) * depth;
         // On a crossbar the search goes on to share the wider operand between pairs.
         if (!machine.is_mesh() && tiling.multicast == 1) {
-            const Count wider = std::max(counts.tiles.rows > 1 ? tiling.gn : 0, counts.tiles.columns > 1 ? tiling.gm : 0);
+            const Count wider = std::max(counts.tiles.rows > 1 ? tiling.gn : 0,
+                                         counts.tiles.columns > 1 ? tiling.gm : 0);
             read -= real(wider) * depth / 2;
         }
         sweeping = subtiles * depth * real(machine.step_macs()) /
