@@ -24,14 +24,16 @@ const Site& Atlas::site(Coord unit) {
     return found->second;
 }
 
-double ports_at_work(const std::vector<Coord>& units, Atlas& atlas) {
+void share_memory(Rates& rates, const std::vector<Coord>& units, Atlas& atlas,
+                  const Counters& moved) {
     std::vector<Count> served;
     for (const Coord unit : units) {
         const auto port = static_cast<std::size_t>(atlas.site(unit).port);
         served.resize(std::max(served.size(), port + 1));
         ++served[port];
     }
-    return units.empty() ? 1 : real(std::ssize(units)) / real(std::ranges::max(served));
+    const double count = real(std::ssize(units));
+    rates.share_memory(units.empty() ? 1 : count / real(std::ranges::max(served)), count, moved);
 }
 
 Fabric::Fabric(const Rates& rates, Atlas& atlas, bool counts_signals)

@@ -80,8 +80,9 @@ private:
     std::map<int, Unit> units_;
 };
 
-/// The mean number of ports at work while the one with the most of these units is.
-double ports_at_work(const std::vector<Coord>& units, Atlas& atlas);
+/// Tells `rates` that these units compete for memory in a stage that moves so much.
+void share_memory(Rates& rates, const std::vector<Coord>& units, Atlas& atlas,
+                  const Counters& moved);
 
 /// A cell's place in reading order.
 inline int reading_order(Coord cell, const Layout& layout) {

@@ -85,8 +85,8 @@ std::string time_grid(const Grid& grid, Lasting& lasting, StageFigures& figures)
     Rates& rates = lasting.rates;
     const Machine& machine = *rates.machine;
     const Placement placement = place(grid, machine);
-    rates.busy_ports = ports_at_work(
-        placement.uses_clusters ? placement.clusters : placement.vector_cores, lasting.atlas);
+    share_memory(rates, placement.uses_clusters ? placement.clusters : placement.vector_cores,
+                 lasting.atlas, figures.counters);
     const Plan plan = plan_grid(grid, placement, lasting);
 
     Fabric fabric(rates, lasting.atlas, false);

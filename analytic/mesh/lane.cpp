@@ -13,8 +13,9 @@ constexpr double kDispatcherPath = 4;
 constexpr double kIntake = 6;
 /// From the start of a sweep, or the last flit of a drain or a transfer, to its signal.
 constexpr double kRetire = 6;
-/// From the last word of a fill to its signal.
-constexpr double kFillRetire = 10;
+/// From the last word of a fill through the receive queue, and on to its signal.
+constexpr double kFillReceive = 5;
+constexpr double kFillRetire = 5;
 /// A port takes the next fill this long before the last word of the one before has left.
 constexpr double kFillOverlap = 3;
 /// From a drain's start to its first flit, besides the accumulator and one burst of words.
@@ -217,7 +218,7 @@ double Lane::ask_for_entries(const FillEntries& task, Unit& unit) {
     const double open = task.service + task.tail + others * task.entry_words - kFillOverlap;
     const double busy =
         std::max(open / real(rates_->machine->gmem.reads_in_flight), task.streaming);
-    const double start = unit.port->read_entries(arrival, busy);
+    const double start = unit.port->read_entries(task, arrival, busy);
     unit.entry_work += busy;
 
     const double own_copy = start + task.service + task.tail;
@@ -230,7 +231,6 @@ double Lane::ask_for_entries(const FillEntries& task, Unit& unit) {
     for (Count i = 1; i < fill.share && i < std::ssize(team_); ++i) send_copy(*team_[i]);
     for (const Coord peer : fill.peers) send_copy(fabric_->unit(peer));
 
-    wait(unit, sent, Cause::dispatch);
     wait(unit, unhindered, Cause::noc);
     wait(unit, start, Cause::bandwidth);
     wait(unit, own_copy, Cause::latency);
@@ -247,9 +247,12 @@ void Lane::step(const FillEntries& task, Unit& unit) {
             last_word = std::max(last_word, unit.shared_fills.front());
             unit.shared_fills.erase(unit.shared_fills.begin());
         }
-        wait(unit, last_word - task.service - task.tail, Cause::bandwidth);
-        wait(unit, last_word, Cause::latency);
+        wait(unit, std::min(unit.clock + 1 + unit.to_port, last_word), Cause::noc);
+        wait(unit, last_word - unit.to_port - task.service - task.tail, Cause::bandwidth);
+        wait(unit, last_word - unit.to_port, Cause::latency);
+        wait(unit, last_word, Cause::noc);
     }
+    wait(unit, unit.clock + kFillReceive, Cause::noc);
     wait(unit, unit.clock + kFillRetire, Cause::dispatch);
     signal(unit);
 }

@@ -86,8 +86,8 @@ private:
                                                entry_words * receivers, quantised);
         const double tail = kEntryTurnaround + entry_words +
                             (quantised ? machine_.port.quantiser_cycles.real() : 0);
-        push(FillEntries{&fill, service.of(real(fill.entries)), tail,
-                         service.next * real(fill.entries), entry_words},
+        push(FillEntries{&fill, service.cycles, tail, service.each * real(fill.entries),
+                         entry_words, is_staged(fill.from.address)},
              1);
     }
 
@@ -219,8 +219,8 @@ private:
                             mean_stride(walk.descriptor, machine_.dram.row.real())};
         if (segment.end == SegmentEnd::fill) {
             const Service service = rates_.single_words(access);
-            stream.work = service.of(words);
-            stream.held = real(machine_.port.queue_flits) * service.next;
+            stream.work = service.cycles;
+            stream.held = real(machine_.port.queue_flits) * service.each;
             return stream;
         }
         const double word_cycles = rates_.write_burst(access);

@@ -49,6 +49,7 @@ struct FillEntries {
     double streaming = 0;
     /// The words of one entry in L1.
     double entry_words = 0;
+    bool staged = false;
 };
 struct Sweep {
     double cycles = 0;

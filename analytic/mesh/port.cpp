@@ -64,10 +64,19 @@ double Port::admit_request(const Site& site, double now, double arrival) {
     return rate > 0 ? std::clamp(now + std::min(ahead, room) / rate, arrival, clear) : arrival;
 }
 
-double Port::read_entries(double arrival, double cycles) {
-    const double start = std::max({arrival, entries_done_, words_read_});
+double Port::read_entries(const FillEntries& fill, double arrival, double cycles) {
+    double start = std::max({arrival, entries_done_, words_read_});
+    // The DRAM and the staging store would overtake each other, so their reads do not overlap.
+    if (std::exchange(read_staging_, fill.staged) != fill.staged)
+        start = std::max(start, entries_read_);
     entries_done_ = start + cycles;
+    entries_read_ = start + fill.service;
     return start;
+}
+
+void Port::shift_entries(double cycles) {
+    entries_done_ += cycles;
+    entries_read_ += cycles;
 }
 
 void Port::send(const Site& site, Passage& passage, const Stream& stream, bool reads, double now,

@@ -31,15 +31,15 @@ public:
 
     /// When a request that would reach the port at `arrival` gets in past other units' streams.
     double admit_request(const Site& site, double now, double arrival);
-    /// Books the entry engine, and returns when it starts.
-    double read_entries(double arrival, double cycles);
+    /// Books the entry engine for `cycles`, and returns when it starts.
+    double read_entries(const FillEntries& fill, double arrival, double cycles);
     /// Queues a stream whose first burst is ready for the engine at `begin`, and brings the
     /// passages of all that are queued up to date.
     void send(const Site& site, Passage& passage, const Stream& stream, bool reads, double now,
               double begin);
 
     /// Puts off all that each engine has booked.
-    void shift_entries(double cycles) { entries_done_ += cycles; }
+    void shift_entries(double cycles);
     void shift_words(double cycles);
 
     [[nodiscard]] double writes_landed() const { return writes_done_ - acknowledging_; }
@@ -75,6 +75,9 @@ private:
 
     const Rates* rates_;
     double entries_done_ = 0;
+    /// When the last fill's reads are all back, and where they came from.
+    double entries_read_ = 0;
+    bool read_staging_ = false;
     double words_read_ = 0;
     double writes_done_ = 0;
     /// Of the latest writes: the time of one burst, and the part of it after its landing.

@@ -21,6 +21,7 @@ constexpr double kSingleRead = 1;
 /// The two words of slack in a queue, and the registers before and after the switch.
 constexpr double kRouterSlack = 4;
 
+constexpr int kFixedPointPasses = 6;
 /// Keeps a refresh that is nearly as long as its interval from dividing by nothing.
 constexpr double kMostLostToRefresh = 0.9;
 
@@ -38,6 +39,26 @@ Rates::Rates(const Machine& described)
       staging_word(cost_constant(described, &Cost::staging_word)),
       router_flits(real(described.noc.buffer_flits) + kRouterSlack) {}
 
+// Another port is at the staging store for the share of its reading time that it spends there,
+// waits included, which is a fixed point.
+void Rates::share_memory(double ports, double units, const Counters& moved) {
+    dram_ports = staging_ports = ports;
+    streams = 2 * units;
+    if (moved.staging_read_bytes == 0 || moved.gmem_read_bytes == 0) return;
+    const Bytes access =
+        moved.l1_fill_bytes > 0 ? machine->entry_bytes(NumberFormat::fp16) : machine->gmem.beat;
+    const double in_dram =
+        real(moved.gmem_read_bytes) / access.real() *
+        (read_latency / real(machine->gmem.reads_in_flight) + access.real() / kWordBytes.real());
+    const double in_store = real(moved.staging_read_bytes) / kWordBytes.real() * staging_word;
+    for (int pass = 0; pass < kFixedPointPasses; ++pass) {
+        const double share = in_store * staging_ports / (in_store * staging_ports + in_dram);
+        staging_ports = 1 + (ports - 1) * share * share;
+        dram_ports = 1 + (ports - 1) * (1 - share);
+    }
+    staging_ports = std::max(staging_ports, ports - in_dram / in_store);
+}
+
 double Rates::on_dram_bus(double words) const {
     const Machine::Gmem& gmem = machine->gmem;
     const double beats = std::ceil(words * kWordBytes.real() / gmem.beat.real());
@@ -45,14 +66,19 @@ double Rates::on_dram_bus(double words) const {
     return beats * gmem.beat.real() / (gmem.bandwidth * efficiency);
 }
 
-// An instruction opens a row with its first access and at each row's end. So does an access whose
-// bank another port has used since the one before.
+// An access opens a row at each row's end, and where another stream has used its bank: any other
+// before an instruction's first, and another port's after that.
 double Rates::row_delay(const Access& access) const {
     if (machine->gmem.model != GmemModel::banked) return 0;
     const Machine::Dram& dram = machine->dram;
-    const double misses =
-        1 / access.count + access.stride / dram.row.real() + (busy_ports - 1) / real(dram.banks);
+    const double misses = std::min(1.0, streams / real(dram.banks)) / access.count +
+                          access.stride / dram.row.real() + (dram_ports - 1) / real(dram.banks);
     return std::min(misses, 1.0) * (dram.precharge + dram.activate).real();
+}
+
+double Rates::share_between_refreshes() const {
+    if (machine->gmem.model != GmemModel::banked) return 1;
+    return 1 - machine->dram.refresh.real() / machine->dram.refresh_interval.real();
 }
 
 // An access that falls in a refresh waits for its end, and then finds its row closed.
@@ -65,37 +91,42 @@ double Rates::with_refresh(double cycles) const {
     return cycles / (1 - std::min(lost, kMostLostToRefresh));
 }
 
-Service Rates::reads(const Access& access, double overhead) const {
+/// `pace` is the least time in which the port disposes of one access.
+Service Rates::reads(const Access& access, double overhead, double pace) const {
     const double words = access.words;
     const double in_flight = real(machine->gmem.reads_in_flight);
-    if (access.staged) {
-        const double occupied = words * staging_word + kStagingTurn;
-        const double alone = words * staging_word + kStagingRead + overhead;
-        return {alone, std::max(alone / in_flight, busy_ports * occupied)};
+    double alone = words * staging_word + kStagingRead + overhead;
+    double shared = staging_ports * (words * staging_word + kStagingTurn);
+    if (!access.staged) {
+        const double bus = std::max(words, on_dram_bus(words));
+        alone = with_refresh(read_latency + overhead + row_delay(access) + bus);
+        // Answers come in order, so a port that is slow to take several blocks the others.
+        const double blocking = (pace - words) * (1 - 1 / std::min(in_flight, access.count));
+        shared = dram_ports * std::max(bus, words + blocking);
+        shared = std::max(shared, dram_ports * bus / share_between_refreshes());
     }
-    const double bus = on_dram_bus(words);
-    const double alone = read_latency + overhead + row_delay(access) + std::max(words, bus);
-    const double shared = busy_ports * std::max(words, bus);
-    return {with_refresh(alone), with_refresh(std::max(alone / in_flight, shared))};
+    pace = std::max(pace, shared);
+    const double batches = std::floor((access.count - 1) / in_flight);
+    const double rest = access.count - 1 - batches * in_flight;
+    const double each = std::max(alone / in_flight, pace);
+    return {alone + batches * in_flight * each + rest * pace, each};
 }
 
 Service Rates::entries(const Access& access, double words_out, bool quantised) const {
-    Service service = reads(access, 0);
     const double quantiser =
         access.words + machine->port.quantiser_cycles.real() + kQuantiserHandshake;
-    service.next = std::max({service.next, words_out + 1, quantised ? quantiser : 0});
-    return service;
+    return reads(access, 0, std::max(words_out + 1, quantised ? quantiser : 0));
 }
 
-Service Rates::single_words(const Access& access) const { return reads(access, kSingleRead); }
+Service Rates::single_words(const Access& access) const { return reads(access, kSingleRead, 1); }
 
 double Rates::write_burst(const Access& access) const {
     const double words = access.words;
     if (access.staged)
-        return std::max(words + kStagingWrite, busy_ports * (words + 1 + kStagingTurn));
+        return std::max(words + kStagingWrite, staging_ports * (words + 1 + kStagingTurn));
     const double bus = on_dram_bus(words);
     const double alone = write_latency + row_delay(access) + std::max(words, bus);
-    return with_refresh(std::max(alone, busy_ports * std::max(words + 1, bus)));
+    return with_refresh(std::max(alone, dram_ports * std::max(words + 1, bus)));
 }
 
 double Rates::acknowledging(bool staged) const {

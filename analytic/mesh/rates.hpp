@@ -1,5 +1,6 @@
 #pragma once
 
+#include "isa/figures/figures.hpp"
 #include "isa/machine/machine.hpp"
 
 namespace tpusim::mesh {
@@ -16,19 +17,20 @@ struct Access {
     double stride = 0;
 };
 
-/// A stream of like accesses through one memory port.
+/// What those accesses cost a memory port.
 struct Service {
-    /// From the port's taking the first until it is done with it.
-    double first = 0;
-    /// What each further one adds.
-    double next = 0;
-
-    [[nodiscard]] double of(double accesses) const { return first + (accesses - 1) * next; }
+    /// From its taking the first until it has read the last.
+    double cycles = 0;
+    /// What each adds where the next instruction's follow at once.
+    double each = 0;
 };
 
 /// The time of each elementary thing, from the machine's description and its `cost.*` keys.
 struct Rates {
     explicit Rates(const Machine& described);
+
+    /// Says what a stage has competing for memory: `units` in all, on `ports` at a time.
+    void share_memory(double ports, double units, const Counters& moved);
 
     /// Entries, each of which leaves the port as `words_out`.
     [[nodiscard]] Service entries(const Access& access, double words_out, bool quantised) const;
@@ -57,13 +59,17 @@ struct Rates {
     double staging_word;
     /// The flits that one router input holds.
     double router_flits;
-    /// How many ports use the DRAM or the staging store while the busiest one does, on average.
-    double busy_ports = 1;
+    /// How many ports use the DRAM while the busiest one does, on average; and the staging store.
+    double dram_ports = 1;
+    double staging_ports = 1;
+    /// The windows of memory that are being walked, each of which keeps a row open.
+    double streams = 1;
 
 private:
     [[nodiscard]] double row_delay(const Access& access) const;
+    [[nodiscard]] double share_between_refreshes() const;
     [[nodiscard]] double with_refresh(double cycles) const;
-    [[nodiscard]] Service reads(const Access& access, double overhead) const;
+    [[nodiscard]] Service reads(const Access& access, double overhead, double pace) const;
 };
 
 }  // namespace tpusim::mesh

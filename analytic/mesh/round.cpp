@@ -36,14 +36,14 @@ bool deals_with_memory(const Body& body) {
     return found;
 }
 
-double ports_used(const Round& round, Atlas& atlas) {
+std::vector<Coord> users_of_memory(const Round& round) {
     std::vector<Coord> units;
     for (const DispatchStep& step : round.steps) {
         const auto* kick = std::get_if<Kick>(&step);
         if (kick == nullptr || !deals_with_memory(kick->body)) continue;
         if (std::ranges::find(units, kick->unit) == units.end()) units.push_back(kick->unit);
     }
-    return ports_at_work(units, atlas);
+    return units;
 }
 
 /// Follows the dispatcher through a round's steps.
@@ -146,7 +146,7 @@ private:
 }  // namespace
 
 std::string time_round(const Round& round, Lasting& lasting, StageFigures& figures) {
-    lasting.rates.busy_ports = ports_used(round, lasting.atlas);
+    share_memory(lasting.rates, users_of_memory(round), lasting.atlas, figures.counters);
     auto kicks = std::ranges::count_if(
         round.steps, [](const DispatchStep& step) { return std::holds_alternative<Kick>(step); });
     Script script(lasting);
