@@ -17,7 +17,7 @@ std::string_view wire_name(FlitKind kind) {
         case FlitKind::transfer_header:
         case FlitKind::transfer_data: break;
     }
-    return "cu_data";
+    return "data";
 }
 
 }  // namespace
