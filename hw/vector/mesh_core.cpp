@@ -152,7 +152,7 @@ void MeshCore::write_word(Count l1_word, const Flit& flit, Cycles now) {
 }
 
 std::string MeshCore::stuck_on() const {
-    const std::string backlog = port_.backlog();
+    std::string backlog = port_.backlog();
     if (phase_ == Phase::idle) return backlog;
     return fmt::format("waits in {} for its {}{}", context_.describe(*runner_.run().instruction),
                        phase_ == Phase::copying ? "words to be sent" : "fills to land",
