@@ -11,8 +11,9 @@ double Unit::signalled() const {
 }
 
 void Unit::shift(double cycles) {
-    for (double* time : {&clock, &signal_sent, &sweep_from, &sweep_until, &array_free,
-                         &accumulator_free, &stream_from, &stream_until, &intake_done}) {
+    for (double* time :
+         {&clock, &signal_sent, &sweep_from, &sweep_until, &array_free, &accumulator_free,
+          &stream_from, &stream_until, &intake_done, &entries_read, &answered_alone}) {
         *time += cycles;
     }
     for (double& time : shared_fills) time += cycles;
@@ -24,16 +25,24 @@ const Site& Atlas::site(Coord unit) {
     return found->second;
 }
 
-void share_memory(Rates& rates, const std::vector<Coord>& units, Atlas& atlas,
-                  const Counters& moved) {
+Crowd crowd_of(const std::vector<Coord>& units, Atlas& atlas) {
+    Crowd crowd;
+    if (units.empty()) return crowd;
+    crowd.units = real(std::ssize(units));
     std::vector<Count> served;
-    for (const Coord unit : units) {
-        const auto port = static_cast<std::size_t>(atlas.site(unit).port);
-        served.resize(std::max(served.size(), port + 1));
-        ++served[port];
+    for (std::size_t share = crowd.ports.size(); share > 0; --share) {
+        served.clear();
+        for (std::size_t seat = 0; seat < units.size(); seat += share) {
+            const auto port = static_cast<std::size_t>(atlas.site(units[seat]).port);
+            served.resize(std::max(served.size(), port + 1));
+            ++served[port];
+        }
+        const Count asking = ceil_div(std::ssize(units), static_cast<Count>(share));
+        crowd.ports[share - 1] = real(asking) / real(std::ranges::max(served));
     }
-    const double count = real(std::ssize(units));
-    rates.share_memory(units.empty() ? 1 : count / real(std::ranges::max(served)), count, moved);
+    const Count most = std::ranges::max(served);
+    crowd.in_step = std::ranges::all_of(served, [&](Count n) { return n == 0 || n == most; });
+    return crowd;
 }
 
 Fabric::Fabric(const Rates& rates, Atlas& atlas, bool counts_signals)
@@ -52,6 +61,18 @@ Unit& Fabric::unit(Coord cell) {
         unit.to_dispatcher = rates_->hop * unit.site->routers_to_dispatcher;
     }
     return unit;
+}
+
+double Fabric::busiest_engine() const {
+    double most = 0;
+    std::vector<std::pair<double, double>> engines(ports_.size());
+    for (const auto& [order, unit] : units_) {
+        auto& [entries, words] = engines[unit.site->port];
+        entries += unit.entry_work;
+        words += unit.word_work;
+        most = std::max({most, entries, words});
+    }
+    return most;
 }
 
 void Fabric::signal(Unit& from, const Signals& signals) const {

@@ -33,6 +33,9 @@ struct Unit {
     double stream_until = 0;
     /// What other units have sent it is in place.
     double intake_done = 0;
+    /// Its port is done with its latest fill; and would be with its words, if it served no other.
+    double entries_read = 0;
+    double answered_alone = 0;
     Passage passage;
     /// When the last word of each shared fill that it has yet to take arrives.
     std::vector<double> shared_fills;
@@ -68,6 +71,8 @@ public:
     Unit& unit(Coord cell);
     void signal(Unit& from, const Signals& signals) const;
 
+    /// The most cycles of work that one engine of one port was given.
+    [[nodiscard]] double busiest_engine() const;
     [[nodiscard]] const Rates& rates() const { return *rates_; }
     [[nodiscard]] const std::vector<Port>& ports() const { return ports_; }
     [[nodiscard]] const std::map<int, Unit>& units() const { return units_; }
@@ -80,9 +85,8 @@ private:
     std::map<int, Unit> units_;
 };
 
-/// Tells `rates` that these units compete for memory in a stage that moves so much.
-void share_memory(Rates& rates, const std::vector<Coord>& units, Atlas& atlas,
-                  const Counters& moved);
+/// How these units, in the order of their seats, compete for memory.
+Crowd crowd_of(const std::vector<Coord>& units, Atlas& atlas);
 
 /// A cell's place in reading order.
 inline int reading_order(Coord cell, const Layout& layout) {

@@ -10,20 +10,17 @@
 namespace tpusim::mesh {
 namespace {
 
-/// One plan serves every seat, with the vector code that the first holds.
-Plan plan_grid(const Grid& grid, const Placement& placement, Lasting& lasting) {
-    VectorTracker unused(*lasting.rates.machine);
-    const std::vector<Coord>& cores = placement.vector_cores;
-    VectorTracker& core = cores.empty() ? unused : lasting.core(cores.front());
+constexpr double kAlwaysAtWork = 0.95;
+
+Plan plan_grid(const Grid& grid, const Rates& rates, VectorTracker& core) {
     const int position = static_cast<int>(kFirstGridIndex + grid.dimensions.size());
     Plan plan;
-    extend_plan(plan, grid.setup, position, lasting.rates, core);
+    extend_plan(plan, grid.setup, position, rates, core);
     const std::size_t waves = plan.size();
     plan.push_back({Repeat{nullptr, 0, kWaveIndex}});
-    extend_plan(plan, grid.body, position, lasting.rates, core);
+    extend_plan(plan, grid.body, position, rates, core);
     std::get<Repeat>(plan[waves].action).length = plan.size() - waves;
     plan.push_back({EndRepeat{}});
-    for (const Coord cell : cores) lasting.core(cell) = core;
     return plan;
 }
 
@@ -66,76 +63,112 @@ std::vector<std::vector<Cursor*>> independent_groups(std::vector<Cursor>& cursor
 
 double last_activity(const Fabric& fabric) {
     double end = 0;
-    // Lanes that leapt alone did not queue for their port, which still has all their work to do.
-    std::vector<std::array<double, 2>> engines(fabric.ports().size());
     for (const auto& [order, unit] : fabric.units()) {
-        auto& [entries, words] = engines[unit.site->port];
-        entries += unit.entry_work;
-        words += unit.word_work;
-        end = std::max({end, entries, words - fabric.rates().acknowledging(false)});
         end = std::max({end, unit.signalled(), unit.accumulator_free, unit.intake_done});
     }
     for (const Port& port : fabric.ports()) end = std::max(end, port.writes_landed());
     return end;
 }
 
+Turns turns_of(const Placement& placement, const Rates& rates) {
+    const Machine::Dispatch& dispatch = rates.machine->dispatch;
+    const double per_kick = real(
+        std::clamp<Count>(dispatch.slots / placement.seats, 1, dispatch.instruction_queue / 2));
+    return {per_kick, (per_kick * rates.flit + rates.kick) * real(placement.seats),
+            real(dispatch.instruction_queue)};
+}
+
+/// One pricing of a grid, at the rates that `lasting` holds.
+class GridPass {
+public:
+    GridPass(const Grid& grid, const Placement& placement, Lasting& lasting, VectorTracker& core)
+        : plan_(plan_grid(grid, lasting.rates, core)),
+          fabric_(lasting.rates, lasting.atlas, false),
+          turns_(turns_of(placement, lasting.rates)) {
+        seat(grid, placement);
+        for (const std::vector<Cursor*>& group :
+             independent_groups(cursors_, fabric_.ports().size())) {
+            price_together(group);
+            all_.insert(all_.end(), group.begin(), group.end());
+        }
+        const Rates& rates = lasting.rates;
+        for (const Cursor& cursor : cursors_) {
+            const Tally tally = cursor.lane().tally();
+            const double kicks =
+                std::max(std::ceil(tally.flits / turns_.per_kick), tally.handovers + 1);
+            times_.dispatcher_busy += tally.flits * rates.flit + kicks * rates.kick;
+        }
+        // Lanes that leapt alone did not queue for their port, which still has their work to do.
+        const double port_work = fabric_.busiest_engine() - rates.acknowledging(false);
+        times_.cycles = std::max({last_activity(fabric_) + 1, times_.dispatcher_busy, port_work});
+    }
+
+    [[nodiscard]] double port_duty() const { return fabric_.busiest_engine() / times_.cycles; }
+    std::string write(StageFigures& figures) const {
+        return write_figures(times_, fabric_, all_, figures);
+    }
+
+private:
+    void seat(const Grid& grid, const Placement& placement) {
+        const Rates& rates = fabric_.rates();
+        for (const Coord cell : placement.clusters) clusters_.push_back(&fabric_.unit(cell));
+        std::optional<UnitKind> opening_unit;
+        if (placement.uses_clusters && placement.uses_vector_cores) {
+            opening_unit =
+                std::ranges::find_if(plan_, [](const Task& task) { return task.id >= 0; })->unit;
+        }
+        cursors_.reserve(placement.seats);
+        double first_kick = 0;
+        for (Count seat = 0; seat < placement.seats; ++seat) {
+            const Seating seating{&grid, seat, placement.seats,
+                                  placement.instances_of(seat, grid.instances()),
+                                  placement.team > 1 ? seat / placement.team : -1};
+            const std::span team = std::span(clusters_).subspan(clusters_.empty() ? 0 : seat);
+            Unit* core =
+                placement.uses_vector_cores ? &fabric_.unit(placement.vector_cores[seat]) : nullptr;
+            cursors_.emplace_back(plan_,
+                                  Lane(fabric_, team.empty() ? nullptr : team.front(), core,
+                                       Feed(rates, turns_, first_kick), seat, team),
+                                  seating);
+            first_kick +=
+                std::min(turns_.per_kick, opening_flits(seating, opening_unit)) * rates.flit +
+                rates.kick;
+        }
+    }
+
+    Plan plan_;
+    Fabric fabric_;
+    Turns turns_;
+    std::vector<Unit*> clusters_;
+    std::vector<Cursor> cursors_;
+    std::vector<Cursor*> all_;
+    StageTimes times_;
+};
+
 }  // namespace
 
 std::string time_grid(const Grid& grid, Lasting& lasting, StageFigures& figures) {
     Rates& rates = lasting.rates;
-    const Machine& machine = *rates.machine;
-    const Placement placement = place(grid, machine);
-    share_memory(rates, placement.uses_clusters ? placement.clusters : placement.vector_cores,
-                 lasting.atlas, figures.counters);
-    const Plan plan = plan_grid(grid, placement, lasting);
+    const Placement placement = place(grid, *rates.machine);
+    const std::vector<Coord>& cores = placement.vector_cores;
+    Crowd crowd = crowd_of(placement.uses_clusters ? placement.clusters : cores, lasting.atlas);
+    crowd.stagger = turns_of(placement, rates).shared / real(placement.seats);
+    rates.share_memory(crowd, figures.counters);
 
-    Fabric fabric(rates, lasting.atlas, false);
-    std::vector<Unit*> clusters;
-    clusters.reserve(placement.clusters.size());
-    for (const Coord cell : placement.clusters) clusters.push_back(&fabric.unit(cell));
-
-    const bool paired = placement.uses_clusters && placement.uses_vector_cores;
-    std::optional<UnitKind> opening_unit;
-    if (paired)
-        opening_unit =
-            std::ranges::find_if(plan, [](const Task& task) { return task.id >= 0; })->unit;
-    const double per_kick = real(std::clamp<Count>(machine.dispatch.slots / placement.seats, 1,
-                                                   machine.dispatch.instruction_queue / 2));
-    const double full_kick = per_kick * rates.flit + rates.kick;
-    std::vector<Cursor> cursors;
-    cursors.reserve(placement.seats);
-    double first_kick = 0;
-    for (Count seat = 0; seat < placement.seats; ++seat) {
-        const Seating seating{&grid, seat, placement.seats,
-                              placement.instances_of(seat, grid.instances()),
-                              placement.team > 1 ? seat / placement.team : -1};
-        Unit* core =
-            placement.uses_vector_cores ? &fabric.unit(placement.vector_cores[seat]) : nullptr;
-        Feed feed(
-            rates,
-            {per_kick, full_kick * real(placement.seats), real(machine.dispatch.instruction_queue)},
-            first_kick);
-        Lane lane = clusters.empty() ? Lane(fabric, nullptr, core, std::move(feed))
-                                     : Lane(fabric, clusters[seat], core, std::move(feed), seat,
-                                            std::span(clusters).subspan(seat));
-        first_kick +=
-            std::min(full_kick, opening_flits(seating, opening_unit) * rates.flit + rates.kick);
-        cursors.emplace_back(plan, std::move(lane), seating);
+    // One plan serves every seat, with the vector code that the first holds.
+    VectorTracker core =
+        cores.empty() ? VectorTracker(*rates.machine) : lasting.core(cores.front());
+    VectorTracker second_core = core;
+    std::optional<GridPass> pass(std::in_place, grid, placement, lasting, core);
+    // That took the other ports to be always at work. Where it matters, try again with how much
+    // they were.
+    if (rates.memory_can_limit(figures.counters) && pass->port_duty() < kAlwaysAtWork) {
+        crowd.duty = pass->port_duty();
+        rates.share_memory(crowd, figures.counters);
+        pass.emplace(grid, placement, lasting, second_core);
     }
-
-    StageTimes times;
-    std::vector<Cursor*> all;
-    for (const std::vector<Cursor*>& group : independent_groups(cursors, fabric.ports().size())) {
-        price_together(group);
-        all.insert(all.end(), group.begin(), group.end());
-    }
-    for (const Cursor& cursor : cursors) {
-        const Tally tally = cursor.lane().tally();
-        const double kicks = std::max(std::ceil(tally.flits / per_kick), tally.handovers + 1);
-        times.dispatcher_busy += tally.flits * rates.flit + kicks * rates.kick;
-    }
-    times.cycles = std::max(last_activity(fabric) + 1, times.dispatcher_busy);
-    return write_figures(times, fabric, all, figures);
+    for (const Coord cell : cores) lasting.core(cell) = core;
+    return pass->write(figures);
 }
 
 }  // namespace tpusim::mesh

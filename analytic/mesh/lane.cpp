@@ -44,7 +44,10 @@ void Tally::add(const Tally& other, double times) {
 }
 
 MeanTrip::MeanTrip(const Mark& from, const Mark& to, double trips_between)
-    : first_charge(from.charges), end_charge(to.charges), trips(trips_between) {
+    : began(from.tally.time),
+      first_charge(from.charges),
+      end_charge(to.charges),
+      trips(trips_between) {
     Tally difference = to.tally;
     difference.add(from.tally, -1);
 
@@ -178,6 +181,7 @@ void Lane::send(Unit& unit, const Stream& stream, double first_flit, bool reads)
         first_flit + stream.first_burst + unit.to_port + (reads ? kReadQueue : kWriteQueue);
     unit.port->send(*unit.site, unit.passage, stream, reads, unit.clock, begin);
     unit.word_work += stream.work;
+    if (reads) unit.answered_alone = begin + stream.work;
 }
 
 void Lane::deliver(Unit& unit, const Stream& stream, const Delivery& delivery) {
@@ -220,6 +224,7 @@ double Lane::ask_for_entries(const FillEntries& task, Unit& unit) {
         std::max(open / real(rates_->machine->gmem.reads_in_flight), task.streaming);
     const double start = unit.port->read_entries(task, arrival, busy);
     unit.entry_work += busy;
+    unit.entries_read = start + busy;
 
     const double own_copy = start + task.service + task.tail;
     const Coord port = rates_->machine->layout.ports()[unit.site->port];
@@ -291,7 +296,10 @@ void Lane::step(const StartRun& /*task*/, Unit& unit) {
     charges_.back().cycles[static_cast<std::size_t>(Cause::working)] -= kEarlyFetch;
 }
 
-void Lane::step(const Compute& task, Unit& unit) { work(unit, task.cycles); }
+void Lane::step(const Compute& task, Unit& unit) {
+    work(unit, task.cycles - task.stalled);
+    wait(unit, unit.clock + task.stalled, Cause::hazard);
+}
 
 void Lane::step(const WalkWords& task, Unit& unit) {
     send(unit, task.stream, std::max(unit.clock + task.lead, unit.stream_until), task.reads);
@@ -304,7 +312,10 @@ void Lane::step(const EndWalk& /*task*/, Unit& unit) {
 
 void Lane::step(const AwaitWords& /*task*/, Unit& unit) {
     if (unit.passage.answered == 0) return;
-    wait(unit, unit.passage.answered + unit.to_port + kLanding, Cause::latency);
+    const double answered = unit.passage.answered;
+    wait(unit, std::min(unit.answered_alone, answered), Cause::latency);
+    wait(unit, answered, Cause::bandwidth);
+    wait(unit, answered + unit.to_port + kLanding, Cause::noc);
 }
 
 void Lane::step(const EndRun& /*task*/, Unit& unit) {

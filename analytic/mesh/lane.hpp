@@ -48,6 +48,7 @@ struct MeanTrip {
     MeanTrip(const Mark& from, const Mark& to, double trips_between);
 
     Tally each;
+    double began;
     std::size_t first_charge;
     std::size_t end_charge;
     double trips;

@@ -134,18 +134,20 @@ std::vector<PortLoad> port_loads(const std::vector<Leaper>& leapers) {
     return loads;
 }
 
-/// Whether a lane that sits the leap out has a stream queued that the leapers would compete with.
-bool displaces_a_stream(std::span<Cursor* const> group, const std::vector<Leaper>& leapers,
-                        const std::vector<PortLoad>& loads, double now) {
+/// Whether a lane that sits the leap out has used an engine that the leapers use, since their
+/// trips were measured. Their pace without it is then not known yet.
+bool measured_in_company(std::span<Cursor* const> group, const std::vector<Leaper>& leapers,
+                         const std::vector<PortLoad>& loads, double since) {
     for (const Cursor* cursor : group) {
         if (std::ranges::find(leapers, cursor, &Leaper::cursor) != leapers.end()) continue;
         for (const UnitKind kind : kUnitKinds) {
             const Unit* unit = cursor->lane().unit(kind);
-            if (unit == nullptr || std::max(unit->passage.entered, unit->passage.answered) <= now) {
-                continue;
-            }
+            if (unit == nullptr) continue;
             const auto load = std::ranges::find(loads, unit->port, &PortLoad::port);
-            if (load != loads.end() && load->words > 0) return true;
+            if (load == loads.end()) continue;
+            const double words_done = std::max(unit->passage.entered, unit->passage.answered);
+            if (load->entries > 0 && unit->entries_read > since) return true;
+            if (load->words > 0 && words_done > since) return true;
         }
     }
     return false;
@@ -167,7 +169,7 @@ void leap_over_steady_trips(Cursor& leader, std::span<Cursor* const> group) {
     std::erase_if(leapers, [](const Leaper& leaper) { return leaper.period == 0; });
     even_out_periods(leapers);
     const std::vector<PortLoad> loads = port_loads(leapers);
-    if (displaces_a_stream(group, leapers, loads, leader.lane().tally().time)) return;
+    if (measured_in_company(group, leapers, loads, loop.steady->began)) return;
 
     // Queues that are still filling let the measured trips outrun a port.
     double overload = 1;

@@ -82,8 +82,9 @@ private:
         const double words = words_in(machine_.entry_bytes(fill.format));
         const double entry_words = quantised ? words_in(machine_.entry_bytes(held)) : words;
         const double receivers = real(fill.share + std::ssize(fill.peers));
-        const Service service = rates_.entries(contiguous(fill.from, words, fill.entries),
-                                               entry_words * receivers, quantised);
+        Access access = contiguous(fill.from, words, fill.entries);
+        access.share = fill.share;
+        const Service service = rates_.entries(access, entry_words * receivers, quantised);
         const double tail = kEntryTurnaround + entry_words +
                             (quantised ? machine_.port.quantiser_cycles.real() : 0);
         push(FillEntries{&fill, service.cycles, tail, service.each * real(fill.entries),
@@ -136,7 +137,7 @@ private:
     }
 
     void price(const RunSegment& segment) {
-        push(Compute{segment.compute.real()});
+        push(Compute{segment.compute.real(), segment.stalled.real()});
         if (segment.end == SegmentEnd::barrier || segment.end == SegmentEnd::halt) {
             push(AwaitWords{});
             push(Compute{segment.closing.real()});

@@ -71,6 +71,7 @@ struct Envelopes {};
 struct StartRun {};
 struct Compute {
     double cycles = 0;
+    double stalled = 0;
 };
 struct WalkWords {
     Stream stream;

@@ -39,11 +39,10 @@ Rates::Rates(const Machine& described)
       staging_word(cost_constant(described, &Cost::staging_word)),
       router_flits(real(described.noc.buffer_flits) + kRouterSlack) {}
 
-// Another port is at the staging store for the share of its reading time that it spends there,
-// waits included, which is a fixed point.
-void Rates::share_memory(double ports, double units, const Counters& moved) {
-    dram_ports = staging_ports = ports;
-    streams = 2 * units;
+// The time at the staging store includes waits for the other ports, so its share is a fixed point.
+void Rates::share_memory(const Crowd& competing, const Counters& moved) {
+    crowd_ = competing;
+    at_staging_ = at_dram_ = 1;
     if (moved.staging_read_bytes == 0 || moved.gmem_read_bytes == 0) return;
     const Bytes access =
         moved.l1_fill_bytes > 0 ? machine->entry_bytes(NumberFormat::fp16) : machine->gmem.beat;
@@ -52,11 +51,31 @@ void Rates::share_memory(double ports, double units, const Counters& moved) {
         (read_latency / real(machine->gmem.reads_in_flight) + access.real() / kWordBytes.real());
     const double in_store = real(moved.staging_read_bytes) / kWordBytes.real() * staging_word;
     for (int pass = 0; pass < kFixedPointPasses; ++pass) {
-        const double share = in_store * staging_ports / (in_store * staging_ports + in_dram);
-        staging_ports = 1 + (ports - 1) * share * share;
-        dram_ports = 1 + (ports - 1) * (1 - share);
+        const double waiting = in_store * (1 + (crowd_.ports.front() - 1) * at_staging_);
+        at_staging_ = waiting / (waiting + in_dram);
     }
-    staging_ports = std::max(staging_ports, ports - in_dram / in_store);
+    at_dram_ = 1 - at_staging_;
+}
+
+bool Rates::memory_can_limit(const Counters& moved) const {
+    const double ports = crowd_.ports.front();
+    const double entry = machine->entry_bytes(NumberFormat::fp16).real() / kWordBytes.real();
+    return ports > 1 && (machine->gmem.reads_in_flight > 1 ||
+                         moved.staging_read_bytes + moved.staging_write_bytes > 0 ||
+                         ports * std::max(entry, on_dram_bus(entry)) > read_latency);
+}
+
+// Ports in step meet in the same memory for all but the stagger of the time that they spend on one
+// instruction. Otherwise they meet by chance.
+double Rates::ports_on_memory(const Access& access) const {
+    const double ports = crowd_.ports[std::min<Count>(access.share, std::ssize(crowd_.ports)) - 1];
+    double meeting = access.staged ? at_staging_ : at_dram_;
+    if (crowd_.in_step) {
+        const double turn =
+            access.count * access.words * (access.staged ? staging_word : 1) * crowd_.units / ports;
+        meeting = std::max(meeting, 1 - crowd_.stagger / turn);
+    }
+    return 1 + (ports - 1) * meeting * crowd_.duty;
 }
 
 double Rates::on_dram_bus(double words) const {
@@ -66,13 +85,14 @@ double Rates::on_dram_bus(double words) const {
     return beats * gmem.beat.real() / (gmem.bandwidth * efficiency);
 }
 
-// An access opens a row at each row's end, and where another stream has used its bank: any other
-// before an instruction's first, and another port's after that.
+// An access opens a row at each row's end, and where another window has used its bank: any of a
+// unit's two before an instruction's first, and another port's after that.
 double Rates::row_delay(const Access& access) const {
     if (machine->gmem.model != GmemModel::banked) return 0;
     const Machine::Dram& dram = machine->dram;
-    const double misses = std::min(1.0, streams / real(dram.banks)) / access.count +
-                          access.stride / dram.row.real() + (dram_ports - 1) / real(dram.banks);
+    const double misses = std::min(1.0, 2 * crowd_.units / real(dram.banks)) / access.count +
+                          access.stride / dram.row.real() +
+                          (crowd_.ports.front() - 1) / real(dram.banks);
     return std::min(misses, 1.0) * (dram.precharge + dram.activate).real();
 }
 
@@ -96,14 +116,15 @@ Service Rates::reads(const Access& access, double overhead, double pace) const {
     const double words = access.words;
     const double in_flight = real(machine->gmem.reads_in_flight);
     double alone = words * staging_word + kStagingRead + overhead;
-    double shared = staging_ports * (words * staging_word + kStagingTurn);
+    const double ports = ports_on_memory(access);
+    double shared = ports * (words * staging_word + kStagingTurn);
     if (!access.staged) {
         const double bus = std::max(words, on_dram_bus(words));
         alone = with_refresh(read_latency + overhead + row_delay(access) + bus);
         // Answers come in order, so a port that is slow to take several blocks the others.
         const double blocking = (pace - words) * (1 - 1 / std::min(in_flight, access.count));
-        shared = dram_ports * std::max(bus, words + blocking);
-        shared = std::max(shared, dram_ports * bus / share_between_refreshes());
+        shared = ports * std::max(bus, words + blocking);
+        shared = std::max(shared, ports * bus / share_between_refreshes());
     }
     pace = std::max(pace, shared);
     const double batches = std::floor((access.count - 1) / in_flight);
@@ -122,11 +143,11 @@ Service Rates::single_words(const Access& access) const { return reads(access, k
 
 double Rates::write_burst(const Access& access) const {
     const double words = access.words;
-    if (access.staged)
-        return std::max(words + kStagingWrite, staging_ports * (words + 1 + kStagingTurn));
+    const double ports = ports_on_memory(access);
+    if (access.staged) return std::max(words + kStagingWrite, ports * (words + 1 + kStagingTurn));
     const double bus = on_dram_bus(words);
     const double alone = write_latency + row_delay(access) + std::max(words, bus);
-    return with_refresh(std::max(alone, dram_ports * std::max(words + 1, bus)));
+    return with_refresh(std::max(alone, ports * std::max(words + 1, bus)));
 }
 
 double Rates::acknowledging(bool staged) const {

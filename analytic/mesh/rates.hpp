@@ -1,5 +1,7 @@
 #pragma once
 
+#include <array>
+
 #include "isa/figures/figures.hpp"
 #include "isa/machine/machine.hpp"
 
@@ -15,6 +17,20 @@ struct Access {
     double count = 1;
     /// Bytes from one to the next.
     double stride = 0;
+    /// Only one seat in so many makes them.
+    Count share = 1;
+};
+
+/// Who competes for the DRAM and the staging store in a stage.
+struct Crowd {
+    double units = 1;
+    /// The ports at work while the busiest one is, on average, where every 1st to 4th seat asks.
+    std::array<double, 4> ports{1, 1, 1, 1};
+    /// The ports have like loads, so they reach the same instruction `stagger` apart.
+    bool in_step = false;
+    double stagger = 0;
+    /// The share of the time that a port is at work.
+    double duty = 1;
 };
 
 /// What those accesses cost a memory port.
@@ -29,8 +45,10 @@ struct Service {
 struct Rates {
     explicit Rates(const Machine& described);
 
-    /// Says what a stage has competing for memory: `units` in all, on `ports` at a time.
-    void share_memory(double ports, double units, const Counters& moved);
+    /// Sets the competition for the stage that moves so much.
+    void share_memory(const Crowd& competing, const Counters& moved);
+    /// Whether that competition can slow a port at all.
+    [[nodiscard]] bool memory_can_limit(const Counters& moved) const;
 
     /// Entries, each of which leaves the port as `words_out`.
     [[nodiscard]] Service entries(const Access& access, double words_out, bool quantised) const;
@@ -59,17 +77,18 @@ struct Rates {
     double staging_word;
     /// The flits that one router input holds.
     double router_flits;
-    /// How many ports use the DRAM while the busiest one does, on average; and the staging store.
-    double dram_ports = 1;
-    double staging_ports = 1;
-    /// The windows of memory that are being walked, each of which keeps a row open.
-    double streams = 1;
 
 private:
+    [[nodiscard]] double ports_on_memory(const Access& access) const;
     [[nodiscard]] double row_delay(const Access& access) const;
     [[nodiscard]] double share_between_refreshes() const;
     [[nodiscard]] double with_refresh(double cycles) const;
     [[nodiscard]] Service reads(const Access& access, double overhead, double pace) const;
+
+    Crowd crowd_;
+    /// The share of a port's reading time that goes to the staging store, and to the DRAM.
+    double at_staging_ = 1;
+    double at_dram_ = 1;
 };
 
 }  // namespace tpusim::mesh

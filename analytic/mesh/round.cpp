@@ -146,7 +146,7 @@ private:
 }  // namespace
 
 std::string time_round(const Round& round, Lasting& lasting, StageFigures& figures) {
-    share_memory(lasting.rates, users_of_memory(round), lasting.atlas, figures.counters);
+    lasting.rates.share_memory(crowd_of(users_of_memory(round), lasting.atlas), figures.counters);
     auto kicks = std::ranges::count_if(
         round.steps, [](const DispatchStep& step) { return std::holds_alternative<Kick>(step); });
     Script script(lasting);

@@ -53,8 +53,13 @@ void IssueClock::compute(std::span<const vec::Word> chain, Count length) {
     for (const vec::Word& word : chain) overlapped(word, length, &word == &chain.back());
 }
 
+void IssueClock::stall_until(Count time) {
+    time_[stalled] += std::max<Count>(time - time_[now], 0);
+    time_[now] = std::max(time_[now], time);
+}
+
 // The last cycle of a fetch is the one that looks at the lanes.
-void IssueClock::await_empty_lanes() { time_[now] = std::max(time_[now], time_[lanes_empty] + 1); }
+void IssueClock::await_empty_lanes() { stall_until(time_[lanes_empty] + 1); }
 
 void IssueClock::serial(std::span<const vec::Word> chain, Count length) {
     const vec::Word word = chain.front();
@@ -81,6 +86,7 @@ void IssueClock::serial_arithmetic(std::span<const vec::Word> chain, Count lengt
     for (int slot = 0; slot < 3; ++slot) {
         start = std::max(start, ready_[chain.front().operand(slot).number]);
     }
+    stall_until(start);
     Count beats = 0;
     for (const vec::Word word : chain) beats = std::max(beats, lane_beats(word, length));
     const Count last_beat = start + beats * std::ssize(chain) - 1;
@@ -167,8 +173,9 @@ RunSegment IssueClock::close(SegmentEnd end, const Walk& walk) {
     }
     constexpr std::array<Count, 5> kHandshake = {-1, 1, 2, 1, 2};
     closing += kWalkCyclesPerWord * walk.words + kHandshake[static_cast<std::size_t>(end)];
-    if (end == SegmentEnd::halt) time_[now] = std::max(time_[now], time_[lanes_empty]);
-    const RunSegment segment{Cycles(time_[now]), end, Cycles(closing), walk};
+    if (end == SegmentEnd::halt) stall_until(time_[lanes_empty]);
+    const RunSegment segment{Cycles(time_[now]), end, Cycles(closing), walk,
+                             Cycles(time_[stalled])};
     // The lanes drain meanwhile, and wholly so during a wait for memory.
     const bool waits = end == SegmentEnd::barrier && filling_;
     const Count elapsed = time_[now] + closing;

@@ -25,11 +25,21 @@ public:
     void extrapolate(const IssueClock& before, Count times);
 
 private:
-    enum Figure : std::uint8_t { now, lanes_empty, lanes, transcendental, l1, longest, figures };
+    enum Figure : std::uint8_t {
+        now,
+        lanes_empty,
+        lanes,
+        transcendental,
+        l1,
+        longest,
+        stalled,
+        figures
+    };
 
     void serial(std::span<const vec::Word> chain, Count length);
     void serial_arithmetic(std::span<const vec::Word> chain, Count length);
     void overlapped(vec::Word word, Count length, bool writes);
+    void stall_until(Count time);
     void await_empty_lanes();
     [[nodiscard]] Count lane_beats(vec::Word word, Count length) const;
     [[nodiscard]] Count l1_cycles(vec::Word word, Count length) const;

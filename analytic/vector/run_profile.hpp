@@ -41,6 +41,8 @@ struct RunSegment {
     Cycles closing;
     /// Of no words for a barrier or a halt.
     Walk walk;
+    /// The part of `compute` in which a serial core waits for its lanes.
+    Cycles stalled;
 };
 
 /// Segments that run `times` over. Only a `vloop` around a fill or a drain makes that more than 1.
