@@ -10,7 +10,7 @@
 namespace tpusim::mesh {
 
 /// The trips of a loop that are priced before those that are measured.
-constexpr int kWarmTrips = 2;
+constexpr int kWarmTrips = 1;
 
 /// A loop's steady trip is the mean of so many.
 constexpr int kMeasuredTrips = 2;

@@ -5,9 +5,13 @@
 
 namespace tpusim::mesh {
 
+double Feed::kick_of(double flit) const {
+    return flit < turns_.per_kick ? 0 : std::floor(flit / turns_.per_kick);
+}
+
 double Feed::read_out(double ahead) const {
     const double flit = taken_ + ahead;
-    const double kick = flit < turns_.per_kick ? 0 : std::floor(flit / turns_.per_kick);
+    const double kick = kick_of(flit);
     return kick_time(kick) + (flit - kick * turns_.per_kick + 1) * rates_->flit;
 }
 
@@ -30,7 +34,8 @@ void Feed::restart(double time) {
 
 bool Feed::await_room() {
     if (total_ + turns_.per_kick <= turns_.window) return false;
-    const double into_kick = std::fmod(taken_, turns_.per_kick);
+    const double kick = kick_of(taken_);
+    const double into_kick = taken_ - kick * turns_.per_kick;
     const double needed = total_ - into_kick + turns_.per_kick - turns_.window;
     if (needed <= 0) return false;
     while (oldest_ + 2 < finished_.size() && finished_[oldest_ + 1].flits < needed) ++oldest_;
@@ -39,7 +44,7 @@ bool Feed::await_room() {
     const double part = (needed - before.flits) / std::max(after.flits - before.flits, 1.0);
     const double earliest =
         before.time + std::min(part, 1.0) * (after.time - before.time) + rates_->kick;
-    if (earliest <= kick_time((taken_ - into_kick) / turns_.per_kick)) return false;
+    if (earliest <= kick_time(kick)) return false;
     slacken(earliest);
     origin_ = earliest;
     taken_ = into_kick;

@@ -40,6 +40,7 @@ private:
         double time;
     };
 
+    [[nodiscard]] double kick_of(double flit) const;
     [[nodiscard]] double kick_time(double kick) const { return origin_ + kick * turn_; }
     void slacken(double now);
 

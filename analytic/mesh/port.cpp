@@ -45,7 +45,10 @@ void Passage::shift(double cycles) {
 }
 
 double Port::admit_request(const Site& site, double now, double arrival) {
-    if (queue_.flows.empty()) return arrival;
+    const auto in_the_way = [&](const Flow& flow) {
+        return flow.passage->entered > arrival && common_queues(site, *flow.site) > 0;
+    };
+    if (std::ranges::none_of(queue_.flows, in_the_way)) return arrival;
     advance(queue_, now);
     find_contenders(queue_);
     share_out();

@@ -60,11 +60,13 @@ public:
         kicked.plan.push_back({KickAt{now_}});
         extend_plan(kicked.plan, kick.body, kFirstGridIndex, rates, lasting_.core(kick.unit));
         const double flits = flits_of(kick.body, {0.0});
+        if (flits == 0) return;
         const double cycles = flits * rates.flit + rates.kick;
         kicked.flits += flits;
         now_ += cycles;
         times_.dispatcher_busy += cycles;
         await_backlog(kicked);
+        times_.cycles = std::max(times_.cycles, now_ - rates.kick + 1);
     }
 
     void follow(const Await& await) {
@@ -85,7 +87,7 @@ public:
 
     std::string finish(StageFigures& figures) {
         price_together(cursors_);
-        if (times_.cycles == 0) times_.cycles = times_.dispatcher_busy;
+
         return write_figures(times_, fabric_, cursors_, figures);
     }
 
