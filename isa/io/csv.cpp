@@ -95,8 +95,7 @@ char likeliest_separator(std::string_view text) {
         std::pair<Count, Count> score;
         for (const CsvRow& row : CsvScanner(text.substr(0, kSampleBytes), separator).rows()) {
             if (row.cells.size() > 1) ++score.first;
-            score.second += std::count_if(row.cells.begin(), row.cells.end(),
-                                          looks_numeric);
+            score.second += std::count_if(row.cells.begin(), row.cells.end(), looks_numeric);
         }
         if (score > best_score) std::tie(best, best_score) = std::pair(separator, score);
     }
