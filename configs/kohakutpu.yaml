@@ -13,6 +13,7 @@ noc:
   topology: mesh
   hop_cycles: 5 cycles            # noc_inport.v, noc_outport.v: a queue of 3 cycles, two registers
   buffer_flits: 512               # the top
+  arbitration: rotating           # noc_outport.v
 dispatch:
   flit_cycles: 5 cycles           # noc_orchestrator.v: five 64-bit reads a flit
   kick_cycles: 12 cycles          # trace: the host's register writes

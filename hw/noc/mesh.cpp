@@ -18,8 +18,8 @@ Mesh::Mesh(Calendar& calendar, const Shape& shape) : shape_(shape) {
             for (int to = 0; to < endpoint_count(); ++to) {
                 routes[to] = route({x, y}, cell(static_cast<Endpoint>(to)));
             }
-            routers_.push_back(std::make_unique<Router>(calendar, std::move(routes),
-                                                        shape.hop_cycles, shape.buffer_flits));
+            routers_.push_back(
+                std::make_unique<Router>(calendar, std::move(routes), shape.routers));
             if (x > 1) join({x, y}, {x - 1, y});
             if (y > 1) join({x, y}, {x, y - 1});
         }

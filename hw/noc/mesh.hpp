@@ -14,8 +14,7 @@ public:
     struct Shape {
         int width = 0;
         int height = 0;
-        Cycles hop_cycles;
-        Count buffer_flits = 0;
+        Machine::Noc routers;
     };
 
     Mesh(Calendar& calendar, const Shape& shape);

@@ -7,12 +7,12 @@ namespace tpusim {
 
 // A hop's last cycle is the output register's. Each stage between the queue and that register
 // holds a flit too, beyond the queue's own depth.
-Router::Router(Calendar& calendar, std::vector<Direction> routes, Cycles hop_cycles,
-               Count buffer_flits)
+Router::Router(Calendar& calendar, std::vector<Direction> routes, const Machine::Noc& design)
     : Module("router", calendar),
       routes_(std::move(routes)),
-      queue_cycles_(hop_cycles - 1_cy),
-      capacity_(buffer_flits + hop_cycles.count() - 2) {
+      queue_cycles_(design.hop_cycles - 1_cy),
+      capacity_(design.buffer_flits + design.hop_cycles.count() - 2),
+      arbitration_(design.arbitration) {
     for (Input& input : inputs_) input.router = this;
 }
 
@@ -27,41 +27,58 @@ bool Router::Input::has_room(const Flit& /*flit*/) const {
 }
 
 void Router::Input::deliver(const Flit& flit, Cycles at) {
-    const Cycles ready = at + router->queue_cycles_;
-    if (queue.empty()) {
-        ready_at = ready;
-        router->wake_at(ready);
-    }
-    queue.push(flit, ready);
+    queue.push(flit, at + router->queue_cycles_);
+    if (queue.size() > 1) return;
+    note_head();
+    router->wake_at(ready_at);
 }
 
-Cycles Router::Input::forward(Cycles now) {
-    Link& link = router->output(router->routes_[static_cast<std::size_t>(queue.front().to)]);
-    if (link.free_at() > now) return link.free_at();
-    link.send(queue.pop(), now);
-    ready_at = queue.ready_at();
+Flit Router::Input::take(Cycles now) {
+    const Flit flit = queue.pop();
+    note_head();
     made_room(now);
-    return ready_at;
+    return flit;
+}
+
+void Router::Input::note_head() {
+    ready_at = queue.ready_at();
+    if (queue.empty()) return;
+    wants = static_cast<unsigned>(router->routes_[static_cast<std::size_t>(queue.front().to)]);
 }
 
 Cycles Router::step(Cycles now) {
-    unsigned ready = 0;
-    Cycles next = kNever;
-    for (int i = 0; i < kDirections; ++i) {
-        const Cycles at = inputs_[i].ready_at;
-        ready |= (at <= now ? 1U : 0U) << i;
-        next = std::min(next, at <= now ? kNever : at);
+    // Free of branches, since which inputs are ready is as good as random.
+    std::array<unsigned, kDirections> requests{};
+    unsigned wanted = 0;
+    for (unsigned i = 0; i < kDirections; ++i) {
+        const Input& input = inputs_[i];
+        const auto asks =
+            static_cast<unsigned>(std::max(input.ready_at, outputs_[input.wants].free_at()) <= now);
+        requests[input.wants] |= asks << i;
+        wanted |= asks << input.wants;
     }
-    const auto first =
-        static_cast<int>(static_cast<std::uint64_t>((now - origin_).count()) % kDirections);
-    // Two copies side by side, so that one shift puts the inputs in priority order.
-    unsigned turn = ((ready | ready << kDirections) >> first) & ((1U << kDirections) - 1);
-    for (; turn != 0; turn &= turn - 1) {
-        const int input = first + std::countr_zero(turn);
-        next =
-            std::min(next, inputs_[input < kDirections ? input : input - kDirections].forward(now));
+    for (; wanted != 0; wanted &= wanted - 1) {
+        const auto output = static_cast<unsigned>(std::countr_zero(wanted));
+        outputs_[output].send(inputs_[arbitrate(output, requests[output], now)].take(now), now);
+    }
+    Cycles next = kNever;
+    for (const Input& input : inputs_) {
+        next = std::min(next, std::max(input.ready_at, outputs_[input.wants].free_at()));
     }
     return next;
+}
+
+unsigned Router::arbitrate(unsigned output, unsigned requests, Cycles now) {
+    const unsigned first =
+        arbitration_ == Arbitration::rotating
+            ? static_cast<std::uint64_t>(now.count() - origin_.count()) % kDirections
+            : favoured_[output];
+    // Two copies side by side, so that one shift puts the inputs in order of priority.
+    const unsigned position =
+        first + std::countr_zero((requests | requests << kDirections) >> first);
+    const unsigned winner = position < kDirections ? position : position - kDirections;
+    favoured_[output] = winner + 1;
+    return winner;
 }
 
 }  // namespace tpusim

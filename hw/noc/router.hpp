@@ -4,25 +4,24 @@
 #include <vector>
 
 #include "hw/noc/link.hpp"
+#include "isa/machine/machine.hpp"
 
 namespace tpusim {
 
-/// In the order of the rotating priority.
+/// In the order that priority goes round.
 enum class Direction : std::uint8_t { north, east, south, west, local };
-constexpr int kDirections = 5;
+constexpr unsigned kDirections = 5;
 
-/// An input-queued router of single flits. Priority among its inputs moves on every cycle,
-/// whether or not anything is granted.
-class Router : public Module {
+/// An input-queued router of single flits.
+class Router final : public Module {
 public:
     /// `routes` gives the output for each Endpoint.
-    Router(Calendar& calendar, std::vector<Direction> routes, Cycles hop_cycles,
-           Count buffer_flits);
+    Router(Calendar& calendar, std::vector<Direction> routes, const Machine::Noc& design);
 
-    Receiver& input(Direction side) { return inputs_[static_cast<int>(side)]; }
-    Link& output(Direction side) { return outputs_[static_cast<int>(side)]; }
+    Receiver& input(Direction side) { return inputs_[static_cast<unsigned>(side)]; }
+    Link& output(Direction side) { return outputs_[static_cast<unsigned>(side)]; }
 
-    /// North has priority in cycle `origin`.
+    /// A rotating priority is at north in cycle `origin`.
     void align_priority(Cycles origin) { origin_ = origin; }
     [[nodiscard]] Count queued_flits() const;
 
@@ -31,23 +30,30 @@ private:
     public:
         [[nodiscard]] bool has_room(const Flit& flit) const override;
         void deliver(const Flit& flit, Cycles at) override;
-        /// Sends the head on if its output is free. Returns when to try next.
-        Cycles forward(Cycles now);
+        Flit take(Cycles now);
 
         Router* router = nullptr;
         TimedQueue<Flit> queue;
-        /// When the head may be granted.
+        /// When the head may be granted, and the output that it wants.
         Cycles ready_at = kNever;
+        unsigned wants = 0;
+
+    private:
+        void note_head();
     };
 
     Cycles step(Cycles now) override;
+    /// One bit of `requests` an input.
+    unsigned arbitrate(unsigned output, unsigned requests, Cycles now);
 
     std::array<Input, kDirections> inputs_;
     std::array<Link, kDirections> outputs_;
     std::vector<Direction> routes_;
     Cycles queue_cycles_;
     Count capacity_;
+    Arbitration arbitration_;
     Cycles origin_;
+    std::array<unsigned, kDirections> favoured_{};
 };
 
 }  // namespace tpusim

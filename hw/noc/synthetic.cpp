@@ -89,8 +89,7 @@ TrafficFigures run_synthetic_traffic(const SyntheticTraffic& traffic) {
     constexpr double kAnyClockHz = 1e9;
     begin_elaboration();
     Scheduler scheduler("scheduler", kAnyClockHz);
-    Mesh mesh(scheduler.calendar(),
-              {traffic.columns + 2, traffic.rows + 2, traffic.hop_cycles, traffic.buffer_flits});
+    Mesh mesh(scheduler.calendar(), {traffic.columns + 2, traffic.rows + 2, traffic.routers});
     ArrivalTally tally;
     std::vector<std::unique_ptr<Terminal>> terminals;
     for (int y = 1; y <= traffic.rows; ++y) {

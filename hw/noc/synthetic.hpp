@@ -2,7 +2,7 @@
 
 #include <cstdint>
 
-#include "isa/base/count.hpp"
+#include "isa/machine/machine.hpp"
 
 namespace tpusim {
 
@@ -12,8 +12,7 @@ enum class TrafficPattern { uniform, transpose, bit_complement };
 struct SyntheticTraffic {
     int columns = 0;
     int rows = 0;
-    Cycles hop_cycles;
-    Count buffer_flits = 0;
+    Machine::Noc routers;
     TrafficPattern pattern = TrafficPattern::uniform;
     /// The chance that a terminal makes a flit in a cycle.
     double rate = 0;

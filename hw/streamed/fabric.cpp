@@ -24,8 +24,8 @@ std::string_view wire_name(FlitKind kind) {
 
 Fabric::Fabric(Context& shared)
     : context(shared),
-      mesh(shared.calendar, {shared.machine.layout.width(), shared.machine.layout.height(),
-                             shared.machine.noc.hop_cycles, shared.machine.noc.buffer_flits}),
+      mesh(shared.calendar,
+           {shared.machine.layout.width(), shared.machine.layout.height(), shared.machine.noc}),
       receipts_due(mesh.endpoint_count()) {
     if (context.observer == nullptr) return;
     mesh.monitor().watcher = [this](const Flit& flit, LinkEnd from, LinkEnd to, Cycles at) {

@@ -59,15 +59,25 @@ std::string join(const std::vector<std::string>& pieces, std::string_view separa
     return joined;
 }
 
-std::string excerpt(std::string_view text) {
-    constexpr std::size_t kLongest = 60;
+std::string printable(std::string_view text) {
     std::string shown;
-    for (const char letter : text.substr(0, kLongest)) {
+    for (const char letter : text) {
         const auto code = static_cast<unsigned char>(letter);
-        shown +=
-            code < 0x20 || code == 0x7f ? fmt::format("\\x{:02x}", code) : std::string(1, letter);
+        if (code < 0x20 || code == 0x7f) {
+            shown += fmt::format("\\x{:02x}", code);
+        } else {
+            shown += letter;
+        }
     }
-    return text.size() > kLongest ? shown + "..." : shown;
+    return shown;
+}
+
+std::string excerpt(std::string_view text) {
+    std::size_t length = 60;
+    if (text.size() <= length) return printable(text);
+    // Never cut inside a character of UTF-8.
+    while (length > 0 && (static_cast<unsigned char>(text[length]) & 0xc0U) == 0x80) --length;
+    return printable(text.substr(0, length)) + "...";
 }
 
 std::optional<Count> parse_integer(std::string_view text) {

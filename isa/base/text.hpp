@@ -16,7 +16,9 @@ std::vector<std::string_view> split(std::string_view text, char separator);
 /// The runs of characters between white space.
 std::vector<std::string_view> words(std::string_view text);
 std::string join(const std::vector<std::string>& pieces, std::string_view separator);
-/// User's text made safe for a message: shortened, with control characters escaped.
+/// User's text made safe for a terminal: control characters are escaped.
+std::string printable(std::string_view text);
+/// The same, shortened for a message.
 std::string excerpt(std::string_view text);
 
 /// The whole of `text` as a decimal or 0x integer; `_` may group digits.

@@ -14,6 +14,9 @@ namespace tpusim {
 /// A mesh has streamed instructions, in-order units and memory ports. A crossbar has launched
 /// grids, clusters with interlocks and a vector core beside each, and an L2 cache.
 enum class Topology : std::uint8_t { mesh, crossbar };
+/// Which of a router's inputs goes first. `rotating` moves on every cycle, whatever happens.
+/// `round_robin` moves, for each output, to the input after the one that it last served.
+enum class Arbitration : std::uint8_t { rotating, round_robin };
 enum class GmemModel : std::uint8_t { ideal, banked };
 enum class VectorIssue : std::uint8_t { serial, overlapped };
 enum class LaneFormat : std::uint8_t { e8m15, fp32 };
@@ -32,6 +35,7 @@ struct Machine {
         Topology topology = Topology::mesh;
         Cycles hop_cycles;
         Count buffer_flits = 0;
+        Arbitration arbitration = Arbitration::rotating;
     } noc;
 
     struct Crossbar {

@@ -19,6 +19,10 @@ void store_topology(Machine& machine, std::string_view text) {
     machine.noc.topology = static_cast<Topology>(choose(text, {"mesh", "crossbar"}));
 }
 
+void store_arbitration(Machine& machine, std::string_view text) {
+    machine.noc.arbitration = static_cast<Arbitration>(choose(text, {"rotating", "round-robin"}));
+}
+
 void store_layout(Machine& machine, std::string_view text) {
     std::string picture(text);
     std::replace(picture.begin(), picture.end(), '/', '\n');
@@ -67,6 +71,8 @@ Table network_parameters() {
                {kAny, "5 cycles", "Time through one router or one level of the crossbar, unloaded."}),
         number("noc.buffer_flits", TPUSIM_FIELD(noc.buffer_flits), count(1, 65536),
                {kMesh, "512", "Depth of each router input queue."}),
+        custom("noc.arbitration", store_arbitration,
+               {kMesh, "rotating", "rotating (priority moves on every cycle) or round-robin (after each grant)."}),
         number("crossbar.clusters", TPUSIM_FIELD(crossbar.clusters), count(1, 4096),
                {kCrossbar, "132", "Clusters, each with a vector core beside it."}),
         number("crossbar.groups", TPUSIM_FIELD(crossbar.groups), count(1, 256),

@@ -1,5 +1,6 @@
 #include "sim/cli/options.hpp"
 
+#include <algorithm>
 #include <boost/program_options/errors.hpp>
 #include <boost/program_options/options_description.hpp>
 #include <boost/program_options/parsers.hpp>
@@ -102,6 +103,16 @@ std::optional<double> Arguments::real(const std::string& flag, double low, doubl
                high);
     }
     return value;
+}
+
+std::optional<std::size_t> Arguments::choice(const std::string& flag,
+                                             const std::vector<std::string>& choices) const {
+    if (!has(flag)) return std::nullopt;
+    const std::string word = required(flag);
+    const auto found = std::find(choices.begin(), choices.end(), lowercase(word));
+    if (found == choices.end())
+        refuse("--{} {}: not known; {}", flag, excerpt(word), suggest(word, choices));
+    return found - choices.begin();
 }
 
 const std::string& Arguments::only(const std::string& name) const {

@@ -9,7 +9,13 @@
 
 namespace tpusim {
 
-enum class ExitStatus { done = 0, check_failed = 1, bad_input = 2, machine_fault = 3 };
+enum class ExitStatus {
+    done = 0,
+    check_failed = 1,
+    bad_input = 2,
+    machine_fault = 3,
+    interrupted = 130
+};
 
 /// One flag of a command.
 struct Option {
@@ -35,6 +41,9 @@ public:
                                                Count high) const;
     [[nodiscard]] std::optional<double> real(const std::string& flag, double low,
                                              double high) const;
+    /// The position of the flag's word among `choices`, in any letter case.
+    [[nodiscard]] std::optional<std::size_t> choice(const std::string& flag,
+                                                    const std::vector<std::string>& choices) const;
     /// The single positional argument, which help calls `name`.
     [[nodiscard]] const std::string& only(const std::string& name) const;
 };

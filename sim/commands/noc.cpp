@@ -24,23 +24,18 @@ void read_mesh_size(const std::string& text, SyntheticTraffic& traffic) {
     traffic.rows = static_cast<int>(rows);
 }
 
-TrafficPattern read_pattern(const std::string& text) {
-    const std::vector<std::string> names = {"uniform", "transpose", "bit-complement"};
-    const auto found = std::find(names.begin(), names.end(), lowercase(text));
-    if (found == names.end())
-        refuse("--traffic {}: not known; {}", excerpt(text), suggest(text, names));
-    return static_cast<TrafficPattern>(found - names.begin());
-}
-
 ExitStatus run_noc(const Arguments& arguments) {
     constexpr Count kMostCycles = 1'000'000'000;
     if (!arguments.positional.empty())
         refuse("{}: noc takes flags only", excerpt(arguments.positional[0]));
     const std::string pattern = arguments.text("traffic").value_or("uniform");
     SyntheticTraffic traffic{
-        .hop_cycles = Cycles(arguments.integer("hop-cycles", 2, 1000).value_or(3)),
-        .buffer_flits = arguments.integer("buffer-flits", 1, 65536).value_or(8),
-        .pattern = read_pattern(pattern),
+        .routers = {.hop_cycles = Cycles(arguments.integer("hop-cycles", 2, 1000).value_or(3)),
+                    .buffer_flits = arguments.integer("buffer-flits", 1, 65536).value_or(8),
+                    .arbitration = static_cast<Arbitration>(
+                        arguments.choice("arbitration", {"rotating", "round-robin"}).value_or(1))},
+        .pattern = static_cast<TrafficPattern>(
+            arguments.choice("traffic", {"uniform", "transpose", "bit-complement"}).value_or(0)),
         .rate = arguments.real("rate", 1e-9, 1).value_or(0.1),
         .warm_up = Cycles(arguments.integer("warm-up", 0, kMostCycles).value_or(5000)),
         .measured = Cycles(arguments.integer("cycles", 1, kMostCycles).value_or(20000)),
@@ -82,6 +77,7 @@ Command noc_command() {
             {{"mesh", "CxR", "columns and rows of routers, each with a terminal (8x8)"},
              {"hop-cycles", "N", "cycles through one router (3)"},
              {"buffer-flits", "N", "depth of each input queue (8)"},
+             {"arbitration", "POLICY", "round-robin, or rotating as on KohakuTPU (round-robin)"},
              {"traffic", "PATTERN", "uniform, transpose or bit-complement (uniform)"},
              {"rate", "R", "flits that each terminal makes a cycle, up to 1 (0.1)"},
              {"cycles", "N", "measured cycles (20000)"},

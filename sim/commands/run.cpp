@@ -1,70 +1,116 @@
+#include <cmath>
+
 #include "isa/base/error.hpp"
 #include "isa/base/text.hpp"
 #include "isa/formats/load.hpp"
 #include "sim/cli/machine_options.hpp"
+#include "sim/cli/progress.hpp"
 #include "sim/cli/report_output.hpp"
 #include "sim/commands/commands.hpp"
-#include "sim/report/figures_json.hpp"
+#include "sim/report/run_json.hpp"
+#include "sim/report/run_text.hpp"
+#include "sim/report/table.hpp"
 #include "sim/trace/flit_trace.hpp"
 
 namespace tpusim {
 namespace {
 
-Json report_header(const Program& program, const Machine& machine) {
-    return Json::object()
-        .set("schema", kReportSchema)
-        .set("program", program.name)
-        .set("machine", machine.name);
+void simulate_with_progress(Findings& findings, SimulationOptions options) {
+    const InterruptGuard guard;
+    ProgressLine progress;
+    options.carry_on = [&](Count stage, Cycles cycles) {
+        progress.update([&] {
+            const double expected = std::max(findings.prediction.figures.cycles, cycles).real();
+            return fmt::format("stage {} of {}, cycle {}, about {} done", stage + 1,
+                               findings.program.stages.size(), grouped(cycles),
+                               share_text(cycles.real(), expected));
+        });
+        return !InterruptGuard::interrupted();
+    };
+    findings.simulate(options);
+}
+
+ExitStatus fail_run(const std::string& why, ExitStatus status = ExitStatus::check_failed) {
+    fmt::print(stderr, "tpusim: {}\n", why);
+    return status;
+}
+
+ExitStatus judge_run(const Findings& findings, std::optional<double> max_divergence) {
+    const Simulation& simulation = *findings.simulation;
+    if (!simulation.complete) {
+        const std::string where =
+            fmt::format("at cycle {}; the report is partial", grouped(simulation.figures.cycles));
+        return InterruptGuard::interrupted()
+                   ? fail_run("interrupted " + where, ExitStatus::interrupted)
+                   : fail_run("--max-cycles stopped the run " + where);
+    }
+    if (simulation.check && simulation.check->mismatches > 0) {
+        return fail_run(fmt::format("{} of {} values are outside their tolerance, the first {}",
+                                    grouped(simulation.check->mismatches),
+                                    grouped(simulation.check->values), simulation.check->first));
+    }
+    if (max_divergence && std::abs(findings.divergence->percent) > *max_divergence) {
+        return fail_run(
+            fmt::format("the prediction is {:+.2f}% from the simulation, over --max-divergence {}",
+                        findings.divergence->percent, *max_divergence));
+    }
+    return ExitStatus::done;
+}
+
+void emit_findings(ReportOutput& output, const Findings& findings, const Arguments& arguments) {
+    const bool full = arguments.has("full");
+    output.emit(arguments.text("json") == "-" ? "" : run_text(findings, full),
+                arguments.has("json") ? run_json(findings, full) : Json());
 }
 
 ExitStatus run_program(const Arguments& arguments) {
     const Machine machine = machine_from(arguments);
-    const bool values = !arguments.has("timing-only");
-    const Program program =
-        load_program(arguments.only("PROGRAM"), machine, values ? HostData::keep : HostData::drop);
+    const std::optional<double> max_divergence = arguments.real("max-divergence", 0, 1e9);
+    SimulationOptions options{.values = !arguments.has("timing-only")};
+    if (const auto limit = arguments.integer("max-cycles", 1, Count{1} << 60))
+        options.cycle_limit = Cycles(*limit);
+    const Program program = load_program(arguments.only("PROGRAM"), machine,
+                                         options.values ? HostData::keep : HostData::drop);
     ReportOutput output(arguments);
     std::optional<FlitTrace> trace;
-    if (const auto path = arguments.text("flit-trace")) trace.emplace(*path);
+    if (const auto path = arguments.text("flit-trace")) {
+        if (!machine.is_mesh())
+            refuse("--flit-trace is for a mesh, and {} is a crossbar; use --trace", machine.name);
+        options.observer = &trace.emplace(*path);
+    }
 
-    const Simulation simulation =
-        simulate(program, machine, {.values = values, .observer = trace ? &*trace : nullptr});
+    Findings findings(program, machine);
+    simulate_with_progress(findings, options);
     if (trace) trace->commit();
-    const Prediction prediction = predict(program, machine);
-    Json json = report_header(program, machine);
-    json.set("simulated", simulation_json(simulation, program, machine));
-    json.set("analytic", prediction_json(prediction, program, machine));
-    if (simulation.check) json.set("check", check_json(*simulation.check));
-    output.emit(fmt::format("simulated {} cycles, predicted {}\n",
-                            grouped(simulation.figures.cycles), grouped(prediction.figures.cycles)),
-                json);
-    if (!simulation.check || simulation.check->mismatches == 0) return ExitStatus::done;
-    fmt::print(stderr, "tpusim: {} values are wrong; the first is {}\n",
-               simulation.check->mismatches, simulation.check->first);
-    return ExitStatus::check_failed;
+    emit_findings(output, findings, arguments);
+    return judge_run(findings, max_divergence);
 }
 
 ExitStatus analyze_program(const Arguments& arguments) {
     const Machine machine = machine_from(arguments);
     const Program program = load_program(arguments.only("PROGRAM"), machine, HostData::drop);
     ReportOutput output(arguments);
-    const Prediction prediction = predict(program, machine);
-    output.emit(fmt::format("predicted {} cycles\n", grouped(prediction.figures.cycles)),
-                report_header(program, machine)
-                    .set("analytic", prediction_json(prediction, program, machine)));
+    emit_findings(output, Findings(program, machine), arguments);
     return ExitStatus::done;
 }
+
+Option full_option() { return {"full", "", "report every stage, count and instruction"}; }
 
 }  // namespace
 
 Command run_command() {
     return {"run",
             "--config MACHINE PROGRAM",
-            "Simulate a program, predict it, and compare the two.",
+            "Simulate a program, predict it, and say where the two differ.\n\n"
+            "PROGRAM is a prog.bin, assembly text, or a KohakuTPU bundle or artifact.",
             "tpusim --config h200.yaml prog.bin",
             with_machine_options(
                 {{"timing-only", "", "compute no values; the cycles are the same"},
-                 {"flit-trace", "PATH", "write every flit and DRAM burst of a mesh as CSV"},
-                 json_option()}),
+                 {"max-divergence", "PCT", "exit with status 1 if the prediction is further off"},
+                 {"max-cycles", "N", "stop after N cycles, with a partial report and status 1"},
+                 full_option(),
+                 json_option(),
+                 {"flit-trace", "PATH", "write every flit and DRAM burst of a mesh as CSV"}}),
             run_program};
 }
 
@@ -73,7 +119,7 @@ Command analyze_command() {
             "--config MACHINE PROGRAM",
             "Predict a program in closed form, without simulating it.",
             "tpusim analyze --config h200 prog.bin",
-            with_machine_options({json_option()}),
+            with_machine_options({full_option(), json_option()}),
             analyze_program};
 }
 

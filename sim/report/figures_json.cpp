@@ -1,13 +1,9 @@
 #include "sim/report/figures_json.hpp"
 
+#include "sim/report/utilisation.hpp"
+
 namespace tpusim {
 namespace {
-
-Json causes_json(const ByCause& cycles) {
-    Json json = Json::object();
-    for (const CauseDeclaration& cause : causes()) json.set(cause.name, cycles[cause.cause]);
-    return json;
-}
 
 void add_totals(Json& json, Cycles cycles, const Counters& counters, const ByCause& by_cause,
                 const Machine& machine) {
@@ -47,15 +43,9 @@ Json figures_json(const Figures& figures, const std::vector<StageVerdict>* verdi
                   const Program& program, const Machine& machine) {
     Json json = Json::object();
     add_totals(json, figures.cycles, figures.counters, figures.by_cause, machine);
-    Count clusters = 0;
-    Count vector_cores = 0;
-    Count waves = 0;
     Json stages = Json::array();
     for (std::size_t i = 0; i < figures.stages.size(); ++i) {
         const StageFigures& stage = figures.stages[i];
-        clusters = std::max(clusters, stage.active_clusters);
-        vector_cores = std::max(vector_cores, stage.active_vector_cores);
-        waves = std::max(waves, stage.waves);
         Json entry = stage_json(stage, program.stages[i], machine);
         if (verdicts != nullptr) {
             entry.set("bottleneck", (*verdicts)[i].bottleneck)
@@ -63,13 +53,20 @@ Json figures_json(const Figures& figures, const std::vector<StageVerdict>* verdi
         }
         stages.push(std::move(entry));
     }
-    json.set("clusters", units_json(clusters, machine.cluster_count()));
-    json.set("vector_cores", units_json(vector_cores, machine.vector_core_count()));
-    json.set("waves", waves).set("stages", std::move(stages));
+    const Occupancy most = occupancy(figures);
+    json.set("clusters", units_json(most.clusters, machine.cluster_count()));
+    json.set("vector_cores", units_json(most.vector_cores, machine.vector_core_count()));
+    json.set("waves", most.waves).set("stages", std::move(stages));
     return json;
 }
 
 }  // namespace
+
+Json causes_json(const ByCause& cycles) {
+    Json json = Json::object();
+    for (const CauseDeclaration& cause : causes()) json.set(cause.name, cycles[cause.cause]);
+    return json;
+}
 
 Json simulation_json(const Simulation& simulation, const Program& program, const Machine& machine) {
     Json json = figures_json(simulation.figures, nullptr, program, machine);

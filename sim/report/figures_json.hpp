@@ -9,6 +9,7 @@ namespace tpusim {
 /// The version of every JSON report. Fields are only ever added.
 constexpr int kReportSchema = 1;
 
+Json causes_json(const ByCause& cycles);
 Json simulation_json(const Simulation& simulation, const Program& program, const Machine& machine);
 Json prediction_json(const Prediction& prediction, const Program& program, const Machine& machine);
 Json check_json(const ValueCheck& check);

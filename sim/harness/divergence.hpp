@@ -1,0 +1,57 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "isa/figures/figures.hpp"
+#include "isa/machine/machine.hpp"
+#include "isa/program/program.hpp"
+
+namespace tpusim {
+
+/// How far `value` is from `reference`, in percent of that; positive where it is larger.
+double percent_off(double value, double reference);
+
+/// One instruction of a stage's text, or the time of its units that no instruction is charged with.
+struct DivergenceTerm {
+    static constexpr int kNoInstruction = -1;
+
+    Count stage = 0;
+    int instruction = kNoInstruction;
+    /// Summed over units, for one run of the stage.
+    ByCause simulated;
+    ByCause predicted;
+    /// Simulated less predicted, for the average unit that it concerns, over all repeats.
+    double cycles = 0;
+    /// The cause that accounts for most of that, and the shared resource behind it, if any.
+    Cause cause = Cause::working;
+    std::string resource;
+};
+
+struct CountDivergence {
+    const CounterDeclaration* counter = nullptr;
+    Count simulated = 0;
+    Count predicted = 0;
+    /// Otherwise a cache decides it, and it has an error rather than a verdict.
+    bool must_be_equal = true;
+};
+
+/// Where a prediction and a simulation of one program differ.
+struct Divergence {
+    /// Of the predicted cycles, against the simulated.
+    double percent = 0;
+    /// Largest first.
+    std::vector<DivergenceTerm> terms;
+    /// Those that differ.
+    std::vector<CountDivergence> counts;
+
+    [[nodiscard]] bool counts_agree() const;
+};
+
+Divergence diverge(const Figures& simulated, const Figures& predicted, const Program& program,
+                   const Machine& machine);
+
+/// "stage 2: fills waited 3,410 cycles longer than predicted, on memory port (0,1)".
+std::string explain(const DivergenceTerm& term, const Program& program);
+
+}  // namespace tpusim

@@ -1,0 +1,96 @@
+#include "sim/report/run_json.hpp"
+
+#include <cmath>
+
+#include "isa/formats/assembly.hpp"
+#include "sim/report/figures_json.hpp"
+#include "sim/report/utilisation.hpp"
+
+namespace tpusim {
+namespace {
+
+Json with_utilisation(Json json, const Figures& figures, const Findings& findings) {
+    const Utilisation use = utilisation(figures, findings.program, findings.machine);
+    json.set("utilisation",
+             Json::object().set("array", use.array).set("noc", use.noc).set("gmem", use.gmem));
+    return json;
+}
+
+Json term_json(const DivergenceTerm& term, const Program& program) {
+    Json json = Json::object();
+    json.set("stage", term.stage + 1);
+    if (term.instruction != DivergenceTerm::kNoInstruction) {
+        json.set("instruction", term.instruction);
+        json.set("text", instruction_text(program.stages[term.stage], term.instruction));
+    }
+    json.set("cycles", term.cycles)
+        .set("cause", causes()[static_cast<std::size_t>(term.cause)].name);
+    if (!term.resource.empty()) json.set("resource", term.resource);
+    json.set("explanation", explain(term, program));
+    json.set("simulated", causes_json(term.simulated))
+        .set("predicted", causes_json(term.predicted));
+    return json;
+}
+
+Json divergence_json(const Findings& findings, bool full) {
+    constexpr std::size_t kLargestTerms = 10;
+    const Divergence& divergence = *findings.divergence;
+    const Figures& simulated = findings.simulation->figures;
+    const Figures& predicted = findings.prediction.figures;
+    Json stages = Json::array();
+    for (std::size_t i = 0; i < simulated.stages.size(); ++i) {
+        ByCause excess = predicted.stages[i].by_cause;
+        excess.add(simulated.stages[i].by_cause, -1);
+        Json stage = Json::object();
+        stage.set("percent", percent_off(predicted.stages[i].cycles.real(),
+                                         simulated.stages[i].cycles.real()));
+        stage.set("cycles", predicted.stages[i].cycles - simulated.stages[i].cycles);
+        stage.set("by_cause", causes_json(excess));
+        stages.push(std::move(stage));
+    }
+    Json terms = Json::array();
+    for (const DivergenceTerm& term : divergence.terms) {
+        if (!full && (terms.items().size() == kLargestTerms || std::abs(term.cycles) < 1)) break;
+        terms.push(term_json(term, findings.program));
+    }
+    Json counts = Json::array();
+    for (const CountDivergence& count : divergence.counts) {
+        counts.push(Json::object()
+                        .set("name", count.counter->name)
+                        .set("simulated", count.simulated)
+                        .set("predicted", count.predicted)
+                        .set("percent", percent_off(static_cast<double>(count.predicted),
+                                                    static_cast<double>(count.simulated)))
+                        .set("must_be_equal", count.must_be_equal));
+    }
+    Json json = Json::object();
+    json.set("percent", divergence.percent).set("cycles", predicted.cycles - simulated.cycles);
+    json.set("counts_agree", divergence.counts_agree()).set("counts", std::move(counts));
+    json.set("stages", std::move(stages)).set("terms", std::move(terms));
+    return json;
+}
+
+}  // namespace
+
+Json run_json(const Findings& findings, bool full) {
+    const Program& program = findings.program;
+    const Machine& machine = findings.machine;
+    Json notes = Json::array();
+    for (const std::string& note : program.notes) notes.push(note);
+    Json json = Json::object();
+    json.set("schema", kReportSchema).set("program", program.name).set("machine", machine.name);
+    json.set("clock_hz", machine.clock_hz).set("notes", std::move(notes));
+    if (const auto& simulation = findings.simulation) {
+        json.set("simulated", with_utilisation(simulation_json(*simulation, program, machine),
+                                               simulation->figures, findings));
+    }
+    json.set("analytic", with_utilisation(prediction_json(findings.prediction, program, machine),
+                                          findings.prediction.figures, findings));
+    if (findings.divergence) json.set("divergence", divergence_json(findings, full));
+    if (findings.simulation && findings.simulation->check) {
+        json.set("check", check_json(*findings.simulation->check));
+    }
+    return json;
+}
+
+}  // namespace tpusim

@@ -1,0 +1,66 @@
+#include "sim/report/utilisation.hpp"
+
+#include <algorithm>
+
+namespace tpusim {
+namespace {
+
+double link_flits_per_cycle(const Machine& machine) {
+    if (!machine.is_mesh()) {
+        const Machine::Crossbar& crossbar = machine.crossbar;
+        const double one_way = static_cast<double>(crossbar.clusters) * crossbar.cluster_bandwidth +
+                               static_cast<double>(crossbar.groups) * crossbar.group_bandwidth;
+        return (2 * one_way + machine.l2.bandwidth) / kWordBytes.real();
+    }
+    const Count columns = machine.layout.width() - 2;
+    const Count rows = machine.layout.height() - 2;
+    const Count endpoints =
+        machine.cluster_count() + machine.vector_core_count() + std::ssize(machine.layout.ports());
+    return 2.0 * static_cast<double>(endpoints + (columns - 1) * rows + columns * (rows - 1));
+}
+
+/// What one array would need for the run's multiply-adds.
+double array_cycles(const Figures& figures, const Program& program, const Machine& machine) {
+    double cycles = 0;
+    for (std::size_t i = 0; i < figures.stages.size(); ++i) {
+        for_each_instruction(program.stages[i], [&](const Instruction& instruction) {
+            const auto* gemm = std::get_if<Gemm>(&instruction.operation);
+            if (gemm == nullptr) return;
+            const auto sweeps =
+                static_cast<double>(figures.stages[i].instructions[instruction.id].executions);
+            cycles += sweeps * static_cast<double>(program.stages[i].repeats) *
+                      static_cast<double>(gemm->gm * gemm->gn * gemm->nk * machine.step_macs()) /
+                      machine.peak_macs_per_cycle(gemm->format);
+        });
+    }
+    return cycles;
+}
+
+}  // namespace
+
+Utilisation utilisation(const Figures& figures, const Program& program, const Machine& machine) {
+    const auto share = [&](double used, double per_cycle) {
+        return used > 0 ? used / (per_cycle * std::max(figures.cycles.real(), 1.0)) : 0;
+    };
+    const Counters& counters = figures.counters;
+    return {share(array_cycles(figures, program, machine),
+                  static_cast<double>(machine.cluster_count())),
+            share(static_cast<double>(counters.link_transfers), link_flits_per_cycle(machine)),
+            share(static_cast<double>(counters.gmem_read_bytes) +
+                      static_cast<double>(counters.gmem_write_bytes),
+                  machine.gmem.bandwidth)};
+}
+
+void Occupancy::include(const StageFigures& stage) {
+    clusters = std::max(clusters, stage.active_clusters);
+    vector_cores = std::max(vector_cores, stage.active_vector_cores);
+    waves = std::max(waves, stage.waves);
+}
+
+Occupancy occupancy(const Figures& figures) {
+    Occupancy most;
+    for (const StageFigures& stage : figures.stages) most.include(stage);
+    return most;
+}
+
+}  // namespace tpusim
