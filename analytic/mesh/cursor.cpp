@@ -1,7 +1,6 @@
 #include "analytic/mesh/cursor.hpp"
 
 #include <algorithm>
-#include <numeric>
 
 namespace tpusim::mesh {
 namespace {
@@ -12,23 +11,6 @@ constexpr std::size_t kPatientTasks = 4096;
 constexpr std::size_t kPatientPasses = 64;
 
 }  // namespace
-
-void set_grid_indices(const Seating& seating, std::optional<Count> wave,
-                      std::vector<double>& indices) {
-    const std::vector<GridDimension>& dimensions = seating.grid->dimensions;
-    indices.resize(std::max(indices.size(), kFirstGridIndex + dimensions.size()));
-    Count instance = seating.seat + wave.value_or(0) * seating.seats;
-    Count stride = seating.seats;
-    for (std::size_t i = dimensions.size(); i-- > 0;) {
-        const Count size = dimensions[i].size;
-        // A seat meets only every `step`th value of a dimension whose size shares a factor with
-        // the number of seats.
-        const Count step = wave ? size : std::gcd(size, stride);
-        indices[kFirstGridIndex + i] = real(instance % step) + real(size - step) / 2;
-        instance /= size;
-        stride = stride % size == 0 ? stride / size : 1;
-    }
-}
 
 Cursor::Cursor(const Plan& plan, Lane lane, const Seating& seating)
     : plan_(&plan), lane_(std::move(lane)), seating_(seating) {}
@@ -51,7 +33,7 @@ void Cursor::open(const Repeat& repeat) {
     if (repeat.trips != nullptr && repeat.trips->is_constant()) {
         trips = repeat.trips->constant();
     } else if (repeat.trips != nullptr) {
-        const double mean = trips_at(*repeat.trips, indices_) + carried_trips_;
+        const double mean = mean_trips(*repeat.trips, indices_) + carried_trips_;
         trips = checked_round(mean - 1e-6);
         carried_trips_ = mean - real(trips);
     }
@@ -61,7 +43,7 @@ void Cursor::open(const Repeat& repeat) {
     }
     const bool counts = trips <= kWarmTrips + kMeasuredTrips + 1;
     loops_.push_back({next_, trips - 1, counts});
-    set_index(repeat.position, counts ? 0 : real(trips - 1) / 2, !counts);
+    set_index(repeat.position, counts ? IndexSpread() : IndexSpread::over(real(trips)));
     if (tasks_taken_ > kPatientTasks + kPatientPasses * plan_->size()) recall_earlier_run();
 }
 
@@ -76,14 +58,16 @@ void Cursor::recall_earlier_run() {
     leap(loops_.size() - 1, loop.left, real(loop.left) * earlier->second.each.time);
 }
 
-void Cursor::set_index(int position, double value, bool mean) {
+void Cursor::set_index(int position, IndexSpread index) {
     if (position < 0) return;
     if (position == kWaveIndex) {
-        set_grid_indices(seating_, mean ? std::nullopt : std::optional(static_cast<Count>(value)),
-                         indices_);
+        set_grid_indices(
+            seating_,
+            index.reach > 0 ? std::nullopt : std::optional(static_cast<Count>(index.mean)),
+            indices_);
     }
     indices_.resize(std::max<std::size_t>(indices_.size(), position + 1));
-    indices_[position] = value;
+    indices_[position] = index;
 }
 
 bool Cursor::close_trip() {
@@ -101,7 +85,7 @@ bool Cursor::close_trip() {
     next_ = loop.start + 1;
     if (loop.counts) {
         const int position = std::get<Repeat>(head_of(loop)->action).position;
-        if (position >= 0) set_index(position, indices_[position] + 1, false);
+        if (position >= 0) set_index(position, {indices_[position].mean + 1});
         return false;
     }
     if (++loop.marked < 0) return false;

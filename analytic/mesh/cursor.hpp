@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "analytic/mesh/lane.hpp"
+#include "analytic/mesh/trips.hpp"
 
 namespace tpusim::mesh {
 
@@ -29,16 +30,6 @@ struct OpenLoop {
     /// In a deep nest: all its trips, and where they began.
     Count trips = 0;
     std::optional<Mark> opened;
-};
-
-/// A seat's instances, which give the grid's indices.
-struct Seating {
-    const Grid* grid = nullptr;
-    Count seat = 0;
-    Count seats = 1;
-    Count instances = 0;
-    /// Seats that share fills have the same team; -1 where none are shared.
-    Count team = -1;
 };
 
 /// A lane's place in its plan.
@@ -66,23 +57,19 @@ private:
     void open(const Repeat& repeat);
     void recall_earlier_run();
     bool close_trip();
-    void set_index(int position, double value, bool mean);
+    void set_index(int position, IndexSpread index);
 
     const Plan* plan_;
     Lane lane_;
     Seating seating_;
     std::size_t next_ = 0;
     std::vector<OpenLoop> loops_;
-    std::vector<double> indices_;
+    IndexSpreads indices_;
     /// What rounding has left over of trip counts that were not whole.
     double carried_trips_ = 0;
     std::size_t tasks_taken_ = 0;
     /// By where a loop starts: its mean trip the last time that it ran.
     std::map<std::size_t, MeanTrip> earlier_runs_;
 };
-
-/// The indices of a seat's instance in a wave, or with no wave their means over its instances.
-void set_grid_indices(const Seating& seating, std::optional<Count> wave,
-                      std::vector<double>& indices);
 
 }  // namespace tpusim::mesh

@@ -51,9 +51,20 @@ bool Feed::await_room() {
     return true;
 }
 
+void Feed::thin_out() {
+    if (total_ < turns_.thinning_after) return;
+    const double kick = kick_of(std::max(taken_ - (total_ - turns_.thinning_after), 0.0));
+    origin_ = kick_time(kick);
+    taken_ -= kick * turns_.per_kick;
+    turns_.shared *= turns_.staying;
+    turn_ = std::min(turn_, turns_.shared);
+    turns_.thinning_after = std::numeric_limits<double>::max();
+}
+
 void Feed::take(double flits) {
     taken_ += flits;
     total_ += flits;
+    thin_out();
 }
 
 void Feed::signalled(double time) {
@@ -67,6 +78,7 @@ void Feed::leap(double flits, double cycles, bool tied) {
     } else {
         taken_ += flits;
     }
+    thin_out();
     signalled(finished_.back().time + cycles);
 }
 

@@ -14,6 +14,9 @@ struct Turns {
     double shared = 0;
     /// The instructions that may be on their way or unfinished.
     double window = std::numeric_limits<double>::max();
+    /// After so many of its instructions, only this share of the seats has any left.
+    double thinning_after = std::numeric_limits<double>::max();
+    double staying = 1;
 };
 
 /// When the dispatcher has read out each instruction of a lane.
@@ -43,6 +46,7 @@ private:
     [[nodiscard]] double kick_of(double flit) const;
     [[nodiscard]] double kick_time(double kick) const { return origin_ + kick * turn_; }
     void slacken(double now);
+    void thin_out();
 
     const Rates* rates_;
     Turns turns_;

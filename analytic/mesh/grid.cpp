@@ -27,7 +27,7 @@ Plan plan_grid(const Grid& grid, const Rates& rates, VectorTracker& core) {
 /// The instructions that a seat is sent before the dispatcher first waits for it.
 double opening_flits(const Seating& seating, std::optional<UnitKind> only) {
     const Grid& grid = *seating.grid;
-    std::vector<double> indices(kFirstGridIndex + grid.dimensions.size());
+    IndexSpreads indices(kFirstGridIndex + grid.dimensions.size());
     const double setup = flits_of(grid.setup, indices, only);
     if (only && setup < flits_of(grid.setup, indices)) return setup;
     set_grid_indices(seating, std::nullopt, indices);
@@ -64,7 +64,8 @@ std::vector<std::vector<Cursor*>> independent_groups(std::vector<Cursor>& cursor
 double last_activity(const Fabric& fabric) {
     double end = 0;
     for (const auto& [order, unit] : fabric.units()) {
-        end = std::max({end, unit.signalled(), unit.accumulator_free, unit.intake_done});
+        if (unit.signal_sent >= 0) end = std::max(end, unit.signalled());
+        end = std::max({end, unit.accumulator_free, unit.intake_done});
     }
     for (const Port& port : fabric.ports()) end = std::max(end, port.writes_landed());
     return end;
@@ -94,8 +95,8 @@ public:
         const Rates& rates = lasting.rates;
         for (const Cursor& cursor : cursors_) {
             const Tally tally = cursor.lane().tally();
-            const double kicks =
-                std::max(std::ceil(tally.flits / turns_.per_kick), tally.handovers + 1);
+            const double kicks = std::max(std::ceil(tally.flits / turns_.per_kick),
+                                          tally.handovers + std::min(tally.flits, 1.0));
             times_.dispatcher_busy += tally.flits * rates.flit + kicks * rates.kick;
         }
         // Lanes that leapt alone did not queue for their port, which still has their work to do.
@@ -118,6 +119,7 @@ private:
                 std::ranges::find_if(plan_, [](const Task& task) { return task.id >= 0; })->unit;
         }
         cursors_.reserve(placement.seats);
+        const Count last_wave = grid.instances() - (placement.waves - 1) * placement.seats;
         double first_kick = 0;
         for (Count seat = 0; seat < placement.seats; ++seat) {
             const Seating seating{&grid, seat, placement.seats,
@@ -126,13 +128,17 @@ private:
             const std::span team = std::span(clusters_).subspan(clusters_.empty() ? 0 : seat);
             Unit* core =
                 placement.uses_vector_cores ? &fabric_.unit(placement.vector_cores[seat]) : nullptr;
+            const double flits = opening_flits(seating, opening_unit);
+            Turns turns = turns_;
+            if (!opening_unit && seating.instances == placement.waves) {
+                turns.thinning_after = flits * real(placement.waves - 1) / real(placement.waves);
+                turns.staying = real(last_wave) / real(placement.seats);
+            }
             cursors_.emplace_back(plan_,
                                   Lane(fabric_, team.empty() ? nullptr : team.front(), core,
-                                       Feed(rates, turns_, first_kick), seat, team),
+                                       Feed(rates, turns, first_kick), seat, team),
                                   seating);
-            first_kick +=
-                std::min(turns_.per_kick, opening_flits(seating, opening_unit)) * rates.flit +
-                rates.kick;
+            first_kick += std::min(turns_.per_kick, flits) * rates.flit + rates.kick;
         }
     }
 

@@ -163,7 +163,9 @@ void Lane::repeat(const MeanTrip& trip, double times, double cycles) {
         if (on == nullptr || (on != current_ && each.handovers == 0)) continue;
         if (on == current_ && units_[1 - i] == nullptr) {
             const double first = on->clock + on->to_dispatcher;
-            fabric_->signal(*on, {each.flits * times, first, first + cycles});
+            const double signals = each.flits * times;
+            fabric_->signal(*on,
+                            {signals, first + cycles / std::max(signals, 1.0), first + cycles});
         }
         on->shift(cycles);
         if (each.word_work[i] > 0) on->passage.shift(cycles);

@@ -13,9 +13,9 @@ void Lane::send(Unit& unit, const Stream& stream, double first_flit, bool reads)
     if (stream.delivery) return deliver(unit, stream, *stream.delivery);
     const double begin =
         first_flit + stream.first_burst + unit.to_port + (reads ? kReadQueue : kWriteQueue);
+    if (reads) unit.answered_alone = std::max(begin, unit.passage.entered) + stream.work;
     unit.port->send(*unit.site, unit.passage, stream, reads, unit.clock, begin);
     unit.word_work += stream.work;
-    if (reads) unit.answered_alone = begin + stream.work;
 }
 
 void Lane::deliver(Unit& unit, const Stream& stream, const Delivery& delivery) {
@@ -70,7 +70,7 @@ double Lane::ask_for_entries(const FillEntries& task, Unit& unit) {
     for (Count i = 1; i < fill.share && i < std::ssize(team_); ++i) send_copy(*team_[i]);
     for (const Coord peer : fill.peers) send_copy(fabric_->unit(peer));
 
-    wait(unit, unhindered, Cause::noc);
+    wait(unit, arrival, Cause::noc);
     wait(unit, start, Cause::bandwidth);
     wait(unit, own_copy, Cause::latency);
     return own_copy + unit.to_port;

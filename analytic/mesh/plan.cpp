@@ -241,48 +241,11 @@ private:
     const Instruction* instruction_ = nullptr;
 };
 
-/// Adds to `flits`, and returns false once it has met another kind of unit.
-bool add_flits(const Body& body, std::vector<double>& indices, std::optional<UnitKind> only,
-               double& flits) {
-    for (const Node& node : body) {
-        if (const auto* instruction = std::get_if<Instruction>(&node.content)) {
-            if (only && instruction->unit() != *only) return false;
-            const auto* code = std::get_if<VectorCode>(&instruction->operation);
-            flits += code != nullptr ? real(std::ssize(code->words)) : 1;
-            continue;
-        }
-        const Loop& loop = std::get<Loop>(node.content);
-        const double trips = trips_at(loop.trips, indices);
-        if (trips <= 0) continue;
-        double each = 0;
-        indices.push_back((trips - 1) / 2);
-        const bool whole = add_flits(loop.body, indices, only, each);
-        indices.pop_back();
-        flits += whole ? each * trips : each;
-        if (!whole) return false;
-    }
-    return true;
-}
-
 }  // namespace
 
 void extend_plan(Plan& plan, const Body& body, int position, const Rates& rates,
                  VectorTracker& core) {
     Planner(plan, rates, core).add(body, position);
-}
-
-double trips_at(const Affine& trips, const std::vector<double>& indices) {
-    double value = real(trips.constant());
-    for (std::size_t i = 0; i < std::min(trips.coefficients().size(), indices.size()); ++i) {
-        value += real(trips.coefficients()[i]) * indices[i];
-    }
-    return std::max(value, 0.0);
-}
-
-double flits_of(const Body& body, std::vector<double> indices, std::optional<UnitKind> only) {
-    double flits = 0;
-    add_flits(body, indices, only, flits);
-    return flits;
 }
 
 }  // namespace tpusim::mesh

@@ -115,9 +115,4 @@ using Plan = std::vector<Task>;
 void extend_plan(Plan& plan, const Body& body, int position, const Rates& rates,
                  VectorTracker& core);
 
-/// The trips of a loop at these indices, which may be means and so not whole.
-double trips_at(const Affine& trips, const std::vector<double>& indices);
-/// The instructions that `body` dispatches. It stops at the first for a unit other than `only`.
-double flits_of(const Body& body, std::vector<double> indices, std::optional<UnitKind> only = {});
-
 }  // namespace tpusim::mesh

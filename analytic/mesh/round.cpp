@@ -59,7 +59,7 @@ public:
         Kicked& kicked = lane_of(kick.unit);
         kicked.plan.push_back({KickAt{now_}});
         extend_plan(kicked.plan, kick.body, kFirstGridIndex, rates, lasting_.core(kick.unit));
-        const double flits = flits_of(kick.body, {0.0});
+        const double flits = flits_of(kick.body, IndexSpreads(kFirstGridIndex));
         if (flits == 0) return;
         const double cycles = flits * rates.flit + rates.kick;
         kicked.flits += flits;
