@@ -12,6 +12,7 @@ std::vector<Command> all_commands();
 Command run_command();
 Command analyze_command();
 Command compile_command();
+Command calibrate_command();
 Command map_command();
 Command noc_command();
 Command asm_command();

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "isa/machine/machine.hpp"
+#include "isa/program/program.hpp"
+#include "workloads/graph/workload.hpp"
+
+namespace tpusim::calibrate {
+
+/// A program or a kernel, and how long it took.
+struct Sample {
+    std::string name;
+    /// Its table and line, or else its name.
+    std::string place;
+    /// Where there is a workload, it is compiled anew for each machine, and `program` is not read.
+    Program program;
+    std::optional<Workload> workload;
+    std::optional<NumberFormat> dtype;
+    double cycles = 0;
+    /// It is never held out, since it may be all that isolates some constant.
+    bool essential = false;
+    bool held_out = false;
+};
+
+/// The rows of a CSV that meet every condition, each "COLUMN=VALUE" or "COLUMN!=VALUE".
+std::vector<Sample> read_measurements(const std::string& path,
+                                      const std::vector<std::string>& conditions,
+                                      const Machine& machine);
+
+}  // namespace tpusim::calibrate
