@@ -5,6 +5,7 @@
 #include "analytic/counts/floor.hpp"
 #include "analytic/counts/levels.hpp"
 #include "analytic/counts/surveyor.hpp"
+#include "analytic/counts/tensor_accesses.hpp"
 #include "analytic/crossbar/crossbar_timing.hpp"
 #include "analytic/mesh/mesh_timing.hpp"
 
@@ -12,6 +13,7 @@ namespace tpusim {
 
 Prediction predict(const Program& program, const Machine& machine) {
     Surveyor surveyor(machine);
+    const TensorTags tags(program);
     Roofline roofline(machine);
     BracketSum bracket;
     std::optional<MeshTiming> mesh;
@@ -28,6 +30,7 @@ Prediction predict(const Program& program, const Machine& machine) {
         Footprint footprint = footprint_of(survey);
         StageFigures figures = count_stage(survey, machine);
         figures.levels = levels_of(survey, footprint, machine);
+        figures.accesses = count_accesses(survey, tags, machine);
 
         StageVerdict& verdict = prediction.stages.emplace_back();
         if (mesh) {

@@ -67,3 +67,17 @@ gmem:
   reads_in_flight: 1              # mag_mem_port.v; more is a what-if that no measurement covers
 dram:
   preset: ddr4                    # the board's memory; read when gmem.model is banked
+energy:                           # for 32 bytes; none of these is measured
+  gmem_read: 5120 pJ              # estimate: 20 pJ a bit for DDR4 with its interface
+  gmem_write: 5120 pJ             # estimate: as a read
+  staging_read: 150 pJ            # estimate: 0.6 pJ a bit for a deep FPGA memory
+  staging_write: 150 pJ           # estimate: as a read
+  l1_read: 40 pJ                  # estimate: 0.15 pJ a bit for FPGA block RAM
+  l1_write: 40 pJ                 # estimate: as a read
+  accumulator_read: 40 pJ         # estimate: as the L1
+  accumulator_write: 40 pJ        # estimate: as the L1
+  vector_l1_read: 40 pJ           # estimate: as the L1
+  vector_l1_write: 40 pJ          # estimate: as the L1
+  mac: 2 pJ                       # estimate: a 7-bit product in an FPGA's DSP block
+  vector_operation: 15 pJ         # estimate: a 24-bit floating-point step in FPGA logic
+  flit_hop: 100 pJ                # estimate: a queue's write and read, and the wires

@@ -20,6 +20,7 @@ public:
                    options.observer},
           system_(machine.is_mesh() ? make_streamed_system(context_, [this] { scheduler_.pause(); })
                                     : make_launched_system(context_)) {
+        context_.meter.attach(program, machine);
         std::vector<std::string> names;
         for (const auto& unit : system_->units()) {
             names.push_back(unit->label());
@@ -70,6 +71,7 @@ private:
         }
         result_.complete = outcome == Scheduler::Outcome::drained;
         system_->collect(index + 1 == std::ssize(program_.stages));
+        context_.meter.close(context_.figures);
         if (context_.observer != nullptr) context_.observer->stage_ends(context_.figures.cycles);
         result_.figures.add(std::move(context_.figures),
                             result_.complete ? context_.stage->repeats : 1);
@@ -89,6 +91,7 @@ private:
             grid != nullptr ? place(*grid, context_.machine) : Placement{.waves = 1};
         context_.figures = {.waves = context_.placement.waves};
         context_.figures.instructions.resize(instruction_count(stage));
+        context_.meter.open(stage);
         if (context_.observer != nullptr) context_.observer->stage_begins(index);
         for (const auto& unit : system_->units()) unit->ledger().open(context_.origin);
         system_->start();

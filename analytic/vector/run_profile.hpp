@@ -55,6 +55,9 @@ struct RunProfile {
     std::vector<RunPart> parts;
     /// Elements through arithmetic steps and reductions.
     Count operations = 0;
+    /// Words of L1 that loads read and stores write.
+    Count loaded_words = 0;
+    Count stored_words = 0;
 };
 
 }  // namespace tpusim

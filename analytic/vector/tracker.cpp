@@ -80,6 +80,9 @@ Count VectorTracker::read_instruction(Count pc, Reading& reading) {
 
     if (vec::is_arithmetic(op) || (op == Opcode::red && word.reduction() < vec::Reduction::any)) {
         reading.profile.operations = checked_add(reading.profile.operations, words * length_);
+    } else if (op == Opcode::ld || op == Opcode::st) {
+        (op == Opcode::ld ? reading.profile.loaded_words : reading.profile.stored_words) +=
+            vec::words_of(length_, word.format().value_or(NumberFormat::fp16));
     } else if (op == Opcode::setvl) {
         length_ = std::clamp<Count>(scalars_[word.a()], 1, core_->max_length);
     } else if (op == Opcode::setmode) {
@@ -111,12 +114,14 @@ Count VectorTracker::read_loop(Count pc, Reading& reading) {
     if (trips < kLoopPasses || reading.halted || next != end) return next;
 
     const IssueClock before = reading.clock;
-    const Count operations_before = profile.operations;
+    const std::array totals = {&profile.operations, &profile.loaded_words, &profile.stored_words};
+    const std::array totals_before = {*totals[0], *totals[1], *totals[2]};
     profile.parts.emplace_back();
     pass();
     const Count further = trips - kLoopPasses;
-    profile.operations = checked_add(profile.operations,
-                                     checked_mul(profile.operations - operations_before, further));
+    for (std::size_t i = 0; i < totals.size(); ++i) {
+        *totals[i] = checked_add(*totals[i], checked_mul(*totals[i] - totals_before[i], further));
+    }
     if (profile.parts.back().segments.empty()) {
         profile.parts.pop_back();
         reading.clock.extrapolate(before, further);

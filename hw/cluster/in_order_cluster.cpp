@@ -122,8 +122,9 @@ void InOrderCluster::begin_fill(const Fill& fill, Cycles now) {
     const std::vector<Coord> receivers = receivers_of(fill);
     requester_ = fabric_.mesh.endpoint(receivers.front());
     const bool asks = requester_ == port_.self();
-    context_.executed(*current_.instruction,
-                      asks ? context_.machine.entry_bytes(fill.format) * fill.entries : 0_B);
+    const Bytes asked = asks ? context_.machine.entry_bytes(fill.format) * fill.entries : 0_B;
+    context_.executed(*current_.instruction, asked);
+    context_.meter.fill(ledger_.unit(), current_, asked);
     if (!asks) return;
     ReadRequest request{.address = current_.address,
                         .entries = fill.entries,
@@ -186,7 +187,10 @@ void InOrderCluster::write_entry(Side side, Count entry, Cycles now) {
 void InOrderCluster::start_sweep(Cycles now) {
     const Gemm& gemm = *current_.as<Gemm>();
     const bool to_memory = gemm.emit && std::holds_alternative<Window>(*gemm.emit);
-    context_.executed(*current_.instruction, to_memory ? kWordBytes * (gemm.gm * gemm.gn) : 0_B);
+    const Bytes written = to_memory ? kWordBytes * (gemm.gm * gemm.gn) : 0_B;
+    context_.executed(*current_.instruction, written);
+    context_.meter.sweep(ledger_.unit(), current_);
+    context_.meter.drain(current_, written);
     if (gemm.emit) writer_.aim(*gemm.emit, current_);
     ledger_.work(now, array_.start_sweep(current_, now), current_.id());
     retire(now, now + kSweepRetires);
@@ -195,8 +199,9 @@ void InOrderCluster::start_sweep(Cycles now) {
 void InOrderCluster::start_drain(Cycles now) {
     const Drain& drain = *current_.as<Drain>();
     const auto* transfer = std::get_if<Transfer>(&drain.to);
-    context_.executed(*current_.instruction,
-                      drain.fused || transfer != nullptr ? 0_B : kWordBytes * drain.subtiles);
+    const Bytes written = drain.fused || transfer != nullptr ? 0_B : kWordBytes * drain.subtiles;
+    context_.executed(*current_.instruction, written);
+    context_.meter.drain(current_, written);
     if (drain.fused) {
         array_.await_results(drain.subtiles, now);
     } else {

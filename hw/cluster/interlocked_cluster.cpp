@@ -98,12 +98,14 @@ void InterlockedCluster::start_fill(const Scoreboard::Entry& entry, Cycles now) 
     counters.l1_fill_bytes += extent.size.count();
     count_l1_write(counters, fill.side, fill.entries * machine_.entry_elements());
     context_.executed(*issued.instruction, asked);
+    context_.meter.fill(ledger_.unit(), issued, asked);
 }
 
 void InterlockedCluster::start_sweep(const Issued& issued, Cycles now) {
     const Gemm& gemm = *issued.as<Gemm>();
     if (datapath_) datapath_->sweep(issued);
     count_sweep(context_, issued);
+    context_.meter.sweep(ledger_.unit(), issued);
     ++context_.figures.counters.instructions;
     context_.executed(*issued.instruction);
 
@@ -132,10 +134,12 @@ void InterlockedCluster::start_drain(const Issued& issued, Cycles now) {
     context_.executed(*issued.instruction, window != nullptr ? size : 0_B);
     const double rate = machine_.cluster.drain_bandwidth;
     if (window == nullptr) {
+        context_.meter.vector_receive(size);
         if (datapath_) vector_->receive_words(issued.address, values);
         post(cycle_after(now.real() + size.real() / rate), static_cast<Handle>(Engine::drain));
         return;
     }
+    context_.meter.drain(issued, size);
     const Extent extent = extent_of(*window, issued.address, drain.subtiles, subtile_bytes);
     if (datapath_) {
         extent.for_each_run([&](Count address, Bytes offset, Bytes length) {
@@ -171,6 +175,7 @@ void InterlockedCluster::write_l1(Side side, Count first_word, Count words,
                                    vector_->label(), first_word, first_word + words - 1,
                                    machine_.cluster.l1_size.count() / kWordBytes.count()));
     }
+    context_.meter.receive(side == Side::a ? Buffer::l1_a : Buffer::l1_b, size);
     count_l1_write(context_.figures.counters, side,
                    size.count() / element_bytes(NumberFormat::fp16).count());
     if (datapath_) std::copy(bytes.begin(), bytes.end(), datapath_->l1(side, offset, size).begin());

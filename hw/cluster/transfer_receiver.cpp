@@ -100,6 +100,7 @@ void TransferReceiver::open_burst(const Flit& flit, Cycles now) {
 void TransferReceiver::take_word(const Flit& flit, Cycles now) {
     const Buffer buffer = burst_->buffer;
     const Count offset = burst_->address++;
+    fabric_.context.meter.receive(buffer, kWordBytes);
     if (buffer == Buffer::accumulator && offset % 2 == 1) {
         subtile_pending_ = flit;
         pending_offset_ = offset;

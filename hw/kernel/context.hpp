@@ -2,6 +2,7 @@
 
 #include <string>
 
+#include "hw/kernel/access_meter.hpp"
 #include "hw/kernel/calendar.hpp"
 #include "hw/memory/sparse_memory.hpp"
 #include "hw/observer.hpp"
@@ -26,6 +27,7 @@ struct Context {
     Cycles origin;
     /// What has been counted in it so far.
     StageFigures figures;
+    AccessMeter meter;
 
     /// Counts one execution; `moved` is what it asks of memory or sends there.
     void executed(const Instruction& instruction, Bytes moved = {}) {

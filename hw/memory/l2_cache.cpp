@@ -60,12 +60,15 @@ void L2Cache::look_up(Packet& packet, Cycles now) {
     Line& line = claim(line_number, position % sets_ * shape_.slices + slice, now, ready);
     const Beats beats = beats_of(packet);
     Counters& counters = context_.figures.counters;
+    context_.meter.memory_touched(packet.address, packet.size);
     Cycles unloaded;
     if (packet.write) {
         counters.l2_write_bytes += packet.size.count();
+        context_.meter.memory_stores(packet.size);
         line.dirty |= beats;
     } else {
         counters.l2_read_bytes += packet.size.count();
+        context_.meter.memory_delivers(packet.size * packet.receivers);
         if (const Beats missing = beats & ~line.valid; missing != 0) {
             line.filled_at =
                 std::max(line.filled_at, access_dram(line_number, missing, false, now));

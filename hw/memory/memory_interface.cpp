@@ -72,6 +72,8 @@ void MemoryInterface::grant(int port, Cycles now) {
     const Burst burst = channel.presented().pop();
     channel.released_at = now + 1_cy;
     favoured_[arbiter] = port + 1;
+    context_.meter.memory_touched(burst.address, kWordBytes * burst.words);
+    if (write) context_.meter.memory_stores(kWordBytes * burst.words);
     if (arbiter == staging) {
         use_staging(port, burst, write, now);
     } else if (write) {

@@ -70,6 +70,7 @@ Handle ReadEngine::load_entry(const Piece& piece) {
 }
 
 Flit ReadEngine::respond(Cycles now) {
+    fabric_.context.meter.memory_delivers(kWordBytes);
     if (!sending_) return respond_with_word(now);
     Entry& entry = *sending_;
     const ReadRequest& request = fabric_.requests[entry.piece.request];

@@ -207,6 +207,8 @@ Engine::Outcome Engine::move() {
         computed_.set(word_.destination());
     }
     const Cycles busy = issue_->move(word_, words);
+    if (op == Opcode::ld) loaded_words_ += words;
+    if (op == Opcode::st) stored_words_ += words;
 
     // Words may land in L1 at any time, so a load or a store must not run ahead of the clock.
     if (serial_ && op == Opcode::st) {

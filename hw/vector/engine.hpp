@@ -67,6 +67,9 @@ public:
     void note_l1_write(Cycles cycle);
     /// Elements through arithmetic steps and reductions, since this was last called.
     Count take_operations() { return std::exchange(operations_, 0); }
+    /// Likewise, the words of L1 that loads have read and stores have written.
+    Count take_loaded_words() { return std::exchange(loaded_words_, 0); }
+    Count take_stored_words() { return std::exchange(stored_words_, 0); }
 
 private:
     /// The part of the current instruction that follows its pause.
@@ -126,6 +129,8 @@ private:
     /// The cycles in which words from outside were written, which a store must go around.
     std::vector<Cycles> port_taken_;
     Count operations_ = 0;
+    Count loaded_words_ = 0;
+    Count stored_words_ = 0;
     std::string fault_;
 };
 

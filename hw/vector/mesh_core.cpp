@@ -135,6 +135,7 @@ void MeshCore::take_transfer(const Flit& flit, Cycles now) {
                                  to_string(fabric_.mesh.cell(flit.from)),
                                  to_string(fabric_.mesh.cell(burst_sender_))));
     }
+    context_.meter.vector_receive(kWordBytes);
     write_word(burst_->address++, flit, now);
     if (--burst_->words > 0) return;
     if (burst_->signal) {

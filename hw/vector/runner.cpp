@@ -24,6 +24,8 @@ void Runner::configure(const Issued& envelope, Cursor::Code code, Cycles now) {
 
 void Runner::start(const Issued& run, Cycles now, Cycles from) {
     run_ = run;
+    context_.meter.vector_holds(owner_.ledger().unit(), run.vector_l1,
+                                run.as<VectorRun>()->taken_words);
     owner_.ledger().enter(now, Cause::working, run_.id());
     pause_ = engine_.start(run.as<VectorRun>()->pc, from);
 }
@@ -38,6 +40,7 @@ void Runner::reach_pause(Cause waiting) {
     if (pause_.stalled > 0_cy) ledger.enter(pause_.at - pause_.stalled, Cause::hazard, run_.id());
     ledger.enter(pause_.at, waiting, run_.id());
     context_.figures.counters.vector_operations += engine_.take_operations();
+    context_.meter.vector_work(engine_.take_loaded_words(), engine_.take_stored_words());
     if (pause_.what == Pause::For::fault) fail(pause_.at, engine_.fault());
     if (pause_.what == Pause::For::copy) count_copy();
 }
@@ -46,12 +49,16 @@ void Runner::count_copy() {
     const Copy& copy = engine_.copy();
     const Bytes size = kWordBytes * copy.words;
     Counters& counters = context_.figures.counters;
+    AccessMeter& meter = context_.meter;
+    meter.vector_holds(owner_.ledger().unit(), copy.word.l1_word(), copy.words);
     if (copy.is_transfer()) {
         counters.transfer_bytes += size.count();
         return;
     }
     (copy.is_fill() ? counters.vector_fill_bytes : counters.drain_bytes) += size.count();
     context_.figures.instructions[run_.id()].moved += size;
+    if (copy.is_fill()) return meter.vector_fill(copy.descriptor.base, size);
+    meter.vector_drain(copy.descriptor.base, size);
 }
 
 void Runner::require_memory(Count address, Count words) const {

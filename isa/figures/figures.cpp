@@ -71,6 +71,7 @@ void Figures::add(StageFigures stage, Count repeats) {
     cycles += stage.cycles * repeats;
     counters.add(stage.counters, repeats);
     by_cause.add(stage.by_cause, repeats);
+    accesses.add(stage.accesses, repeats);
     stages.push_back(std::move(stage));
 }
 

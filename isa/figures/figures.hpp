@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "isa/base/count.hpp"
+#include "isa/figures/accesses.hpp"
 
 // What both models say about a run. figures.cpp declares each figure's name, unit and meaning.
 
@@ -124,6 +125,7 @@ struct StageFigures {
     std::vector<InstructionFigures> instructions;
     std::vector<ResourceFigures> resources;
     std::vector<LevelFigures> levels;
+    AccessCounts accesses;
 };
 
 struct Figures {
@@ -131,6 +133,7 @@ struct Figures {
     Cycles cycles;
     Counters counters;
     ByCause by_cause;
+    AccessCounts accesses;
 
     /// Appends a stage, and adds it `repeats` times to the totals.
     void add(StageFigures stage, Count repeats);

@@ -49,5 +49,6 @@ constexpr Range bytes(double lowest, double highest) { return {Measure::size, lo
 constexpr Range kBandwidth{Measure::bandwidth, 0.01, 1e7};
 
 std::vector<Parameter> vector_parameters();
+std::vector<Parameter> energy_parameters();
 
 }  // namespace tpusim::declare

@@ -138,6 +138,24 @@ struct Machine {
         Cycles refresh;
     } dram;
 
+    /// In picojoules.
+    struct Energy {
+        /// For 32 bytes.
+        struct Word {
+            double read = 0;
+            double write = 0;
+        };
+        Word gmem;
+        Word staging;
+        Word l2;
+        Word l1;
+        Word accumulator;
+        Word vector_l1;
+        double mac = 0;
+        double vector_operation = 0;
+        double flit_hop = 0;
+    } energy;
+
     /// Constants of the analytic model alone, where a config gives them. Read them through
     /// cost_constant(), which derives the others from the fields above.
     struct Cost {

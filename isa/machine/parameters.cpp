@@ -203,7 +203,7 @@ Table all_parameters() {
     Table all;
     for (const auto section :
          {network_parameters, dispatch_parameters, cluster_parameters, vector_parameters,
-          memory_parameters, dram_parameters, cost_parameters}) {
+          memory_parameters, dram_parameters, energy_parameters, cost_parameters}) {
         for (Parameter& declared : section()) all.push_back(std::move(declared));
     }
     return all;

@@ -1,5 +1,6 @@
 #include "sim/report/figures_json.hpp"
 
+#include "sim/report/access_json.hpp"
 #include "sim/report/utilisation.hpp"
 
 namespace tpusim {
@@ -43,10 +44,12 @@ Json figures_json(const Figures& figures, const std::vector<StageVerdict>* verdi
                   const Program& program, const Machine& machine) {
     Json json = Json::object();
     add_totals(json, figures.cycles, figures.counters, figures.by_cause, machine);
+    add_access_json(json, figures.accesses, figures.counters, program, machine);
     Json stages = Json::array();
     for (std::size_t i = 0; i < figures.stages.size(); ++i) {
         const StageFigures& stage = figures.stages[i];
         Json entry = stage_json(stage, program.stages[i], machine);
+        add_access_json(entry, stage.accesses, stage.counters, program, machine);
         if (verdicts != nullptr) {
             entry.set("bottleneck", (*verdicts)[i].bottleneck)
                 .set("ideal_ns", (*verdicts)[i].ideal_ns);
@@ -70,6 +73,7 @@ Json causes_json(const ByCause& cycles) {
 
 Json simulation_json(const Simulation& simulation, const Program& program, const Machine& machine) {
     Json json = figures_json(simulation.figures, nullptr, program, machine);
+    add_conservation_json(json, simulation.figures, machine, !simulation.complete);
     Json units = Json::array();
     for (const UnitFigures& unit : simulation.units) {
         units.push(
@@ -82,6 +86,7 @@ Json simulation_json(const Simulation& simulation, const Program& program, const
 Json prediction_json(const Prediction& prediction, const Program& program, const Machine& machine) {
     Json json = figures_json(prediction.figures, &prediction.stages, program, machine);
     json.set("ideal_ns", prediction.ideal_ns).set("peak_ideal_ns", prediction.peak_ideal_ns);
+    add_conservation_json(json, prediction.figures, machine, false);
     Json bracket;
     if (prediction.bracket)
         bracket.set("low", prediction.bracket->low).set("high", prediction.bracket->high);

@@ -1,0 +1,69 @@
+#include "isa/figures/conservation.hpp"
+
+#include <fmt/core.h>
+
+#include "isa/base/text.hpp"
+
+namespace tpusim {
+namespace {
+
+/// Two figures that are counted in different places, and must be equal.
+struct Balance {
+    std::string_view one;
+    Count one_count;
+    std::string_view other;
+    Count other_count;
+};
+
+std::array<Balance, 10> balances_of(const StageFigures& stage, const Machine& machine) {
+    const Counters& counters = stage.counters;
+    const AccessCounts& counts = stage.accesses;
+    Accesses memory;
+    Accesses units;
+    for (const Storage level : kStorages)
+        (level < Storage::l1 ? memory : units).add(counts.total(level));
+    const Storage shared = machine.is_mesh() ? Storage::staging : Storage::l2;
+    const Count filled = checked_add(counters.l1_fill_bytes, counters.vector_fill_bytes);
+    const Accesses accumulator = counts.total(Storage::accumulator);
+    const Count sum_bytes = element_bytes(NumberFormat::fp32).count();
+    return {{
+        {"bytes read from memory times their multicast", counts.delivered.count(),
+         "bytes filled into units", filled},
+        {"bytes written into memory", counts.stored.count(), "bytes drained", counters.drain_bytes},
+        {"the tensors' updates of memory", memory.updates.count(), "bytes drained",
+         counters.drain_bytes},
+        {"the tensors' fills", units.fills.count(), "bytes delivered by memory and by other units",
+         checked_add(counts.delivered.count(), counters.transfer_bytes)},
+        {"the tensors' reads of the L2 or staging store", counts.total(shared).reads.count(),
+         "bytes that it served", checked_add(counters.l2_read_bytes, counters.staging_read_bytes)},
+        {"reads of side A times the array's columns",
+         checked_mul(counters.l1_a_reads, machine.cluster.subtile), "multiply-adds", counters.macs},
+        {"reads of side B times the array's rows",
+         checked_mul(counters.l1_b_reads, machine.cluster.subtile), "multiply-adds", counters.macs},
+        {"accumulator updates times the array's depth",
+         checked_mul(accumulator.updates.count() / sum_bytes, machine.cluster.entry_depth),
+         "multiply-adds", counters.macs},
+        {"accumulator updates that are no first touch",
+         (accumulator.updates - counts.first_touches).count() / sum_bytes, "accumulator reads",
+         counters.accumulator_reads},
+        {"fills of the outermost level", counts.total(Storage::gmem).fills.count(), "allowed", 0},
+    }};
+}
+
+}  // namespace
+
+std::vector<std::string> conservation_faults(const Figures& figures, const Machine& machine,
+                                             bool cut_short) {
+    std::vector<std::string> faults;
+    for (Count i = 0; i < std::ssize(figures.stages) - (cut_short ? 1 : 0); ++i) {
+        for (const Balance& balance : balances_of(figures.stages[i], machine)) {
+            if (balance.one_count == balance.other_count) continue;
+            faults.push_back(fmt::format("stage {}: {} are {}, against {} {}", i + 1, balance.one,
+                                         grouped(balance.one_count), grouped(balance.other_count),
+                                         balance.other));
+        }
+    }
+    return faults;
+}
+
+}  // namespace tpusim

@@ -1,0 +1,118 @@
+#include "sim/report/access_text.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <map>
+
+#include "isa/base/text.hpp"
+#include "isa/figures/conservation.hpp"
+#include "isa/figures/energy.hpp"
+#include "isa/figures/tensor_tags.hpp"
+#include "sim/report/table.hpp"
+
+namespace tpusim {
+namespace {
+
+std::string level_title(Storage level) {
+    constexpr std::array<const char*, kStorages.size()> kTitles = {
+        "gmem", "staging", "L2", "L1", "accumulator", "vector L1"};
+    return kTitles[static_cast<std::size_t>(level)];
+}
+
+std::string beside(const std::string& shown, const std::string& analytic) {
+    return shown == analytic ? shown : fmt::format("{} ({})", shown, analytic);
+}
+
+void add_level_rows(TableRows& text, const Energy& shown, const Energy& analytic,
+                    const Program& program, const Machine& machine) {
+    std::map<std::pair<Storage, std::optional<TensorTag>>, std::pair<AccessRow, AccessRow>> rows;
+    for (const AccessRow& row : shown.rows) rows[{row.level, row.tensor}].first = row;
+    for (const AccessRow& row : analytic.rows) rows[{row.level, row.tensor}].second = row;
+    const char* untagged = machine.is_mesh() ? "(rest of beats)" : "(all)";
+    for (const auto& [key, pair] : rows) {
+        const auto& [level, tensor] = key;
+        std::vector<std::string> cells = {level_title(level),
+                                          tensor ? excerpt(name(*tensor, program)) : untagged};
+        for (const auto field : {&Accesses::reads, &Accesses::fills, &Accesses::updates}) {
+            cells.push_back(beside(grouped((pair.first.accesses.*field).count()),
+                                   grouped((pair.second.accesses.*field).count())));
+        }
+        cells.push_back(
+            beside(energy_text(pair.first.energy_pj), energy_text(pair.second.energy_pj)));
+        text.push_back(std::move(cells));
+    }
+}
+
+std::string conservation_text(const Simulation* simulation, const Figures& analytic,
+                              const Machine& machine) {
+    std::string text;
+    const auto check = [&](const char* model, const Figures& figures, bool cut_short) {
+        for (const std::string& fault : conservation_faults(figures, machine, cut_short)) {
+            text += fmt::format("  The {} counts are NOT conserved in {}.\n", model, fault);
+        }
+    };
+    if (simulation != nullptr) check("simulated", simulation->figures, !simulation->complete);
+    check("analytic", analytic, false);
+    if (!text.empty()) return text;
+    return fmt::format("  Counts are conserved{}.\n",
+                       simulation != nullptr ? " in both models" : "");
+}
+
+}  // namespace
+
+std::string energy_text(double picojoules) {
+    for (const char* unit : {"pJ", "nJ", "uJ", "mJ"}) {
+        if (picojoules < 999.5) return fmt::format("{:.3g} {}", picojoules, unit);
+        picojoules /= 1000;
+    }
+    return picojoules < 999.5 ? fmt::format("{:.3g} J", picojoules)
+                              : fmt::format("{:.0f} J", picojoules);
+}
+
+std::string energy_summary(const Figures& figures, const Machine& machine) {
+    constexpr std::size_t kLargestParts = 3;
+    const Energy energy = energy_of(figures.accesses, figures.counters, machine);
+    const double total = energy.total_pj();
+    std::string text = energy_text(total);
+    if (total == 0) return text;
+    if (figures.counters.macs > 0) {
+        text += fmt::format(", {} a multiply-add",
+                            energy_text(total / static_cast<double>(figures.counters.macs)));
+    }
+    std::vector<std::pair<double, std::string>> parts = {{energy.network_pj, "network"},
+                                                         {energy.macs_pj, "MACs"},
+                                                         {energy.vector_pj, "vector lanes"}};
+    for (const Storage level : kStorages)
+        parts.emplace_back(energy.level_pj(level), level_title(level));
+    std::ranges::sort(parts, std::greater<>());
+    for (std::size_t i = 0; i < kLargestParts && parts[i].first > 0; ++i) {
+        text += fmt::format("{} {} {:.0f}%", i == 0 ? ':' : ',', parts[i].second,
+                            100 * parts[i].first / total);
+    }
+    return text;
+}
+
+std::string access_table(const Simulation* simulation, const Figures& analytic,
+                         const Program& program, const Machine& machine) {
+    const Figures& figures = simulation != nullptr ? simulation->figures : analytic;
+    const Energy shown = energy_of(figures.accesses, figures.counters, machine);
+    const Energy predicted = energy_of(analytic.accesses, analytic.counters, machine);
+    TableRows rows = {{"level", "tensor", "reads", "fills", "updates", "energy"}};
+    add_level_rows(rows, shown, predicted, program, machine);
+    const auto add_part = [&](const char* part, double one, double other) {
+        if (one == 0 && other == 0) return;
+        rows.push_back({part, "", "", "", "", beside(energy_text(one), energy_text(other))});
+    };
+    add_part("network", shown.network_pj, predicted.network_pj);
+    add_part("MACs", shown.macs_pj, predicted.macs_pj);
+    add_part("vector lanes", shown.vector_pj, predicted.vector_pj);
+    add_part("total", shown.total_pj(), predicted.total_pj());
+    const char* source = simulation != nullptr
+                             ? "simulated, and analytic in parentheses where that differs"
+                             : "analytic";
+    return fmt::format("Accesses in bytes, {}\n{}{}", source, table_text(rows, "<<>>>>"),
+                       conservation_text(simulation, analytic, machine));
+}
+
+}  // namespace tpusim

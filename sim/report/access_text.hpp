@@ -1,0 +1,20 @@
+#pragma once
+
+#include <string>
+
+#include "hw/simulate.hpp"
+
+namespace tpusim {
+
+/// "1.52 mJ".
+std::string energy_text(double picojoules);
+
+/// One line with no newline: "1.52 mJ, 0.98 pJ a multiply-add: gmem 41%, MACs 30%, L1 12%".
+std::string energy_summary(const Figures& figures, const Machine& machine);
+
+/// Reads, fills, updates and energy for each level and tensor, and whether they are conserved.
+/// A cell also shows the analytic figure where that differs. `simulation` may be null.
+std::string access_table(const Simulation* simulation, const Figures& analytic,
+                         const Program& program, const Machine& machine);
+
+}  // namespace tpusim
