@@ -26,7 +26,8 @@ NumberFormat checked_operand_format(const Machine& machine, std::optional<Number
 
 Compilation::Compilation(const Workload& workload, const Machine& machine,
                          const CompileOptions& options)
-    : machine_(machine),
+    : workload_(workload),
+      machine_(machine),
       options_(options),
       operand_format_(checked_operand_format(machine, options.dtype)),
       allocator_(machine) {
@@ -62,11 +63,20 @@ Stored Compilation::read(TensorId id, const TensorLayout& layout, NumberFormat f
     return copy;
 }
 
-Stored Compilation::write(TensorId id, const TensorLayout& layout, NumberFormat format) {
+Count Compilation::readers(TensorId id) const {
+    Count count = 0;
+    for (const Call& call : workload_.calls) {
+        for (const auto& [operand, tensor] : call.inputs) count += tensor == id ? 1 : 0;
+    }
+    return count;
+}
+
+Stored Compilation::write(TensorId id, const TensorLayout& layout, NumberFormat format,
+                          Bytes spare) {
     TensorState& tensor = tensors_[id];
     const std::string suffix =
         tensor.copies.empty() ? "" : fmt::format(".{}", tensor.copies.size() + 1);
-    return tensor.copies.emplace_back(scratch(tensor.logical.name + suffix, layout, format));
+    return tensor.copies.emplace_back(scratch(tensor.logical.name + suffix, layout, format, spare));
 }
 
 TensorId Compilation::gathered(TensorId source, const std::string& suffix, Shape shape,
@@ -91,10 +101,26 @@ TensorId Compilation::temporary(const std::string& suffix, Shape shape) {
 }
 
 Stored Compilation::scratch(const std::string& name, const TensorLayout& layout,
-                            NumberFormat format) {
+                            NumberFormat format, Bytes spare) {
     Stored stored{0, layout, format};
-    stored.address = allocator_.allocate(name, stored.size());
+    stored.address = allocator_.allocate(name, stored.size() + spare);
     compiled_.program.tensors.push_back({name, stored.address, stored.size()});
+    return stored;
+}
+
+Stored Compilation::constant(const std::string& suffix, const TensorLayout& layout,
+                             NumberFormat format,
+                             const std::function<Count(Count row, Count column)>& value) {
+    Stored stored = scratch(call_->name + "." + suffix, layout, format);
+    if (!options_.data_seed) return stored;
+    const Extent matrix = layout.padded();
+    std::vector<float> values(matrix.area());
+    for (Count i = 0; i < matrix.area(); ++i) {
+        values[i] = static_cast<float>(value(i / matrix.columns, i % matrix.columns));
+    }
+    HostWrite write{stored.address, std::vector<std::uint8_t>(stored.size().count())};
+    encode_elements(format, values.data(), write.bytes.data(), matrix.area());
+    add_host_step(std::move(write));
     return stored;
 }
 

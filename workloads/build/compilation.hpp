@@ -41,18 +41,29 @@ public:
     /// The tensor in this layout. The host packs what it supplies; anything else is converted
     /// where it must be, ahead of the next stage, and must already have this format.
     Stored read(TensorId id, const TensorLayout& layout, NumberFormat format, Side side = Side::a);
-    /// Room for a call's output.
-    Stored write(TensorId id, const TensorLayout& layout, NumberFormat format);
+    /// Room for a call's output, and `spare` bytes after it that the kernel may write too.
+    Stored write(TensorId id, const TensorLayout& layout, NumberFormat format, Bytes spare = {});
+    /// An output that lies in memory which the call already has.
+    void alias(TensorId id, const Stored& stored) { tensors_[id].copies.push_back(stored); }
+    /// How many operands of calls name this tensor.
+    [[nodiscard]] Count readers(TensorId id) const;
+    /// Whether this is the last call, whose output is the workload's result.
+    [[nodiscard]] bool at_last_call() const { return call_ == &workload_.calls.back(); }
     /// A new tensor that the host gathers from `source`; what it does not copy is zero.
     TensorId gathered(TensorId source, const std::string& suffix, Shape shape, Gather gather);
     /// A new tensor between two stages of one kernel, to write() and then read().
     TensorId temporary(const std::string& suffix, Shape shape);
     /// Zeroed memory that belongs to no tensor of the workload.
-    Stored scratch(const std::string& name, const TensorLayout& layout, NumberFormat format);
+    Stored scratch(const std::string& name, const TensorLayout& layout, NumberFormat format,
+                   Bytes spare = {});
+    /// A row-major table of the call's own, which the host writes where data is embedded.
+    Stored constant(const std::string& suffix, const TensorLayout& layout, NumberFormat format,
+                    const std::function<Count(Count row, Count column)>& value);
 
     /// Named after the call, and `part` of it where it has several. It takes the call's layer and
     /// repeats. The reference lasts until the next stage is added.
     Stage& add_stage(std::variant<Grid, Round> work, const std::string& part = "");
+    Stage& last_stage() { return compiled_.program.stages.back(); }
     /// Happens ahead of the next stage. Kernels write their constants so, where data is embedded.
     void add_host_step(std::variant<HostWrite, HostExpect, HostCopy> action);
     /// For the report; a repeated one is kept once.
@@ -65,6 +76,7 @@ public:
     Compiled take();
 
 private:
+    const Workload& workload_;
     const Machine& machine_;
     const CompileOptions& options_;
     NumberFormat operand_format_;

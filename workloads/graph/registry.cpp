@@ -1,7 +1,9 @@
 #include "isa/base/text.hpp"
+#include "workloads/attention/attention.hpp"
 #include "workloads/conv/conv_kernel.hpp"
 #include "workloads/gemm/gemm_kernel.hpp"
 #include "workloads/graph/kernel.hpp"
+#include "workloads/vector/kernels.hpp"
 
 namespace tpusim {
 
@@ -10,6 +12,10 @@ const std::vector<Kernel>& kernels() {
         std::vector<Kernel> list;
         list.push_back(gemm_kernel());
         list.push_back(conv_kernel());
+        for (const auto family :
+             {layer_kernels, elementwise_kernels, row_kernels, attention_kernels}) {
+            for (Kernel& kernel : family()) list.push_back(std::move(kernel));
+        }
         return list;
     }();
     return all;

@@ -1,0 +1,264 @@
+#include <algorithm>
+
+#include "workloads/attention/flash.hpp"
+#include "workloads/build/cheapest.hpp"
+#include "workloads/vector/lower.hpp"
+
+namespace tpusim {
+namespace {
+
+using vec::kChunk;
+using vec::Opcode;
+using vec::v;
+
+constexpr Count kMostKeyBlocks = 8;
+constexpr Count kMostSplits = 32;
+enum MergeDescriptor : std::uint8_t { kParts, kMerged, kMergeWords };
+
+/// The query heads of one KV head are the rows of a tile, so its keys and values are read once.
+/// Where the context is split, split s takes blocks s, s + splits, and so on.
+class DecodeWriter {
+public:
+    DecodeWriter(Compilation& compilation, const Attention& attention, const FlashTile& tile,
+                 Count rows)
+        : compilation_(compilation),
+          attention_(attention),
+          format_(tile.format()),
+          rows_(rows),
+          key_blocks_(tile.key_blocks()),
+          head_blocks_(tile.head_blocks()),
+          blocks_(ceil_div(attention.keys, key_blocks_ * kChunk)),
+          items_(checked_mul(attention.batch, attention.kv_heads * attention.group / rows)),
+          part_words_((head_blocks_ + 1) * vec::words_of(rows * kChunk, NumberFormat::fp32)),
+          splits_(useful_splits()),
+          k_(cache(attention.k)),
+          v_(cache(attention.v)) {
+        // An instance's place in a block must be one of the grid's indices.
+        const bool blocked = attention.batch <= kChunk || attention.batch % kChunk == 0;
+        band_rows_ = blocked ? std::min(attention.batch, kChunk) : 1;
+        const Extent matrix{attention.batch, attention.q_width()};
+        const TensorLayout layout = blocked ? TensorLayout::tiled(1, matrix, {kChunk, kChunk}, {})
+                                            : word_rows(matrix, format_);
+        q_ = view_of_rows(read_in_like_blocks(compilation, attention.q, matrix, layout, format_));
+        output_ = view_of_rows(compilation.write(attention.output, layout, format_));
+        if (splits_.back() == 1) return;
+        const Extent parts{items_ * splits_.back(), part_words_ * kChunk / 2};
+        parts_ = compilation
+                     .scratch(compilation.call().name + ".parts",
+                              TensorLayout::row_major(parts, parts.columns), NumberFormat::fp32)
+                     .address;
+    }
+
+    void add_stages() {
+        // Any address will do to price a mask.
+        std::vector<std::vector<Grid>> ways;
+        ways.reserve(splits_.size());
+        for (const Count splits : splits_) {
+            ways.push_back(stages(splits, {0, TensorLayout::row_major({splits, kChunk}, kChunk)}));
+        }
+        const Count splits = splits_[cheapest(ways, compilation_.machine())];
+        std::vector<Count> last_visible(splits);
+        for (Count split = 0; split < splits; ++split) {
+            const Count block = (ceil_div(blocks_, splits) - 1) * splits + split;
+            last_visible[split] = attention_.keys - 1 - block * key_blocks_ * kChunk;
+        }
+        std::vector<Grid> chosen = stages(
+            splits, is_ragged(splits) ? mask_table(compilation_, last_visible, format_) : Stored{});
+        compilation_.add_stage(std::move(chosen.front()), splits > 1 ? "parts" : "");
+        if (splits > 1) compilation_.add_stage(std::move(chosen.back()), "merge");
+    }
+
+private:
+    /// Which sequence and heads an instance has.
+    struct Item {
+        Affine band;
+        Affine row;
+        Affine sequence;
+        Affine kv_head;
+        /// Among the tiles of a sequence.
+        Affine tile;
+        Affine number;
+    };
+
+    [[nodiscard]] FlashTile tile_for(Count splits) const {
+        return {compilation_, attention_, {rows_, key_blocks_, is_ragged(splits), splits > 1}};
+    }
+    [[nodiscard]] bool is_ragged(Count splits) const {
+        return round_up(blocks_, splits) * key_blocks_ * kChunk != attention_.keys;
+    }
+
+    /// In rising order. More would only add waves.
+    [[nodiscard]] std::vector<Count> useful_splits() const {
+        const Machine& machine = compilation_.machine();
+        const Count room = std::min(usable_l1_words(machine), machine.vector.max_walk);
+        const Count most = std::min({blocks_, kMostSplits, room / part_words_ - 1,
+                                     ceil_div(2 * machine.cluster_count(), items_)});
+        std::vector<Count> splits = {1};
+        for (Count wanted = 2; wanted <= most; ++wanted) {
+            const Count even = ceil_div(blocks_, ceil_div(blocks_, wanted));
+            const bool fills_wave = machine.cluster_count() / items_ == wanted;
+            if (even > splits.back() && (even >= 2 * splits.back() || fills_wave) &&
+                tile_for(even).fits(even) &&
+                merging_code(even).size() <= machine.vector.imem_words) {
+                splits.push_back(even);
+            }
+        }
+        return splits;
+    }
+
+    [[nodiscard]] BlockedBatch cache(TensorId id) const {
+        Count blocks = 0;
+        for (const Count splits : splits_) blocks = std::max(blocks, round_up(blocks_, splits));
+        return {compilation_,
+                id,
+                attention_.batch,
+                {attention_.keys, attention_.kv_width()},
+                {key_blocks_, head_blocks_},
+                blocks * key_blocks_,
+                format_};
+    }
+
+    Item add_dimensions(Nest& nest) const {
+        const Count tiles = attention_.group / rows_;
+        Item item{nest.dimension("band", attention_.batch / band_rows_),
+                  nest.dimension("sequence", band_rows_)};
+        item.sequence = item.band * band_rows_ + item.row;
+        item.kv_head = nest.dimension("kv_head", attention_.kv_heads);
+        item.tile = item.kv_head * tiles + nest.dimension("heads", tiles);
+        item.number = item.sequence * (attention_.kv_heads * tiles) + item.tile;
+        return item;
+    }
+
+    static Count chunk_bytes(const RowView& view) {
+        return view.chunk_stride > 0 ? view.chunk_stride : kWordBytes.count();
+    }
+    [[nodiscard]] Strides walk_of_heads(const RowView& view) const {
+        return {{rows_, head_blocks_ * chunk_bytes(view)}, {head_blocks_, chunk_bytes(view)}};
+    }
+    [[nodiscard]] Affine address_of(const RowView& view, const Item& item) const {
+        return item.band * view.band_stride + item.row * view.row_stride +
+               item.tile * (rows_ * head_blocks_ * chunk_bytes(view)) + view.address;
+    }
+    [[nodiscard]] Affine part_address(const Affine& part) const {
+        return part * (part_words_ * kWordBytes.count()) + parts_;
+    }
+
+    [[nodiscard]] std::vector<Grid> stages(Count splits, const Stored& mask) const {
+        const FlashTile tile = tile_for(splits);
+        const Count steps = ceil_div(blocks_, splits);
+        Nest nest;
+        const Item item = add_dimensions(nest);
+        const Affine split = nest.dimension("split", splits);
+        nest.setup([&] {
+            tile.setup(nest, is_ragged(splits) ? std::optional(mask) : std::nullopt, 0);
+            describe(nest, FlashTile::kRead, walk_of_heads(q_));
+            describe(
+                nest, FlashTile::kWritten,
+                splits > 1 ? Strides{{part_words_, kWordBytes.count()}} : walk_of_heads(output_));
+        });
+        if (is_ragged(splits))
+            nest.add(DescriptorBase{FlashTile::kMask, {split + tile.mask_word()}});
+        nest.add(DescriptorBase{FlashTile::kRead, {address_of(q_, item)}});
+        tile.gather_queries(nest);
+        const auto blocks_of = [&](const BlockedBatch& cache) {
+            return [&](const Affine& step) {
+                return cache.window(item.sequence, (Affine(steps - 1) - step) * splits + split,
+                                    item.kv_head);
+            };
+        };
+        tile.attend(
+            nest, {steps - 1, Nest::wave() * steps, blocks_of(k_), blocks_of(v_)},
+            splits > 1 ? part_address(item.number * splits + split) : address_of(output_, item));
+        if (splits == 1) return {nest.finish()};
+        return {nest.finish(), merging_stage(splits)};
+    }
+
+    /// The mean of the splits' outputs, weighted by their totals.
+    [[nodiscard]] Code merging_code(Count splits) const {
+        enum MergeRegister : std::uint8_t { kWeight = 1, kLargest, kSum, kFirstMean };
+        const Count block_words = part_words_ / (head_blocks_ + 1);
+        const auto mean = [](Count block) { return kFirstMean + static_cast<int>(block); };
+        Code code;
+        const auto load = [&](int to, Count split, Count block) {
+            code.add(vec::load(to, NumberFormat::fp32, kMergeWords,
+                               split * part_words_ + block * block_words));
+        };
+        code.length(rows_ * kChunk);
+        code.add(vec::fill(kParts, 0));
+        code.add(vec::barrier());
+        load(kLargest, 0, head_blocks_);
+        for (Count split = 1; split < splits; ++split) {
+            load(0, split, head_blocks_);
+            code.apply(Opcode::max, kLargest, v(kLargest), v(0));
+        }
+        for (Count split = 0; split < splits; ++split) {
+            const auto so_far = [&](int sum) { return split == 0 ? code.number(0) : v(sum); };
+            load(kWeight, split, head_blocks_);
+            code.apply(Opcode::sub, kWeight, v(kWeight), v(kLargest));
+            code.apply(Opcode::exp2, kWeight, v(kWeight));
+            code.apply(Opcode::add, kSum, v(kWeight), so_far(kSum));
+            for (Count block = 0; block < head_blocks_; ++block) {
+                load(0, split, block);
+                code.fma(mean(block), v(0), v(kWeight), so_far(mean(block)));
+            }
+        }
+        code.apply(Opcode::inv, kSum, v(kSum));
+        for (Count block = 0; block < head_blocks_; ++block) {
+            code.apply(Opcode::mul, 0, v(mean(block)), v(kSum));
+            code.add(vec::store(0, format_, kMergeWords, block * rows_));
+        }
+        code.add(vec::drain(kMerged, 0));
+        code.add(vec::halt());
+        return code;
+    }
+
+    [[nodiscard]] Grid merging_stage(Count splits) const {
+        Nest nest;
+        const Item item = add_dimensions(nest);
+        nest.setup([&] {
+            nest.add(merging_code(splits).instruction());
+            describe(nest, kParts, {{splits * part_words_, kWordBytes.count()}});
+            describe(nest, kMerged, walk_of_heads(output_));
+            describe_l1(nest, kMergeWords, {{part_words_, 1}});
+        });
+        nest.add(DescriptorBase{kParts, {part_address(item.number * splits)}});
+        nest.add(DescriptorBase{kMerged, {address_of(output_, item)}});
+        nest.add(VectorRun{});
+        return nest.finish();
+    }
+
+    Compilation& compilation_;
+    const Attention& attention_;
+    NumberFormat format_;
+    Count rows_;
+    Count key_blocks_;
+    Count head_blocks_;
+    /// A context's steps, the tiles of all sequences, and the words of one split's result.
+    Count blocks_;
+    Count items_;
+    Count part_words_;
+    std::vector<Count> splits_;
+    BlockedBatch k_;
+    BlockedBatch v_;
+    Count band_rows_ = 1;
+    RowView q_;
+    RowView output_;
+    Count parts_ = 0;
+};
+
+}  // namespace
+
+bool lower_flash_decode(Compilation& compilation, const Attention& attention) {
+    const Count most_rows = std::min(kChunk, compilation.machine().vector.max_length / kChunk);
+    const Count rows = divisor_up_to(attention.group, most_rows);
+    for (Count blocks = std::min(kMostKeyBlocks, ceil_div(attention.keys, kChunk)); blocks > 0;
+         blocks /= 2) {
+        const FlashTile tile(compilation, attention, {rows, blocks, true});
+        if (!tile.fits(1)) continue;
+        DecodeWriter(compilation, attention, tile, rows).add_stages();
+        return true;
+    }
+    return false;
+}
+
+}  // namespace tpusim

@@ -1,0 +1,110 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+
+#include "workloads/attention/attention.hpp"
+#include "workloads/vector/code.hpp"
+
+namespace tpusim {
+
+/// A tile of queries against one block of keys after another, on a crossbar's cluster and its
+/// vector core. A register holds 16 columns of every query, so the running maximum, sum and output
+/// stay in registers. The array sweeps the next block's scores and the last block's weights while
+/// the core works on this one.
+class FlashTile {
+public:
+    /// The descriptors that the caller points at memory, or at the mask in L1.
+    enum Descriptor : std::uint8_t { kRead, kWritten, kMask };
+
+    struct Shape {
+        /// Up to 16, or whole blocks of 16.
+        Count queries = 1;
+        /// In blocks of 16.
+        Count key_blocks = 1;
+        /// The first step hides keys: those whose column exceeds what the mask holds.
+        bool masked = false;
+        /// The output is fp32, and is followed by the base-2 logarithm of each query's total
+        /// weight.
+        bool partial = false;
+    };
+
+    FlashTile(const Compilation& compilation, const Attention& attention, Shape shape);
+
+    [[nodiscard]] bool fits(Count mask_words) const;
+    [[nodiscard]] NumberFormat format() const { return format_; }
+    [[nodiscard]] Count query_blocks() const { return gm_; }
+    [[nodiscard]] Count key_blocks() const { return shape_.key_blocks; }
+    [[nodiscard]] Count head_blocks() const { return db_; }
+    [[nodiscard]] Count mask_word() const { return mask_word_; }
+
+    /// Adds what runs once on each unit. A query's row of the mask is `mask_step` words on.
+    void setup(Nest& nest, const std::optional<Stored>& mask, Count mask_step) const;
+    /// Either brings the queries to side A: a fill, or the core, along kRead, block by block.
+    void fill_queries(Nest& nest, const Window& from) const;
+    void gather_queries(Nest& nest) const;
+
+    struct Steps {
+        /// After the first.
+        Affine later;
+        /// How many steps the unit has taken before, or 0.
+        Affine turn;
+        std::function<Window(const Affine& step)> keys;
+        std::function<Window(const Affine& step)> values;
+    };
+    /// Ends by writing the output along kWritten, from address `to`.
+    void attend(Nest& nest, const Steps& steps, const Affine& to) const;
+
+private:
+    [[nodiscard]] Place weights_place(const Affine& turn, Count unit) const;
+    [[nodiscard]] Place block_place(bool values, const Affine& turn) const;
+    void sweep_scores(Nest& nest, const Affine& turn) const;
+    void sweep_values(Nest& nest, const Affine& turn) const;
+    void run_softmax(Nest& nest, const Affine& turn, Count pc) const;
+    void run_on_products(Nest& nest, Count pc) const;
+
+    Count start_run();
+    Count write_softmax(bool first);
+    void write_accumulation();
+    Count write_finish();
+    Count write_gather();
+
+    const Machine& machine_;
+    Shape shape_;
+    NumberFormat format_;
+    double slope_;
+    bool whole_blocks_;
+    Count gm_;
+    Count db_;
+    // In the vector core's L1, after the scores.
+    Count products_word_;
+    Count weights_word_;
+    Count output_word_;
+    Count mask_word_;
+    Code code_;
+    struct Entries {
+        Count first, later, accumulate, finish, gather;
+    } entries_{};
+};
+
+/// A mask for FlashTile: word i lets a query see the columns up to `last_visible[i]`.
+Stored mask_table(Compilation& compilation, const std::vector<Count>& last_visible,
+                  NumberFormat format);
+
+/// A batch of matrices in blocks of 16 square, each padded with zeros to `blocks` rows of them, a
+/// multiple of `tile.rows`. A tensor that needs no padding is read where it lies.
+struct BlockedBatch {
+    BlockedBatch(Compilation& compilation, TensorId id, Count batch, Extent matrix,
+                 Extent blocks_of_tile, Count blocks, NumberFormat format);
+
+    /// One tile. `row` and `column` count tiles.
+    [[nodiscard]] Window window(const Affine& matrix, const Affine& row,
+                                const Affine& column) const;
+
+    Stored stored;
+    Extent tile;
+    /// In blocks, from one matrix to the next.
+    Count pitch = 0;
+};
+
+}  // namespace tpusim

@@ -1,0 +1,83 @@
+#include "workloads/vector/kernels.hpp"
+
+namespace tpusim {
+namespace {
+
+/// `function` of x, and then its sum or product with z.
+Kernel element_kernel(std::string name, std::string summary, const Function& function,
+                      std::optional<vec::Opcode> combine = {}) {
+    Kernel kernel = vector_kernel(std::move(name), std::move(summary));
+    if (combine) kernel.inputs.push_back({"z", {"m", "n"}});
+    kernel.lower = [&function, combine](Compilation& compilation, const Call& call) {
+        VectorWork work = work_of(call);
+        work.sweeps = {element_sweep(function, combine)};
+        if (call.settings.contains("to")) {
+            work.output_format = parse_number_format(call.settings.at("to"));
+        }
+        lower_elements(compilation, work);
+    };
+    kernel.reference = [&function, combine](const Call&, const InputValues& inputs,
+                                            const Machine& machine) {
+        Reference reference{*inputs.at("x"), lane_error(machine)};
+        for (std::size_t i = 0; i < reference.values.size(); ++i) {
+            double& value = reference.values[i];
+            value = function.exact(value);
+            if (combine == vec::Opcode::add) value += (*inputs.at("z"))[i];
+            if (combine == vec::Opcode::mul) value *= (*inputs.at("z"))[i];
+        }
+        return reference;
+    };
+    return kernel;
+}
+
+}  // namespace
+
+Kernel vector_kernel(std::string name, std::string summary) {
+    return {.name = std::move(name),
+            .summary = std::move(summary),
+            .dims = {{"m"}, {"n"}},
+            .settings = {{"format", {"auto", "fp16", "bf16", "fp8", "fp32"}}},
+            .inputs = {{"x", {"m", "n"}}},
+            .output = {"y", {"m", "n"}}};
+}
+
+VectorWork work_of(const Call& call) {
+    VectorWork work{.matrix = {call.dim("m"), call.dim("n")},
+                    .outputs = {call.output},
+                    .input_format = parse_number_format(call.settings.at("format"))};
+    for (const OperandDeclaration& operand : call.kernel->inputs) {
+        (operand.shape.size() == 1 ? work.parameters : work.inputs)
+            .push_back(call.inputs.at(operand.name));
+    }
+    return work;
+}
+
+RowSweep element_sweep(const Function& function, std::optional<vec::Opcode> combine) {
+    return {[&function, combine](const Slice& slice) {
+        slice.load(0, 0);
+        function.write(slice.code);
+        if (combine) {
+            slice.load(1, 1);
+            slice.code.apply(*combine, 0, vec::v(0), vec::v(1));
+        }
+        slice.store(0, 0);
+    }};
+}
+
+std::vector<Kernel> elementwise_kernels() {
+    std::vector<Kernel> list;
+    for (const Function& function : functions()) {
+        list.push_back(element_kernel(std::string(function.name),
+                                      "y = " + std::string(function.formula), function));
+    }
+    const Function& copy = function_named("copy");
+    list.push_back(element_kernel("cast", "y = x, in another format", copy));
+    list.back().settings.push_back({"to", {"fp8", "fp16", "bf16", "fp32"}});
+    list.push_back(element_kernel("add", "y = x + z", copy, vec::Opcode::add));
+    list.push_back(element_kernel("mul", "y = x z", copy, vec::Opcode::mul));
+    list.push_back(
+        element_kernel("silu_mul", "y = silu(x) z", function_named("silu"), vec::Opcode::mul));
+    return list;
+}
+
+}  // namespace tpusim

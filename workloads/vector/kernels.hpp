@@ -1,0 +1,22 @@
+#pragma once
+
+#include <vector>
+
+#include "workloads/graph/kernel.hpp"
+#include "workloads/vector/lower.hpp"
+
+namespace tpusim {
+
+/// Functions of one element, `cast`, and `add`, `mul` and `silu_mul`.
+std::vector<Kernel> elementwise_kernels();
+/// `sum`, `softmax` and the norms.
+std::vector<Kernel> row_kernels();
+/// `linear` and `gated_mlp`.
+std::vector<Kernel> layer_kernels();
+
+/// A kernel from x[m,n] to y[m,n] with the option `format`, and no lowering or reference yet.
+Kernel vector_kernel(std::string name, std::string summary);
+/// What a call of such a kernel works on, with no sweeps yet.
+VectorWork work_of(const Call& call);
+
+}  // namespace tpusim

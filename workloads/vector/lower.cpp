@@ -1,0 +1,162 @@
+#include "workloads/vector/lower.hpp"
+
+#include <algorithm>
+
+#include "workloads/vector/row_piece.hpp"
+
+namespace tpusim {
+namespace {
+
+bool is_plain_matrix(const Stored& stored, Extent matrix) {
+    return stored.layout.tile == Extent{} && stored.layout.matrix_pitch(1, matrix);
+}
+
+/// The first input that a kernel wrote.
+std::optional<Stored> leading_input(const Compilation& compilation, const VectorWork& work) {
+    for (const TensorId id : work.inputs) {
+        if (std::optional<Stored> stored = compilation.written(id)) return stored;
+    }
+    return {};
+}
+
+NumberFormat format_of_inputs(const Compilation& compilation, const VectorWork& work) {
+    const std::optional<Stored> lead = leading_input(compilation, work);
+    return lead ? lead->format : work.input_format.value_or(compilation.result_format());
+}
+
+TensorLayout gemm_blocks(Extent matrix, const Machine& machine) {
+    return TensorLayout::tiled(1, matrix, subtile_block(machine), {});
+}
+
+using Viewer = std::function<RowView(const Stored&)>;
+
+void write_outputs_and_add_stage(Compilation& compilation, const VectorWork& work, RowJob& job,
+                                 const TensorLayout& layout, const Viewer& view) {
+    const NumberFormat format = work.output_format.value_or(job.inputs.front().format);
+    require_vector_format(compilation.machine(), format);
+    const Bytes spare = Bytes(view({0, layout, format}).band_stride) * (job.spare_bands() + 1);
+    for (const TensorId id : work.outputs) {
+        job.outputs.push_back(view(compilation.write(id, layout, format, spare)));
+    }
+    compilation.add_stage(row_stage(job, compilation.machine()), work.part);
+}
+
+/// Each row of blocks is contiguous, and is cut into the rows of the job.
+void lower_block_rows(Compilation& compilation, const VectorWork& work, NumberFormat format) {
+    const Machine& machine = compilation.machine();
+    const TensorLayout layout = gemm_blocks(work.matrix, machine);
+    const Count blocks =
+        divisor_up_to(layout.tiles.columns, machine.vector.max_length / layout.block.area());
+    RowJob job{.rows = layout.tiles.area() / blocks,
+               .columns = blocks * layout.block.area(),
+               .band_rows = layout.tiles.columns / blocks,
+               .sweeps = work.sweeps};
+    const Viewer view = [&](const Stored& stored) {
+        const Count block = stored.block_bytes().count();
+        return RowView{stored.address, stored.format, block * stored.layout.tiles.columns,
+                       block * blocks};
+    };
+    for (const TensorId id : work.inputs) {
+        job.inputs.push_back(
+            view(read_in_like_blocks(compilation, id, work.matrix, layout, format)));
+    }
+    write_outputs_and_add_stage(compilation, work, job, layout, view);
+}
+
+/// Every operand has one layout, whose memory is cut into the rows of the job.
+void lower_flat(Compilation& compilation, const VectorWork& work, const TensorLayout& layout,
+                NumberFormat format) {
+    // A shorter row would be all overhead.
+    constexpr Count kLeastColumns = 256;
+    const Machine& machine = compilation.machine();
+    const Count elements = layout.padded().area();
+    const Count share = std::max(ceil_div(elements, machine.vector_core_count()),
+                                 std::min(elements, kLeastColumns));
+    const Count columns = std::min(round_up(share, kWordBytes.count()),
+                                   std::max(RowPiece::slice_columns(machine), kWordBytes.count()));
+    RowJob job{.rows = ceil_div(elements, columns), .columns = columns, .sweeps = work.sweeps};
+    const Viewer view = [&](const Stored& stored) {
+        return RowView{stored.address, stored.format,
+                       (element_bytes(stored.format) * columns).count()};
+    };
+    for (const TensorId id : work.inputs) {
+        job.inputs.push_back(view(compilation.read(id, layout, format)));
+    }
+    write_outputs_and_add_stage(compilation, work, job, layout, view);
+}
+
+/// A GEMM on a crossbar writes and reads blocks, so tensors between kernels stay in them.
+bool keeps_blocks(const Compilation& compilation, const VectorWork& work) {
+    if (!blocks_are_chunks(compilation.machine())) return false;
+    const std::optional<Stored> lead = leading_input(compilation, work);
+    return lead ? lead->layout.block == subtile_block(compilation.machine())
+                : compilation.readers(work.outputs.front()) > 0;
+}
+
+}  // namespace
+
+TensorLayout word_rows(Extent matrix, NumberFormat format) {
+    const Count word = kWordBytes.count() / element_bytes(format).count();
+    return TensorLayout::row_major(matrix, round_up(matrix.columns, std::max(word, vec::kChunk)));
+}
+
+bool blocks_are_chunks(const Machine& machine) {
+    return !machine.is_mesh() && machine.cluster.subtile == vec::kChunk;
+}
+
+Stored read_in_like_blocks(Compilation& compilation, TensorId id, Extent matrix,
+                           const TensorLayout& layout, NumberFormat format) {
+    const std::optional<Stored> stored = compilation.written(id);
+    if (stored && stored->format == format && stored->layout.block == layout.block &&
+        is_plain_matrix(*stored, matrix)) {
+        return *stored;
+    }
+    return compilation.read(id, layout, format);
+}
+
+RowView view_of_rows(const Stored& stored) {
+    const TensorLayout& layout = stored.layout;
+    const Count block = stored.block_bytes().count();
+    return {stored.address, stored.format, block * layout.tiles.columns, block / layout.block.rows,
+            layout.block.rows > 1 ? block : 0};
+}
+
+void lower_rows(Compilation& compilation, const VectorWork& work) {
+    const NumberFormat format = format_of_inputs(compilation, work);
+    require_vector_format(compilation.machine(), format);
+    // A block's row of fp8 is half a word.
+    const bool blocked = format != NumberFormat::fp8 && keeps_blocks(compilation, work);
+    const auto layout_of = [&](Extent matrix) {
+        return blocked ? gemm_blocks(matrix, compilation.machine()) : word_rows(matrix, format);
+    };
+    const TensorLayout layout = layout_of(work.matrix);
+    RowJob job{.rows = work.matrix.rows,
+               .columns = work.matrix.columns,
+               .band_rows = layout.block.rows,
+               .sweeps = work.sweeps};
+    for (const TensorId id : work.inputs) {
+        job.inputs.push_back(
+            view_of_rows(read_in_like_blocks(compilation, id, work.matrix, layout, format)));
+    }
+    for (const TensorId id : work.parameters) {
+        const Stored row = compilation.read(id, word_rows({1, job.columns}, format), format);
+        job.parameters.push_back({row.address, format});
+    }
+    write_outputs_and_add_stage(compilation, work, job,
+                                job.reduces() ? layout_of({job.rows, 1}) : layout, view_of_rows);
+}
+
+void lower_elements(Compilation& compilation, const VectorWork& work) {
+    const NumberFormat format = format_of_inputs(compilation, work);
+    require_vector_format(compilation.machine(), format);
+    const std::optional<Stored> lead = leading_input(compilation, work);
+    if (keeps_blocks(compilation, work) && (!lead || is_plain_matrix(*lead, work.matrix))) {
+        return lower_block_rows(compilation, work, format);
+    }
+    const TensorLayout supplied = compilation.readers(work.outputs.front()) > 0
+                                      ? word_rows(work.matrix, format)
+                                      : TensorLayout::row_major(work.matrix, work.matrix.columns);
+    lower_flat(compilation, work, lead ? lead->layout : supplied, format);
+}
+
+}  // namespace tpusim
