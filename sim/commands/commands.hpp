@@ -11,6 +11,8 @@ std::vector<Command> all_commands();
 
 Command run_command();
 Command analyze_command();
+Command compare_command();
+Command diff_command();
 Command compile_command();
 Command calibrate_command();
 Command map_command();

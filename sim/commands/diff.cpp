@@ -1,0 +1,82 @@
+#include <algorithm>
+
+#include "isa/base/error.hpp"
+#include "isa/base/text.hpp"
+#include "isa/formats/load.hpp"
+#include "isa/machine/parameters.hpp"
+#include "sim/cli/machine_options.hpp"
+#include "sim/cli/report_output.hpp"
+#include "sim/commands/commands.hpp"
+#include "sim/report/side_by_side.hpp"
+
+namespace tpusim {
+namespace {
+
+/// --set applies to both machines, and --second-set to the second alone.
+Config second_config(const Arguments& arguments) {
+    Config config =
+        Config::load(arguments.text("second-config").value_or(arguments.required("config")));
+    for (const char* flag : {"set", "second-set"}) {
+        for (const std::string& assignment : arguments.all(flag)) config.assign(assignment);
+    }
+    return config;
+}
+
+std::string shown_setting(const Parameter& declared, const Config& config, const Machine& machine) {
+    if (!declared.applies_to(machine)) return "-";
+    std::string text(trim(config.setting(declared).text));
+    std::replace(text.begin(), text.end(), '\n', '/');
+    return text;
+}
+
+ExitStatus run_diff(const Arguments& arguments) {
+    const std::vector<std::string>& paths = arguments.positional;
+    if (paths.empty() || paths.size() > 2)
+        refuse("expected one PROGRAM or two, found {}", paths.size());
+    if (paths.size() == 1 && !arguments.has("second-config") && !arguments.has("second-set")) {
+        refuse("nothing differs; name a second PROGRAM, or add --second-config or --second-set");
+    }
+    const Config first_config = config_from(arguments);
+    const Config other_config = second_config(arguments);
+    const Machine first_machine = first_config.resolve();
+    const Machine second_machine = other_config.resolve();
+    const Program first_program = load_program(paths.front(), first_machine, HostData::drop);
+    const Program second_program = load_program(paths.back(), second_machine, HostData::drop);
+    ReportOutput output(arguments);
+
+    std::vector<Change> changes;
+    if (paths.size() == 2) changes.push_back({"program", paths.front(), paths.back()});
+    for (const Parameter& declared : parameters()) {
+        Change change{std::string(declared.key),
+                      shown_setting(declared, first_config, first_machine),
+                      shown_setting(declared, other_config, second_machine)};
+        if (change.first != change.second) changes.push_back(std::move(change));
+    }
+    Findings first(first_program, first_machine);
+    Findings second(second_program, second_machine);
+    if (!arguments.has("predict-only")) {
+        first.simulate({.values = false});
+        second.simulate({.values = false});
+    }
+    output.emit(side_by_side_text(first, second, changes),
+                side_by_side_json(first, second, changes));
+    return ExitStatus::done;
+}
+
+}  // namespace
+
+Command diff_command() {
+    return {"diff",
+            "--config MACHINE PROGRAM [PROGRAM] [--second-config MACHINE] [--second-set KEY=VALUE]",
+            "Set two programs, or two configs, side by side, and say what changed.",
+            "tpusim diff --config kohakutpu prog.bin --second-set gmem.reads_in_flight=4",
+            with_machine_options(
+                {{"second-config", "MACHINE", "the second run's machine (default: the first's)"},
+                 {"second-set", "KEY=VALUE", "override a key for the second run alone; repeatable",
+                  true},
+                 {"predict-only", "", "use the analytic model alone"},
+                 json_option()}),
+            run_diff};
+}
+
+}  // namespace tpusim

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "isa/io/json.hpp"
+#include "sim/harness/findings.hpp"
+
+namespace tpusim {
+
+/// One thing that two runs differ in, before it is simulated: a config key or the program.
+struct Change {
+    std::string what;
+    std::string first;
+    std::string second;
+};
+
+std::string side_by_side_text(const Findings& first, const Findings& second,
+                              const std::vector<Change>& changes);
+Json side_by_side_json(const Findings& first, const Findings& second,
+                       const std::vector<Change>& changes);
+
+}  // namespace tpusim
