@@ -42,6 +42,9 @@ public:
             if (stage == std::ssize(program_.stages)) break;
             run_stage(stage);
         }
+        for (const Tensor& range : options_.read_back) {
+            context_.memory.read(range.address, result_.read_back.emplace_back(range.size.count()));
+        }
         return std::move(result_);
     }
 
@@ -50,20 +53,22 @@ private:
         const std::vector<HostStep>& steps = program_.host;
         for (; next_host_step_ < steps.size() && steps[next_host_step_].after_stages <= stages_done;
              ++next_host_step_) {
-            if (context_.values)
-                run_host_step(steps[next_host_step_], context_.memory, result_.check);
+            if (!context_.values) continue;
+            run_host_step(steps[next_host_step_], context_.memory, result_.check);
         }
     }
 
     void run_stage(Count index) {
         open_stage(index);
-        const Cycles limit = options_.cycle_limit
-                                 ? context_.origin + *options_.cycle_limit - result_.figures.cycles
-                                 : kNever;
-        Scheduler::Outcome outcome = scheduler_.run(std::min(limit, kNever));
-        const Cycles end =
-            outcome == Scheduler::Outcome::stopped ? scheduler_.now() : system_->end();
+        const Cycles allowed = options_.cycle_limit.value_or(kNever) - result_.figures.cycles;
+        const Cycles limit =
+            options_.cycle_limit ? context_.origin + std::max(allowed, 0_cy) : kNever;
+        Scheduler::Outcome outcome = scheduler_.run(limit);
         if (outcome == Scheduler::Outcome::drained) require_no_deadlock();
+        Cycles end = outcome == Scheduler::Outcome::stopped ? scheduler_.now() : system_->end();
+        // A last sweep can pass the limit without an event.
+        if (end > limit) outcome = Scheduler::Outcome::stopped;
+        end = std::clamp(end, context_.origin, limit);
         close_ledgers(end);
         if (outcome == Scheduler::Outcome::paused) {
             outcome = scheduler_.run();

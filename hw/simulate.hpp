@@ -23,6 +23,8 @@ struct SimulationOptions {
     /// Called every few milliseconds of work with the stages finished and the cycles so far.
     /// Returning false stops the run.
     std::function<bool(Count, Cycles)> carry_on;
+    /// Ranges of memory to return as the run leaves them.
+    std::vector<Tensor> read_back;
 };
 
 /// The program's expected results against what memory held.
@@ -46,6 +48,7 @@ struct Simulation {
     std::optional<ValueCheck> check;
     /// False where it was stopped; the last stage of `figures` is then cut short.
     bool complete = true;
+    std::vector<std::vector<std::uint8_t>> read_back;
 };
 
 /// Runs a program cycle by cycle. It must have passed check_program(). Throws MachineFault.

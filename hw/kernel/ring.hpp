@@ -30,7 +30,7 @@ public:
 private:
     static constexpr std::size_t kFirstSize = 4;
 
-    void grow() {
+    [[gnu::noinline]] void grow() {
         std::vector<Item> larger(2 * items_.size());
         for (Count i = 0; i < size(); ++i) larger[i] = (*this)[i];
         tail_ -= head_;
@@ -74,26 +74,30 @@ template <typename Record>
 class Pool {
 public:
     Handle add(const Record& record) {
-        if (free_.empty()) {
-            records_.push_back(record);
-            return static_cast<Handle>(records_.size() - 1);
-        }
-        const Handle handle = free_.back();
-        free_.pop_back();
+        if (spare_ == 0) return append(record);
+        const Handle handle = free_[--spare_];
         records_[handle] = record;
         return handle;
     }
     Record& operator[](Handle handle) { return records_[handle]; }
     const Record& operator[](Handle handle) const { return records_[handle]; }
-    void release(Handle handle) { free_.push_back(handle); }
+    void release(Handle handle) { free_[spare_++] = handle; }
     Record take(Handle handle) {
         release(handle);
         return records_[handle];
     }
 
 private:
+    [[gnu::noinline]] Handle append(const Record& record) {
+        records_.push_back(record);
+        free_.push_back(kNoHandle);
+        return static_cast<Handle>(records_.size() - 1);
+    }
+
     std::vector<Record> records_;
+    /// Its first `spare_` handles are free, and it has room for all.
     std::vector<Handle> free_;
+    std::size_t spare_ = 0;
 };
 
 }  // namespace tpusim

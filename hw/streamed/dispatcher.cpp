@@ -70,7 +70,11 @@ void Dispatcher::consult_schedule(Cycles now) {
 }
 
 Cycles Dispatcher::push_at() const {
-    return link_.has_room() && tally_.credits.value_or(1) > 0 ? read_at_ : kNever;
+    if (read_at_ == kNever || !link_.has_room()) return kNever;
+    if (tally_.credits) return *tally_.credits > 0 ? read_at_ : kNever;
+    // Unseeded, it sends no more than the unit can queue: the rest would block its data.
+    const auto unit = static_cast<std::size_t>(fabric_.mesh.endpoint(schedule_->kicked_unit()));
+    return tally_.units[unit].unfinished < timing_.instruction_queue ? read_at_ : kNever;
 }
 
 void Dispatcher::push(Cycles now) {
@@ -89,9 +93,10 @@ void Dispatcher::push(Cycles now) {
 std::string Dispatcher::stuck_on() const {
     if (end_ != kNever) return {};
     if (read_at_ == kNever) return "the dispatcher waits for " + schedule_->waits_for();
-    return link_.has_room() ? "the dispatcher has no credit left, and a kick's last instruction "
-                              "returns none; seed more"
-                            : "the dispatcher cannot send, as the mesh is full";
+    if (!link_.has_room()) return "the dispatcher cannot send, as the mesh is full";
+    if (!tally_.credits) return "the dispatcher waits for room in a unit's instruction queue";
+    return "the dispatcher has no credit left, and a kick's last instruction returns none; seed "
+           "more";
 }
 
 void Dispatcher::collect() {

@@ -10,8 +10,10 @@ constexpr Count kRoundTrip = 4 * 10 + 60 + 400;
 
 /// Each of `units` streams its own `pieces` of 16 KiB.
 std::string streaming(Count units, Count pieces) {
-    return fmt::format("grid g (u={}) {{ for i < {} {{ fill from=16384*({}*u + i) entries=32 format=bf16 to=32*(i%4) }} }}",
-                       units, pieces, pieces);
+    return fmt::format(
+        "grid g (u={}) {{ for i < {} {{ fill from=16384*({}*u + i) entries=32 format=bf16 "
+        "to=32*(i%4) }} }}",
+        units, pieces, pieces);
 }
 
 std::string ring_gemm(Count depth) {
@@ -19,7 +21,8 @@ std::string ring_gemm(Count depth) {
         fill side=a from=16384*k entries=16 format=bf16 to=16*(k%{0})
         fill side=b from=16384*k + 8192 entries=16 format=bf16 to=16*(k%{0})
         gemm gm=8 gn=8 nk=2 format=bf16 a=16*(k%{0}) b=16*(k%{0}) accumulate=k
-    }} }})", depth);
+    }} }})",
+                       depth);
 }
 
 Count figure_of(const Bench& bench, std::string_view text, const char* name) {
@@ -32,7 +35,9 @@ TEST_CASE("crossbar: one small request takes the round trip") {
     const Count cycles = plain_crossbar().cycles("grid g { fill format=fp8 }");
     CHECK(cycles >= kRoundTrip);
     CHECK(cycles <= kRoundTrip + 1);
-    CHECK(plain_crossbar().with("dispatch.launch=1us").cycles("grid g launches=3 { fill format=fp8 }") == cycles + 3000);
+    CHECK(plain_crossbar()
+              .with("dispatch.launch=1us")
+              .cycles("grid g launches=3 { fill format=fp8 }") == cycles + 3000);
 }
 
 TEST_CASE("crossbar: a lone cluster's bandwidth follows Little's law") {
@@ -41,8 +46,11 @@ TEST_CASE("crossbar: a lone cluster's bandwidth follows Little's law") {
             const Bench bench = plain_crossbar()
                                     .with(fmt::format("gmem.latency={}cycles", latency))
                                     .with(fmt::format("cluster.bytes_in_flight={}B", in_flight));
-            const double bandwidth = 200 * 16384.0 / static_cast<double>(bench.cycles(streaming(1, 200)));
-            CHECK(bandwidth == doctest::Approx(static_cast<double>(in_flight) / static_cast<double>(latency + 100)).epsilon(0.02));
+            const double bandwidth =
+                200 * 16384.0 / static_cast<double>(bench.cycles(streaming(1, 200)));
+            CHECK(bandwidth == doctest::Approx(static_cast<double>(in_flight) /
+                                               static_cast<double>(latency + 100))
+                                   .epsilon(0.02));
         }
     }
 }
@@ -50,7 +58,8 @@ TEST_CASE("crossbar: a lone cluster's bandwidth follows Little's law") {
 TEST_CASE("crossbar: the narrowest shared stage sets the bandwidth") {
     const double bytes = 8 * 100 * 16384.0;
     const auto bandwidth = [&](const std::string& setting) {
-        return bytes / static_cast<double>(plain_crossbar().with(setting).cycles(streaming(8, 100)));
+        return bytes /
+               static_cast<double>(plain_crossbar().with(setting).cycles(streaming(8, 100)));
     };
     CHECK(bandwidth("gmem.bandwidth=64B/cycle") == doctest::Approx(64).epsilon(0.02));
     CHECK(bandwidth("l2.bandwidth=48B/cycle") == doctest::Approx(48).epsilon(0.02));
@@ -66,20 +75,27 @@ TEST_CASE("crossbar: a deeper ring hides the fills that one buffer exposes") {
 }
 
 TEST_CASE("crossbar: the L2 keeps what fits, and writes back once") {
-    const auto twice = [](Count pieces) { return streaming(1, pieces) + "\n" + streaming(1, pieces); };
+    const auto twice = [](Count pieces) {
+        return streaming(1, pieces) + "\n" + streaming(1, pieces);
+    };
     CHECK(figure_of(plain_crossbar(), twice(64), "gmem_read_bytes") == 1 << 20);
     CHECK(figure_of(plain_crossbar(), twice(80), "gmem_read_bytes") == 2 * 80 * 16384);
     CHECK(figure_of(plain_crossbar().with("l2.warm=true"), twice(64), "gmem_read_bytes") == 0);
 
-    const Json rewritten = plain_crossbar().report("grid g { for i < 10 { drain subtiles=8 format=bf16 } }")["simulated"];
+    const Json rewritten = plain_crossbar().report(
+        "grid g { for i < 10 { drain subtiles=8 format=bf16 } }")["simulated"];
     CHECK(rewritten["l2_write_bytes"].integer() == 40960);
     CHECK(rewritten["gmem_write_bytes"].integer() == 4096);
     CHECK(rewritten["gmem_read_bytes"].integer() == 0);
-    CHECK(figure_of(plain_crossbar(), "grid g { for i < 1024 { drain subtiles=8 format=bf16 to=4096*i } }", "gmem_write_bytes") == 4 << 20);
+    CHECK(figure_of(plain_crossbar(),
+                    "grid g { for i < 1024 { drain subtiles=8 format=bf16 to=4096*i } }",
+                    "gmem_write_bytes") == 4 << 20);
 }
 
 TEST_CASE("crossbar: a shared fill asks the L2 once") {
-    const auto program = [](Count share) { return fmt::format("grid g (i=4) {{ fill entries=32 format=bf16 share={} }}", share); };
+    const auto program = [](Count share) {
+        return fmt::format("grid g (i=4) {{ fill entries=32 format=bf16 share={} }}", share);
+    };
     for (const Count share : {1, 2, 4}) {
         const Json figures = plain_crossbar().report(program(share))["simulated"];
         CHECK(figures["l2_read_bytes"].integer() == 4 * 16384 / share);
@@ -88,7 +104,9 @@ TEST_CASE("crossbar: a shared fill asks the L2 once") {
 }
 
 TEST_CASE("crossbar: one instance too many takes a second wave") {
-    const auto program = [](Count instances) { return fmt::format("grid g (i={}) {{ gemm gm=8 gn=8 nk=8 format=bf16 }}", instances); };
+    const auto program = [](Count instances) {
+        return fmt::format("grid g (i={}) {{ gemm gm=8 gn=8 nk=8 format=bf16 }}", instances);
+    };
     CHECK(plain_crossbar().cycles(program(8)) == 1024 + 20);
     CHECK(plain_crossbar().cycles(program(9)) == 2 * 1024 + 20);
     // The power limit slows only a machine that is more than half busy.
@@ -105,11 +123,16 @@ TEST_CASE("crossbar: a transposed operand gives the transposed product") {
         return fmt::format(R"(write address=0 data=fp16(0, 1)
             write address=512 data=fp16({})
             grid g {{ fill side=a; fill side=b from=512; gemm format=fp16 {}; drain to=1024 }}
-            expect address=1024 data=fp16({}) ulps=0)", weights, flags, expected);
+            expect address=1024 data=fp16({}) ulps=0)",
+                           weights, flags, expected);
     };
     CHECK(plain_crossbar().report(program("", "0, 1, 2, 3"))["check"]["mismatches"].integer() == 0);
-    CHECK(plain_crossbar().report(program("a_transposed", "0 * 17, 1, 2"))["check"]["mismatches"].integer() == 0);
-    CHECK(plain_crossbar().report(program("b_transposed", "1 * 16, 0"))["check"]["mismatches"].integer() == 0);
+    CHECK(plain_crossbar()
+              .report(program("a_transposed", "0 * 17, 1, 2"))["check"]["mismatches"]
+              .integer() == 0);
+    CHECK(plain_crossbar()
+              .report(program("b_transposed", "1 * 16, 0"))["check"]["mismatches"]
+              .integer() == 0);
 }
 
 }  // namespace tpusim::test

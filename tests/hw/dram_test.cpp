@@ -9,9 +9,11 @@ namespace {
 
 /// 16 banks of 1 KiB rows, in round numbers.
 Machine banked_machine(const std::string& refresh = "0cycles") {
-    return load_machine("kohakutpu", {"gmem.model=banked", "gmem.latency=20cycles", "dram.row=1KiB", "dram.activate=7cycles",
-                                      "dram.precharge=5cycles", "dram.row_cycle=30cycles", "dram.turnaround=3cycles",
-                                      "dram.refresh_interval=10000cycles", "dram.refresh=" + refresh});
+    return load_machine(
+        "kohakutpu",
+        {"gmem.model=banked", "gmem.latency=20cycles", "dram.row=1KiB", "dram.activate=7cycles",
+         "dram.precharge=5cycles", "dram.row_cycle=30cycles", "dram.turnaround=3cycles",
+         "dram.refresh_interval=10000cycles", "dram.refresh=" + refresh});
 }
 
 std::unique_ptr<DramChannel> channel_of(const Machine& machine) {
@@ -32,7 +34,9 @@ double streamed(const Machine& machine, Count stride, Bytes burst) {
 TEST_CASE("dram: the unloaded latency is that of a closed, an open or a conflicting row") {
     const Machine machine = banked_machine();
     const auto channel = channel_of(machine);
-    const auto latency = [&](Count address, Cycles at) { return (channel->access(address, 64_B, false, at).first - at).count(); };
+    const auto latency = [&](Count address, Cycles at) {
+        return (channel->access(address, 64_B, false, at).first - at).count();
+    };
     CHECK(latency(0, 100_cy) == 7 + 20);
     CHECK(latency(64, 200_cy) == 20);
     CHECK(latency(16 * 1024, 300_cy) == 5 + 7 + 20);
@@ -58,17 +62,21 @@ TEST_CASE("dram: a refresh blocks the channel and closes its rows") {
 }
 
 TEST_CASE("dram: a sequential stream gets the peak less refresh, and one bank a row a cycle time") {
-    CHECK(streamed(banked_machine("500cycles"), 256, 256_B) == doctest::Approx(64 * (1 - 507 / 10000.0)).epsilon(0.005));
+    CHECK(streamed(banked_machine("500cycles"), 256, 256_B) ==
+          doctest::Approx(64 * (1 - 507 / 10000.0)).epsilon(0.005));
     CHECK(streamed(banked_machine(), 16 * 1024, 64_B) == doctest::Approx(64 / 30.0).epsilon(0.005));
     for (const char* preset : {"dram.preset=ddr4", "dram.preset=hbm3"}) {
         const Machine machine = load_machine("kohakutpu", {"gmem.model=banked", preset});
-        const double lost = (machine.dram.refresh + machine.dram.activate).real() / machine.dram.refresh_interval.real();
+        const double lost = (machine.dram.refresh + machine.dram.activate).real() /
+                            machine.dram.refresh_interval.real();
         CHECK(streamed(machine, 256, 256_B) == doctest::Approx(64 * (1 - lost)).epsilon(0.005));
     }
 }
 
 TEST_CASE("dram: a strided walk costs more than a sequential one, on banked memory alone") {
-    const auto walk = [](Count stride) { return fmt::format("grid g {{ for i < 100 {{ fill from={}*i }} }}", stride); };
+    const auto walk = [](Count stride) {
+        return fmt::format("grid g {{ for i < 100 {{ fill from={}*i }} }}", stride);
+    };
     CHECK(one_cluster().cycles(walk(1 << 17)) == one_cluster().cycles(walk(256)));
     const Bench banked = one_cluster().with("gmem.model=banked");
     CHECK(banked.cycles(walk(1 << 17)) > banked.cycles(walk(256)) + 100 * 5);

@@ -15,7 +15,8 @@ std::string stepped_gemm(bool banked) {
         fill side=b entries=64 format=mxfp7 to={0}
         gemm gm=64 gn=64 a={0} b={0} accumulate=k
         {1}
-    }} }})", banked ? "256*(k%2)" : "0", banked ? "" : "drain to=0x100000");
+    }} }})",
+                       banked ? "256*(k%2)" : "0", banked ? "" : "drain to=0x100000");
 }
 
 std::string lone_fill(Count entries, std::string_view fields = "") {
@@ -30,7 +31,8 @@ Count cycles_per_entry(const Bench& bench, std::string_view fields = "") {
 
 TEST_CASE("mesh: two L1 banks hide a fill that a serialised program exposes") {
     const Bench bench = one_cluster().with("gmem.latency=1cycles");
-    const Count fills = bench.cycles("grid g { fill side=a entries=64 format=mxfp7; fill side=b entries=64 format=mxfp7 }");
+    const Count fills = bench.cycles(
+        "grid g { fill side=a entries=64 format=mxfp7; fill side=b entries=64 format=mxfp7 }");
     const Count sweep = 4096;
     REQUIRE(fills < sweep);
     const Count banked = bench.cycles(stepped_gemm(true));
@@ -64,12 +66,14 @@ TEST_CASE("mesh: the resolved round trip is the one that a request sees") {
         const std::size_t start = text.rfind(',', end - 1) + 1;
         return std::stoll(text.substr(start, end - start));
     };
-    CHECK(cycle_of(",rd_resp,R1.1") - cycle_of(",rd_req,E1.0") == load_machine("kohakutpu", one_cluster().settings).round_trip().count());
+    CHECK(cycle_of(",rd_resp,R1.1") - cycle_of(",rd_req,E1.0") ==
+          load_machine("kohakutpu", one_cluster().settings).round_trip().count());
 }
 
 TEST_CASE("mesh: the staging store has no DRAM latency, and moves no gmem bytes") {
     const std::string staged = "from=0x80_0000_0000 format=mxfp7";
-    CHECK(cycles_per_entry(one_cluster(), staged) == cycles_per_entry(one_cluster().with("gmem.latency=900cycles"), staged));
+    CHECK(cycles_per_entry(one_cluster(), staged) ==
+          cycles_per_entry(one_cluster().with("gmem.latency=900cycles"), staged));
     const Json figures = one_cluster().report(lone_fill(10, staged))["simulated"];
     CHECK(figures["gmem_read_bytes"].integer() == 0);
     CHECK(figures["staging_read_bytes"].integer() == 1280);
@@ -89,8 +93,8 @@ TEST_CASE("mesh: a fill under a running sweep is a hazard, and one cycle later i
     const auto program = [](Count gn) {
         return fmt::format("grid g {{\n gemm gm=1 gn={}\n fill side=a\n }}", gn);
     };
-    // The entry lands a fixed time after the sweep starts, which a sweep of this length just fits.
-    constexpr Count kLongestSafeSweep = 78;
+    // The entry is written in cycle 119, and a sweep of n steps is over from cycle 40 + n.
+    constexpr Count kLongestSafeSweep = 79;
     const Bench bench = one_cluster();
     CHECK(bench.cycles(program(kLongestSafeSweep)) > 0);
     const std::string message = bench.fault(program(kLongestSafeSweep + 1));
@@ -100,25 +104,38 @@ TEST_CASE("mesh: a fill under a running sweep is a hazard, and one cycle later i
 }
 
 TEST_CASE("mesh: a deadlock says at which cycle, and who waits for what") {
-    const std::string lonely = two_clusters().fault("round r { kick (2,1) { fill entries=3 peers=(1,1) }; await (2,1) 1 }");
+    const std::string lonely = two_clusters().fault(
+        "round r { kick (2,1) { fill entries=3 peers=(1,1) }; await (2,1) 1 }");
     CHECK(contains(lonely, "deadlock at cycle"));
     CHECK(contains(lonely, "cluster (2,1) waits in 'fill"));
     CHECK(contains(lonely, "3 entries that (1,1) must ask for"));
     CHECK(contains(lonely, "the dispatcher waits for 1 more of 1 signals from (2,1)"));
 
-    CHECK(contains(one_cluster().fault("grid g { drain subtiles=4 fused }"), "4 sub-tiles that no sweep emits"));
-    CHECK(contains(two_clusters().fault("round r { kick (1,1) { fill peers=(2,1) }; await (1,1) 1 }"),
-                   "cluster (2,1) holds 4 flits from (0,1) that no instruction takes"));
-    CHECK(contains(one_cluster().fault("round r { seed 1; kick (1,1) { gemm }; kick (1,1) { gemm }; await (1,1) 2 }"),
-                   "no credit left"));
+    CHECK(contains(one_cluster().fault("grid g { drain subtiles=4 fused }"),
+                   "4 sub-tiles that no sweep emits"));
+    CHECK(
+        contains(two_clusters().fault("round r { kick (1,1) { fill peers=(2,1) }; await (1,1) 1 }"),
+                 "cluster (2,1) holds 4 flits from (0,1) that no instruction takes"));
+    CHECK(
+        contains(one_cluster().fault(
+                     "round r { seed 1; kick (1,1) { gemm }; kick (1,1) { gemm }; await (1,1) 2 }"),
+                 "no credit left"));
 }
 
 TEST_CASE("mesh: credits hold the dispatcher back until completions return") {
     const auto cycles = [](Count credits) {
-        return one_cluster().cycles(fmt::format("round r {{ seed {}; kick (1,1) {{ for i < 20 {{ gemm gm=5 }} }}; await (1,1) 20 }}", credits));
+        return one_cluster().cycles(fmt::format(
+            "round r {{ seed {}; kick (1,1) {{ for i < 20 {{ gemm gm=5 }} }}; await (1,1) 20 }}",
+            credits));
     };
     CHECK(cycles(4) == cycles(512));
     CHECK(cycles(1) > cycles(512));
+}
+
+TEST_CASE("mesh: without credits, a long kick still leaves the way open for its fills' data") {
+    const Json report =
+        one_cluster().report("round r { kick (1,1) { for i < 2000 { fill } }; barrier }");
+    CHECK(report["simulated"]["gmem_read_bytes"].integer() == 2000 * 256);
 }
 
 TEST_CASE("mesh: a grid runs in waves, and idle units show") {

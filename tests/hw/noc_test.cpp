@@ -3,9 +3,10 @@
 namespace tpusim::test {
 namespace {
 
-Json noc_load(const std::string& mesh, const std::string& traffic, double rate, const std::string& hop = "3") {
-    return cli_json({"noc", "--mesh", mesh, "--hop-cycles", hop, "--buffer-flits", "8", "--traffic", traffic,
-                     "--rate", std::to_string(rate), "--cycles", "10000"});
+Json noc_load(const std::string& mesh, const std::string& traffic, double rate,
+              const std::string& hop = "3") {
+    return cli_json({"noc", "--mesh", mesh, "--hop-cycles", hop, "--buffer-flits", "8", "--traffic",
+                     traffic, "--rate", std::to_string(rate), "--cycles", "10000"});
 }
 
 }  // namespace
@@ -27,14 +28,16 @@ TEST_CASE("noc: the mesh saturates where BookSim 2 does") {
         double idle_latency;
     };
     // Measured with BookSim 2: one virtual channel of 8 flits, and 3 cycles a hop.
-    for (const Knee& knee : {Knee{"4x4", "uniform", 0.66, 12.5}, Knee{"4x4", "transpose", 0.33, 12.5},
-                             Knee{"4x4", "bit-complement", 0.49, 17}, Knee{"8x8", "uniform", 0.37, 20.75},
-                             Knee{"8x8", "transpose", 0.14, 20.75}, Knee{"8x8", "bit-complement", 0.23, 29}}) {
+    for (const Knee& knee :
+         {Knee{"4x4", "uniform", 0.66, 12.5}, Knee{"4x4", "transpose", 0.33, 12.5},
+          Knee{"4x4", "bit-complement", 0.49, 17}, Knee{"8x8", "uniform", 0.37, 20.75},
+          Knee{"8x8", "transpose", 0.14, 20.75}, Knee{"8x8", "bit-complement", 0.23, 29}}) {
         INFO(knee.mesh, " ", knee.traffic);
         const Json below = noc_load(knee.mesh, knee.traffic, 0.85 * knee.load);
         CHECK(below["latency"].real() < 1.5 * knee.idle_latency);
         CHECK(below["accepted"].real() > 0.97 * 0.85 * knee.load);
-        CHECK(noc_load(knee.mesh, knee.traffic, 1.25 * knee.load)["latency"].real() > 3 * knee.idle_latency);
+        CHECK(noc_load(knee.mesh, knee.traffic, 1.25 * knee.load)["latency"].real() >
+              3 * knee.idle_latency);
     }
 }
 

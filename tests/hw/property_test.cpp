@@ -24,10 +24,12 @@ public:
 };
 
 void check_ledgers(const Simulation& simulation) {
-    for (const UnitFigures& unit : simulation.units) CHECK(unit.by_cause.total() == simulation.figures.cycles);
+    for (const UnitFigures& unit : simulation.units)
+        CHECK(unit.by_cause.total() == simulation.figures.cycles);
     for (const StageFigures& stage : simulation.figures.stages) {
         ByCause charged;
-        for (const InstructionFigures& instruction : stage.instructions) charged.add(instruction.cycles);
+        for (const InstructionFigures& instruction : stage.instructions)
+            charged.add(instruction.cycles);
         CHECK(charged[Cause::working] == stage.by_cause[Cause::working]);
         CHECK(charged.total() <= stage.by_cause.total());
     }
@@ -40,7 +42,8 @@ void check_random_program(Topology topology, std::uint64_t seed) {
     INFO(recipe.flags(), "\n", probe.text);
 
     FlitBalance balance;
-    const Simulation timed = simulate(probe.program, machine, {.values = false, .observer = &balance});
+    const Simulation timed =
+        simulate(probe.program, machine, {.values = false, .observer = &balance});
     const Simulation computed = simulate(probe.program, machine, {.read_back = {probe.output}});
     REQUIRE(computed.complete);
     CHECK(timed.figures.cycles == computed.figures.cycles);
@@ -48,8 +51,10 @@ void check_random_program(Topology topology, std::uint64_t seed) {
     if (machine.is_mesh()) CHECK(balance.crossings == computed.figures.counters.link_transfers);
     for (const auto& [cell, flits] : balance.owed) CHECK(flits == 0);
 
-    recipe.assignments.push_back(fmt::format("gmem.latency={}cycles", 3 * machine.gmem.latency.count() + 7));
-    CHECK(simulate(probe.program, recipe.load(), {.read_back = {probe.output}}).read_back == computed.read_back);
+    recipe.assignments.push_back(
+        fmt::format("gmem.latency={}cycles", 3 * machine.gmem.latency.count() + 7));
+    CHECK(simulate(probe.program, recipe.load(), {.read_back = {probe.output}}).read_back ==
+          computed.read_back);
 }
 
 }  // namespace

@@ -10,7 +10,8 @@ namespace {
 
 std::vector<std::string> rtl_words(const std::string& data, const std::string& machine,
                                    const std::string& program, const std::string& latency) {
-    const Bench bench{data + "/machines/" + machine + ".yaml", {"gmem.latency=" + latency + "cycles"}};
+    const Bench bench{data + "/machines/" + machine + ".yaml",
+                      {"gmem.latency=" + latency + "cycles"}};
     return bench.words(data + "/programs/" + machine + "/" + program + ".json");
 }
 
@@ -21,9 +22,11 @@ void check_classes_sum(const Json& simulated) {
         for (const Json& cycles : classes.items()) total += cycles.integer();
         return total;
     };
-    for (const Json& unit : simulated["units"].items()) CHECK(sum(unit["by_cause"]) == simulated["cycles"].integer());
+    for (const Json& unit : simulated["units"].items())
+        CHECK(sum(unit["by_cause"]) == simulated["cycles"].integer());
     for (const Json& stage : simulated["stages"].items()) {
-        CHECK(sum(stage["by_cause"]) == stage["cycles"].integer() * std::ssize(simulated["units"].items()));
+        CHECK(sum(stage["by_cause"]) ==
+              stage["cycles"].integer() * std::ssize(simulated["units"].items()));
     }
 }
 
@@ -35,11 +38,14 @@ void check_rtl_runs(const std::string& data) {
     for (std::size_t i = 1; i < lines.size(); ++i) {
         const std::vector<std::string_view> cells = split(lines[i], ',');
         const auto cell = [&](std::string_view column) {
-            return std::string(cells[std::find(header.begin(), header.end(), column) - header.begin()]);
+            return std::string(
+                cells[std::find(header.begin(), header.end(), column) - header.begin()]);
         };
         INFO(std::string(lines[i]));
-        const Json report = cli_json(rtl_words(data, cell("machine"), cell("program"), cell("latency")));
-        for (const char* figure : {"cycles", "link_transfers", "gmem_read_bytes", "gmem_write_bytes"}) {
+        const Json report =
+            cli_json(rtl_words(data, cell("machine"), cell("program"), cell("latency")));
+        for (const char* figure :
+             {"cycles", "link_transfers", "gmem_read_bytes", "gmem_write_bytes"}) {
             CHECK(report["simulated"][figure].text() == cell(figure));
         }
         if (const Json* check = report.find("check")) CHECK((*check)["max_ulp"].integer() == 0);
@@ -59,9 +65,12 @@ std::vector<std::string> sorted_lines(const std::string& path) {
 
 }  // namespace
 
-TEST_CASE("rtl: the kept runs have the RTL's cycles, counts and values") { check_rtl_runs(source_path("tests/data/rtl")); }
+TEST_CASE("rtl: the kept runs have the RTL's cycles, counts and values") {
+    check_rtl_runs(source_path("tests/data/rtl"));
+}
 
-TEST_CASE("rtl: all reference runs have the RTL's cycles, counts and values" * doctest::skip(!has_shared())) {
+TEST_CASE("rtl: all reference runs have the RTL's cycles, counts and values" *
+          doctest::skip(!has_shared())) {
     check_rtl_runs(shared_path("rtl"));
 }
 
@@ -72,7 +81,8 @@ TEST_CASE("rtl: every flit crosses every link in the RTL's cycle") {
     for (const auto& file : std::filesystem::directory_iterator(data + "/traces/1c1v")) {
         const std::string stem = file.path().stem();
         INFO(stem);
-        std::vector<std::string> words = rtl_words(data, "1c1v", stem.substr(0, stem.find('@')), stem.substr(stem.find('@') + 1));
+        std::vector<std::string> words = rtl_words(data, "1c1v", stem.substr(0, stem.find('@')),
+                                                   stem.substr(stem.find('@') + 1));
         words.insert(words.end(), {"--flit-trace", scratch.path("trace.csv")});
         REQUIRE(cli(words).status == 0);
         CHECK(sorted_lines(scratch.path("trace.csv")) == sorted_lines(file.path()));

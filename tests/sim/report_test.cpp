@@ -1,11 +1,11 @@
 #include <filesystem>
 
 #include "isa/base/text.hpp"
+#include "isa/formats/assembly.hpp"
 #include "isa/io/file.hpp"
+#include "isa/machine/config.hpp"
 #include "sim/harness/divergence.hpp"
 #include "sim/harness/suite.hpp"
-#include "isa/formats/assembly.hpp"
-#include "isa/machine/config.hpp"
 #include "tests/support/simulated.hpp"
 
 namespace tpusim::test {
@@ -15,6 +15,8 @@ constexpr std::string_view kTwoStages = R"(
     grid load (i=2) { fill entries=100 from=25600*i }
     grid sweep repeats=3 { gemm gm=32 gn=32; drain subtiles=64 to=0x100000 }
 )";
+
+constexpr const char* kWrongConstant = "cost.read_latency=500cycles";
 
 Outcome run_with(const std::string& path, const std::vector<std::string>& flags) {
     std::vector<std::string> words = two_clusters().words(path);
@@ -26,7 +28,8 @@ Outcome run_with(const std::string& path, const std::vector<std::string>& flags)
 
 TEST_CASE("report: stages sum to the total, and text and JSON agree") {
     const Scratch scratch;
-    const Outcome outcome = run_with(scratch.write("p.s", kTwoStages), {"--json", scratch.path("r.json")});
+    const Outcome outcome =
+        run_with(scratch.write("p.s", kTwoStages), {"--json", scratch.path("r.json")});
     REQUIRE(outcome.status == 0);
     CHECK(outcome.err.empty());
     CHECK(split(outcome.out, '\n').size() <= 40);
@@ -50,13 +53,16 @@ TEST_CASE("report: stages sum to the total, and text and JSON agree") {
 
 TEST_CASE("report: analyze gives the prediction alone") {
     const Scratch scratch;
-    const Json report = cli_json({"analyze", "--config", "kohakutpu", scratch.write("p.s", kTwoStages)});
+    const Json report =
+        cli_json({"analyze", "--config", "kohakutpu", scratch.write("p.s", kTwoStages)});
     CHECK(report["analytic"]["cycles"].integer() > 0);
-    for (const char* part : {"simulated", "divergence", "check"}) CHECK(report.find(part) == nullptr);
+    for (const char* part : {"simulated", "divergence", "check"})
+        CHECK(report.find(part) == nullptr);
 }
 
 TEST_CASE("report: a wrong value is status 1, and the report is still written") {
-    const Json report = one_cluster().report("grid g { gemm; drain }\nexpect address=0 data=fp16(0, 0, 1, 0)", 1);
+    const Json report =
+        one_cluster().report("grid g { gemm; drain }\nexpect address=0 data=fp16(0, 0, 1, 0)", 1);
     CHECK(report["check"]["values"].integer() == 4);
     CHECK(report["check"]["mismatches"].integer() == 1);
 }
@@ -72,7 +78,8 @@ TEST_CASE("report: a path that cannot be written is refused first, and a fault c
 
 TEST_CASE("report: a cycle limit stops a run with a partial report") {
     const Scratch scratch;
-    const std::string endless = scratch.write("p.s", "grid g { for i < 1_000_000_000_000 { gemm gm=8 gn=8 } }");
+    const std::string endless =
+        scratch.write("p.s", "grid g { for i < 1_000_000_000_000 { gemm gm=8 gn=8 } }");
     const Outcome outcome = run_with(endless, {"--max-cycles", "5000", "--json", "-"});
     CHECK(outcome.status == 1);
     CHECK(contains(outcome.err, "at cycle 5,000"));
@@ -88,8 +95,11 @@ TEST_CASE("report: a cycle limit stops a run with a partial report") {
 
 TEST_CASE("report: Ctrl-C stops a run with a partial report") {
     const Scratch scratch;
-    const std::string endless = scratch.write("p.s", "grid g { for i < 1_000_000_000_000 { gemm gm=8 gn=8 } }");
-    const Outcome outcome = run_process({"timeout", "--preserve-status", "--foreground", "-s", "INT", "2", tpusim_path(), "--config", "kohakutpu", endless});
+    const std::string endless =
+        scratch.write("p.s", "grid g { for i < 1_000_000_000_000 { gemm gm=8 gn=8 } }");
+    const Outcome outcome =
+        run_process({"timeout", "--preserve-status", "--foreground", "-s", "INT", "2",
+                     tpusim_path(), "--config", "kohakutpu", endless});
     CHECK(outcome.status == 130);
     CHECK(contains(outcome.out, "stopped early"));
 }
@@ -98,24 +108,34 @@ TEST_CASE("divergence: the largest term comes first, with its instruction and it
     const Program program = assemble("grid a { gemm }\ngrid b (i=2) { fill; gemm }", "p");
     const auto figures = [](Cycles fill_wait, Cycles sweep) {
         Figures made;
-        made.add({.cycles = 10_cy, .active_clusters = 1, .instructions{1}}, 1);
-        StageFigures stage{.cycles = 4000_cy + fill_wait, .active_clusters = 2, .instructions{2}};
-        stage.instructions[0].cycles[Cause::latency] = stage.by_cause[Cause::latency] = fill_wait * 2;
+        made.add({.cycles = 10_cy,
+                  .active_clusters = 1,
+                  .instructions = std::vector<InstructionFigures>(1)},
+                 1);
+        StageFigures stage{.cycles = 4000_cy + fill_wait,
+                           .active_clusters = 2,
+                           .instructions = std::vector<InstructionFigures>(2)};
+        stage.instructions[0].cycles[Cause::latency] = stage.by_cause[Cause::latency] =
+            fill_wait * 2;
         stage.instructions[1].cycles[Cause::working] = stage.by_cause[Cause::working] = sweep * 2;
         stage.resources = {{"gmem", 500_cy}, {"memory port (0,1)", fill_wait}};
         stage.counters.macs = sweep.count();
         made.add(stage, 1);
         return made;
     };
-    const Divergence divergence = diverge(figures(4410_cy, 100_cy), figures(1000_cy, 130_cy), program, load_machine("kohakutpu"));
-    CHECK(explain(divergence.terms[0], program) == "stage 2: fills waited 3,410 cycles longer than predicted, on memory port (0,1)");
-    CHECK(explain(divergence.terms[1], program) == "stage 2: sweeps worked 30 cycles less than predicted");
+    const Divergence divergence = diverge(figures(4410_cy, 100_cy), figures(1000_cy, 130_cy),
+                                          program, load_machine("kohakutpu"));
+    CHECK(explain(divergence.terms[0], program) ==
+          "stage 2: fills waited 3,410 cycles longer than predicted, on memory port (0,1)");
+    CHECK(explain(divergence.terms[1], program) ==
+          "stage 2: sweeps worked 30 cycles less than predicted");
     CHECK(divergence.percent == doctest::Approx(-100 * 3410 / 8420.0));
     CHECK(!divergence.counts_agree());
 }
 
 TEST_CASE("divergence: a suite has a mean, a worst error, a bias and a rank correlation") {
-    const SuiteSummary summary = summarise({{"a", 100_cy, 110_cy}, {"b", 200_cy, 260_cy}, {"c", 300_cy, 240_cy}, {.failure = "bad"}});
+    const SuiteSummary summary = summarise(
+        {{"a", 100_cy, 110_cy}, {"b", 200_cy, 260_cy}, {"c", 300_cy, 240_cy}, {.failure = "bad"}});
     CHECK(summary.programs == 3);
     CHECK(summary.mean_error == doctest::Approx(20));
     CHECK(summary.worst_error == doctest::Approx(30));
@@ -130,7 +150,8 @@ TEST_CASE("divergence: --max-divergence is a gate, for one program and for a fol
     CHECK(run_with(path, {"--max-divergence", "10"}).status == 0);
     CHECK(run_with(path, {"--max-divergence", "10", "--set", kWrongConstant}).status == 1);
 
-    const std::vector<std::string> suite = {"compare", "--config", "kohakutpu", scratch.path(""), "--max-divergence", "10"};
+    const std::vector<std::string> suite = {"compare",        "--config",         "kohakutpu",
+                                            scratch.path(""), "--max-divergence", "10"};
     const Json report = cli_json(suite);
     CHECK(report["programs"].items().size() == 2);
     CHECK(report["rank_correlation"].real() == 1);
@@ -145,13 +166,15 @@ TEST_CASE("divergence: --max-divergence is a gate, for one program and for a fol
 TEST_CASE("diff: two configs side by side say what changed, and why") {
     const Scratch scratch;
     const std::string path = scratch.write("p.s", "grid g { fill entries=200 }");
-    const Json report = cli_json({"diff", "--config", "kohakutpu", path, "--second-set", "gmem.latency=91cycles"});
+    const Json report =
+        cli_json({"diff", "--config", "kohakutpu", path, "--second-set", "gmem.latency=91cycles"});
     REQUIRE(report["changes"].items().size() == 1);
     CHECK(report["changes"].at(0)["what"].text() == "gmem.latency");
     CHECK(report["speedup"].real() == doctest::Approx(0.5).epsilon(0.01));
     CHECK(contains(report["explanation"].text(), "more waiting: latency"));
 
-    const Outcome programs = cli({"diff", "--config", "kohakutpu", path, scratch.write("q.s", "grid g { fill entries=100 }")});
+    const Outcome programs = cli({"diff", "--config", "kohakutpu", path,
+                                  scratch.write("q.s", "grid g { fill entries=100 }")});
     CHECK(contains(programs.out, "times as fast"));
     CHECK(contains(programs.out, "gmem_read_bytes"));
     CHECK(contains(cli_error({"diff", "--config", "kohakutpu", path}), "nothing differs"));
