@@ -15,6 +15,7 @@ Command compare_command();
 Command diff_command();
 Command compile_command();
 Command calibrate_command();
+Command sweep_command();
 Command map_command();
 Command noc_command();
 Command asm_command();

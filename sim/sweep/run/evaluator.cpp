@@ -1,0 +1,199 @@
+#include "sim/sweep/run/evaluator.hpp"
+
+#include <algorithm>
+#include <set>
+
+#include "analytic/predict.hpp"
+#include "hw/simulate.hpp"
+#include "isa/base/context.hpp"
+#include "isa/base/text.hpp"
+#include "isa/check/check.hpp"
+#include "isa/formats/binary.hpp"
+#include "isa/formats/load.hpp"
+#include "isa/io/file.hpp"
+#include "isa/machine/parameters.hpp"
+#include "sim/compile/flags.hpp"
+
+namespace tpusim::sweep {
+namespace {
+
+/// Whether a file is a prog.bin, a KohakuTPU program or assembly, and so no workload.
+bool holds_program(std::string bytes) {
+    if (is_binary_program(bytes)) return true;
+    const std::string text = lowercase(plain_text(std::move(bytes)));
+    if (trim(text).starts_with('{')) {
+        return text.find("\"flits\"") != std::string::npos ||
+               text.find("\"kohakutpu-bundle\"") != std::string::npos;
+    }
+    const std::vector<std::string_view> lines = split(text, '\n');
+    return text.find('{') != std::string::npos &&
+           std::any_of(lines.begin(), lines.end(), [](std::string_view line) {
+               const std::string_view word =
+                   trim(line).substr(0, trim(line).find_first_of(" \t({"));
+               return word == "grid" || word == "round";
+           });
+}
+
+/// The command line of `tpusim compile` that a point stands for.
+Arguments compile_arguments(const Point& point, const std::string& location) {
+    Arguments arguments{.positional = {location}};
+    for (const auto& [key, value] : point) {
+        if (!is_compiler_key(key)) continue;
+        const std::string kind = key.substr(0, key.find('.'));
+        const std::string name = key.substr(kind.size() + 1);
+        if (key.starts_with(kCompilePrefix)) {
+            arguments.flags[name] = {value};
+        } else {
+            arguments.flags[kind].push_back(fmt::format("{}={}", name, value));
+        }
+    }
+    return arguments;
+}
+
+Point without_machine_keys(Point point) {
+    std::erase_if(point, [](const auto& entry) { return is_machine_key(entry.first); });
+    return point;
+}
+
+PointFigures totals_of(const Figures& figures, const Machine& machine) {
+    return {.cycles = figures.cycles,
+            .time_ns = machine.nanoseconds(figures.cycles.real()),
+            .clusters = machine.cluster_count(),
+            .vector_cores = machine.vector_core_count(),
+            .counters = figures.counters,
+            .by_cause = figures.by_cause};
+}
+
+PointFigures predicted_totals(const Program& program, const Machine& machine) {
+    const Prediction prediction = predict(program, machine);
+    PointFigures totals = totals_of(prediction.figures, machine);
+    totals.ideal_ns = prediction.ideal_ns;
+    Cycles longest(-1);
+    for (std::size_t i = 0; i < prediction.stages.size(); ++i) {
+        const Cycles cycles = prediction.figures.stages[i].cycles * program.stages[i].repeats;
+        if (cycles > longest) totals.bottleneck = prediction.stages[i].bottleneck;
+        longest = std::max(longest, cycles);
+    }
+    return totals;
+}
+
+PointFigures simulated_totals(const Program& program, const Machine& machine,
+                              std::optional<Cycles> limit) {
+    const Simulation run = simulate(program, machine, {.values = false, .cycle_limit = limit});
+    if (!run.complete) {
+        refuse("stopped at the cycle limit of {}", grouped(limit.value_or(run.figures.cycles)));
+    }
+    return totals_of(run.figures, machine);
+}
+
+}  // namespace
+
+Evaluator::Evaluator(const Plan& plan) : plan_(plan) {
+    for (const auto& [name, input] : plan.configs) configs_[name] = Config::load(input.location);
+    for (const auto& [name, input] : plan.programs) {
+        compiles_[name] =
+            find_kernel(input.location) != nullptr || !holds_program(read_file(input.location));
+    }
+}
+
+void Evaluator::refuse_if_hopeless() {
+    constexpr Count kMostTried = 1000;
+    // A prime over kMostPoints: its multiples scatter over the grid and never repeat.
+    constexpr Count kStride = 1'618'033;
+    const Count count = plan_.point_count();
+    std::set<std::string> reasons;
+    std::string first;
+    for (Count i = 0; i < std::min(count, kMostTried); ++i) {
+        const Point point = plan_.point(i * kStride % count);
+        try {
+            const Config config = config_of(point);
+            const Machine machine = config.resolve();
+            if (compiles(point)) {
+                compile_options_from(compile_arguments(point, ""));
+                workload_of(point);
+            } else {
+                loaded_program(point, config, machine);
+            }
+            return;
+        } catch (const InputError& error) {
+            if (reasons.empty()) first = error.what();
+            reasons.insert(error.what());
+        }
+    }
+    if (count <= kMostTried || reasons.size() == 1) refuse("no point can run: {}", first);
+}
+
+PointFigures Evaluator::evaluate(Model model, Count index) {
+    const Point point = plan_.point(index);
+    const Config config = config_of(point);
+    const Machine machine = config.resolve();
+    const Program& program =
+        compiles(point) ? compiled_program(point, machine) : loaded_program(point, config, machine);
+    return model == Model::analytic ? predicted_totals(program, machine)
+                                    : simulated_totals(program, machine, plan_.cycle_limit);
+}
+
+Config Evaluator::config_of(const Point& point) const {
+    Config config = configs_.at(point.at(kConfigKey));
+    for (const auto& [key, value] : point) {
+        if (is_machine_key(key)) config.set(key, value, "sweep");
+    }
+    return config;
+}
+
+Config Evaluator::config_compiled_for(const Point& point) const {
+    Point unvaried = plan_.fixed;
+    unvaried[kConfigKey] = point.at(kConfigKey);
+    return config_of(unvaried);
+}
+
+bool Evaluator::compiles(const Point& point) const { return compiles_.at(point.at(kProgramKey)); }
+
+const Workload& Evaluator::workload_of(const Point& point) {
+    Point source = without_machine_keys(point);
+    if (source != workload_.source) {
+        const std::string& location = plan_.programs.at(point.at(kProgramKey)).location;
+        Workload workload = workload_from(compile_arguments(point, location));
+        workload_ = {std::move(source), std::move(workload)};
+    }
+    return workload_.value;
+}
+
+const Program& Evaluator::compiled_program(const Point& point, const Machine& machine) {
+    Point source = plan_.compile_once ? without_machine_keys(point) : point;
+    if (source != program_.source) {
+        const Machine target = plan_.compile_once ? config_compiled_for(point).resolve() : machine;
+        const CompileOptions options = compile_options_from(compile_arguments(point, ""));
+        Program program = compile(workload_of(point), target, options).program;
+        program_ = {std::move(source), std::move(program)};
+    }
+    if (plan_.compile_once) check_program(program_.value, machine);
+    return program_.value;
+}
+
+const Program& Evaluator::loaded_program(const Point& point, const Config& config,
+                                         const Machine& machine) {
+    const std::string& name = point.at(kProgramKey);
+    for (const auto& [key, value] : point) {
+        if (is_compiler_key(key)) {
+            refuse("{} is compiled already, so {} cannot change it; name a kernel or a workload",
+                   excerpt(name), excerpt(key));
+        }
+    }
+    Point source = {{kProgramKey, name}};
+    // These keys decide what a bundle's payloads mean.
+    for (const char* key : {"noc.topology", "mesh.layout", "cluster.l1_bank_entries"}) {
+        source[key] = config.setting(parameter(key)).text;
+    }
+    const std::string& location = plan_.programs.at(name).location;
+    if (source == program_.source) {
+        refusing_at([&] { return location; }, [&] { check_program(program_.value, machine); });
+    } else {
+        // With its host data, so that the check above refuses just what loading would.
+        Program program = load_program(location, machine, HostData::keep);
+        program_ = {std::move(source), std::move(program)};
+    }
+    return program_.value;
+}
+
+}  // namespace tpusim::sweep

@@ -1,0 +1,77 @@
+#include "sim/sweep/run/runner.hpp"
+
+#include <algorithm>
+#include <numeric>
+
+#include "sim/harness/parallel.hpp"
+#include "sim/sweep/run/progress.hpp"
+
+namespace tpusim::sweep {
+namespace {
+
+/// Tries again what was killed, for as long as that finishes anything. Gives the number lost.
+Count finish_points(const Table& table, const Backend& backend, Model model,
+                    std::vector<Count> points) {
+    points = unfinished(table, model, std::move(points));
+    for (bool first = true; !points.empty(); first = false) {
+        backend(model, points);
+        const std::size_t before = points.size();
+        points = unfinished(table, model, std::move(points));
+        if (!first && points.size() == before) break;
+    }
+    return std::count_if(points.begin(), points.end(),
+                         [&](Count index) { return !table.rows[index].by(model).tried(); });
+}
+
+Outcome outcome_of(const JobResult& result) {
+    if (!result.failed()) return {.figures = point_figures_from_json(Json::parse(result.text, ""))};
+    return {.error = result.text, .died = result.end == JobResult::End::died};
+}
+
+}  // namespace
+
+Count complete(Table& table, const Backend& backend) {
+    std::vector<Count> all(table.rows.size());
+    std::iota(all.begin(), all.end(), 0);
+    // The best are known only once every point is predicted.
+    if (const Count lost = finish_points(table, backend, Model::analytic, std::move(all))) {
+        return lost;
+    }
+    std::vector<Count> best = table.best(Model::analytic, table.plan.simulate);
+    // The longest go first, so that the workers finish together.
+    std::reverse(best.begin(), best.end());
+    return finish_points(table, backend, Model::simulated, std::move(best));
+}
+
+std::vector<Count> unfinished(const Table& table, Model model, std::vector<Count> points) {
+    std::erase_if(points, [&](Count index) { return table.rows.at(index).by(model).finished(); });
+    return points;
+}
+
+std::string past_tense(Model model) { return model == Model::analytic ? "predicted" : "simulated"; }
+
+LocalRunner::LocalRunner(Table& table, const Folder* folder, std::string writer, Count jobs)
+    : table_(table),
+      folder_(folder),
+      writer_(std::move(writer)),
+      jobs_(jobs),
+      evaluator_(table.plan) {}
+
+void LocalRunner::run(Model model, const std::vector<Count>& points) {
+    if (folder_ != nullptr && !journal_) journal_.emplace(*folder_, table_.plan, writer_);
+    PointProgress progress(past_tense(model), std::ssize(points));
+    Count done = 0;
+    const auto evaluate = [&](Count job) {
+        return point_figures_json(evaluator_.evaluate(model, points[job])).compact();
+    };
+    const auto keep = [&](const JobResult& result) {
+        const Count index = points[result.index];
+        Outcome& outcome = table_.rows[index].by(model);
+        outcome = outcome_of(result);
+        if (journal_) journal_->record(model, index, outcome);
+        progress.show(++done);
+    };
+    run_jobs(std::ssize(points), evaluate, keep, jobs_);
+}
+
+}  // namespace tpusim::sweep

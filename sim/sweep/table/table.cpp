@@ -1,0 +1,157 @@
+#include "sim/sweep/table/table.hpp"
+
+#include <algorithm>
+
+#include "isa/base/error.hpp"
+#include "isa/base/text.hpp"
+#include "sim/report/figures_json.hpp"
+
+namespace tpusim::sweep {
+namespace {
+
+/// Figures that a later release adds are missing from an earlier one's files.
+Count count_or_zero(const Json& json, std::string_view name) {
+    const Json* member = json.find(name);
+    return member == nullptr ? 0 : member->integer();
+}
+
+Json axis_json(const Axis& axis) {
+    Json values = Json::array();
+    for (Count i = 0; i < std::ssize(axis.values); ++i) values.push(axis_value_json(axis, i));
+    Json json = Json::object();
+    json.set("name", axis.name()).set("unit", axis.unit).set("values", std::move(values));
+    return json;
+}
+
+}  // namespace
+
+std::string_view model_name(Model model) {
+    return model == Model::analytic ? "analytic" : "simulated";
+}
+
+Model model_named(std::string_view name) {
+    for (const Model model : kModels) {
+        if (model_name(model) == name) return model;
+    }
+    refuse("'{}' is no model", excerpt(name));
+}
+
+double PointFigures::value(std::string_view figure) const {
+    if (figure == "time_ns") return time_ns;
+    if (figure == "cycles") return cycles.real();
+    for (const CounterDeclaration& counter : counter_declarations()) {
+        if (counter.name == figure) return static_cast<double>(counters.*counter.field);
+    }
+    refuse("'{}' is no figure to rank by", excerpt(figure));
+}
+
+std::string canonical_figure(std::string_view written) {
+    std::vector<std::string> names = {"time_ns", "cycles"};
+    for (const CounterDeclaration& counter : counter_declarations()) {
+        names.emplace_back(counter.name);
+    }
+    std::string name = lowercase(trim(written));
+    if (std::count(names.begin(), names.end(), name) == 0) {
+        refuse("'{}' is no figure to rank by; {}", excerpt(written), suggest(name, names));
+    }
+    return name;
+}
+
+std::string_view Row::status() const {
+    if (!error().empty()) return "failed";
+    if (simulated.figures) return "simulated";
+    return analytic.figures ? "predicted" : "pending";
+}
+
+const std::string& Row::error() const {
+    return analytic.error.empty() ? simulated.error : analytic.error;
+}
+
+std::vector<Count> Table::best(Model model, Count count) const {
+    std::vector<std::pair<double, Count>> ranked;
+    for (Count index = 0; index < std::ssize(rows); ++index) {
+        if (const auto& figures = rows[index].by(model).figures) {
+            ranked.emplace_back(figures->value(plan.rank_by), index);
+        }
+    }
+    std::vector<Count> points(std::min(count, std::ssize(ranked)));
+    std::partial_sort(ranked.begin(), ranked.begin() + std::ssize(points), ranked.end());
+    for (std::size_t i = 0; i < points.size(); ++i) points[i] = ranked[i].second;
+    return points;
+}
+
+Json point_figures_json(const PointFigures& figures) {
+    Json json = Json::object();
+    json.set("cycles", figures.cycles).set("time_ns", figures.time_ns);
+    if (figures.ideal_ns) {
+        json.set("ideal_ns", *figures.ideal_ns).set("bottleneck", figures.bottleneck);
+    }
+    json.set("clusters", figures.clusters).set("vector_cores", figures.vector_cores);
+    for (const CounterDeclaration& counter : counter_declarations()) {
+        json.set(counter.name, figures.counters.*counter.field);
+    }
+    Json by_cause = Json::object();
+    for (const CauseDeclaration& cause : causes()) {
+        by_cause.set(cause.name, figures.by_cause[cause.cause]);
+    }
+    json.set("by_cause", std::move(by_cause));
+    return json;
+}
+
+PointFigures point_figures_from_json(const Json& json) {
+    PointFigures figures{.cycles = Cycles(json["cycles"].integer()),
+                         .time_ns = json["time_ns"].real(),
+                         .clusters = json["clusters"].integer(),
+                         .vector_cores = json["vector_cores"].integer()};
+    for (const CounterDeclaration& counter : counter_declarations()) {
+        figures.counters.*counter.field = count_or_zero(json, counter.name);
+    }
+    const Json& by_cause = json["by_cause"];
+    for (const CauseDeclaration& cause : causes()) {
+        figures.by_cause[cause.cause] = Cycles(count_or_zero(by_cause, cause.name));
+    }
+    if (const Json* ideal = json.find("ideal_ns")) {
+        figures.ideal_ns = ideal->real();
+        figures.bottleneck = json["bottleneck"].text();
+    }
+    return figures;
+}
+
+Json axis_value_json(const Axis& axis, Count position) {
+    return axis.numbers.empty() ? Json(axis.values[position]) : Json(axis.numbers[position]);
+}
+
+Json row_json(const Table& table, Count index) {
+    const Row& row = table.rows[index];
+    const std::vector<Axis>& axes = table.plan.axes;
+    const std::vector<Count> at = coordinates(axes, index);
+    Json values = Json::object();
+    for (std::size_t i = 0; i < axes.size(); ++i) {
+        values.set(axes[i].name(), axis_value_json(axes[i], at[i]));
+    }
+    Json json = Json::object();
+    json.set("schema", kReportSchema).set("point", index).set("values", std::move(values));
+    json.set("status", row.status()).set("error", row.error().empty() ? Json() : Json(row.error()));
+    for (const Model model : kModels) {
+        const std::optional<PointFigures>& figures = row.by(model).figures;
+        json.set(model_name(model), figures ? point_figures_json(*figures) : Json());
+    }
+    return json;
+}
+
+Json table_json(const Table& table) {
+    Json fixed = Json::object();
+    for (const auto& [key, value] : table.plan.fixed) fixed.set(key, value);
+    Json axes = Json::array();
+    for (const Axis& axis : table.plan.axes) axes.push(axis_json(axis));
+    Json points = Json::array();
+    for (Count index = 0; index < std::ssize(table.rows); ++index) {
+        points.push(row_json(table, index));
+    }
+    Json json = Json::object();
+    json.set("schema", kReportSchema).set("fixed", std::move(fixed)).set("axes", std::move(axes));
+    json.set("rank_by", table.plan.rank_by).set("points", std::move(points));
+    return json;
+}
+
+}  // namespace tpusim::sweep

@@ -1,0 +1,81 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "isa/figures/figures.hpp"
+#include "isa/io/json.hpp"
+#include "sim/sweep/plan/plan.hpp"
+
+namespace tpusim::sweep {
+
+enum class Model : std::uint8_t { analytic, simulated };
+inline constexpr std::array<Model, 2> kModels = {Model::analytic, Model::simulated};
+std::string_view model_name(Model model);
+Model model_named(std::string_view name);
+
+/// One model's totals for one point.
+struct PointFigures {
+    Cycles cycles;
+    double time_ns = 0;
+    /// What the point's machine has, active or not.
+    Count clusters = 0;
+    Count vector_cores = 0;
+    Counters counters;
+    ByCause by_cause;
+    /// Only the analytic model has these: the floor, and what limits the longest stage.
+    std::optional<double> ideal_ns;
+    std::string bottleneck;
+
+    /// By a name from canonical_figure().
+    [[nodiscard]] double value(std::string_view figure) const;
+};
+
+/// The name of a figure that points can be ranked by. Refuses any other.
+std::string canonical_figure(std::string_view written);
+
+/// Neither figures nor an error means that it has not been run.
+struct Outcome {
+    std::optional<PointFigures> figures;
+    std::string error;
+    /// Its worker died. The cause may lie outside the point, so it is tried again.
+    bool died = false;
+
+    [[nodiscard]] bool tried() const { return figures || !error.empty(); }
+    [[nodiscard]] bool finished() const { return tried() && !died; }
+};
+
+struct Row {
+    Outcome analytic;
+    Outcome simulated;
+
+    Outcome& by(Model model) { return model == Model::analytic ? analytic : simulated; }
+    [[nodiscard]] const Outcome& by(Model model) const {
+        return model == Model::analytic ? analytic : simulated;
+    }
+    /// "pending", "predicted", "simulated" or "failed".
+    [[nodiscard]] std::string_view status() const;
+    [[nodiscard]] const std::string& error() const;
+};
+
+/// A sweep's results. coordinates(plan.axes, i) places row i on each axis.
+struct Table {
+    Plan plan;
+    std::vector<Row> rows;
+
+    /// Up to `count` points that `model` has figures for, least of `plan.rank_by` first.
+    [[nodiscard]] std::vector<Count> best(Model model, Count count) const;
+};
+
+Json point_figures_json(const PointFigures& figures);
+PointFigures point_figures_from_json(const Json& json);
+/// A number where the axis has numbers, and otherwise text.
+Json axis_value_json(const Axis& axis, Count position);
+/// One line of results.jsonl.
+Json row_json(const Table& table, Count index);
+Json table_json(const Table& table);
+
+}  // namespace tpusim::sweep
