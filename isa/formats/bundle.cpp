@@ -173,6 +173,8 @@ HostExpect import_expect(const Json& step, const Outline& outline) {
         if (!format) refuse("dtype {} is unknown; use f16 or f32", excerpt(dtype->compact()));
         expect.format = *format;
     }
+    if (const Json* ulps = step.find("ulps")) expect.ulps = whole_number(*ulps);
+    if (const Json* absolute = step.find("absolute")) expect.absolute = absolute->real();
     return expect;
 }
 

@@ -130,6 +130,15 @@ TEST_CASE("bundle: host steps keep their turn, and can be dropped") {
     CHECK(import_bundle(text, "t.json", machine, HostData::drop).host.empty());
 }
 
+TEST_CASE("bundle: an expectation may state its tolerance") {
+    const Program program =
+        import_bundle(bundle_of(R"({"expect": 0, "base64": "AAA=", "ulps": 4, "absolute": 1e-2})"),
+                      "t.json", load_machine("kohakutpu"));
+    const auto& expect = std::get<HostExpect>(program.host.at(0).action);
+    CHECK(expect.ulps == 4);
+    CHECK(expect.absolute == 0.01);
+}
+
 TEST_CASE("bundle: numbers may be quoted, or end in .0") {
     check_imports_as("1, 1", {'"' + payload({{252, 1}, {202, 7}}) + '"'}, "fill entries=7");
     const Program program = import_bundle(
