@@ -13,3 +13,9 @@ add_dependencies(tpusim_tests tpusim)
 foreach(folder isa hw analytic workloads sim)
   add_test(NAME ${folder} COMMAND tpusim_tests --source-file=*tests/${folder}/*)
 endforeach()
+
+find_program(PYTHON_PROGRAM python3)
+if(PYTHON_PROGRAM)
+  add_test(NAME exporter COMMAND ${PYTHON_PROGRAM}
+    ${CMAKE_CURRENT_SOURCE_DIR}/scripts/test_export_bundle.py $<TARGET_FILE:tpusim>)
+endif()
