@@ -159,12 +159,17 @@ private:
 };
 
 /// One entry for each worker, with `revents` set where it has replied or died.
-std::vector<pollfd> wait_for_any(const std::list<Worker>& busy) {
+std::vector<pollfd> wait_for_any(const std::list<Worker>& busy,
+                                 const std::function<void()>& waiting) {
+    constexpr int kPatienceMs = 500;
     std::vector<pollfd> sockets;
     sockets.reserve(busy.size());
     for (const Worker& worker : busy) sockets.push_back({worker.socket(), POLLIN, 0});
-    while (::poll(sockets.data(), sockets.size(), -1) < 0) {
-        if (errno != EINTR) refuse("cannot wait for the workers: {}", std::strerror(errno));
+    for (int ready = 0; (ready = ::poll(sockets.data(), sockets.size(), kPatienceMs)) <= 0;) {
+        if (ready < 0 && errno != EINTR) {
+            refuse("cannot wait for the workers: {}", std::strerror(errno));
+        }
+        if (waiting) waiting();
     }
     return sockets;
 }
@@ -178,14 +183,14 @@ Count available_cores() {
 }
 
 void run_jobs(Count count, const Job& job, const std::function<void(JobResult)>& finished,
-              Count workers) {
+              Count workers, const std::function<void()>& waiting) {
     const Count wanted = std::min(count, workers > 0 ? workers : available_cores());
     std::list<Worker> busy;
     Count next = 0;
     while (next < wanted) busy.emplace_back(job).start(next++);
     while (!busy.empty()) {
         auto worker = busy.begin();
-        for (const pollfd& socket : wait_for_any(busy)) {
+        for (const pollfd& socket : wait_for_any(busy, waiting)) {
             const auto current = worker++;
             if (socket.revents == 0) continue;
             finished(current->finish());

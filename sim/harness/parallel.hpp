@@ -30,9 +30,10 @@ Count available_cores();
 /// Runs jobs 0 to `count` - 1, started in that order, and hands each result to `finished` in this
 /// process as it comes. A job that throws or kills its worker fails alone. Workers are processes
 /// because SystemC allows one simulation in each; they end when the caller dies or `finished`
-/// throws. `workers` of 0 is one for each core.
+/// throws. `workers` of 0 is one for each core. `waiting` is called twice a second while nothing
+/// finishes.
 void run_jobs(Count count, const Job& job, const std::function<void(JobResult)>& finished,
-              Count workers = 0);
+              Count workers = 0, const std::function<void()>& waiting = {});
 
 /// The same, with the results in the order of their jobs.
 std::vector<JobResult> collect_jobs(Count count, const Job& job, Count workers = 0);

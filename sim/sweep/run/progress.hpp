@@ -4,28 +4,22 @@
 #include <string>
 
 #include "isa/base/count.hpp"
+#include "sim/cli/progress.hpp"
 
 namespace tpusim::sweep {
 
-/// A line on standard error that counts finished points, if that is a terminal.
+/// Counts finished points on a terminal, with the time that the rest may take.
 class PointProgress {
 public:
-    PointProgress(std::string verb, Count total);
-    PointProgress(const PointProgress&) = delete;
-    PointProgress& operator=(const PointProgress&) = delete;
-    /// Erases the line.
-    ~PointProgress();
+    PointProgress(std::string verb, Count total) : verb_(std::move(verb)), total_(total) {}
 
     void show(Count done);
 
 private:
-    using Clock = std::chrono::steady_clock;
-
     std::string verb_;
     Count total_;
-    bool on_terminal_;
-    Clock::time_point started_ = Clock::now();
-    Clock::time_point shown_;
+    std::chrono::steady_clock::time_point started_ = std::chrono::steady_clock::now();
+    ProgressLine line_;
 };
 
 }  // namespace tpusim::sweep

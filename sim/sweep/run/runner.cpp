@@ -71,7 +71,7 @@ void LocalRunner::run(Model model, const std::vector<Count>& points) {
         if (journal_) journal_->record(model, index, outcome);
         progress.show(++done);
     };
-    run_jobs(std::ssize(points), evaluate, keep, jobs_);
+    run_jobs(std::ssize(points), evaluate, keep, jobs_, [&] { progress.show(done); });
 }
 
 }  // namespace tpusim::sweep

@@ -114,6 +114,13 @@ struct Batch {
     }
 };
 
+/// Slurm reads a % anywhere in the path as a pattern, unless it is doubled.
+std::string log_pattern(const std::string& folder, Count batch) {
+    std::string pattern;
+    for (const char letter : folder) pattern.append(letter == '%' ? 2 : 1, letter);
+    return fmt::format("{}/batch-{}-%a.log", pattern, batch);
+}
+
 std::string task_script(const Folder& folder, Count batch) {
     const std::string program = std::filesystem::read_symlink("/proc/self/exe");
     return fmt::format(
@@ -127,6 +134,10 @@ std::string task_script(const Folder& folder, Count batch) {
 
 SlurmRunner::SlurmRunner(Table& table, Folder& folder, SlurmOptions options)
     : table_(table), folder_(folder), options_(std::move(options)) {
+    if (folder.root().find('\\') != std::string::npos) {
+        refuse("{}: Slurm cannot log to a path with a backslash; name another folder",
+               folder.root());
+    }
     options_.most_tasks = std::min(options_.most_tasks, site_array_limit());
 }
 
@@ -154,7 +165,7 @@ void SlurmRunner::submit(Model model, const std::vector<Count>& points, Count ta
     words.insert(words.end(), options_.sbatch.begin(), options_.sbatch.end());
     words.insert(words.end(), {"--parsable", "--job-name=" + job_name(folder_),
                                fmt::format("--array=0-{}", tasks - 1), "--chdir=" + logs,
-                               fmt::format("--output=batch-{}-%a.log", number), script});
+                               "--output=" + log_pattern(logs, number), script});
     const std::optional<std::string> job = output_of(words);
     if (!job) {
         refuse("sbatch refused an array of {} tasks; adjust --sbatch or --slurm-tasks, and resume",
