@@ -67,6 +67,8 @@ struct Level {
     Port read;
     Port write;
     std::optional<double> shared_bandwidth;
+    /// Whether a fix may let a tensor bypass it.
+    bool may_be_bypassed = true;
 
     /// The key that sets the capacity, as `step` units times its value. Fixes enlarge only a
     /// level that has one.

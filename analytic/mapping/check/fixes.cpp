@@ -154,7 +154,8 @@ Fixes capacity_fixes(const Study& study, std::size_t level) {
     if (fixes.empty()) add_shortening(study, level, all, fixes);
     add_enlargement(study, level, fixes);
     const std::vector<Keep>& keeps = study.mapping.keeps;
-    for (std::size_t i = 0; i < keeps.size() && level > 0; ++i) {
+    if (level == 0 || !study.architecture.levels[level].may_be_bypassed) return fixes;
+    for (std::size_t i = 0; i < keeps.size(); ++i) {
         if (keeps[i].level != level) continue;
         fixes.push_back(
             {fmt::format("let {} bypass {}", study.problem.tensors[keeps[i].tensor].name,
