@@ -107,7 +107,7 @@ std::string demand_table(const Study& study, const Evaluation& result) {
         const bool limits =
             demand.resource == result.limit.resource && demand.level == result.limit.level;
         rows.push_back({describe(demand, study.architecture), grouped(demand.cycles),
-                        fmt::format("= {} {} at {} a cycle", grouped(demand.amount),
+                        fmt::format("= {} {} at {:.6g} a cycle", grouped(demand.amount),
                                     is_compute ? "steps" : study.architecture.unit, demand.rate),
                         limits ? "<- the limit" : ""});
     }
