@@ -22,6 +22,7 @@ cluster:
   l1_size: 228 KiB
   accumulator_subtiles: 192
   array_latency: 64 cycles
+  reuse_cycles: 32 cycles
   bytes_in_flight: 48 KiB
   drain_bandwidth: 128 B/cycle
 vector:

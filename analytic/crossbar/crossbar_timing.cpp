@@ -12,8 +12,9 @@ namespace {
 
 double work_of(const Site& site, Count seats, const Machine& machine) {
     if (const auto* gemm = site.as<Gemm>()) {
-        return real(steps_of(*gemm)) * real(machine.step_macs()) /
-               machine.sustained_macs_per_cycle(gemm->format, seats);
+        return std::max(real(steps_of(*gemm)) * real(machine.step_macs()) /
+                            machine.sustained_macs_per_cycle(gemm->format, seats),
+                        real(gemm->nk) * machine.cluster.reuse_cycles.real());
     }
     if (const auto* drain = site.as<Drain>()) {
         return (machine.subtile_bytes(drain->format) * drain->subtiles).real() /

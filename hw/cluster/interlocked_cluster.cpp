@@ -111,9 +111,12 @@ void InterlockedCluster::start_sweep(const Issued& issued, Cycles now) {
 
     double start = std::max(now.real(), array_free_);
     if (issued.opens_instance) start += machine_.dispatch.instance_cycles.real();
-    array_free_ =
-        start + static_cast<double>(steps_of(gemm) * machine_.step_macs()) /
-                    machine_.sustained_macs_per_cycle(gemm.format, context_.placement.seats);
+    // A step waits for the one before it on its sub-tile, so a small tile leaves gaps.
+    const double over_tile =
+        static_cast<double>(gemm.gm * gemm.gn * machine_.step_macs()) /
+        machine_.sustained_macs_per_cycle(gemm.format, context_.placement.seats);
+    array_free_ = start + static_cast<double>(gemm.nk) *
+                              std::max(over_tile, machine_.cluster.reuse_cycles.real());
     const Cycles from = cycle_after(start);
     const Cycles to = cycle_after(array_free_);
     ledger_.work(from, to - from, issued.id());

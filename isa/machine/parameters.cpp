@@ -127,7 +127,7 @@ Table cluster_parameters() {
         number("cluster.accumulator_latency", TPUSIM_FIELD(cluster.accumulator_latency), cycles(1, 1000),
                {kMesh, "6 cycles", "From a command to the accumulator until its result comes out."}),
         number("cluster.reuse_cycles", TPUSIM_FIELD(cluster.reuse_cycles), cycles(1, 1000),
-               {kMesh, "5 cycles", "Least time between two steps on one sub-tile; smaller tiles are paced."}),
+               {kAny, "5 cycles", "Least time between two steps on one sub-tile; smaller tiles are paced."}),
         number("cluster.result_words", TPUSIM_FIELD(cluster.result_words), count(1, 65536),
                {kMesh, "112", "Results that may wait to be sent before the array or a drain stalls."}),
         number("cluster.burst_words", TPUSIM_FIELD(cluster.burst_words), count(1, 64),

@@ -29,6 +29,9 @@ struct InstanceWork {
         }
         sweeping = subtiles * depth * real(machine.step_macs()) /
                    machine.sustained_macs_per_cycle(array_format(problem, machine), counts.seats);
+        if (!machine.is_mesh()) {
+            sweeping = std::max(sweeping, real(counts.strip) * depth * machine.cluster.reuse_cycles.real());
+        }
     }
 
     double instances;
