@@ -18,7 +18,7 @@ double work_of(const Site& site, Count seats, const Machine& machine) {
     }
     if (const auto* drain = site.as<Drain>()) {
         return (machine.subtile_bytes(drain->format) * drain->subtiles).real() /
-               machine.cluster.drain_bandwidth;
+               machine.drain_rate(std::holds_alternative<Window>(drain->to));
     }
     if (site.as<Fill>() != nullptr) return 0;
     if (site.as<VectorRun>() == nullptr) return 1;
@@ -40,12 +40,14 @@ std::array<double, kPhaseCount> seats_by_phase(const Survey& survey, const Plan&
 }
 
 void add_routes(Price& price, const Site& site, const std::vector<AccessUse>& uses,
-                const std::array<double, kPhaseCount>& seats, Count instances, const Router& router) {
+                const std::array<double, kPhaseCount>& seats, Count instances,
+                const Router& router) {
     price.routes.resize(uses.size());
     for (std::size_t i = 0; i < uses.size(); ++i) {
         for (std::size_t phase = 0; phase < (instances == 1 ? 1 : kPhaseCount); ++phase) {
             const Misses& misses = phase == 0 ? uses[i].first_wave : uses[i].later_waves;
-            price.routes[i][phase] = router.route(site, site.accesses[i], uses[i], misses, seats[phase]);
+            price.routes[i][phase] =
+                router.route(site, site.accesses[i], uses[i], misses, seats[phase]);
         }
     }
 }
@@ -75,16 +77,20 @@ std::string CrossbarTiming::time_stage(const Survey& survey, bool is_last, Stage
     }
     const SeatPath path = critical_path(survey, plan, prices, machine_);
 
-    const double launch = cost_constant(machine_, &Machine::Cost::launch) * real(survey.stage->launches);
+    const double launch =
+        cost_constant(machine_, &Machine::Cost::launch) * real(survey.stage->launches);
     figures.cycles = Cycles(checked_round(std::ceil(launch + path.cycles)));
     Counters& counters = figures.counters;
     counters.gmem_read_bytes = in_beats(cache.fetched, machine_);
-    counters.gmem_write_bytes = in_beats(cache.written_back + (is_last ? cache.left_dirty : 0), machine_);
+    counters.gmem_write_bytes =
+        in_beats(cache.written_back + (is_last ? cache.left_dirty : 0), machine_);
     const double through_l2 = real(counters.l2_read_bytes) + real(counters.l2_write_bytes);
-    const auto busy = [&](double cycles) { return std::min(figures.cycles, Cycles(checked_round(cycles))); };
-    figures.resources = {
-        {std::string(kL2Resource), busy(through_l2 / router_.l2_bandwidth())},
-        {std::string(kGmemResource), busy((cache.fetched + cache.written_back) / router_.gmem_bandwidth())}};
+    const auto busy = [&](double cycles) {
+        return std::min(figures.cycles, Cycles(checked_round(cycles)));
+    };
+    figures.resources = {{std::string(kL2Resource), busy(through_l2 / router_.l2_bandwidth())},
+                         {std::string(kGmemResource),
+                          busy((cache.fetched + cache.written_back) / router_.gmem_bandwidth())}};
     return assign_causes({survey, plan, prices, path, launch}, machine_, figures);
 }
 

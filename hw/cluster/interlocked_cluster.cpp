@@ -135,7 +135,7 @@ void InterlockedCluster::start_drain(const Issued& issued, Cycles now) {
     const auto* window = std::get_if<Window>(&drain.to);
     (window != nullptr ? counters.drain_bytes : counters.transfer_bytes) += size.count();
     context_.executed(*issued.instruction, window != nullptr ? size : 0_B);
-    const double rate = machine_.cluster.drain_bandwidth;
+    const double rate = machine_.drain_rate(window != nullptr);
     if (window == nullptr) {
         context_.meter.vector_receive(size);
         if (datapath_) vector_->receive_words(issued.address, values);

@@ -22,6 +22,11 @@ double Machine::sustained_macs_per_cycle(NumberFormat format, Count active) cons
     return peak_macs_per_cycle(format) * std::min(1.0, powered / static_cast<double>(active));
 }
 
+double Machine::drain_rate(bool to_memory) const {
+    return to_memory ? std::min(cluster.drain_bandwidth, cluster.store_bandwidth)
+                     : cluster.drain_bandwidth;
+}
+
 Cycles Machine::round_trip() const {
     const Cycles row_opening = gmem.model == GmemModel::banked ? dram.activate : 0_cy;
     const Cycles memory = gmem.latency + row_opening;

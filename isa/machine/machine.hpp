@@ -72,6 +72,7 @@ struct Machine {
         Count burst_words = 0;
         Bytes bytes_in_flight;
         double drain_bandwidth = 0;
+        double store_bandwidth = 0;
     } cluster;
 
     struct Vector {
@@ -197,6 +198,8 @@ struct Machine {
     [[nodiscard]] double peak_macs_per_cycle(NumberFormat format) const;
     /// Its rate when `active` clusters share the chip's power limit.
     [[nodiscard]] double sustained_macs_per_cycle(NumberFormat format, Count active) const;
+    /// Bytes a cycle of a crossbar's drain, to memory or else to the vector core.
+    [[nodiscard]] double drain_rate(bool to_memory) const;
 
     /// From a unit's request for one beat to its arrival, with nothing else running. On a mesh it
     /// is for the unit nearest its port.

@@ -136,6 +136,8 @@ Table cluster_parameters() {
                {kCrossbar, "32 KiB", "Bytes that a cluster and its vector core may have asked for, and as many unacknowledged writes."}),
         number("cluster.drain_bandwidth", TPUSIM_FIELD(cluster.drain_bandwidth), kBandwidth,
                {kCrossbar, "128 B/cycle", "Rate at which rounded results leave the accumulator."}),
+        number("cluster.store_bandwidth", TPUSIM_FIELD(cluster.store_bandwidth), kBandwidth,
+               {kCrossbar, "1024 B/cycle", "The most at which a drain to memory puts those results in order and sends them."}),
     };
 }
 

@@ -30,7 +30,8 @@ struct InstanceWork {
         sweeping = subtiles * depth * real(machine.step_macs()) /
                    machine.sustained_macs_per_cycle(array_format(problem, machine), counts.seats);
         if (!machine.is_mesh()) {
-            sweeping = std::max(sweeping, real(counts.strip) * depth * machine.cluster.reuse_cycles.real());
+            sweeping = std::max(sweeping,
+                                real(counts.strip) * depth * machine.cluster.reuse_cycles.real());
         }
     }
 
@@ -75,7 +76,7 @@ double rough_crossbar_cycles(const InstanceWork& work, const GemmProblem& proble
         std::min(machine.l2.bandwidth,
                  machine.crossbar.group_bandwidth * static_cast<double>(machine.crossbar.groups));
     const double busy = std::max(work.sweeping, work.filled * entry / link);
-    const double draining = result / std::min(link, machine.cluster.drain_bandwidth);
+    const double draining = result / std::min(link, machine.drain_rate(true));
     const bool hidden = 2 * tiling.gm * tiling.gn <= machine.cluster.accumulator_subtiles;
     const double each = (hidden ? std::max(busy, draining) : busy + draining) +
                         machine.dispatch.instance_cycles.real();

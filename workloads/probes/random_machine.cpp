@@ -69,6 +69,8 @@ MachineRecipe random_crossbar(Random& random) {
              fmt::format("cluster.sustained_share={}", pick(random, {0.7, 1.0})),
              fmt::format("cluster.bytes_in_flight={}KiB", pick(random, {8, 16, 32, 48, 96})),
              rate("cluster.drain_bandwidth", 32, 1, 4),
+             rate("cluster.store_bandwidth", 12, 1, 12),
+             fmt::format("cluster.reuse_cycles={}cycles", random.between(1, 60)),
              fmt::format("l2.size={}MiB", pick(random, {2, 4, 16, 60})),
              fmt::format("l2.line={}B", 512 << random.between(0, 2)),
              fmt::format("l2.slices={}", slices),
