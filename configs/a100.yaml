@@ -1,33 +1,35 @@
+# An NVIDIA A100 SXM4 80 GB, described as a tile machine. Sources are listed in docs/gpus.md. What is
+# not given here is the H200's, the energies included, and so no better than an estimate.
 extends: h200
 name: a100
-clock: 1.41 GHz
+clock: 1.41 GHz                   # boost [4]
 noc:
-  hop_cycles: 25 cycles
+  hop_cycles: 25 cycles           # estimate: four hops and l2.latency are an L2 hit of 206 cycles [2]
 crossbar:
-  clusters: 108
-  groups: 7
-  cluster_bandwidth: 40 B/cycle
-  group_bandwidth: 0.8 TB/s
+  clusters: 108                   # SMs [4]
+  groups: 7                       # GPCs that the product enables [8]
+  cluster_bandwidth: 27 B/cycle   # fitted
+  group_bandwidth: 0.8 TB/s       # estimate: a seventh of the L2's, rounded up
 dispatch:
-  launch: 2.5 us
-  instance_cycles: 0 cycles
+  launch: 2.7 us                  # fitted: the gap between kernels in a short CUDA graph
 cluster:
-  macs_per_cycle: 1024
-  sustained_share: 0.8
+  macs_per_cycle: 1024            # 312 TFLOP/s of dense bf16 [6], over the SMs and the clock
+  sustained_share: 0.79           # fitted: what the 400 W limit leaves
   formats: [bf16, fp16]
-  l1_size: 164 KiB
-  bytes_in_flight: 32 KiB
-  drain_bandwidth: 64 B/cycle
+  l1_size: 164 KiB                # shared memory [3]
+  reuse_cycles: 56 cycles         # fitted
+  bytes_in_flight: 32 KiB         # estimate: twice what saturates the memory in [2]
+  store_bandwidth: 7 B/cycle      # fitted
 vector:
-  lanes: 64
+  lanes: 64                       # fp32 lanes of an SM [8]
 l2:
-  size: 40 MiB
-  slices: 80
-  latency: 106 cycles
-  bandwidth: 5.4 TB/s
+  size: 40 MiB                    # [4]
+  slices: 80                      # estimate: one for each channel
+  latency: 106 cycles             # see noc.hop_cycles
+  bandwidth: 5.4 TB/s             # measured [2]
 gmem:
-  size: 80 GB
-  latency: 246 ns
-  bandwidth: 2039 GB/s
-  efficiency: 0.8
-  channels: 80
+  size: 80 GB                     # [4]
+  latency: 246 ns                 # with the L2's 146 ns, an unloaded round trip of 392 ns [2]
+  bandwidth: 2039 GB/s            # [6]
+  efficiency: 0.69                # fitted
+  channels: 80                    # five stacks of 16 pseudo-channels

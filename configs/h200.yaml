@@ -1,30 +1,32 @@
-# An NVIDIA H200 SXM, described as a tile machine.
+# An NVIDIA H200 SXM, described as a tile machine. docs/gpus.md says what that leaves out, lists the
+# sources in brackets, and gives the command that made each "fitted" constant.
 name: h200
-clock: 1.83 GHz
+clock: 1.83 GHz                   # the clock behind the datasheet's tensor peak [1]
 noc:
   topology: crossbar
-  hop_cycles: 30 cycles
+  hop_cycles: 30 cycles           # estimate: four hops and l2.latency are an L2 hit of 142 ns [2]
 crossbar:
-  clusters: 132
-  groups: 8
-  cluster_bandwidth: 64 B/cycle
-  group_bandwidth: 1.28 TB/s
+  clusters: 132                   # SMs [1]
+  groups: 8                       # GPCs [1]
+  cluster_bandwidth: 64 B/cycle   # fitted
+  group_bandwidth: 1.28 TB/s      # estimate: about the most that one GPC is reported to pull
 dispatch:
-  instruction_queue: 64
-  launch: 1.8 us
-  instance_cycles: 0 cycles
+  instruction_queue: 64           # estimate: deep enough never to be the limit
+  launch: 1.97 us                 # fitted: the gap between kernels in a short CUDA graph
+  instance_cycles: 0 cycles       # estimate: a persistent kernel starts its next tile at once
 cluster:
-  macs_per_cycle: 2048
-  sustained_share: 0.73
-  subtile: 16
+  macs_per_cycle: 2048            # 989 TFLOP/s of dense bf16 [1], over the SMs and the clock
+  sustained_share: 0.745          # fitted: what the 700 W limit leaves
+  subtile: 16                     # a tensor core instruction has 16 rows a warp, and a k of 16
   entry_depth: 16
   formats: [bf16, fp16, fp8]
-  l1_size: 228 KiB
-  accumulator_subtiles: 192
-  array_latency: 64 cycles
-  reuse_cycles: 32 cycles
-  bytes_in_flight: 48 KiB
-  drain_bandwidth: 128 B/cycle
+  l1_size: 228 KiB                # shared memory [3]
+  accumulator_subtiles: 192       # estimate: three quarters of the 256 KiB of registers [4], as fp32
+  array_latency: 64 cycles        # estimate
+  reuse_cycles: 56 cycles         # fitted: a k of 16 on a small tile, its operands' loads included
+  bytes_in_flight: 48 KiB         # estimate: a library's pipeline holds 32 KiB or more
+  drain_bandwidth: 128 B/cycle    # shared memory's width [3]
+  store_bandwidth: 11 B/cycle     # fitted: a library's epilogue
 vector:
   issue: overlapped               # an SM's warps keep its pipes busy side by side
   lane_format: fp32
@@ -43,19 +45,19 @@ vector:
   store_cycles: 1 cycles
   walk_cycles: 4 cycles           # a choice
 l2:
-  size: 60 MiB
-  line: 2 KiB
-  slices: 96
-  ways: 16
-  latency: 140 cycles
-  bandwidth: 7.5 TB/s
+  size: 60 MiB                    # as the driver reports it [5]
+  line: 2 KiB                     # a choice: a request stands for 16 real lines
+  slices: 96                      # estimate: one for each channel
+  ways: 16                        # estimate
+  latency: 140 cycles             # see noc.hop_cycles
+  bandwidth: 8.5 TB/s             # fitted, within the 5.5 to 9.7 TB/s that are reported [2][5]
 gmem:
-  size: 141 GB
-  latency: 211 ns
-  bandwidth: 4.8 TB/s
-  efficiency: 0.86
-  beat: 64 B
-  channels: 96
+  size: 141 GB                    # [4]
+  latency: 211 ns                 # with the L2's 142 ns, an unloaded round trip of 353 ns [3]
+  bandwidth: 4.8 TB/s             # [6]
+  efficiency: 0.82                # fitted, within the 0.82 (copy) to 0.94 (read) measured in [7]
+  beat: 64 B                      # a burst of an HBM pseudo-channel pair
+  channels: 96                    # six stacks of 16
 dram:
   preset: hbm3
 energy:                           # for 32 bytes
