@@ -124,9 +124,13 @@ Stored Compilation::constant(const std::string& suffix, const TensorLayout& layo
     return stored;
 }
 
+std::string Compilation::part_name(const std::string& part) const {
+    return part.empty() ? call_->name : call_->name + "." + part;
+}
+
 Stage& Compilation::add_stage(std::variant<Grid, Round> work, const std::string& part) {
     Stage& stage = compiled_.program.stages.emplace_back();
-    stage.name = part.empty() ? call_->name : call_->name + "." + part;
+    stage.name = part_name(part);
     stage.work = std::move(work);
     stage.layer = call_->layer.empty() && !part.empty() ? call_->name : call_->layer;
     stage.repeats = call_->repeats;
@@ -142,11 +146,12 @@ void Compilation::note(const std::string& text) {
     if (std::find(notes.begin(), notes.end(), text) == notes.end()) notes.push_back(text);
 }
 
-GemmTiling Compilation::choose_tiling(const GemmProblem& problem, const Epilogue* epilogue) {
+GemmTiling Compilation::choose_tiling(const GemmProblem& problem, const Epilogue* epilogue,
+                                      const std::string& part) {
     std::vector<GemmChoice>& gemms = compiled_.gemms;
     const auto known = std::find_if(plain_gemms_.begin(), plain_gemms_.end(),
                                     [&](std::size_t i) { return gemms[i].problem == problem; });
-    GemmChoice choice{call_->name, problem};
+    GemmChoice choice{part_name(part), problem};
     if (epilogue == nullptr && known != plain_gemms_.end()) {
         choice.candidates = gemms[*known].candidates;
     } else {

@@ -69,13 +69,16 @@ public:
     /// For the report; a repeated one is kept once.
     void note(const std::string& text);
     /// Searches, or recalls the search for a like GEMM, and records the choice for the summary.
-    GemmTiling choose_tiling(const GemmProblem& problem, const Epilogue* epilogue = nullptr);
+    GemmTiling choose_tiling(const GemmProblem& problem, const Epilogue* epilogue = nullptr,
+                             const std::string& part = "");
 
     [[nodiscard]] const Call& call() const { return *call_; }
     void lower(const Call& call);
     Compiled take();
 
 private:
+    [[nodiscard]] std::string part_name(const std::string& part) const;
+
     const Workload& workload_;
     const Machine& machine_;
     const CompileOptions& options_;

@@ -27,7 +27,7 @@ GemmProblem with_formats(Compilation& compilation, const GemmJob& job) {
 void lower_gemm(Compilation& compilation, const GemmJob& job) {
     const Machine& machine = compilation.machine();
     const GemmProblem problem = with_formats(compilation, job);
-    const GemmTiling tiling = compilation.choose_tiling(problem, job.epilogue);
+    const GemmTiling tiling = compilation.choose_tiling(problem, job.epilogue, job.part);
     GemmOperands operands = gemm_operands(problem, tiling, machine);
     const auto read = [&](TensorId id, const Stored& wanted) {
         const std::optional<Stored> stored = compilation.written(id);

@@ -141,6 +141,9 @@ std::optional<std::string> TilingSpace::objection(const GemmTiling& tiling) cons
     if (auto reason = misfit(problem_, tiling, machine_)) return reason;
     if (epilogue_ == nullptr) return std::nullopt;
     if (tiling.split > 1) return "a GEMM with an epilogue cannot be split along k";
+    if (tiling.multicast > 1 && machine_.is_mesh()) {
+        return "on a mesh, a GEMM with an epilogue cannot multicast";
+    }
     if (!epilogue_->fits({tiling.gm, tiling.gn})) return "the tile is too large for its epilogue";
     return std::nullopt;
 }

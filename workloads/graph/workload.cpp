@@ -29,21 +29,6 @@ const Declaration& declared_as(const std::vector<Declaration>& declarations,
     refuse("{} has no {} '{}'; it has {}", kernel.name, what, excerpt(name), join(names, ", "));
 }
 
-Settings bound_settings(const Kernel& kernel, const Settings& given) {
-    Settings settings;
-    for (const auto& [name, value] : given) {
-        const auto& choices = declared_as(kernel.settings, name, kernel, "option").choices;
-        settings[name] = lowercase(value);
-        if (std::count(choices.begin(), choices.end(), settings[name]) == 0) {
-            refuse("{} cannot be '{}'; {}", name, excerpt(value), suggest(value, choices));
-        }
-    }
-    for (const SettingDeclaration& setting : kernel.settings) {
-        settings.emplace(setting.name, setting.choices.front());
-    }
-    return settings;
-}
-
 /// Gives each of a kernel's dims one value, and remembers where that came from.
 class DimBinder {
 public:
@@ -136,6 +121,25 @@ private:
 };
 
 }  // namespace
+
+Settings bound_settings(const Kernel& kernel, const Settings& given) {
+    Settings settings;
+    for (const auto& [name, value] : given) {
+        const auto& choices = declared_as(kernel.settings, name, kernel, "option").choices;
+        settings[name] = lowercase(value);
+        if (std::count(choices.begin(), choices.end(), settings[name]) == 0) {
+            refuse("{} cannot be '{}'; {}", name, excerpt(value), suggest(value, choices));
+        }
+    }
+    for (const SettingDeclaration& setting : kernel.settings) {
+        settings.emplace(setting.name, setting.choices.front());
+    }
+    return settings;
+}
+
+Dims bound_dims(const Kernel& kernel, const Dims& given) {
+    return DimBinder(kernel, {.dims = given}, {}).dims();
+}
 
 Count Call::product(const std::vector<std::string>& dim_names) const {
     Count result = 1;

@@ -20,6 +20,11 @@ struct LogicalTensor {
 /// "[64, 128]".
 std::string shape_text(const Shape& shape);
 
+/// What was given, with the declared defaults for the rest. Both refuse an unknown name or a bad
+/// value.
+Dims bound_dims(const Kernel& kernel, const Dims& given);
+Settings bound_settings(const Kernel& kernel, const Settings& given);
+
 /// A call as a user states it. Dims that are left out follow from the inputs' shapes, and an
 /// input that is left out becomes a new tensor that the host supplies.
 struct CallRequest {

@@ -3,12 +3,14 @@
 #include <algorithm>
 #include <filesystem>
 
+#include "isa/base/context.hpp"
 #include "isa/base/error.hpp"
 #include "isa/base/text.hpp"
 #include "isa/io/file.hpp"
 #include "workloads/compile.hpp"
 #include "workloads/models/chain.hpp"
 #include "workloads/models/topology.hpp"
+#include "workloads/models/transformer.hpp"
 
 namespace tpusim {
 namespace {
@@ -37,11 +39,17 @@ Workload load_workload(const std::string& kernel_or_path, const Dims& dims,
     }
     const std::string text = read_text(kernel_or_path);
     const std::string name = path.stem().string();
+    if (trim(text).starts_with('{') && text.find("stages") == std::string::npos) {
+        const Json file = Json::parse(text, kernel_or_path);
+        return refusing_at([&] { return kernel_or_path; },
+                           [&] { return transformer(read_model_config(file), dims, settings); });
+    }
     if (!settings.empty()) {
         refuse("--option {}: only a kernel or a config.json takes options; leave it out",
                excerpt(settings.begin()->first));
     }
-    if (looks_like_chain(text)) return read_chain(Yaml::parse(text, kernel_or_path), name, dims);
+    if (looks_like_chain(text) || trim(text).starts_with('{'))
+        return read_chain(Yaml::parse(text, kernel_or_path), name, dims);
     return read_topology(Csv::parse(text, kernel_or_path), name, dims);
 }
 

@@ -1,0 +1,90 @@
+#include "tests/workloads/compiled.hpp"
+
+using namespace tpusim;
+using namespace tpusim::test;
+
+namespace {
+
+std::string llama_3_8b() { return source_path("tests/data/workloads/llama-3-8b.json"); }
+
+std::string tiny_model(const std::string& type, const std::string& more = "") {
+    if (type == "gpt2") {
+        return R"({"model_type": "gpt2", "n_layer": 3, "n_embd": 64, "n_head": 2, "n_inner": null,
+                   "vocab_size": 50, "activation_function": "gelu_new"})";
+    }
+    return R"({"model_type": ")" + type + R"(", "num_hidden_layers": 3, "hidden_size": 64,
+               "intermediate_size": 80, "num_attention_heads": 2, "vocab_size": 50)" +
+           more + "}";
+}
+
+const Json& call_named(const Json& summary, const std::string& name) {
+    for (const Json& call : summary["calls"].items()) {
+        if (call["name"].text() == name) return call;
+    }
+    FAIL("no call is named ", name);
+    return summary;
+}
+
+}  // namespace
+
+TEST_CASE("transformer: a decode step of Llama-3-8B multiplies by each weight once a token") {
+    const Json summary =
+        compile_summary("h200", llama_3_8b(), "--dim batch=32,length=1024 --option phase=decode");
+    const Count layer = 4096 * (2 * 4096 + 2 * 1024 + 3 * Count{14336});
+    const Count attention = 2 * 1024 * Count{4096};
+    CHECK(summary["macs"].integer() == 32 * (32 * (layer + attention) + Count{128256} * 4096));
+    CHECK(contains(notes_of(summary), "one runs and is counted 31 times"));
+}
+
+TEST_CASE("transformer: each family's values match the references") {
+    const Scratch scratch;
+    for (const char* type : {"llama", "qwen2", "gpt2", "bert"}) {
+        const std::string config = scratch.write("config.json", tiny_model(type));
+        for (const char* machine : {"kohakutpu", "h200"}) {
+            INFO(std::string(type), " on ", std::string(machine));
+            CHECK(values_checked(machine, config, "--dim batch=2,length=5") > 2 * 10 * 64 * 9);
+            if (std::string(type) == "bert") continue;
+            CHECK(values_checked(machine, config, "--dim batch=2,length=21 --option phase=decode") >
+                  2 * 2 * 64 * 9);
+        }
+    }
+}
+
+TEST_CASE("transformer: counting a layer again costs what running it again does") {
+    const Scratch scratch;
+    const std::string config = scratch.write("config.json", tiny_model("llama"));
+    const auto cycles = [&](const std::string& layers) {
+        return compile_and_run("h200", config,
+                               "--dim length=64 --option layers=" + layers)["simulated"]["cycles"]
+            .real();
+    };
+    CHECK(cycles("repeated") == doctest::Approx(cycles("all")).epsilon(0.01));
+}
+
+TEST_CASE("transformer: grouped heads, a head size and a sliding window are read") {
+    const Scratch scratch;
+    const std::string config = scratch.write(
+        "config.json",
+        tiny_model("mistral",
+                   R"(, "num_key_value_heads": 1, "head_dim": 48, "sliding_window": 16)"));
+    const Json step = compile_summary("h200", config, "--dim length=100 --option phase=decode");
+    const Json& dims = call_named(step, "layer0.attention.heads")["dims"];
+    CHECK(dims["context"].integer() == 16);
+    CHECK(dims["kv_width"].integer() == 48);
+    CHECK(
+        contains(notes_of(compile_summary("h200", config, "--dim length=100")), "sliding window"));
+}
+
+TEST_CASE("transformer: a config that cannot be run is refused with the reason") {
+    const Scratch scratch;
+    const auto error = [&](const std::string& text, const std::string& flags = "--dim length=8") {
+        return compile_error("h200", scratch.write("config.json", text), flags);
+    };
+    CHECK(contains(error(tiny_model("mixtral")), "config.json: model_type is 'mixtral'"));
+    CHECK(contains(error(R"({"model_type": "llama"})"), "num_hidden_layers is missing"));
+    CHECK(contains(error(tiny_model("llama", R"(, "head_dim": 1.5)")), "head_dim is 1.5"));
+    CHECK(contains(error(tiny_model("llama"), ""), "add --dim length=N"));
+    CHECK(contains(error(tiny_model("llama"), "--dim seq=8"), "it has batch, length"));
+    CHECK(
+        contains(error(tiny_model("bert"), "--dim length=8 --option phase=decode"), "an encoder"));
+}
