@@ -21,11 +21,20 @@ void count_sweep(Counters& each, const Gemm& gemm, const Machine& machine) {
     each.accumulator_reads = each.accumulator_updates;
 }
 
-void count_send(Counters& each, const Send& send, const Machine& machine) {
+void count_send(Counters& each, const Site& site, const Send& send, const Machine& machine) {
     each.transfer_bytes += (kWordBytes * send.words).count();
     if (send.to.buffer == Buffer::accumulator) {
         each.accumulator_fills += send.words / 2 * machine.subtile_elements();
+        return;
     }
+    const bool to_cluster = machine.is_mesh()
+                                ? send.to.unit && machine.layout.at(*send.to.unit) == Cell::cluster
+                                : site.as<VectorRun>() != nullptr;
+    if (!to_cluster) return;
+    const Bytes element =
+        element_bytes(machine.is_mesh() ? NumberFormat::mxfp7 : NumberFormat::fp16);
+    (send.to.buffer == Buffer::l1_a ? each.l1_a_fills : each.l1_b_fills) +=
+        (kWordBytes * send.words).count() / element.count();
 }
 
 void count_site(StageFigures& figures, const Site& site, const Machine& machine) {
@@ -39,7 +48,7 @@ void count_site(StageFigures& figures, const Site& site, const Machine& machine)
         figures.counters.accumulator_reads -=
             checked_mul(fresh, gemm->gm * gemm->gn * machine.subtile_elements());
     }
-    for (const Send& send : site.sends) count_send(each, send, machine);
+    for (const Send& send : site.sends) count_send(each, site, send, machine);
 
     InstructionFigures& instruction = figures.instructions[site.instruction->id];
     instruction.executions = site.executions;

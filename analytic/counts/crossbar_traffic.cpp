@@ -20,6 +20,24 @@ Count response_links(const Survey& survey, const Site& site, const Machine& mach
     return links;
 }
 
+/// Each seat of a team asks for its own entries, so a part that ends inside a line and inside a run
+/// cuts one request in two.
+Count cuts_between_parts(const Site& site, const Fill& fill, const Machine& machine) {
+    const Count entry = machine.entry_bytes(fill.format).count();
+    const Count run = site.accesses.front().run.count() / entry;
+    Count cuts = 0;
+    for (Count rank = 1; rank < fill.share; ++rank) {
+        const Count start = fill.entries * rank / fill.share;
+        if (start % run == 0 || start == fill.entries * (rank - 1) / fill.share) continue;
+        const Affine address =
+            fill.from.address + (start / run * fill.from.stride + start % run * entry);
+        for (const Nest::Residue& each : site.nest.residues(address, machine.l2.line.count())) {
+            if (each.remainder != 0) cuts = checked_add(cuts, each.points);
+        }
+    }
+    return site.asking(checked_mul(cuts, site.copies));
+}
+
 }  // namespace
 
 Count groups_of_team(Count first, Count share, const Machine& machine) {
@@ -28,13 +46,19 @@ Count groups_of_team(Count first, Count share, const Machine& machine) {
 
 void count_crossbar_traffic(Counters& counters, const Survey& survey, const Site& site,
                             const Machine& machine) {
+    if (const auto* fill = site.as<Fill>()) {
+        counters.link_transfers =
+            checked_add(counters.link_transfers,
+                        checked_mul(cuts_between_parts(site, *fill, machine), kLinksToSlice));
+    }
     for (const Access& access : site.accesses) {
         const Count requests = site.asking(blocks_touched(site, access, machine.l2.line));
         const Count words = ceil_div(access.bytes().count(), kWordBytes.count());
         Counters traffic;
         // A read has a request of one flit, and a write an acknowledgement.
-        traffic.link_transfers = checked_add(checked_mul(requests, kLinksToSlice),
-                                             checked_mul(words, response_links(survey, site, machine)));
+        traffic.link_transfers =
+            checked_add(checked_mul(requests, kLinksToSlice),
+                        checked_mul(words, response_links(survey, site, machine)));
         (access.writes ? traffic.l2_write_bytes : traffic.l2_read_bytes) =
             (access.bytes() * site.asking(site.executions)).count();
         counters.add(traffic);

@@ -7,7 +7,8 @@ namespace {
 
 /// A last run that is shorter than the others is an access of its own.
 void add_window(Site& site, const Window& window, Count blocks, Bytes block, bool writes) {
-    const Count run = window.run == 0 ? blocks : std::min(window.run, blocks);
+    const bool contiguous = window.run == 0 || (block * window.run).count() == window.stride;
+    const Count run = contiguous ? blocks : std::min(window.run, blocks);
     if (run == 0) return;
     Access& whole = site.accesses.emplace_back(Access{writes, window.address, block * run});
     if (blocks / run > 1) whole.axes.push_back({window.stride, blocks / run});
@@ -179,7 +180,8 @@ void Surveyor::close_scope(std::size_t indices_left) {
 
 Surveyor::Core& Surveyor::core_at(Coord unit) {
     const auto found = std::ranges::find(cores_, unit, &Core::unit);
-    return found != cores_.end() ? *found : cores_.emplace_back(Core{unit, VectorTracker(machine_)});
+    return found != cores_.end() ? *found
+                                 : cores_.emplace_back(Core{unit, VectorTracker(machine_)});
 }
 
 }  // namespace tpusim

@@ -44,36 +44,118 @@ struct CacheModel::Stream {
     Region beats;
     Reuse reuse;
     double delivered = 0;
-    double delivered_first = 0;
     double distinct = 0;
+    double request = 0;
+    double crowding = 1;
     /// Bytes of lines for each byte of `distinct`.
     double spread = 1;
     /// What no earlier instruction of the stage touches.
     double fresh = 0;
-    /// The bytes that miss, in the first wave and after it.
-    std::array<double, 2> missed{};
+    /// Each phase's share of `delivered`, and of `distinct`.
+    ByPhase<double> running{};
+    ByPhase<double> naming{};
+    /// The bytes that miss when an instance first touches them, and on its later trips.
+    ByPhase<double> missed{};
+    double missed_again = 0;
+    /// The dirty bytes that its misses push out.
+    ByPhase<double> pushed{};
 
-    [[nodiscard]] double all_missed() const { return missed[0] + missed[1]; }
+    [[nodiscard]] double missed_in(std::size_t phase) const {
+        return missed[phase] + missed_again * running[phase];
+    }
+    [[nodiscard]] double all_missed() const {
+        return std::accumulate(missed.begin(), missed.end(), missed_again);
+    }
+    void share_out(const Survey& survey, const ByPhase<Phase>& phases, const Access& access);
+    void lose_between_instances(double bytes, std::size_t first_phase);
+    [[nodiscard]] AccessUse use() const;
 };
 
-CacheModel::CacheModel(const Machine& machine)
-    : machine_(machine), capacity_(cost_constant(machine, &Machine::Cost::l2_size)), unused_(capacity_) {}
+void CacheModel::Stream::share_out(const Survey& survey, const ByPhase<Phase>& phases,
+                                   const Access& access) {
+    if (survey.sites[site].in_setup) {
+        running[0] = naming[0] = 1;
+        return;
+    }
+    Count instances = 0;
+    double named = 0;
+    for (std::size_t i = 0; i < kPhaseCount; ++i) {
+        if (phases[i].waves == 0) continue;
+        instances += phases[i].instances;
+        running[i] = real(phases[i].instances) / real(survey.grid->instances());
+        naming[i] = share_named_by(instances, *survey.grid, access) - named;
+        named += naming[i];
+    }
+}
 
-std::vector<CacheModel::Stream> CacheModel::streams_of(const Survey& survey, Past& present) const {
+// They fall where instances name windows that are not new.
+void CacheModel::Stream::lose_between_instances(double bytes, std::size_t first_phase) {
+    constexpr double kLeastShare = 1e-9;
+    ByPhase<double> weights{};
+    for (std::size_t i = first_phase; i < kPhaseCount; ++i) {
+        const double named_anew = naming[i] * reuse.first / (1 - reuse.concurrent);
+        weights[i] = std::max(kLeastShare * running[i], running[i] - named_anew);
+    }
+    const double all = std::accumulate(weights.begin(), weights.end(), 0.0);
+    for (std::size_t i = 0; i < kPhaseCount && all > 0; ++i) missed[i] += bytes * weights[i] / all;
+}
+
+AccessUse CacheModel::Stream::use() const {
+    double repeated = 0;
+    for (std::size_t i = 0; i < reuse.loop_gaps; ++i) repeated += reuse.gaps[i].share;
+    // Shares of all that is delivered: what no other seat of the same wave is ahead in touching.
+    const double leading_first = naming[0] * reuse.first;
+    const double leading_later =
+        std::max(1 - repeated - reuse.concurrent - leading_first, reuse.first - leading_first);
+    AccessUse use{.request = request};
+    for (std::size_t i = 0; i < kPhaseCount; ++i) {
+        if (running[i] == 0) continue;
+        const double leading =
+            i == 0 ? leading_first / running[0] : leading_later / (1 - running[0]);
+        const double sharers = std::max(1.0, (1 - repeated) / std::max(leading, reuse.first));
+        const auto misses = [&](double bytes, double share) -> Misses {
+            if (bytes <= 0) return {.sharers = sharers};
+            const double lost = bytes / (delivered * running[i] * share);
+            const double fetched = writes ? 0 : lost;
+            return {fetched, lost * pushed[i] / missed_in(i), std::min(1.0, fetched * sharers),
+                    sharers};
+        };
+        use.fresh[i] = misses(missed[i], 1 - repeated);
+        use.again[i] = misses(missed_again * running[i], repeated);
+        use.again[i].crowding = crowding;
+        if (naming[i] == 0) use.fresh[i].crowding = crowding;
+    }
+    return use;
+}
+
+CacheModel::CacheModel(const Machine& machine)
+    : machine_(machine),
+      capacity_(cost_constant(machine, &Machine::Cost::l2_size)),
+      unused_(capacity_) {}
+
+std::vector<CacheModel::Stream> CacheModel::streams_of(const Survey& survey,
+                                                       const ByPhase<Phase>& phases,
+                                                       Past& present) const {
     std::vector<Stream> streams;
-    const double first_share = real(survey.placement.seats) / real(survey.grid->instances());
     for (const Site& site : survey.sites) {
         for (const Access& access : site.accesses) {
             const Region bytes = region_of(site.nest, access);
-            Stream stream{site.instruction->id, access.writes, in_blocks(bytes, machine_.gmem.beat)};
+            Stream stream{site.instruction->id, access.writes,
+                          in_blocks(bytes, machine_.gmem.beat)};
             stream.delivered = access.bytes().real() * real(site.executions);
-            stream.delivered_first = stream.delivered * (site.in_setup ? 1 : first_share);
+            stream.request =
+                stream.delivered / real(blocks_touched(site, access, machine_.l2.line));
+            stream.share_out(survey, phases, access);
             const double named = size_of(bytes);
             const double reached = std::min(1.0, stream.delivered / named);
             const double beats = size_of(stream.beats);
             stream.reuse = reuse_of(survey, site, access, named * reached / stream.delivered);
             stream.distinct = beats * reached;
             stream.spread = size_of(in_blocks(bytes, machine_.l2.line)) / beats;
+            const double lines =
+                std::ceil(stream.distinct * stream.spread / machine_.l2.line.real()) /
+                real(machine_.l2.slices);
+            stream.crowding = std::ceil(lines) / lines;
             stream.fresh = (beats - shared_with(stream.beats, present.touched)) * reached;
             present.space += stream.fresh * stream.spread;
             present.touched.push_back(stream.beats);
@@ -87,15 +169,14 @@ std::vector<CacheModel::Stream> CacheModel::streams_of(const Survey& survey, Pas
     return streams;
 }
 
-// Lines fall in sets unevenly, so the chance of a hit falls gradually around the capacity.
+// Lines fill the sets evenly, and a set that cycles through one line too many keeps none.
 double CacheModel::survival(double space) const {
     const double ways = real(machine_.l2.ways);
     const double rivals = space / capacity_ * ways;
-    if (rivals < ways / 8) return 1;
-    return 0.5 * std::erfc((rivals - ways + 0.5) / std::sqrt(2 * rivals));
+    return std::clamp(ways + 1 - rivals, 0.0, 1.0);
 }
 
-void CacheModel::price_reuse(std::vector<Stream>& streams, Count waves) const {
+void CacheModel::price_reuse(std::vector<Stream>& streams, double waves) const {
     const auto space_within = [&](double window) {
         double space = 0;
         for (const Stream& stream : streams) {
@@ -104,17 +185,20 @@ void CacheModel::price_reuse(std::vector<Stream>& streams, Count waves) const {
                 share += gap.share * std::min(window, gap.waves);
             }
             const double all = stream.fresh * stream.spread;
-            space += std::min(all, all * share / stream.reuse.first / real(waves));
+            space += std::min(all, all * share / stream.reuse.first / waves);
         }
         return space;
     };
     for (Stream& stream : streams) {
-        for (const Reuse::Gap& gap : stream.reuse.gaps) {
-            const double again = stream.distinct * gap.share / stream.reuse.first;
-            const double lost = again * (1 - survival(space_within(gap.waves)));
-            const double early = gap.waves < 1 ? stream.delivered_first / stream.delivered : 0;
-            stream.missed[0] += lost * early;
-            stream.missed[1] += lost * (1 - early);
+        for (std::size_t i = 0; i < stream.reuse.gaps.size(); ++i) {
+            const Reuse::Gap& gap = stream.reuse.gaps[i];
+            const double repeats = stream.distinct * gap.share / stream.reuse.first;
+            const double lost = repeats * (1 - survival(space_within(gap.waves)));
+            if (i < stream.reuse.loop_gaps) {
+                stream.missed_again += lost;
+            } else if (lost > 0) {
+                stream.lose_between_instances(lost, gap.waves > 0 ? 1 : 0);
+            }
         }
     }
 }
@@ -134,18 +218,30 @@ void CacheModel::inherit(Stream& stream, double space) {
         }
         between += past.space;
     }
-    stream.missed[0] += cold * stream.reuse.opening;
-    stream.missed[1] += cold * (1 - stream.reuse.opening);
+    for (std::size_t i = 0; i < kPhaseCount; ++i) stream.missed[i] += cold * stream.naming[i];
 }
 
-void CacheModel::take_unused_ways(std::vector<Stream>& streams) {
-    for (std::size_t part = 0; part < 2; ++part) {
-        double wanted = 0;
-        for (const Stream& stream : streams) wanted += stream.missed[part] * stream.spread;
-        const double taken = std::min(unused_, wanted);
-        unused_ -= taken;
-        if (!machine_.l2.warm || taken == 0) continue;
-        for (Stream& stream : streams) stream.missed[part] *= 1 - taken / wanted;
+/// Misses take the ways that were never used, and only then push out what is written back.
+void CacheModel::allocate(std::vector<Stream>& streams, double written_back) {
+    ByPhase<double> wanted{};
+    ByPhase<double> unused{};
+    double evicted = 0;
+    for (std::size_t i = 0; i < kPhaseCount; ++i) {
+        for (const Stream& stream : streams) wanted[i] += stream.missed_in(i) * stream.spread;
+        unused[i] = std::min(unused_, wanted[i]);
+        unused_ -= unused[i];
+        evicted += wanted[i] - unused[i];
+    }
+    for (Stream& stream : streams) {
+        for (std::size_t i = 0; i < kPhaseCount; ++i) {
+            if (wanted[i] == 0) continue;
+            const double evicting = 1 - unused[i] / wanted[i];
+            if (evicted > 0) {
+                stream.pushed[i] =
+                    written_back * stream.missed_in(i) * stream.spread * evicting / evicted;
+            }
+            if (machine_.l2.warm) stream.missed[i] *= evicting;
+        }
     }
 }
 
@@ -155,7 +251,8 @@ double CacheModel::evict(Past present) {
     double written_back = 0;
     double since = 0;
     for (Past& past : past_) {
-        const double resident = std::min(past.resident, share_under(since, since + past.space, capacity_));
+        const double resident =
+            std::min(past.resident, share_under(since, since + past.space, capacity_));
         const double leaving = past.dirty * (1 - resident / past.resident);
         written_back += leaving;
         past.dirty -= leaving;
@@ -166,48 +263,22 @@ double CacheModel::evict(Past present) {
     return written_back;
 }
 
-CacheUse CacheModel::next(const Survey& survey) {
+CacheUse CacheModel::next(const Survey& survey, const ByPhase<Phase>& phases) {
     Past present;
-    std::vector<Stream> streams = streams_of(survey, present);
-    price_reuse(streams, survey.placement.waves);
+    std::vector<Stream> streams = streams_of(survey, phases, present);
+    price_reuse(streams, real(survey.grid->instances()) / real(survey.placement.seats));
     CacheUse use;
     for (Stream& stream : streams) {
         if (stream.writes) use.written_back += stream.all_missed();
         inherit(stream, present.space);
     }
-    std::array<double, 2> evicting{};
-    for (const Stream& stream : streams) {
-        for (std::size_t part = 0; part < 2; ++part) evicting[part] += stream.missed[part] * stream.spread;
-    }
-    const std::array<double, 2> allocated = evicting;
-    evicting[1] = std::max(0.0, evicting[1] - std::max(0.0, unused_ - evicting[0]));
-    evicting[0] = std::max(0.0, evicting[0] - unused_);
     use.written_back += evict(std::move(present));
     for (const Past& past : past_) use.left_dirty += past.dirty;
-
-    // Write-backs fall on the requests that take lines once the L2 is full.
-    std::vector<std::array<double, 2>> pushed(streams.size());
-    for (std::size_t i = 0; i < streams.size(); ++i) {
-        for (std::size_t part = 0; part < 2; ++part) {
-            if (evicting[part] == 0) continue;
-            pushed[i][part] = use.written_back * evicting[part] / (evicting[0] + evicting[1]) *
-                              streams[i].missed[part] * streams[i].spread / allocated[part];
-        }
-    }
-    take_unused_ways(streams);
+    allocate(streams, use.written_back);
 
     use.accesses.resize(survey.sites.size());
-    for (std::size_t i = 0; i < streams.size(); ++i) {
-        const Stream& stream = streams[i];
-        const double sharers = 1 / (1 - stream.reuse.concurrent);
-        const auto misses = [&](std::size_t part, double delivered) -> Misses {
-            if (delivered <= 0) return {};
-            const double fetched = stream.writes ? 0 : stream.missed[part] / delivered;
-            return {fetched, pushed[i][part] / delivered, std::min(1.0, fetched * sharers)};
-        };
-        use.accesses[stream.site].push_back(
-            {misses(0, stream.delivered_first), misses(1, stream.delivered - stream.delivered_first),
-             sharers, stream.distinct * stream.spread / machine_.l2.line.real()});
+    for (const Stream& stream : streams) {
+        use.accesses[stream.site].push_back(stream.use());
         if (!stream.writes) use.fetched += stream.all_missed();
     }
     return use;

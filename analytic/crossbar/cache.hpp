@@ -4,7 +4,7 @@
 #include <deque>
 #include <vector>
 
-#include "analytic/counts/survey.hpp"
+#include "analytic/crossbar/phases.hpp"
 
 namespace tpusim {
 
@@ -15,15 +15,18 @@ struct Misses {
     double written_back = 0;
     /// The share of its requests that wait for the DRAM, whether they or another seat's missed.
     double delayed = 0;
+    /// How many seats receive each line at about the same time.
+    double sharers = 1;
+    /// Where the same few lines are asked for again and again: their busiest slice over the mean.
+    double crowding = 1;
 };
 
 struct AccessUse {
-    Misses first_wave;
-    Misses later_waves;
-    /// How many seats ask for each line at about the same time.
-    double sharers = 1;
-    /// The lines that it touches in all.
-    double lines = 0;
+    ByPhase<Misses> fresh;
+    /// After the first trip of a loop that the address ignores.
+    ByPhase<Misses> again;
+    /// The bytes of a mean request.
+    double request = 0;
 };
 
 struct CacheUse {
@@ -41,7 +44,7 @@ public:
     explicit CacheModel(const Machine& machine);
 
     /// Call it for every stage in order.
-    CacheUse next(const Survey& survey);
+    CacheUse next(const Survey& survey, const ByPhase<Phase>& phases);
 
 private:
     struct Stream;
@@ -56,11 +59,12 @@ private:
         double resident = 1;
     };
 
-    [[nodiscard]] std::vector<Stream> streams_of(const Survey& survey, Past& present) const;
+    [[nodiscard]] std::vector<Stream> streams_of(const Survey& survey, const ByPhase<Phase>& phases,
+                                                 Past& present) const;
     [[nodiscard]] double survival(double space) const;
-    void price_reuse(std::vector<Stream>& streams, Count waves) const;
+    void price_reuse(std::vector<Stream>& streams, double waves) const;
     void inherit(Stream& stream, double space);
-    void take_unused_ways(std::vector<Stream>& streams);
+    void allocate(std::vector<Stream>& streams, double written_back);
     double evict(Past present);
 
     const Machine& machine_;

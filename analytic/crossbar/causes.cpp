@@ -5,7 +5,6 @@
 #include <string_view>
 
 #include "analytic/crossbar/real.hpp"
-#include "isa/machine/cost_parameters.hpp"
 
 namespace tpusim {
 namespace {
@@ -13,114 +12,105 @@ namespace {
 /// What may limit a stage. The first are in the order of Shared.
 enum Limit : std::uint8_t { round_trip = kSharedCount, array, vector_core, drain, launch, limits };
 constexpr std::array<std::string_view, limits> kLimitNames = {
-    "cluster link", "cluster link", "group link", "group link", kL2Resource, kGmemResource,
-    "bytes in flight", "bytes in flight", "memory latency", "array", "vector core", "drain", "launch"};
+    "cluster link", "cluster link",    "group link",      "group link",     kL2Resource,
+    kGmemResource,  "bytes in flight", "bytes in flight", "memory latency", "array",
+    "vector core",  "drain",           "launch"};
 
 using Shares = std::array<double, kCauseCount>;
 double& at(Shares& shares, Cause cause) { return shares[static_cast<std::size_t>(cause)]; }
 
-class Accounts {
-public:
-    Accounts(const TimedStage& timed, const Machine& machine)
-        : timed_(timed), machine_(machine), sites_(timed.survey.sites.size()) {
-        limits_[launch] = timed.launch;
-    }
+double waited(const SitePath& path, Wait wait) {
+    return std::max(0.0, path.waited[static_cast<std::size_t>(wait)]);
+}
 
-    void charge(const Site& site, UnitKind unit) {
+Shares shares_of(const SitePath& path, double work) {
+    Shares shares{};
+    at(shares, Cause::working) = work;
+    at(shares, Cause::dispatch) = waited(path, Wait::core_for_instruction);
+    at(shares, Cause::hazard) =
+        waited(path, Wait::array_for_unit) + waited(path, Wait::core_for_unit);
+    const Delays& delays = path.delays;
+    if (const double all = delays.latency + delays.noc + delays.bandwidth; all > 0) {
+        const double memory =
+            waited(path, Wait::array_for_memory) + waited(path, Wait::core_for_memory);
+        at(shares, Cause::latency) = memory * delays.latency / all;
+        at(shares, Cause::noc) = memory * delays.noc / all;
+        at(shares, Cause::bandwidth) = memory * delays.bandwidth / all;
+    }
+    return shares;
+}
+
+/// A site's time in the array or the vector core, on the busiest seat.
+double work_on_seat(const TimedStage& timed, const Site& site) {
+    const int id = site.instruction->id;
+    return site.as<Drain>() != nullptr ? 0
+                                       : timed.prices.sites[id].work * timed.plan.executions[id];
+}
+
+/// Rounds to whole cycles, of which there are `available` in all.
+void charge_instructions(const TimedStage& timed, StageFigures& figures, Cycles available) {
+    std::vector<Shares> sites(timed.survey.sites.size());
+    double total = 0;
+    for (const Site& site : timed.survey.sites) {
         const int id = site.instruction->id;
-        const double on_seat = timed_.plan.executions[id];
-        if (on_seat == 0) return;
-        const double work = timed_.prices[id].work * on_seat;
-        double waited = std::max(0.0, timed_.path.sites[id].waited[static_cast<std::size_t>(unit)]);
-        Shares shares{};
-        const bool own = site.instruction->unit() == unit;
-        // The array speaks for a seat that has both units.
-        const double weight = unit == UnitKind::cluster || !timed_.survey.placement.uses_clusters ? 1 : 0;
-        if (own && site.as<Drain>() == nullptr) {
-            at(shares, site.as<Gemm>() != nullptr || site.as<VectorRun>() != nullptr ? Cause::working : Cause::dispatch) = work;
-            limits_[unit == UnitKind::cluster ? array : vector_core] += work * weight;
-        } else if (own) {
-            at(shares, Cause::working) = std::min(work, waited);
-            limits_[drain] += at(shares, Cause::working);
-            waited -= at(shares, Cause::working);
-        }
-        if (own && !site.accesses.empty()) {
-            split_memory_wait(shares, timed_.path.sites[id].delays, waited, weight);
-        } else {
-            at(shares, Cause::hazard) += waited;
-            limits_[site.instruction->unit() == UnitKind::cluster ? array : vector_core] += waited * weight;
-        }
-        for (std::size_t i = 0; i < kCauseCount; ++i) {
-            sites_[id][i] += shares[i] * real(site.executions) / on_seat;
+        if (timed.plan.executions[id] == 0) continue;
+        sites[id] = shares_of(timed.path.sites[id], work_on_seat(timed, site));
+        for (double& share : sites[id]) {
+            share *= real(site.executions) / timed.plan.executions[id];
+            total += share;
         }
     }
-
-    /// Rounds to whole cycles, of which there are `available` in all.
-    void settle(StageFigures& figures, Cycles available) const {
-        double total = 0;
-        for (const Shares& shares : sites_) total = std::accumulate(shares.begin(), shares.end(), total);
-        const double scale = total > available.real() ? available.real() / total : 1;
-        for (std::size_t id = 0; id < sites_.size(); ++id) {
-            for (const CauseDeclaration& each : causes()) {
-                const double share = sites_[id][static_cast<std::size_t>(each.cause)] * scale;
-                const Cycles cycles = std::min(available, Cycles(checked_round(share)));
-                figures.instructions[id].cycles[each.cause] = cycles;
-                figures.by_cause[each.cause] += cycles;
-                available -= cycles;
-            }
-        }
-        figures.by_cause[Cause::barrier] += available;
-    }
-
-    [[nodiscard]] std::string_view bottleneck() const {
-        return kLimitNames[std::ranges::max_element(limits_) - limits_.begin()];
-    }
-
-private:
-    void split_memory_wait(Shares& shares, const Delays& delays, double waited, double weight) {
-        const double all = std::accumulate(delays.queued.begin(), delays.queued.end(), delays.unloaded);
-        if (all == 0) return;
-        const double scale = waited / all;
-        const double hops = std::min(delays.unloaded, delays.passes * 4 * machine_.noc.hop_cycles.real());
-        at(shares, Cause::latency) += (delays.unloaded - hops) * scale;
-        at(shares, Cause::noc) += hops * scale;
-        limits_[round_trip] += delays.unloaded * scale * weight;
-        for (std::size_t i = 0; i < kSharedCount; ++i) {
-            const auto resource = static_cast<Shared>(i);
-            const Cause cause = resource < Shared::slices            ? Cause::noc
-                                : resource < Shared::reads_in_flight ? Cause::bandwidth
-                                                                     : Cause::latency;
-            at(shares, cause) += delays.queued[i] * scale;
-            limits_[i] += delays.queued[i] * scale * weight;
+    const double scale = total > available.real() ? available.real() / total : 1;
+    for (std::size_t id = 0; id < sites.size(); ++id) {
+        for (const CauseDeclaration& each : causes()) {
+            const double share = at(sites[id], each.cause) * scale;
+            if (share == 0) continue;
+            const Cycles cycles = std::min(available, Cycles(checked_round(share)));
+            // A wait for an instruction that has not come yet is no instruction's.
+            if (each.cause != Cause::dispatch) figures.instructions[id].cycles[each.cause] = cycles;
+            figures.by_cause[each.cause] += cycles;
+            available -= cycles;
         }
     }
+    figures.by_cause[Cause::barrier] += available;
+}
 
-    const TimedStage& timed_;
-    const Machine& machine_;
-    /// Over all seats.
-    std::vector<Shares> sites_;
-    /// On the busiest seat.
-    std::array<double, limits> limits_{};
-};
+/// What takes most of the busiest seat's time, as its array sees it, or else its vector core.
+std::string_view bottleneck(const TimedStage& timed) {
+    const bool has_array = timed.survey.placement.uses_clusters;
+    std::array<double, limits> spent{};
+    spent[launch] = timed.launch;
+    for (const Site& site : timed.survey.sites) {
+        const SitePath& path = timed.path.sites[site.instruction->id];
+        const bool on_core = site.instruction->unit() == UnitKind::vector;
+        double& own = spent[on_core ? vector_core : site.as<Drain>() != nullptr ? drain : array];
+        if (on_core != has_array) own += work_on_seat(timed, site);
+        if (has_array) own += waited(path, Wait::array_for_unit);
+
+        const Delays& delays = path.delays;
+        const double all =
+            std::accumulate(delays.added.begin(), delays.added.end(), delays.unloaded);
+        if (all == 0) continue;
+        const double scale =
+            waited(path, has_array ? Wait::array_for_memory : Wait::core_for_memory) / all;
+        spent[round_trip] += delays.unloaded * scale;
+        for (std::size_t i = 0; i < kSharedCount; ++i) spent[i] += delays.added[i] * scale;
+    }
+    return kLimitNames[std::ranges::max_element(spent) - spent.begin()];
+}
 
 }  // namespace
 
 std::string assign_causes(const TimedStage& timed, const Machine& machine, StageFigures& figures) {
-    const Survey& survey = timed.survey;
-    Accounts accounts(timed, machine);
-    for (const Site& site : survey.sites) {
-        if (survey.placement.uses_clusters) accounts.charge(site, UnitKind::cluster);
-        if (survey.placement.uses_vector_cores) accounts.charge(site, UnitKind::vector);
-    }
     const Count active = figures.active_clusters + figures.active_vector_cores;
     const Count units = machine.cluster_count() + machine.vector_core_count();
-    const double starts = cost_constant(machine, &Machine::Cost::instance_cycles) * real(survey.grid->instances());
-    const Cycles dispatch =
-        std::min(figures.cycles * active, Cycles(checked_round(timed.launch * real(active) + starts)));
+    const double starts = timed.prices.instance_cycles * real(timed.survey.grid->instances());
+    const Cycles dispatch = std::min(figures.cycles * active,
+                                     Cycles(checked_round(timed.launch * real(active) + starts)));
     figures.by_cause[Cause::idle] = figures.cycles * (units - active);
     figures.by_cause[Cause::dispatch] = dispatch;
-    accounts.settle(figures, figures.cycles * active - dispatch);
-    return std::string(accounts.bottleneck());
+    charge_instructions(timed, figures, figures.cycles * active - dispatch);
+    return std::string(bottleneck(timed));
 }
 
 }  // namespace tpusim

@@ -10,7 +10,7 @@ namespace tpusim {
 struct TimedStage {
     const Survey& survey;
     const Plan& plan;
-    const std::vector<Price>& prices;
+    const Prices& prices;
     const SeatPath& path;
     double launch;
 };

@@ -5,8 +5,6 @@
 #include <utility>
 
 #include "analytic/crossbar/real.hpp"
-#include "analytic/crossbar/timeline.hpp"
-#include "isa/machine/cost_parameters.hpp"
 
 namespace tpusim {
 namespace {
@@ -20,14 +18,13 @@ Store l1_of(Side side) { return side == Side::a ? Store::l1_a : Store::l1_b; }
 
 class PathFinder {
 public:
-    PathFinder(const Survey& survey, const Plan& plan, const std::vector<Price>& prices,
-               const Machine& machine)
+    PathFinder(const Survey& survey, const Plan& plan, const Prices& prices, const Machine& machine)
         : survey_(survey),
           plan_(plan),
           prices_(prices),
           machine_(machine),
-          instance_cycles_(cost_constant(machine, &Machine::Cost::instance_cycles)),
           timeline_(survey.sites.size(), machine.dispatch.instruction_queue),
+          requests_(timeline_, prices.stagger),
           indices_(plan.indices),
           path_{0, std::vector<SitePath>(survey.sites.size())} {}
 
@@ -39,12 +36,12 @@ public:
             follow(plan_.body, depth);
             ++indices_[kWaveIndex];
         };
-        instance(0);
-        phase_ = Phase::middle;
-        if (plan_.instances > 2) repeat(real(plan_.instances - 2), plan_.rhythm, instance);
-        phase_ = Phase::last;
-        if (plan_.instances > 1) instance(0);
-        finish();
+        for (Count left = plan_.instances; phase_ < kPhaseCount; ++phase_) {
+            const Count waves = std::min(left, prices_.phases[phase_].waves);
+            if (waves > 0) repeat(real(waves), plan_.rhythm, instance);
+            left -= waves;
+        }
+        close();
         return std::move(path_);
     }
 
@@ -53,7 +50,7 @@ private:
     template <typename Trip>
     void repeat(double mean_trips, Rhythm rhythm, const Trip& trip) {
         const Count entered = timeline_.serial();
-        if (worked_out_ > kMostWorkedOut) {
+        if (timeline_.serial() > kMostWorkedOut) {
             const Timeline::Moment before = timeline_.now();
             trip(0);
             timeline_.extrapolate(before, -1, mean_trips - 1);
@@ -65,9 +62,17 @@ private:
         const Count skipped = (trips - measured - kClosingTrips) / rhythm.period * rhythm.period;
         Count next = 0;
         if (skipped > 0) {
-            while (next < settled) trip(next++);
+            const double outer = requests_.even_until;
+            const auto measure_until = [&](Count end) {
+                while (next < end) {
+                    requests_.begin_measured_trip();
+                    trip(next++);
+                }
+            };
+            measure_until(settled);
             const Timeline::Moment before = timeline_.now();
-            while (next < measured) trip(next++);
+            measure_until(measured);
+            requests_.even_until = outer;
             timeline_.extrapolate(before, entered, real(skipped) / real(rhythm.span));
             next += skipped;
         }
@@ -92,217 +97,192 @@ private:
     }
 
     void execute(const Site& site) {
-        ++worked_out_;
         site_ = site.instruction->id;
-        Stamp latest = timeline_.admission();
         if (const auto* fill = site.as<Fill>()) {
-            execute_fill(*fill, latest);
+            execute_fill(*fill);
         } else if (const auto* gemm = site.as<Gemm>()) {
-            execute_sweep(*gemm, latest);
+            execute_sweep(*gemm);
         } else if (const auto* drain = site.as<Drain>()) {
-            execute_drain(*drain, latest);
+            execute_drain(*drain, site);
         } else if (const auto* run = site.as<VectorRun>()) {
-            execute_run(*run, site.run, latest);
+            execute_run(*run, site.run);
         } else {
-            timeline_.retire(complete(Engine::run, occupy(Engine::run, latest) + price().work));
-            timeline_.free(Engine::run) = timeline_.done(Engine::run);
+            finish(Actor::run, {}, start(Actor::run, {}));
         }
     }
 
-    void execute_fill(const Fill& fill, Stamp latest) {
-        const Span to = span(l1_of(fill.side), fill.to, fill.entries);
-        timeline_.await(latest, to, true);
-        double& start = timeline_.free(Engine::fill);
-        start = std::max(start, latest.time);
-        double landed = start;
+    void execute_fill(const Fill& fill) {
+        const auto spans = {span(l1_of(fill.side), fill.to, fill.entries)};
+        const double asked = start(Actor::fill, spans);
+        double landed = asked;
         for (std::size_t i = 0; i < price().routes.size(); ++i) {
-            landed = std::max(landed, pass(Engine::fill, i, start).arrived);
+            landed = std::max(landed, requests_.read(Actor::fill, route_of(i), asked, delays()));
         }
-        const Stamp stamp = complete(Engine::fill, landed);
-        timeline_.mark(to, true, stamp);
-        timeline_.retire(stamp);
+        finish(Actor::fill, spans, landed);
     }
 
-    void execute_sweep(const Gemm& gemm, Stamp latest) {
-        const Span a = span(Store::l1_a, gemm.a, gemm.gm * gemm.nk);
-        const Span b = span(Store::l1_b, gemm.b, gemm.gn * gemm.nk);
-        const Span into = span(Store::accumulator, gemm.into, gemm.gm * gemm.gn);
-        timeline_.await(latest, a, false);
-        timeline_.await(latest, b, false);
-        // Sweeps add into the same sub-tiles back to back, so only a drain holds one up.
-        timeline_.await_readers(latest, into);
-        const double end = occupy(Engine::sweep, latest) + start_instance(Engine::sweep) + price().work;
-        timeline_.free(Engine::sweep) = end;
-        Stamp stamp = complete(Engine::sweep, end);
-        timeline_.mark(a, false, stamp);
-        timeline_.mark(b, false, stamp);
-        stamp.time += machine_.cluster.array_latency.real();
-        timeline_.mark(into, true, stamp);
-        timeline_.retire(stamp);
+    void execute_sweep(const Gemm& gemm) {
+        const auto spans = {span(Store::l1_a, gemm.a, gemm.gm * gemm.nk),
+                            span(Store::l1_b, gemm.b, gemm.gn * gemm.nk),
+                            span(Store::accumulator, gemm.into, gemm.gm * gemm.gn)};
+        double& now = start(Actor::sweep, spans);
+        now += start_instance(Actor::sweep) + price().work;
+        finish(Actor::sweep, spans, now + machine_.cluster.array_latency.real());
     }
 
-    void execute_drain(const Drain& drain, Stamp latest) {
-        const Site& site = survey_.sites[site_];
-        const Span from = span(Store::accumulator, drain.from, drain.subtiles);
-        const Span to = site.sends.empty() ? Span{}
-                                           : span(Store::vector_l1, site.sends[0].to.offset, site.sends[0].words);
-        timeline_.await(latest, from, false);
-        timeline_.await(latest, to, true);
-        const double start = std::max(timeline_.free(Engine::drain), latest.time);
-        double end = start + price().work;
-        for (std::size_t i = 0; i < price().routes.size(); ++i) {
-            end = std::max(end, write(Engine::drain, i, start, start + price().work));
-        }
-        timeline_.free(Engine::drain) = end;
-        const Stamp stamp = complete(Engine::drain, end);
-        timeline_.mark(from, false, stamp);
-        timeline_.mark(to, true, stamp);
-        timeline_.retire(stamp);
+    void execute_drain(const Drain& drain, const Site& site) {
+        const Send* send = site.sends.empty() ? nullptr : site.sends.data();
+        const auto spans = {
+            span(Store::accumulator, drain.from, drain.subtiles),
+            send != nullptr ? span(Store::vector_l1, send->to.offset, send->words) : Span{}};
+        double& now = start(Actor::drain, spans);
+        const double began = now;
+        now += price().work;
+        for (std::size_t i = 0; i < price().routes.size(); ++i)
+            now = write(Actor::drain, i, began, now);
+        finish(Actor::drain, spans, now);
     }
 
-    /// Where a run has got to. The timeline holds it, so that a `vloop` can be skipped through.
-    void execute_run(const VectorRun& run, const RunProfile& profile, Stamp latest) {
-        const Span takes = span(Store::vector_l1, run.takes, run.taken_words);
-        const Span feeds = span(l1_of(run.fed_side), run.feeds, run.fed_entries);
-        timeline_.await(latest, takes, true);
-        timeline_.await(latest, feeds, true);
-        timeline_.free(Engine::run) = occupy(Engine::run, latest) + start_instance(Engine::run);
+    void execute_run(const VectorRun& run, const RunProfile& profile) {
+        const auto spans = {span(Store::vector_l1, run.takes, run.taken_words),
+                            span(l1_of(run.fed_side), run.feeds, run.fed_entries)};
+        double& now = start(Actor::run, spans);
+        now += start_instance(Actor::run);
         std::size_t next_access = 0;
         for (const RunPart& part : profile.parts) {
             const std::size_t first_access = next_access;
             repeat(real(part.times), {}, [&](Count /*trip*/) {
                 next_access = first_access;
-                for (const RunSegment& segment : part.segments) execute_segment(segment, next_access);
+                for (const RunSegment& segment : part.segments)
+                    execute_segment(segment, next_access);
             });
         }
-        const Stamp stamp = complete(Engine::run, timeline_.free(Engine::run));
-        timeline_.mark(takes, true, stamp);
-        timeline_.mark(feeds, true, stamp);
-        timeline_.retire(stamp);
+        finish(Actor::run, spans, now);
     }
 
     void execute_segment(const RunSegment& segment, std::size_t& next_access) {
-        double& now = timeline_.free(Engine::run);
-        double& landed = timeline_.pending(Pending::vector_fills);
-        double& sent = timeline_.pending(Pending::vector_drains);
+        double& now = timeline_.free(Actor::run);
+        double& landed = timeline_.at(Clock::vector_fills_landed);
+        double& sent = timeline_.at(Clock::vector_drains_sent);
         now += segment.compute.real();
         if (segment.end == SegmentEnd::barrier || segment.end == SegmentEnd::halt) {
-            const double until = std::max({now, landed, segment.end == SegmentEnd::halt ? sent : 0});
-            timeline_.waited(UnitKind::vector, site_) += until - now;
-            now = until;
+            wait(Wait::core_for_memory, {landed, site_});
+        }
+        if (segment.end == SegmentEnd::halt) {
+            wait(Wait::core_for_memory, {sent, site_});
         }
         now += segment.closing.real();
+        const double read_out = real(segment.walk.words) * machine_.vector.load_cycles.real() /
+                                real(machine_.vector.beat_words);
         if (segment.end == SegmentEnd::fill) {
-            landed = std::max(landed, pass(Engine::run, next_access++, now).arrived);
+            landed = std::max(landed,
+                              requests_.read(Actor::run, route_of(next_access++), now, delays()));
         } else if (segment.end == SegmentEnd::drain) {
-            sent = std::max(sent, write(Engine::run, next_access++, now, now));
+            sent = write(Actor::run, next_access++, now, std::max(sent, now) + read_out);
+        } else if (segment.end == SegmentEnd::send) {
+            sent = std::max(sent, now) + read_out;
         }
     }
 
-    struct Passage {
-        double arrived;
-        const Route& route;
-    };
-
-    /// Each resource serves an engine's requests in order, and is that much later for the others.
-    Passage pass(Engine engine, std::size_t access, double start) {
-        const Route& route = price().routes[access][static_cast<std::size_t>(phase_)];
-        double arrived = start + route.least;
-        std::size_t slowest = kSharedCount;
-        for (std::size_t i = 0; i < kSharedCount; ++i) {
-            if (route.holds[i] == 0) continue;
-            double& served = timeline_.served(engine, i);
-            served = std::max(served, start);
-            for (const Engine each : {Engine::fill, Engine::drain, Engine::run}) {
-                timeline_.served(each, i) += route.holds[i];
-            }
-            if (served + route.after[i] > arrived) {
-                arrived = served + route.after[i];
-                slowest = i;
-            }
-        }
-        Delays& delays = path_.sites[site_].delays;
-        delays.passes += 1;
-        delays.unloaded += route.least;
-        if (slowest < kSharedCount) delays.queued[slowest] += arrived - start - route.least;
-        return {arrived, route};
+    [[nodiscard]] const Route& route_of(std::size_t access) const {
+        const Price::Routes& routes = price().routes[access];
+        const auto past_first_trip = [&](std::size_t position) { return indices_[position] > 0; };
+        return (std::ranges::any_of(routes.ignored_loops, past_first_trip) ? routes.again
+                                                                           : routes.fresh)[phase_];
     }
 
     /// Returns when the last byte, which is ready at `ready`, has been sent.
-    double write(Engine engine, std::size_t access, double start, double ready) {
-        const Passage passage = pass(engine, access, start);
-        const double sent = std::max(ready, passage.arrived - passage.route.window);
-        const double acknowledged = std::max(passage.arrived, sent + passage.route.least);
-        double& written = timeline_.pending(Pending::writes);
-        if (acknowledged > written) last_writer_ = site_;
-        written = std::max(written, acknowledged);
-        return sent;
+    double write(Actor actor, std::size_t access, double began, double ready) {
+        const Requests::Written written =
+            requests_.write(actor, route_of(access), began, ready, delays());
+        double& acknowledged = timeline_.at(Clock::writes_acknowledged);
+        if (written.acknowledged > acknowledged) last_writer_ = site_;
+        acknowledged = std::max(acknowledged, written.acknowledged);
+        return written.sent;
     }
 
-    /// Returns when the array or the vector core can start, and notes what it waited for.
-    double occupy(Engine engine, const Stamp& latest) {
-        const double free = timeline_.free(engine);
-        if (latest.time <= free) return free;
-        const UnitKind unit = engine == Engine::sweep ? UnitKind::cluster : UnitKind::vector;
-        timeline_.waited(unit, latest.site) += latest.time - free;
-        return latest.time;
+    /// Moves an actor's clock on to when its next instruction can start.
+    double& start(Actor actor, std::initializer_list<Span> spans) {
+        const Stamp latest = timeline_.admit(actor, spans);
+        if (actor == Actor::sweep) hold_array(latest);
+        if (actor == Actor::run) {
+            wait(Wait::core_for_instruction, {timeline_.admitted(), site_});
+            wait(Wait::core_for_unit, {latest.time, site_});
+        }
+        double& now = timeline_.free(actor);
+        now = std::max(now, latest.time);
+        return now;
     }
 
-    double start_instance(Engine engine) {
-        const bool leads = engine == Engine::sweep || !survey_.placement.uses_clusters;
-        return leads && std::exchange(starting_, false) ? instance_cycles_ : 0;
+    void hold_array(const Stamp& until) {
+        if (until.site < 0) return;
+        const bool fill = survey_.sites[until.site].as<Fill>() != nullptr;
+        wait(fill ? Wait::array_for_memory : Wait::array_for_unit, until);
     }
 
-    Stamp complete(Engine engine, double time) {
-        timeline_.done(engine) = std::max(timeline_.done(engine), time);
-        last_sites_[static_cast<std::size_t>(engine)] = site_;
-        return {time, site_, engine};
+    void wait(Wait kind, const Stamp& until) {
+        double& now = timeline_.free(kind <= Wait::array_for_unit ? Actor::sweep : Actor::run);
+        if (until.time <= now) return;
+        timeline_.waited(kind, until.site) += until.time - now;
+        now = until.time;
     }
 
-    void finish() {
-        Stamp end{timeline_.pending(Pending::writes), last_writer_};
-        for (const Engine engine : {Engine::fill, Engine::sweep, Engine::drain, Engine::run}) {
-            const int site = last_sites_[static_cast<std::size_t>(engine)];
-            const double flush = engine == Engine::sweep ? machine_.cluster.array_latency.real() : 0;
-            if (site >= 0 && timeline_.done(engine) + flush > end.time) {
-                end = {timeline_.done(engine) + flush, site};
+    void finish(Actor actor, std::initializer_list<Span> spans, double time) {
+        timeline_.finish(actor, spans, {time, site_});
+        last_sites_[static_cast<std::size_t>(actor)] = site_;
+    }
+
+    double start_instance(Actor actor) {
+        const bool leads = actor == Actor::sweep || !survey_.placement.uses_clusters;
+        return leads && std::exchange(starting_, false) ? prices_.instance_cycles : 0;
+    }
+
+    /// The array waits out whatever is still going on, and then the last writes.
+    void close() {
+        std::array<Stamp, kActorCount> ends;
+        for (std::size_t i = 0; i < kActorCount; ++i) {
+            ends[i] = {timeline_.done(static_cast<Actor>(i)), last_sites_[i]};
+        }
+        std::ranges::sort(ends, {}, &Stamp::time);
+        const bool has_array = survey_.placement.uses_clusters;
+        if (has_array) std::ranges::for_each(ends, [&](const Stamp& end) { hold_array(end); });
+        const Wait for_memory = has_array ? Wait::array_for_memory : Wait::core_for_memory;
+        const Stamp written{timeline_.at(Clock::writes_acknowledged), last_writer_};
+        if (written.site >= 0) wait(for_memory, written);
+        path_.cycles = std::max(ends.back().time, written.time) + prices_.stagger.straggle;
+        for (std::size_t site = 0; site < path_.sites.size(); ++site) {
+            for (std::size_t kind = 0; kind < kWaitCount; ++kind) {
+                path_.sites[site].waited[kind] =
+                    timeline_.waited(static_cast<Wait>(kind), static_cast<int>(site));
             }
         }
-        path_.cycles = end.time;
-        if (end.site < 0) return;
-        occupy(Engine::sweep, end);
-        occupy(Engine::run, end);
-        for (std::size_t i = 0; i < path_.sites.size(); ++i) {
-            path_.sites[i].waited = {timeline_.waited(UnitKind::cluster, static_cast<int>(i)),
-                                     timeline_.waited(UnitKind::vector, static_cast<int>(i))};
-        }
     }
 
+    Delays& delays() { return path_.sites[site_].delays; }
     [[nodiscard]] Span span(Store store, const Place& place, Count size) const {
         const Count begin = place.at(indices_);
         return {store, begin, begin + size};
     }
-    [[nodiscard]] const Price& price() const { return prices_[site_]; }
+    [[nodiscard]] const Price& price() const { return prices_.sites[site_]; }
 
     const Survey& survey_;
     const Plan& plan_;
-    const std::vector<Price>& prices_;
+    const Prices& prices_;
     const Machine& machine_;
-    double instance_cycles_;
     Timeline timeline_;
+    Requests requests_;
     std::vector<Count> indices_;
     SeatPath path_;
-    Phase phase_ = Phase::first;
+    std::size_t phase_ = 0;
     int site_ = 0;
     bool starting_ = false;
-    Count worked_out_ = 0;
-    std::array<int, kEngineCount> last_sites_{-1, -1, -1, -1};
+    std::array<int, kActorCount> last_sites_{-1, -1, -1, -1};
     int last_writer_ = -1;
 };
 
 }  // namespace
 
-SeatPath critical_path(const Survey& survey, const Plan& plan, const std::vector<Price>& prices,
+SeatPath critical_path(const Survey& survey, const Plan& plan, const Prices& prices,
                        const Machine& machine) {
     return PathFinder(survey, plan, prices, machine).find();
 }

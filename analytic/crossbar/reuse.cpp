@@ -33,7 +33,8 @@ void add_loop_reuse(Reuse& reuse, const Survey& survey, const Site& site, const 
 double share_across_waves(const Survey& survey, Count gap, Count stride, Count size) {
     const Count block = stride * size;
     const Count aligned = std::max(std::gcd(survey.placement.seats, block), stride);
-    const double cut = real(survey.placement.waves - 1) * real(gap) * (1 - real(aligned) / real(block));
+    const double cut =
+        real(survey.placement.waves - 1) * real(gap) * (1 - real(aligned) / real(block));
     return std::min(1.0, cut / (real(survey.grid->instances()) * (1 - 1 / real(size))));
 }
 
@@ -60,11 +61,13 @@ void add_grid_reuse(Reuse& reuse, const Survey& survey, const Access& access) {
     }
 }
 
-/// The share of all distinct windows that the first `seats` instances name.
-double opening_share(const Survey& survey, const Access& access) {
-    const std::vector<GridDimension>& dimensions = survey.grid->dimensions;
-    Count stride = survey.grid->instances();
-    Count left = survey.placement.seats;
+}  // namespace
+
+double share_named_by(Count instances, const Grid& grid, const Access& access) {
+    const std::vector<GridDimension>& dimensions = grid.dimensions;
+    Count stride = grid.instances();
+    Count left = instances;
+    if (left >= stride) return 1;
     double each = 1;
     double share = 0;
     for (std::size_t i = 0; i < dimensions.size(); ++i) {
@@ -77,10 +80,8 @@ double opening_share(const Survey& survey, const Access& access) {
             return share + each;
         }
     }
-    return dimensions.empty() ? 1 : share;
+    return share;
 }
-
-}  // namespace
 
 std::vector<double> mean_trips(const Nest& nest) {
     std::vector<double> means;
@@ -99,11 +100,11 @@ std::vector<double> mean_trips(const Nest& nest) {
 Reuse reuse_of(const Survey& survey, const Site& site, const Access& access, double distinct) {
     Reuse reuse;
     add_loop_reuse(reuse, survey, site, access);
+    reuse.loop_gaps = reuse.gaps.size();
     if (site.in_setup) {
         reuse.concurrent = take_repeats(reuse, real(site.copies));
     } else {
         add_grid_reuse(reuse, survey, access);
-        reuse.opening = opening_share(survey, access);
     }
     if (reuse.first > distinct) {
         // Windows overlap, and are taken to follow one another closely.

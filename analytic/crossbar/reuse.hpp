@@ -19,12 +19,15 @@ struct Reuse {
     double concurrent = 0;
     /// Not touched before by this access.
     double first = 1;
-    /// What the first wave touches, as a share of what all waves touch.
-    double opening = 1;
+    /// The first this many of `gaps` are repeats within one instance.
+    std::size_t loop_gaps = 0;
 };
 
 /// `distinct` is the share of the delivered bytes that differ.
 Reuse reuse_of(const Survey& survey, const Site& site, const Access& access, double distinct);
+
+/// The share of all the grid's distinct windows that its first `instances` name.
+double share_named_by(Count instances, const Grid& grid, const Access& access);
 
 /// The mean trips of each index of a nest.
 std::vector<double> mean_trips(const Nest& nest);

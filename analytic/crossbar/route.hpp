@@ -28,18 +28,40 @@ struct ByShared : std::array<Value, kSharedCount> {
 
 /// What one pass over an access costs a seat, in cycles, while the others do the like.
 struct Route {
+    bool writes = false;
+    /// The bytes that the seat asks for, in all and in a mean request.
+    double asked = 0;
+    double request = 0;
     /// How long it holds each resource, counting the turns of the seats that share it.
     ByShared<double> holds{};
     /// From a resource's last turn until the data or the acknowledgement has arrived.
     ByShared<double> after{};
-    /// No pass takes less.
+
+    /// One request's round trip with nothing else running, and parts of that.
     double least = 0;
-    /// The unloaded round trip.
-    double latency = 0;
-    /// How long before the last acknowledgement a write's last byte was sent, at the latest.
-    double window = 0;
-    /// The share of the bytes in flight that it takes.
-    double window_share = 0;
+    double to_first_byte = 0;
+    double in_hops = 0;
+    double in_memory = 0;
+    double in_channel = 0;
+
+    /// How long a whole line holds its slice and its channel, and how many seats ask for it.
+    double line_in_slice = 0;
+    double line_in_channel = 0;
+    double askers = 1;
+    /// How many consecutive lines it names, and for how many trips the next one carries them on.
+    double lines_in_run = 0;
+    double trips_in_run = 1;
+
+    // add_queueing() sets the rest.
+    /// A request's mean wait at slices and channels.
+    double wait = 0;
+    /// For a full window of requests: the time from one window to the next, how much of that the
+    /// busiest resource needs for it, and how long it stays in flight.
+    double round = 0;
+    double burst = 0;
+    double residence = 0;
+    Shared busiest = Shared::link_in;
+    bool saturated = false;
 };
 
 /// The machine's rates and latencies, with the `cost.*` keys applied.
@@ -48,13 +70,16 @@ public:
     explicit Router(const Machine& machine);
 
     /// `seats` may be a mean.
-    [[nodiscard]] Route route(const Site& site, const Access& access,
-                              const AccessUse& use, const Misses& misses, double seats) const;
+    [[nodiscard]] Route route(const Site& site, const Access& access, const AccessUse& use,
+                              const Misses& misses, double seats) const;
 
     [[nodiscard]] double l2_bandwidth() const { return l2_bandwidth_; }
     [[nodiscard]] double gmem_bandwidth() const { return gmem_bandwidth_; }
 
 private:
+    void add_holds(Route& route, Count share, const Misses& misses, double seats) const;
+    [[nodiscard]] double channel_turn(double request, const Access& access,
+                                      const Misses& misses) const;
     [[nodiscard]] double seats_in_busiest_group(double seats) const;
 
     const Machine& machine_;

@@ -27,6 +27,11 @@ double sustained_gmem_bandwidth(const Machine& machine) {
            (1 - machine.dram.refresh.real() / machine.dram.refresh_interval.real());
 }
 
+double whole_sets(const Machine& machine) {
+    const Count one_each = (machine.l2.line * machine.l2.slices * machine.l2.ways).count();
+    return static_cast<double>(machine.l2.size.count() - machine.l2.size.count() % one_each);
+}
+
 // clang-format off
 constexpr CostDeclaration kCostDeclarations[] = {
     {"cost.launch", &Cost::launch, [](const Machine& m) { return m.dispatch.launch.real(); },
@@ -45,8 +50,12 @@ constexpr CostDeclaration kCostDeclarations[] = {
      kBandwidth, kCrossbar, "What the slices deliver together. Auto is l2.bandwidth."},
     {"cost.gmem_bandwidth", &Cost::gmem_bandwidth, sustained_gmem_bandwidth,
      kBandwidth, kCrossbar, "What the channels deliver together from open rows. Auto is gmem.bandwidth, less gmem.efficiency or refresh."},
-    {"cost.l2_size", &Cost::l2_size, [](const Machine& m) { return m.l2.size.real(); },
-     bytes(1024, 0x1p34), kCrossbar, "Bytes that may be touched between two uses of a line that still hits. Auto is l2.size."},
+    {"cost.l2_size", &Cost::l2_size, whole_sets,
+     bytes(1024, 0x1p34), kCrossbar, "Bytes that may be touched between two uses of a line that still hits. Auto is l2.size, in whole sets."},
+    {"cost.herding", &Cost::herding, [](const Machine&) { return 0.7; },
+     ratio(0, 1), kCrossbar, "Of n seats that share a line, n to this power reach its slice together. Auto is 0.7."},
+    {"cost.straggle", &Cost::straggle, [](const Machine&) { return 0.35; },
+     ratio(0, 2), kCrossbar, "Share of the busiest slice's work over the mean by which the last seat is late. Auto is 0.35."},
     {"cost.read_latency", &Cost::read_latency, [](const Machine& m) { return (m.gmem.latency + m.port.crossing_cycles * 2).real() + 3; },
      cycles(1, 1e7), kMesh, "What a DRAM read costs a port besides its words. Auto is gmem.latency, two crossings and 3."},
     {"cost.write_latency", &Cost::write_latency, [](const Machine& m) { return (m.gmem.latency + m.port.crossing_cycles * 2).real() + 8; },

@@ -169,6 +169,8 @@ struct Machine {
         std::optional<double> l2_bandwidth;
         std::optional<double> gmem_bandwidth;
         std::optional<double> l2_size;
+        std::optional<double> herding;
+        std::optional<double> straggle;
         std::optional<double> read_latency;
         std::optional<double> write_latency;
         std::optional<double> staging_word;

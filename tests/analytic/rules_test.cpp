@@ -173,6 +173,20 @@ TEST_CASE("rule 9: counts are conserved, and none can wrap") {
         doctest::Contains("2^63"));
 }
 
+TEST_CASE("rules 2, 4, 7 and 8 hold through the command line") {
+    const Scratch scratch;
+    const auto analyze = [&](const std::string& text) {
+        return std::vector<std::string>{"analyze", "--config",
+                                        "h200",    scratch.write("p.s", text),
+                                        "--set",   "cluster.bytes_in_flight=16KiB"};
+    };
+    CHECK(cli_json(analyze(cube_gemm(4)))["analytic"]["gmem_read_bytes"].integer() == 262'144);
+    CHECK(std::abs(cli_json(analyze(fetch(40)))["analytic"]["ideal_ns"].real() - 35'301) < 1);
+    const Json strips = cli_json(analyze(strip_gemm(3, "group*131072")));
+    CHECK(std::abs(strips["analytic"]["peak_ideal_ns"].real() / 418'219 - 1) < 0.005);
+    CHECK(contains(cli_error(analyze("grid g (m=133) spatial { gemm format=bf16 }")), "2 waves"));
+}
+
 TEST_CASE("the bracket of 32x32x128 on one cluster is 320 to 832") {
     const Prediction gemm = predicted(R"(
         grid g {
