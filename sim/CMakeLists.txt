@@ -1,4 +1,5 @@
 tpusim_library(sim)
+include(html/assets.cmake)
 target_compile_definitions(tpusim_sim PRIVATE TPUSIM_VERSION="${PROJECT_VERSION}")
 target_link_libraries(tpusim_sim
   PUBLIC tpusim::isa tpusim::hw tpusim::analytic tpusim::workloads

@@ -86,7 +86,7 @@ void check_paths_differ(const Arguments& arguments) {
         }
     };
     for (const std::string& path : arguments.positional) claim(path, "a program", false);
-    for (const std::string flag : {"config", "measurements", "output", "table", "json"}) {
+    for (const std::string flag : {"config", "measurements", "output", "table", "json", "html"}) {
         const bool writes = flag != "config" && flag != "measurements";
         for (const std::string& path : arguments.all(flag)) claim(path, "--" + flag, writes);
     }
@@ -145,7 +145,7 @@ ExitStatus run_calibrate(const Arguments& arguments) {
     std::optional<OutputFile> table;
     if (const auto path = arguments.text("output")) yaml.emplace(*path);
     if (const auto path = arguments.text("table")) table.emplace(*path);
-    ReportOutput report(arguments);
+    ReportOutput report(arguments, html::Page::calibration);
 
     const std::optional<std::string> measurements = arguments.text("measurements");
     if (!measurements && options.keys.empty()) {
@@ -199,6 +199,7 @@ Command calibrate_command() {
             {"jobs,j", "N", "processes to use (default: one for each core)"},
             {"table", "PATH", "write fixed and per-element cycles of each instruction, as CSV"},
             json_option(),
+            html_option(),
         }),
         run_calibrate};
 }

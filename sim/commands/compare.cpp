@@ -90,7 +90,7 @@ ExitStatus run_compare(const Arguments& arguments) {
     const std::optional<double> limit = arguments.real("max-divergence", 0, 1e9);
     const Count workers = arguments.integer("jobs", 1, 4096).value_or(0);
     const std::vector<std::string> paths = suite_paths(arguments.positional);
-    ReportOutput output(arguments);
+    ReportOutput output(arguments, html::Page::suite);
 
     const std::vector<SuiteEntry> entries = run_suite(paths, machine, workers);
     const SuiteSummary summary = summarise(entries);
@@ -125,7 +125,8 @@ Command compare_command() {
             with_machine_options(
                 {{"max-divergence", "PCT", "exit with status 1 if any prediction is further off"},
                  {"jobs,j", "N", "programs at a time (default: one for each core)"},
-                 json_option()}),
+                 json_option(),
+                 html_option()}),
             run_compare};
 }
 

@@ -7,10 +7,12 @@
 #include "sim/cli/progress.hpp"
 #include "sim/cli/report_output.hpp"
 #include "sim/commands/commands.hpp"
+#include "sim/html/overview.hpp"
+#include "sim/html/run_extras.hpp"
 #include "sim/report/run_json.hpp"
 #include "sim/report/run_text.hpp"
 #include "sim/report/table.hpp"
-#include "sim/trace/flit_trace.hpp"
+#include "sim/trace/recording.hpp"
 
 namespace tpusim {
 namespace {
@@ -57,10 +59,30 @@ ExitStatus judge_run(const Findings& findings, std::optional<double> max_diverge
     return ExitStatus::done;
 }
 
-void emit_findings(ReportOutput& output, const Findings& findings, const Arguments& arguments) {
+void emit_findings(ReportOutput& output, const Findings& findings, const Arguments& arguments,
+                   const html::Overview* overview = nullptr) {
     const bool full = arguments.has("full");
     output.emit(arguments.text("json") == "-" ? "" : run_text(findings, full),
-                arguments.has("json") ? run_json(findings, full) : Json());
+                output.needs_json() ? run_json(findings, full) : Json(),
+                arguments.has("html") ? html::run_extras(findings, overview) : Json());
+}
+
+/// A fault still leaves the traces and the page, as far as the run came.
+void simulate_and_report(Findings& findings, SimulationOptions options, ReportOutput& output,
+                         const Arguments& arguments) {
+    trace::Recording recording(arguments, findings);
+    html::Overview overview(recording.links());
+    if (arguments.has("html")) recording.attach(overview);
+    options.observer = recording.observer();
+    try {
+        simulate_with_progress(findings, options);
+    } catch (const MachineFault& fault) {
+        recording.finish(fault.what());
+        output.emit_page(run_json(findings, false), html::run_extras(findings, &overview));
+        throw;
+    }
+    recording.finish(findings.divergence ? "" : "the run was stopped before its end");
+    emit_findings(output, findings, arguments, &overview);
 }
 
 ExitStatus run_program(const Arguments& arguments) {
@@ -72,17 +94,8 @@ ExitStatus run_program(const Arguments& arguments) {
     const Program program = load_program(arguments.only("PROGRAM"), machine,
                                          options.values ? HostData::keep : HostData::drop);
     ReportOutput output(arguments);
-    std::optional<FlitTrace> trace;
-    if (const auto path = arguments.text("flit-trace")) {
-        if (!machine.is_mesh())
-            refuse("--flit-trace is for a mesh, and {} is a crossbar; use --trace", machine.name);
-        options.observer = &trace.emplace(*path);
-    }
-
     Findings findings(program, machine);
-    simulate_with_progress(findings, options);
-    if (trace) trace->commit();
-    emit_findings(output, findings, arguments);
+    simulate_and_report(findings, options, output, arguments);
     return judge_run(findings, max_divergence);
 }
 
@@ -96,6 +109,18 @@ ExitStatus analyze_program(const Arguments& arguments) {
 
 Option full_option() { return {"full", "", "report every stage, count and instruction"}; }
 
+std::vector<Option> run_options() {
+    std::vector<Option> options = {
+        {"timing-only", "", "compute no values; the cycles are the same"},
+        {"max-divergence", "PCT", "exit with status 1 if the prediction is further off"},
+        {"max-cycles", "N", "stop after N cycles, with a partial report and status 1"},
+        full_option(),
+        json_option(),
+        html_option()};
+    for (Option& option : trace::trace_options()) options.push_back(std::move(option));
+    return with_machine_options(options);
+}
+
 }  // namespace
 
 Command run_command() {
@@ -104,13 +129,7 @@ Command run_command() {
             "Simulate a program, predict it, and say where the two differ.\n\n"
             "PROGRAM is a prog.bin, assembly text, or a KohakuTPU bundle or artifact.",
             "tpusim --config h200.yaml prog.bin",
-            with_machine_options(
-                {{"timing-only", "", "compute no values; the cycles are the same"},
-                 {"max-divergence", "PCT", "exit with status 1 if the prediction is further off"},
-                 {"max-cycles", "N", "stop after N cycles, with a partial report and status 1"},
-                 full_option(),
-                 json_option(),
-                 {"flit-trace", "PATH", "write every flit and DRAM burst of a mesh as CSV"}}),
+            run_options(),
             run_program};
 }
 
@@ -119,7 +138,7 @@ Command analyze_command() {
             "--config MACHINE PROGRAM",
             "Predict a program in closed form, without simulating it.",
             "tpusim analyze --config h200 prog.bin",
-            with_machine_options({full_option(), json_option()}),
+            with_machine_options({full_option(), json_option(), html_option()}),
             analyze_program};
 }
 

@@ -105,8 +105,9 @@ ExitStatus run_sweep(const Arguments& arguments) {
     }
     Folder* folder = opened ? &*opened : nullptr;
     Table table{sweep_plan(arguments, folder)};
-    if (arguments.has("json") && table.plan.point_count() > kMostPointsInJson) {
-        refuse("--json holds up to {} points; read results.jsonl in the -o folder instead",
+    for (const char* flag : {"json", "html"}) {
+        if (!arguments.has(flag) || table.plan.point_count() <= kMostPointsInJson) continue;
+        refuse("--{} holds up to {} points; read results.jsonl in the -o folder instead", flag,
                grouped(kMostPointsInJson));
     }
     table.rows.resize(table.plan.point_count());
@@ -121,7 +122,7 @@ ExitStatus run_sweep(const Arguments& arguments) {
     } else if (folder != nullptr) {
         open_sweep_folder(arguments, *folder, table);
     }
-    ReportOutput output(arguments);
+    ReportOutput output(arguments, html::Page::sweep);
     const Count lost = partial                  ? 0
                        : arguments.has("slurm") ? sweep_on_slurm(arguments, *folder, table)
                                                 : sweep_locally(arguments, folder, table);
@@ -131,7 +132,7 @@ ExitStatus run_sweep(const Arguments& arguments) {
         text += fmt::format("\nAll are in {}, and in results.jsonl beside it.\n",
                             folder->path("results.csv"));
     }
-    output.emit(text, arguments.has("json") ? table_json(table) : Json());
+    output.emit(text, output.needs_json() ? table_json(table) : Json());
     if (lost > 0) {
         refuse("Slurm's tasks left {} points unfinished; see the logs in {}, and resume",
                grouped(lost), folder->path("slurm"));
@@ -158,7 +159,8 @@ Command sweep_command() {
          {"slurm-tasks", "N", "the most tasks in an array (default 1000, or the site's limit)"},
          {"sbatch", "WORD", "pass this to sbatch, as in --sbatch=--time=30; repeatable", true},
          {"task", "BATCH:INDEX", "run one task of an array; the Slurm script passes this"},
-         json_option()});
+         json_option(),
+         html_option()});
     return {"sweep",
             "--config MACHINE PROGRAM|KERNEL|WORKLOAD --vary KEY=VALUES... [-o FOLDER]\n"
             "       tpusim sweep SWEEP.yaml [-o FOLDER]\n"

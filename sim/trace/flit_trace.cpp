@@ -4,11 +4,12 @@
 
 #include <algorithm>
 
+#include "sim/trace/links.hpp"
+
 namespace tpusim {
 namespace {
 
 std::string dotted(Coord cell) { return fmt::format("{}.{}", cell.x, cell.y); }
-std::string dotted(LinkEnd end) { return (end.router ? "R" : "E") + dotted(end.cell); }
 
 }  // namespace
 
@@ -32,9 +33,9 @@ void FlitTrace::signal(Cycles at, Coord unit) {
 void FlitTrace::flit(const FlitCrossing& crossing) {
     rows_.emplace_back(
         crossing.at,
-        fmt::format("{},{},{},{},{},{},{:d},{},", crossing.kind, dotted(crossing.from),
-                    dotted(crossing.to), dotted(crossing.source), dotted(crossing.destination),
-                    crossing.tag, crossing.last,
+        fmt::format("{},{},{},{},{},{},{:d},{},", crossing.kind, trace::end_name(crossing.from),
+                    trace::end_name(crossing.to), dotted(crossing.source),
+                    dotted(crossing.destination), crossing.tag, crossing.last,
                     crossing.address < 0 ? "" : fmt::format("{:#x}", crossing.address)));
 }
 

@@ -1,0 +1,10 @@
+# Compiles the pages' styles and scripts into tpusim_sim.
+set(assets_dir ${CMAKE_CURRENT_LIST_DIR}/assets)
+file(GLOB_RECURSE assets RELATIVE ${assets_dir} CONFIGURE_DEPENDS ${assets_dir}/*.css ${assets_dir}/*.js)
+foreach(asset ${assets})
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${assets_dir}/${asset})
+  file(READ ${assets_dir}/${asset} text)
+  string(APPEND HTML_ASSETS "        {\"${asset}\", R\"asset(${text})asset\"},\n")
+endforeach()
+configure_file(${CMAKE_CURRENT_LIST_DIR}/assets.cpp.in html_assets.cpp @ONLY)
+target_sources(tpusim_sim PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/html_assets.cpp)

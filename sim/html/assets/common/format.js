@@ -1,0 +1,33 @@
+const sum = (values) => values.reduce((total, value) => total + value, 0);
+const largest = (values) => values.reduce((most, value) => Math.max(most, value), -Infinity);
+const smallest = (values) => values.reduce((least, value) => Math.min(least, value), Infinity);
+const sortedBy = (items, key) => [...items].sort((a, b) => key(a) - key(b));
+
+// A figure that does not exist is a dash.
+const orDash = (format) => (value, ...rest) => (Number.isFinite(value) ? format(value, ...rest) : "–");
+
+const grouped = orDash((value) => Math.round(value).toLocaleString("en-US"));
+const rounded = orDash((value) => (Math.abs(value) >= 1000 ? grouped(value) : `${Number(value.toPrecision(3))}`));
+const exact = orDash((value) => value.toLocaleString("en-US", { maximumFractionDigits: 4 }));
+const percent = orDash((value, digits = 1) => `${value.toFixed(digits)}%`);
+const signedPercent = orDash((value, digits = 1) => {
+  const sign = Number(value.toFixed(digits)) === 0 ? "" : value < 0 ? "−" : "+";
+  return sign + percent(Math.abs(value), digits);
+});
+const percentOff = (value, reference) => (value === reference ? 0 : 100 * (value / reference - 1));
+const plural = (count, word) => `${grouped(count)} ${word}${count === 1 ? "" : "s"}`;
+const clipped = (text, length) => (text.length > length ? `${text.slice(0, length - 1)}…` : text);
+
+function scaled(step, units, gap = " ") {
+  return orDash((value) => {
+    let power = 0;
+    while (Math.abs(value) >= step ** (power + 1) && power + 1 < units.length) power += 1;
+    return `${Number((value / step ** power).toPrecision(gap ? 3 : 4))}${gap}${units[power]}`;
+  });
+}
+
+const brief = scaled(1000, ["", "k", "M", "G", "T", "P"], "");
+const duration = scaled(1000, ["ns", "µs", "ms", "s"]);
+const byteSize = scaled(1024, ["B", "KiB", "MiB", "GiB", "TiB", "PiB"]);
+const energy = scaled(1000, ["pJ", "nJ", "µJ", "mJ", "J"]);
+const frequency = scaled(1000, ["Hz", "kHz", "MHz", "GHz"]);

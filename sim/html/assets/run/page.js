@@ -1,0 +1,32 @@
+function runTiles(report) {
+  const { simulated, analytic, divergence } = report;
+  const best = simulated ?? analytic;
+  const share = (value) => (100 * value).toFixed(1);
+  const named = (name) => (simulated ? name : `${name}, predicted`);
+  return tiles(
+    simulated && tile("Simulated", grouped(simulated.cycles), "cycles", `${duration(simulated.time_ns)}, cycle by cycle.`),
+    tile("Predicted", grouped(analytic.cycles), "cycles",
+      `${duration(analytic.time_ns)} in closed form${divergence ? `, ${signedPercent(divergence.percent, 2)} from the simulation` : ""}.`),
+    tile("Floor", grouped(Math.floor((analytic.ideal_ns * report.clock_hz) / 1e9)), "cycles", "A roofline at the active units' rates."),
+    tile(named("Arrays"), share(best.utilisation.array), "%", "Multiply-adds, against every cluster at its datasheet rate."),
+    tile(named("gmem"), share(best.utilisation.gmem), "%", "Bytes read and written, against its peak bandwidth."),
+    tile(named("Energy"), ...energy(best.energy_pj).split(" "), "Dynamic: counts times the config's costs."));
+}
+
+function runWarnings({ check }, { timeline }) {
+  return [timeline?.interruption && banner(`Cut short: ${timeline.interruption}`),
+    check?.mismatches > 0 && banner(`${grouped(check.mismatches)} of ${grouped(check.values)} values are outside their tolerance.`)];
+}
+
+function render({ report, extras, definitions: { causes, counters } }) {
+  const { clusters, vector_cores: cores, stages } = report.analytic;
+  const facts = [frequency(report.clock_hz), `${clusters.active} of ${plural(clusters.physical, "cluster")}`,
+    `${cores.active} of ${plural(cores.physical, "vector core")}`, plural(stages.length, "stage"),
+    report.check?.mismatches === 0 && `all ${plural(report.check.values, "value")} within tolerance`];
+  return [
+    heading(extras.timeline ? "run" : "prediction", `${report.program} on ${report.machine}`, facts.filter(Boolean).join(" · "), report.notes),
+    runWarnings(report, extras), runTiles(report), timelineCard(report, extras.timeline, causes), stagesCard(report, causes),
+    rooflineCard(report, extras), networkCard(extras), causesCard(report, causes), divergenceCard(report),
+    resourcesCard(report), energyCard(report), accessesCard(report), countersCard(report, counters),
+  ];
+}

@@ -1,0 +1,97 @@
+#include "sim/trace/links.hpp"
+
+#include <fmt/core.h>
+
+#include "isa/program/instruction.hpp"
+
+namespace tpusim::trace {
+namespace {
+
+/// A cell holds a router and an endpoint, and each could lead to any of the nine cells about it.
+constexpr int kSlotsOfCell = 2 * 9;
+
+}  // namespace
+
+std::vector<Coord> unit_cells(const Layout& layout) {
+    std::vector<Coord> cells = layout.cells_of(Cell::cluster);
+    for (const Coord cell : layout.cells_of(Cell::vector)) cells.push_back(cell);
+    return cells;
+}
+
+std::string end_name(LinkEnd end) {
+    return fmt::format("{}{}.{}", end.router ? 'R' : 'E', end.cell.x, end.cell.y);
+}
+
+Links::Links(const Machine& machine) : width_(machine.layout.width()) {
+    using Kind = Link::Kind;
+    if (machine.is_mesh()) {
+        add_mesh(machine.layout);
+        first_channel_ = add_bank(Kind::channel, "gmem port", std::ssize(machine.layout.ports()),
+                                  machine.gmem.bandwidth);
+        return;
+    }
+    const Machine::Crossbar& crossbar = machine.crossbar;
+    first_of_level_ = {
+        add_bank(Kind::cluster, "cluster", crossbar.clusters, crossbar.cluster_bandwidth),
+        add_bank(Kind::group, "group", crossbar.groups, crossbar.group_bandwidth),
+        add_bank(Kind::slice, "slice", machine.l2.slices,
+                 machine.l2.bandwidth / static_cast<double>(machine.l2.slices))};
+    first_channel_ = add_bank(Kind::channel, "gmem channel", machine.gmem.channels,
+                              machine.gmem.bandwidth / static_cast<double>(machine.gmem.channels));
+}
+
+int Links::of(const PacketCrossing& packet) const {
+    return first_of_level_[static_cast<std::size_t>(packet.level)] +
+           2 * static_cast<int>(packet.index) + (packet.toward_memory ? 1 : 0);
+}
+
+int Links::of(const DramBurst& burst) const {
+    return first_channel_ + 2 * static_cast<int>(burst.source) + (burst.write ? 1 : 0);
+}
+
+void Links::add_mesh(const Layout& layout) {
+    by_ends_.resize(layout.width() * layout.height() * kSlotsOfCell);
+    const auto connect = [&](LinkEnd from, LinkEnd to, int unit) {
+        for (int way = 0; way < 2; ++way, std::swap(from, to)) {
+            by_ends_[slot(from, to)] = static_cast<int>(links_.size());
+            links_.push_back({Link::Kind::mesh, end_name(from) + " to " + end_name(to),
+                              kWordBytes.real(), unit, from, to});
+        }
+    };
+    const auto attach = [&](Coord cell, int unit) {
+        connect({cell, false}, {layout.router_of(cell), true}, unit);
+    };
+    for (const Coord port : layout.ports()) attach(port, Link::kShared);
+    int unit = 0;
+    for (const Coord cell : unit_cells(layout)) attach(cell, unit++);
+    for (int y = 1; y < layout.height() - 1; ++y) {
+        for (int x = 1; x < layout.width() - 1; ++x) {
+            if (x > 1) connect({{x - 1, y}, true}, {{x, y}, true}, Link::kShared);
+            if (y > 1) connect({{x, y - 1}, true}, {{x, y}, true}, Link::kShared);
+        }
+    }
+}
+
+int Links::add_bank(Link::Kind kind, std::string_view name, Count count, double bytes_per_cycle) {
+    const int first = static_cast<int>(links_.size());
+    for (int index = 0; index < count; ++index) {
+        for (const bool write : {false, true}) {
+            links_.push_back(
+                {.kind = kind,
+                 .name = fmt::format("{} {} {}", name, index, write ? "write" : "read"),
+                 .bytes_per_cycle = bytes_per_cycle,
+                 .unit = kind == Link::Kind::cluster ? index : Link::kShared,
+                 .index = index,
+                 .write = write});
+        }
+    }
+    return first;
+}
+
+std::size_t Links::slot(LinkEnd from, LinkEnd to) const {
+    const int direction = (to.cell.y - from.cell.y + 1) * 3 + to.cell.x - from.cell.x + 1;
+    return (from.cell.y * width_ + from.cell.x) * kSlotsOfCell + 2 * direction +
+           (from.router ? 1 : 0);
+}
+
+}  // namespace tpusim::trace

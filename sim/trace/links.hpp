@@ -1,0 +1,61 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "hw/observer.hpp"
+#include "isa/machine/machine.hpp"
+
+namespace tpusim::trace {
+
+/// A mesh's units, in the order that the simulator numbers them.
+std::vector<Coord> unit_cells(const Layout& layout);
+
+/// One direction of anything that carries data.
+struct Link {
+    enum class Kind : std::uint8_t { mesh, cluster, group, slice, channel };
+    static constexpr int kShared = -1;
+
+    Kind kind = Kind::mesh;
+    /// "E1.1 to R1.1", "group 3 read".
+    std::string name;
+    double bytes_per_cycle = 0;
+    /// The one unit that it serves.
+    int unit = kShared;
+    /// A mesh link has the two ends, and any other the number and the direction.
+    LinkEnd from;
+    LinkEnd to;
+    Count index = 0;
+    bool write = false;
+};
+
+/// Numbers a machine's links, L2 slices and DRAM channels.
+class Links {
+public:
+    explicit Links(const Machine& machine);
+
+    [[nodiscard]] const std::vector<Link>& all() const { return links_; }
+    [[nodiscard]] int of(const FlitCrossing& flit) const {
+        return by_ends_[slot(flit.from, flit.to)];
+    }
+    [[nodiscard]] int of(const PacketCrossing& packet) const;
+    [[nodiscard]] int of(const DramBurst& burst) const;
+
+private:
+    void add_mesh(const Layout& layout);
+    /// Returns the number of the first.
+    int add_bank(Link::Kind kind, std::string_view name, Count count, double bytes_per_cycle);
+    [[nodiscard]] std::size_t slot(LinkEnd from, LinkEnd to) const;
+
+    std::vector<Link> links_;
+    int width_;
+    std::vector<int> by_ends_;
+    /// By CrossbarLevel.
+    std::array<int, 3> first_of_level_{};
+    int first_channel_ = 0;
+};
+
+/// "R1.2" is a router, and "E1.2" a unit or a port.
+std::string end_name(LinkEnd end);
+
+}  // namespace tpusim::trace

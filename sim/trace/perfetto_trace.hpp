@@ -1,0 +1,70 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "sim/harness/findings.hpp"
+#include "sim/trace/bins.hpp"
+#include "sim/trace/event_file.hpp"
+#include "sim/trace/lanes.hpp"
+#include "sim/trace/links.hpp"
+#include "sim/trace/selection.hpp"
+#include "sim/trace/spool.hpp"
+
+namespace tpusim::trace {
+
+/// What --trace writes: a group of tracks for each unit, counters for links, and the prediction.
+class PerfettoTrace : public Timeline {
+public:
+    PerfettoTrace(const std::string& path, const Findings& findings, const Links& links,
+                  Selection selection);
+
+    void run_begins(const std::vector<std::string>& units) override;
+    void stage_begins(Count stage, Cycles start) override;
+    void state(int unit, const Span& span) override;
+    void activity(int unit, Engine engine, const Span& span) override;
+    void transfer(int link, const Span& span, double bytes) override;
+    void stage_ends(const StageRun& run) override;
+    void run_ends(const Ending& ending) override;
+
+private:
+    struct Track {
+        TrackId id;
+        /// The name of all its slices; empty where they are named by cause.
+        std::string_view engine;
+    };
+    struct Unit {
+        int group = 0;
+        int state_track = 0;
+        EngineLanes lanes;
+    };
+    struct Counter {
+        int group = 0;
+        std::string name;
+        Bins bytes;
+    };
+
+    int add_track(int group, const std::string& name, std::string_view engine);
+    void add_counters(int memory_group, int network_group);
+    void write_counter(Counter& counter, Cycles end);
+    const std::string& details_of(int instruction);
+
+    const Findings& findings_;
+    const Links& links_;
+    Selection selection_;
+    EventFile file_;
+    int run_group_;
+    Spool spool_;
+    std::vector<Track> tracks_;
+    std::vector<Unit> units_;
+    std::vector<Counter> counters_;
+    std::vector<int> counter_of_link_;
+
+    Count stage_ = 0;
+    /// The stage's first cycle inside the window.
+    Cycles shown_from_;
+    /// By Instruction::id plus one; made on first use.
+    std::vector<std::string> details_;
+};
+
+}  // namespace tpusim::trace

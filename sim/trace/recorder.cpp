@@ -1,0 +1,92 @@
+#include "sim/trace/recorder.hpp"
+
+#include <cmath>
+
+namespace tpusim::trace {
+
+const Ending& Recorder::finish(std::string interruption) {
+    if (in_stage_) stage_ends(current_.length);
+    if (!interruption.empty() && !ending_.stages.empty()) ending_.stages.back().repeats = 1;
+    ending_.interruption = std::move(interruption);
+    for (const View& view : views_) view.timeline->run_ends(ending_);
+    if (flits_ != nullptr) flits_->commit();
+    return ending_;
+}
+
+void Recorder::run_begins(const std::vector<std::string>& units) {
+    for (const View& view : views_) view.timeline->run_begins(units);
+}
+
+void Recorder::stage_begins(Count stage) {
+    current_ = {.start = ending_.end(), .repeats = program_.stages[stage].repeats};
+    in_stage_ = true;
+    for (const View& view : views_) view.timeline->stage_begins(stage, current_.start);
+    if (flits_ != nullptr) flits_->stage_begins(stage);
+}
+
+void Recorder::stage_ends(Cycles length) {
+    current_.length = length;
+    in_stage_ = false;
+    ending_.stages.push_back(current_);
+    for (const View& view : views_) view.timeline->stage_ends(current_);
+    if (flits_ != nullptr) flits_->stage_ends(length);
+}
+
+template <typename Deliver>
+void Recorder::show(int unit, Span span, const Deliver& deliver) {
+    current_.length = std::max(current_.length, span.to);
+    span.from = current_.start + std::max(span.from, 0_cy);
+    span.to += current_.start;
+    for (const View& view : views_) {
+        Span part = span;
+        if (view.selection.shows(unit) && view.selection.clip(part)) deliver(*view.timeline, part);
+    }
+}
+
+void Recorder::state(int unit, Cause cause, int instruction, Cycles from, Cycles to) {
+    show(unit, {from, to, instruction, cause},
+         [&](Timeline& timeline, const Span& span) { timeline.state(unit, span); });
+}
+
+void Recorder::activity(int unit, Engine engine, int instruction, Cycles from, Cycles to) {
+    // What takes under a cycle still happened.
+    show(unit, {from, std::max(to, from + 1_cy), instruction},
+         [&](Timeline& timeline, const Span& span) { timeline.activity(unit, engine, span); });
+}
+
+void Recorder::transfer(int link, Cycles from, Cycles to, Bytes size) {
+    from = std::max(from, 0_cy);
+    to = std::max(to, from + 1_cy);
+    const double rate = size.real() / (to - from).real();
+    show(links_.all()[link].unit, {from, to}, [&](Timeline& timeline, const Span& span) {
+        timeline.transfer(link, span, rate * (span.to - span.from).real());
+    });
+}
+
+void Recorder::kick(Cycles at) {
+    if (flits_ != nullptr) flits_->kick(at);
+}
+
+void Recorder::signal(Cycles at, Coord unit) {
+    if (flits_ != nullptr) flits_->signal(at, unit);
+}
+
+void Recorder::flit(const FlitCrossing& crossing) {
+    if (flits_ != nullptr) flits_->flit(crossing);
+    transfer(links_.of(crossing), crossing.at, crossing.at + 1_cy, kWordBytes);
+}
+
+void Recorder::packet(const PacketCrossing& crossing) {
+    transfer(links_.of(crossing), crossing.from, crossing.to, crossing.size);
+}
+
+void Recorder::dram(const DramBurst& burst) {
+    if (flits_ != nullptr) flits_->dram(burst);
+    const int link = links_.of(burst);
+    const Bytes size = beat_ * burst.beats;
+    const Cycles length(checked_round(std::ceil(size.real() / links_.all()[link].bytes_per_cycle)));
+    const Cycles end = burst.moved + 1_cy;
+    transfer(link, end - length, end, size);
+}
+
+}  // namespace tpusim::trace
