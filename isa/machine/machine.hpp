@@ -73,6 +73,7 @@ struct Machine {
         Bytes bytes_in_flight;
         double drain_bandwidth = 0;
         double store_bandwidth = 0;
+        Count tile_multiple = 1;
     } cluster;
 
     struct Vector {
@@ -138,6 +139,14 @@ struct Machine {
         Cycles refresh_interval;
         Cycles refresh;
     } dram;
+
+    /// What the compiler prices a relayout's routes with.
+    struct Credits {
+        double staging_width = 0;
+        double gmem_width = 0;
+        double link_width = 0;
+        double locality_penalty = 0;
+    } credits;
 
     /// In picojoules.
     struct Energy {

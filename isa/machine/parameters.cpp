@@ -138,6 +138,8 @@ Table cluster_parameters() {
                {kCrossbar, "128 B/cycle", "Rate at which rounded results leave the accumulator."}),
         number("cluster.store_bandwidth", TPUSIM_FIELD(cluster.store_bandwidth), kBandwidth,
                {kCrossbar, "1024 B/cycle", "The most at which a drain to memory puts those results in order and sends them."}),
+        number("cluster.tile_multiple", TPUSIM_FIELD(cluster.tile_multiple), count(1, 64),
+               {kCrossbar, "1", "The compiler makes a GEMM's tile a multiple of this many sub-tiles a side, where the matrix is that large."}),
     };
 }
 
@@ -199,13 +201,26 @@ Table dram_parameters() {
                {kAny, "", "Time that a refresh blocks a channel, closing its rows (tRFC)."}),
     };
 }
+
+Table credit_parameters() {
+    return {
+        number("credits.staging_width", TPUSIM_FIELD(credits.staging_width), ratio(0.001, 1e6),
+               {kAny, "4", "Relative width of the staging store, a byte of which costs one credit."}),
+        number("credits.gmem_width", TPUSIM_FIELD(credits.gmem_width), ratio(0.001, 1e6),
+               {kAny, "2", "Relative width of gmem, in order."}),
+        number("credits.link_width", TPUSIM_FIELD(credits.link_width), ratio(0.001, 1e6),
+               {kAny, "1", "Relative width of a link between meshes."}),
+        number("credits.locality_penalty", TPUSIM_FIELD(credits.locality_penalty), ratio(1, 1e6),
+               {kAny, "15", "How many times dearer gmem is out of order."}),
+    };
+}
 // clang-format on
 
 Table all_parameters() {
     Table all;
-    for (const auto section :
-         {network_parameters, dispatch_parameters, cluster_parameters, vector_parameters,
-          memory_parameters, dram_parameters, energy_parameters, cost_parameters}) {
+    for (const auto section : {network_parameters, dispatch_parameters, cluster_parameters,
+                               vector_parameters, memory_parameters, dram_parameters,
+                               credit_parameters, energy_parameters, cost_parameters}) {
         for (Parameter& declared : section()) all.push_back(std::move(declared));
     }
     return all;

@@ -57,9 +57,11 @@ TilingSpace::TilingSpace(const GemmProblem& problem, const Machine& machine, con
 std::vector<Count> TilingSpace::tile_sides(Count size, std::optional<Count> pin) const {
     if (pin) return {*pin / machine_.cluster.subtile};
     const Count blocks = ceil_div(size, machine_.cluster.subtile);
+    const Count multiple = std::min(machine_.cluster.tile_multiple, blocks);
+    const Count units = ceil_div(blocks, multiple);
     std::vector<Count> sides;
-    for (Count side = 1; side <= std::min(blocks, kMostTileBlocks); ++side) {
-        if (ceil_div(blocks, ceil_div(blocks, side)) == side) sides.push_back(side);
+    for (Count side = 1; side <= std::min(units, kMostTileBlocks / multiple); ++side) {
+        if (ceil_div(units, ceil_div(units, side)) == side) sides.push_back(side * multiple);
     }
     return sides;
 }
