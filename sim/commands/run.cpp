@@ -2,6 +2,7 @@
 
 #include "isa/base/error.hpp"
 #include "isa/base/text.hpp"
+#include "isa/figures/conservation.hpp"
 #include "isa/formats/load.hpp"
 #include "sim/cli/machine_options.hpp"
 #include "sim/cli/progress.hpp"
@@ -37,6 +38,17 @@ ExitStatus fail_run(const std::string& why, ExitStatus status = ExitStatus::chec
     return status;
 }
 
+ExitStatus judge_counts(const Findings& findings) {
+    for (const Figures* figures : {&findings.prediction.figures, &findings.best()}) {
+        const std::vector<std::string> faults = conservation_faults(*figures, findings.machine);
+        if (faults.empty()) continue;
+        return fail_run(fmt::format(
+            "the {} counts are not conserved in {}",
+            figures == &findings.prediction.figures ? "analytic" : "simulated", faults.front()));
+    }
+    return ExitStatus::done;
+}
+
 ExitStatus judge_run(const Findings& findings, std::optional<double> max_divergence) {
     const Simulation& simulation = *findings.simulation;
     if (!simulation.complete) {
@@ -56,7 +68,7 @@ ExitStatus judge_run(const Findings& findings, std::optional<double> max_diverge
             fmt::format("the prediction is {:+.2f}% from the simulation, over --max-divergence {}",
                         findings.divergence->percent, *max_divergence));
     }
-    return ExitStatus::done;
+    return judge_counts(findings);
 }
 
 void emit_findings(ReportOutput& output, const Findings& findings, const Arguments& arguments,
@@ -103,8 +115,9 @@ ExitStatus analyze_program(const Arguments& arguments) {
     const Machine machine = machine_from(arguments);
     const Program program = load_program(arguments.only("PROGRAM"), machine, HostData::drop);
     ReportOutput output(arguments);
-    emit_findings(output, Findings(program, machine), arguments);
-    return ExitStatus::done;
+    const Findings findings(program, machine);
+    emit_findings(output, findings, arguments);
+    return judge_counts(findings);
 }
 
 Option full_option() { return {"full", "", "report every stage, count and instruction"}; }

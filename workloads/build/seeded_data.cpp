@@ -73,6 +73,8 @@ void refuse_unwieldy_data(const Workload& workload, const Compilation& compilati
     constexpr Count kMostMacs = Count{1} << 36;
     Count elements = 0;
     for (const TensorState& tensor : compilation.tensors()) {
+        // One that is only gathered from is still seeded whole.
+        if (tensor.copies.empty()) elements = checked_add(elements, tensor.logical.elements());
         for (const Stored& copy : tensor.copies) {
             elements = checked_add(elements, copy.layout.padded().area());
         }

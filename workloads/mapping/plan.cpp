@@ -113,6 +113,8 @@ bool mesh_can_multicast(const Plan& plan, const Team& team) {
         if (plan.packings[input].tile_blocks != plan.swept(input)) return false;
     }
     if (schedule.depths[kA] != schedule.depths[kB] || schedule.tiles(kResult) > 1) return false;
+    // That compiler counts on each cluster's own fill being as slow as gmem.
+    if (schedule.keep(kShared, team.operand == kA ? kB : kA) != nullptr) return false;
     const Machine& machine = plan.target.machine;
     const GemmTiling tiling{.gm = schedule.trips(Runner::sweep, Role::row),
                             .gn = schedule.trips(Runner::sweep, Role::column),
