@@ -18,4 +18,6 @@ find_program(PYTHON_PROGRAM python3)
 if(PYTHON_PROGRAM)
   add_test(NAME exporter COMMAND ${PYTHON_PROGRAM}
     ${CMAKE_CURRENT_SOURCE_DIR}/scripts/test_export_bundle.py $<TARGET_FILE:tpusim>)
+  add_test(NAME gpu_scripts COMMAND ${PYTHON_PROGRAM}
+    ${CMAKE_CURRENT_SOURCE_DIR}/scripts/test_gpu_scripts.py $<TARGET_FILE:tpusim>)
 endif()

@@ -2,7 +2,6 @@
 #include <filesystem>
 #include <set>
 
-#include "isa/base/context.hpp"
 #include "isa/base/error.hpp"
 #include "isa/base/text.hpp"
 #include "isa/formats/load.hpp"
@@ -128,22 +127,20 @@ private:
     void read_kernel(const CsvRow& row, Sample& sample) const {
         const std::string op = lowercase(cell(row, "op"));
         if (op.empty()) refuse("it names no program and no op; give one");
-        sample.name = op;
-        sample.workload = workload_of_operation(op, [&](const std::string& dim) {
+        const std::string dtype = lowercase(cell(row, "dtype"));
+        sample.dtype = parse_number_format(dtype == "fp8e4m3" ? "fp8" : dtype);
+        if (!dtype.empty() && !sample.dtype) {
+            refuse("dtype '{}' is not known; {}", excerpt(dtype),
+                   suggest(dtype, {"fp16", "bf16", "fp8", "fp32", "mxfp7"}));
+        }
+        sample.name = dtype.empty() ? op : op + " " + dtype;
+        set_operation(sample, op, [&](const std::string& dim) {
             std::optional<Count> value;
             if (cell(row, dim).empty()) return value;
             value = csv_.integer(row, header_.find(dim).value_or(0), dim);
             sample.name += fmt::format(" {}={}", dim, *value);
             return value;
         });
-        const std::string dtype = lowercase(cell(row, "dtype"));
-        if (dtype.empty()) return;
-        sample.dtype = parse_number_format(dtype == "fp8e4m3" ? "fp8" : dtype);
-        if (!sample.dtype) {
-            refuse("dtype '{}' is not known; {}", excerpt(dtype),
-                   suggest(dtype, {"fp16", "bf16", "fp8", "fp32", "mxfp7"}));
-        }
-        sample.name += " " + dtype;
     }
 
     std::string path_;

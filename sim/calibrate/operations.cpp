@@ -1,20 +1,72 @@
 #include "sim/calibrate/operations.hpp"
 
+#include <algorithm>
+#include <map>
+
 #include "isa/base/error.hpp"
 #include "isa/base/text.hpp"
 #include "workloads/compile.hpp"
 
 namespace tpusim::calibrate {
+namespace {
 
-Workload workload_of_operation(std::string_view op, const ColumnReader& column) {
-    const Kernel* kernel = find_kernel(op);
+/// A table's name for a kernel.
+struct Alias {
+    std::string kernel;
+    /// The column of each dim that is not in the column of its own name.
+    std::map<std::string, std::string> columns;
+    Settings settings;
+};
+
+Alias resolve_alias(const std::string& op) {
+    if (op == "attn_prefill") {
+        return {"attention_prefill", {{"tokens", "m"}, {"head_size", "k"}}, {{"cache", "yes"}}};
+    }
+    if (op == "attn_decode") return {"attention_decode", {{"context", "n"}, {"head_size", "k"}}};
+    if (op == "cast_fp8") return {"cast", {}, {{"to", "fp8"}}};
+    return {op == "quant_gemm" ? "gemm" : op};
+}
+
+/// Activations in bf16 are cast to fp8, and then multiplied.
+Workload quantised_gemm(const Dims& dims) {
+    const Call product = lone_kernel("gemm", dims).calls.front();
+    Workload workload{.name = "quant_gemm"};
+    const TensorId quantised = workload.add_call(
+        {.kernel = "cast",
+         .name = "quantise",
+         .dims = {{"m", product.product({"batch", "m"})}, {"n", product.dim("k")}},
+         .settings = {{"format", "bf16"}, {"to", "fp8"}}});
+    workload.add_call(
+        {.kernel = "gemm", .name = "gemm", .inputs = {{"a", quantised}}, .dims = dims});
+    return workload;
+}
+
+}  // namespace
+
+void set_operation(Sample& sample, const std::string& op, const ColumnReader& column) {
+    Alias alias = resolve_alias(op);
+    const Kernel* kernel = find_kernel(alias.kernel);
     if (kernel == nullptr)
         refuse("op '{}' is no kernel; {}", excerpt(op), suggest(op, kernel_names()));
     Dims dims;
     for (const DimDeclaration& dim : kernel->dims) {
-        if (const std::optional<Count> value = column(dim.name)) dims[dim.name] = *value;
+        const std::string& source = alias.columns.emplace(dim.name, dim.name).first->second;
+        if (const std::optional<Count> value = column(source)) dims[dim.name] = *value;
     }
-    return lone_kernel(kernel->name, dims);
+    // A table gives the width of the input, where the gate and what it scales lie side by side.
+    if (op == "silu_mul" && dims.contains("n")) {
+        if (dims["n"] % 2 != 0) refuse("silu_mul's n spans both of its inputs; make it even");
+        dims["n"] /= 2;
+    }
+    const auto is_format = [](const SettingDeclaration& setting) {
+        return setting.name == "format";
+    };
+    if (sample.dtype && std::any_of(kernel->settings.begin(), kernel->settings.end(), is_format)) {
+        alias.settings["format"] = name(*sample.dtype);
+        sample.dtype.reset();
+    }
+    sample.workload =
+        op == "quant_gemm" ? quantised_gemm(dims) : lone_kernel(alias.kernel, dims, alias.settings);
 }
 
 }  // namespace tpusim::calibrate

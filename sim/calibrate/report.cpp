@@ -52,7 +52,7 @@ std::string_view finding_name(Finding finding) {
 std::string remark(const FittedConstant& constant) {
     const std::string spread = fmt::format("+/- {:.2g}", constant.uncertainty.value_or(0));
     switch (constant.finding) {
-        case Finding::fitted: break;
+        case Finding::fitted: return constant.uncertainty ? spread : "measured";
         case Finding::at_bound: return spread + ", at its bound";
         case Finding::one_sided: return constant.after > constant.before ? "or more" : "or less";
         case Finding::no_effect: return "left alone: no row depends on it";
@@ -192,6 +192,7 @@ Json calibration_json(const Calibration& calibration, std::string_view against) 
 
 std::string calibration_text(const Calibration& calibration, std::string_view against,
                              bool with_flat_table) {
+    if (calibration.rows.empty()) return constants_text(calibration);
     const auto simulated = std::count_if(calibration.rows.begin(), calibration.rows.end(),
                                          [](const CalibratedRow& row) { return row.simulated; });
     std::string text = fmt::format("{} against the {}: {} rows", calibration.machine, against,

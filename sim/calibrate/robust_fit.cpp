@@ -4,6 +4,7 @@
 #include <Eigen/Core>
 #include <algorithm>
 #include <cmath>
+#include <set>
 
 namespace tpusim::calibrate {
 namespace {
@@ -21,6 +22,8 @@ constexpr double kLeastNoise = 0.005;
 constexpr double kLoosestDeviation = 0.3;
 /// Two standard deviations, squared.
 constexpr double kSignificant = 4;
+/// The variance of a median over that of a mean, for normal noise.
+constexpr double kMedianPenalty = 1.57;
 constexpr double kLeastGain = 1e-3;
 constexpr double kAlike = 0.9;
 constexpr int kMostSteps = 25;
@@ -30,16 +33,19 @@ constexpr int kMostScans = 4;
 struct Noise {
     Noise(const std::vector<double>& residuals, Index unknowns) {
         double pull = 0;
+        double squares = 0;
         for (const double residual : residuals) {
             const double weight = robust_weight(residual);
             pull += std::pow(residual * weight, 2);
             curvature += std::pow(weight, 3);
+            squares += residual * residual;
         }
         const auto rows = static_cast<double>(residuals.size());
-        curvature /= rows;
-        variance =
-            pull / std::max(1.0, rows - static_cast<double>(unknowns)) / curvature / curvature;
-        variance = std::max(variance, kLeastNoise * kLeastNoise);
+        const double spare = std::max(1.0, rows - static_cast<double>(unknowns));
+        // With few rows none may be near the knee; the estimate is then no worse than a median.
+        curvature =
+            std::max(curvature / rows, std::sqrt(pull / (kMedianPenalty * squares + 1e-12)));
+        variance = std::max(pull / spare / curvature / curvature, kLeastNoise * kLeastNoise);
     }
 
     double curvature = 0;
@@ -170,21 +176,32 @@ private:
         const MatrixXd identity = MatrixXd::Identity(slopes.cols(), slopes.cols());
         const MatrixXd normal = slopes.transpose().lazyProduct(slopes) + 1e-9 * identity;
         const MatrixXd covariance = noise.variance * normal.ldlt().solve(identity);
-        Index loosest = 0;
+        std::optional<Index> loosest;
         for (Index column = 0; column < slopes.cols(); ++column) {
             const std::size_t i = now_.free[column];
             const bool inside =
                 now_.point[i] > unknowns_[i].low && now_.point[i] < unknowns_[i].high;
+            const double deviation = std::sqrt(covariance(column, column));
             estimates_[i] = {.finding = inside ? Finding::fitted : Finding::at_bound,
-                             .deviation = std::sqrt(covariance(column, column))};
+                             .deviation = deviation};
+            if (deviation <= kLoosestDeviation || needed_.contains(i)) continue;
             // Of two that are about as loose, the one named later gives way.
-            if (covariance(column, column) > covariance(loosest, loosest) / 2) loosest = column;
+            if (!loosest || covariance(column, column) > covariance(*loosest, *loosest) / 2)
+                loosest = column;
         }
-        if (covariance.diagonal().maxCoeff() <= kLoosestDeviation * kLoosestDeviation) return false;
-        const std::size_t i = now_.free[loosest];
-        estimates_[i] = why_loose(slopes, covariance, loosest);
-        now_.free.erase(now_.free.begin() + loosest);
-        if (!return_to_prior(i, noise)) estimates_[i] = {.finding = Finding::one_sided};
+        if (!loosest) return false;
+        const std::size_t i = now_.free[*loosest];
+        const bool has_slope = covariance(*loosest, *loosest) < 1;
+        const Estimate alone = why_loose(slopes, covariance, *loosest);
+        now_.free.erase(now_.free.begin() + *loosest);
+        if (return_to_prior(i, noise)) {
+            estimates_[i] = alone;
+        } else if (has_slope) {
+            needed_.insert(i);
+            now_.free.insert(now_.free.begin() + *loosest, i);
+        } else {
+            estimates_[i] = {.finding = Finding::one_sided};
+        }
         return true;
     }
 
@@ -217,6 +234,8 @@ private:
     const Residuals& residuals_;
     const std::vector<Unknown>& unknowns_;
     State now_;
+    /// Those that are loose, but whose priors the data rules out.
+    std::set<std::size_t> needed_;
     std::vector<Estimate> estimates_;
 };
 

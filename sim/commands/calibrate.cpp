@@ -9,6 +9,7 @@
 #include "isa/base/random.hpp"
 #include "isa/base/text.hpp"
 #include "isa/formats/load.hpp"
+#include "sim/calibrate/credit_rates.hpp"
 #include "sim/calibrate/report.hpp"
 #include "sim/calibrate/runs.hpp"
 #include "sim/cli/machine_options.hpp"
@@ -48,6 +49,11 @@ CalibrationOptions calibration_options(const Arguments& arguments) {
 
 void check_flags_of_mode(const Arguments& arguments, const CalibrationOptions& options) {
     const bool measured = arguments.has("measurements");
+    const bool fits = measured || !arguments.positional.empty() || arguments.has("fit") ||
+                      arguments.has("probes") || arguments.has("table") || arguments.has("html");
+    if (arguments.has("credits") && fits) {
+        refuse("--credits runs programs of its own and fits nothing; run it apart from the fit");
+    }
     if (arguments.has("probes") && (measured || !arguments.positional.empty())) {
         refuse("--probes makes programs where you give none; drop it");
     }
@@ -135,10 +141,25 @@ std::vector<std::pair<std::string, std::string>> overrides(const Config& config)
     return settings;
 }
 
+Calibration fit_asked(const Arguments& arguments, const Config& config,
+                      CalibrationOptions options) {
+    const Machine machine = config.resolve();
+    if (const std::optional<std::string> table = arguments.text("measurements")) {
+        return calibrate::calibrate(
+            config, read_measurements(*table, arguments.all("where"), machine), options);
+    }
+    if (options.keys.empty()) {
+        for (const CostConstant& constant : cost_constants(machine)) {
+            options.keys.emplace_back(constant.declared->key);
+        }
+    }
+    return calibrate::calibrate(config, simulated_samples(arguments, machine, options), options);
+}
+
 ExitStatus run_calibrate(const Arguments& arguments) {
     const Config config = config_from(arguments);
     const Machine machine = config.resolve();
-    CalibrationOptions options = calibration_options(arguments);
+    const CalibrationOptions options = calibration_options(arguments);
     check_flags_of_mode(arguments, options);
     check_paths_differ(arguments);
     std::optional<OutputFile> yaml;
@@ -147,19 +168,10 @@ ExitStatus run_calibrate(const Arguments& arguments) {
     if (const auto path = arguments.text("table")) table.emplace(*path);
     ReportOutput report(arguments, html::Page::calibration);
 
-    const std::optional<std::string> measurements = arguments.text("measurements");
-    if (!measurements && options.keys.empty()) {
-        for (const CostConstant& constant : cost_constants(machine)) {
-            options.keys.emplace_back(constant.declared->key);
-        }
-    }
-    const Calibration calibration = calibrate::calibrate(
-        config,
-        measurements ? read_measurements(*measurements, arguments.all("where"), machine)
-                     : simulated_samples(arguments, machine, options),
-        options);
-
-    const std::string_view against = measurements ? "measurements" : "simulator";
+    const Calibration calibration = arguments.has("credits")
+                                        ? measure_credit_rates(machine)
+                                        : fit_asked(arguments, config, options);
+    const std::string_view against = arguments.has("measurements") ? "measurements" : "simulator";
     if (yaml) {
         yaml->write(
             calibration_yaml(calibration, against, parent_config(arguments), overrides(config)));
@@ -198,6 +210,7 @@ Command calibrate_command() {
             {"seed", "N", "picks the probes and the held-out rows (default 1)"},
             {"jobs,j", "N", "processes to use (default: one for each core)"},
             {"table", "PATH", "write fixed and per-element cycles of each instruction, as CSV"},
+            {"credits", "", "instead, measure the credits.* keys that price data movement"},
             json_option(),
             html_option(),
         }),
