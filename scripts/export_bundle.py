@@ -17,7 +17,8 @@ from collections.abc import Callable, Iterator
 from typing import Any
 from unittest import mock
 
-# The accumulator of KohakuTPU's functional model rounds a little differently from its RTL.
+# KohakuTPU's functional model rounds a little differently from its RTL. An error is about as large
+# in a sum that cancels as in any other, so it is judged against the buffer and not the element.
 DEFAULT_TOLERANCE = 0.002
 SNAPSHOT_BYTES = 1 << 16
 
@@ -29,9 +30,9 @@ def mesh_of(config: str, tpusim: str = "tpusim") -> dict[str, Any]:
     layout = json.loads(report)["keys"].get("mesh.layout")
     if layout is None:
         raise ValueError(f"{config} is no mesh, and KohakuTPU's compiler needs one")
-    rows = [row.split() for row in layout["text"].lower().replace("/", "\n").splitlines()]
-    cells = [(cell, (x, y)) for y, row in enumerate(filter(None, rows))
-             for x, cell in enumerate(row)]
+    picture: str = layout["text"].lower().replace("/", "\n")
+    rows = [row.split() for row in picture.splitlines() if row.strip()]
+    cells = [(cell, (x, y)) for y, row in enumerate(rows) for x, cell in enumerate(row)]
 
     def places(kind: str) -> tuple[tuple[int, int], ...]:
         return tuple(place for cell, place in cells if cell == kind)

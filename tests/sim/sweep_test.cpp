@@ -18,7 +18,7 @@ std::string axis_values(std::string_view key, std::string_view list) {
 }
 
 void check_same_figures(const Json& point, const Json& report, const std::string& model) {
-    for (const char* figure : {"cycles", "time_ns", "gmem_read_bytes", "by_cause"}) {
+    for (const char* figure : {"cycles", "time_ns", "energy_pj", "gmem_read_bytes", "by_cause"}) {
         CHECK(point[model][figure].compact() == report[model][figure].compact());
     }
 }

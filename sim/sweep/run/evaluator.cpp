@@ -8,6 +8,7 @@
 #include "isa/base/context.hpp"
 #include "isa/base/text.hpp"
 #include "isa/check/check.hpp"
+#include "isa/figures/energy.hpp"
 #include "isa/formats/binary.hpp"
 #include "isa/formats/load.hpp"
 #include "isa/io/file.hpp"
@@ -58,6 +59,7 @@ Point without_machine_keys(Point point) {
 PointFigures totals_of(const Figures& figures, const Machine& machine) {
     return {.cycles = figures.cycles,
             .time_ns = machine.nanoseconds(figures.cycles.real()),
+            .energy_pj = energy_of(figures.accesses, figures.counters, machine).total_pj(),
             .clusters = machine.cluster_count(),
             .vector_cores = machine.vector_core_count(),
             .counters = figures.counters,

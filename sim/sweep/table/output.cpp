@@ -5,6 +5,7 @@
 #include "isa/base/error.hpp"
 #include "isa/base/text.hpp"
 #include "isa/io/file.hpp"
+#include "sim/report/access_text.hpp"
 
 namespace tpusim::sweep {
 namespace {
@@ -70,6 +71,7 @@ std::string aligned(const std::vector<Cells>& lines) {
 std::string ranked_text(const std::optional<PointFigures>& figures, const std::string& figure) {
     if (!figures) return "-";
     const double value = figures->value(figure);
+    if (figure == "energy_pj") return energy_text(value);
     return figure == "time_ns" ? duration_text(value) : grouped(static_cast<Count>(value));
 }
 

@@ -38,6 +38,7 @@ Model model_named(std::string_view name) {
 
 double PointFigures::value(std::string_view figure) const {
     if (figure == "time_ns") return time_ns;
+    if (figure == "energy_pj") return energy_pj;
     if (figure == "cycles") return cycles.real();
     for (const CounterDeclaration& counter : counter_declarations()) {
         if (counter.name == figure) return static_cast<double>(counters.*counter.field);
@@ -46,7 +47,7 @@ double PointFigures::value(std::string_view figure) const {
 }
 
 std::string canonical_figure(std::string_view written) {
-    std::vector<std::string> names = {"time_ns", "cycles"};
+    std::vector<std::string> names = {"time_ns", "cycles", "energy_pj"};
     for (const CounterDeclaration& counter : counter_declarations()) {
         names.emplace_back(counter.name);
     }
@@ -83,6 +84,7 @@ std::vector<Count> Table::best(Model model, Count count) const {
 Json point_figures_json(const PointFigures& figures) {
     Json json = Json::object();
     json.set("cycles", figures.cycles).set("time_ns", figures.time_ns);
+    json.set("energy_pj", figures.energy_pj);
     if (figures.ideal_ns) {
         json.set("ideal_ns", *figures.ideal_ns).set("bottleneck", figures.bottleneck);
     }
@@ -101,6 +103,7 @@ Json point_figures_json(const PointFigures& figures) {
 PointFigures point_figures_from_json(const Json& json) {
     PointFigures figures{.cycles = Cycles(json["cycles"].integer()),
                          .time_ns = json["time_ns"].real(),
+                         .energy_pj = json["energy_pj"].real(),
                          .clusters = json["clusters"].integer(),
                          .vector_cores = json["vector_cores"].integer()};
     for (const CounterDeclaration& counter : counter_declarations()) {

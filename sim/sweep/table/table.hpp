@@ -21,6 +21,7 @@ Model model_named(std::string_view name);
 struct PointFigures {
     Cycles cycles;
     double time_ns = 0;
+    double energy_pj = 0;
     /// What the point's machine has, active or not.
     Count clusters = 0;
     Count vector_cores = 0;
