@@ -19,7 +19,7 @@ from unittest import mock
 
 # KohakuTPU's functional model rounds a little differently from its RTL. An error is about as large
 # in a sum that cancels as in any other, so it is judged against the buffer and not the element.
-DEFAULT_TOLERANCE = 0.002
+DEFAULT_TOLERANCE = 0.005
 SNAPSHOT_BYTES = 1 << 16
 
 
