@@ -9,6 +9,7 @@
 #include "isa/program/program.hpp"
 #include "workloads/gemm/search.hpp"
 #include "workloads/graph/workload.hpp"
+#include "workloads/relayout/choice.hpp"
 
 namespace tpusim {
 
@@ -21,6 +22,8 @@ struct CompileOptions {
     std::optional<std::uint64_t> data_seed;
     /// How many candidates of each GEMM to keep.
     Count candidates = 1;
+    /// It holds for every relayout.
+    credits::Forced route;
 };
 
 /// The search for one GEMM of a workload.
@@ -34,6 +37,7 @@ struct GemmChoice {
 struct Compiled {
     Program program;
     std::vector<GemmChoice> gemms;
+    std::vector<RelayoutChoice> relayouts;
 };
 
 /// Refuses a workload that the machine cannot run, with the call and the reason.

@@ -47,7 +47,7 @@ ExitStatus run_compile(const Arguments& arguments) {
 Command compile_command() {
     std::vector<Option> options = {{"output,o", "PATH", "write the program here"}};
     for (Option& option : compile_flags()) options.push_back(std::move(option));
-    options.push_back({"simulate", "", "simulate each listed tiling too"});
+    options.push_back({"simulate", "", "simulate each listed tiling and route too"});
     options.push_back(json_option());
     return {"compile",
             "--config MACHINE KERNEL|FILE --dim NAME=N... -o prog.bin",

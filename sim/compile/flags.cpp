@@ -70,6 +70,14 @@ GemmPins pins_from(const Arguments& arguments) {
     return pins;
 }
 
+credits::Forced route_from(const std::string& text) {
+    const std::string lower = lowercase(text);
+    const std::size_t colon = lower.find(':');
+    credits::Forced forced{credits::parse_route(lower.substr(0, colon))};
+    if (colon != std::string::npos) forced.side = credits::parse_side(lower.substr(colon + 1));
+    return forced;
+}
+
 }  // namespace
 
 std::vector<Option> compile_flags() {
@@ -89,7 +97,9 @@ std::vector<Option> compile_flags() {
         {"resident", "N",
          "pin the tiles for which an instance keeps its own operand in L1; 0 is off"},
         {"units", "N", "pin the most clusters to use; 0 is all"},
-        {"candidates", "N", "list the N best tilings of each GEMM"},
+        {"route", "ROUTE[:SIDE]",
+         "force each relayout: in-place, staging or gmem, as a scatter or a gather"},
+        {"candidates", "N", "list the N best tilings of each GEMM, and each relayout's routes"},
     };
 }
 
@@ -102,6 +112,7 @@ CompileOptions compile_options_from(const Arguments& arguments) {
     constexpr Count kMostCandidates = 1000;
     CompileOptions options{.pins = pins_from(arguments)};
     options.candidates = arguments.integer("candidates", 1, kMostCandidates).value_or(1);
+    if (const auto route = arguments.text("route")) options.route = route_from(*route);
     if (const auto dtype = arguments.text("dtype")) {
         options.dtype = parse_number_format(*dtype);
         if (!options.dtype) {

@@ -25,6 +25,7 @@ Json text_array(const std::vector<std::string>& texts) {
 }  // namespace
 
 void CompileSummary::simulate_candidates() {
+    for (RouteComparison& routes : routes_) routes.simulate_routes(machine_);
     for (const GemmChoice& gemm : compiled_.gemms) {
         std::vector<Cycles>& cycles = simulated_.emplace_back();
         for (const GemmCandidate& candidate : gemm.candidates) {
@@ -70,6 +71,7 @@ std::string CompileSummary::candidate_tables() const {
                         tiling_flags(gemm.candidates[rank].tiling, machine_));
         }
     }
+    for (const RouteComparison& routes : routes_) text += routes.table();
     return text;
 }
 
@@ -110,6 +112,8 @@ Json CompileSummary::json(Bytes file_size) const {
                        .set("taps", std::max<std::size_t>(gemm.problem.taps.size(), 1))
                        .set("candidates", std::move(candidates)));
     }
+    Json relayouts = Json::array();
+    for (const RouteComparison& routes : routes_) relayouts.push(routes.json());
     Json calls = Json::array();
     for (const Call& call : workload_.calls) {
         Json dims = Json::object();
@@ -129,6 +133,7 @@ Json CompileSummary::json(Bytes file_size) const {
         .set("macs", workload_.macs())
         .set("calls", std::move(calls))
         .set("gemms", std::move(gemms))
+        .set("relayouts", std::move(relayouts))
         .set("notes", text_array(compiled_.program.notes));
 }
 

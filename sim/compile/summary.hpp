@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "isa/io/json.hpp"
+#include "sim/compile/routes.hpp"
 #include "workloads/compile.hpp"
 
 namespace tpusim {
@@ -12,7 +13,10 @@ namespace tpusim {
 class CompileSummary {
 public:
     CompileSummary(const Workload& workload, const Compiled& compiled, const Machine& machine)
-        : workload_(workload), compiled_(compiled), machine_(machine) {}
+        : workload_(workload),
+          compiled_(compiled),
+          machine_(machine),
+          routes_(compiled.relayouts.begin(), compiled.relayouts.end()) {}
 
     /// Runs every candidate on the simulator, for the tables and the JSON.
     void simulate_candidates();
@@ -29,6 +33,7 @@ private:
     const Machine& machine_;
     /// By GEMM and by rank; empty where the candidates were not simulated.
     std::vector<std::vector<Cycles>> simulated_;
+    std::vector<RouteComparison> routes_;
 };
 
 }  // namespace tpusim

@@ -27,20 +27,23 @@ inline std::string compile_error(const std::string& machine, const std::string& 
 }
 
 /// The report of `tpusim run` on what was compiled. It fails the test where a value is wrong.
+/// `overrides` are `--set` flags, for both commands.
 inline Json compile_and_run(const std::string& machine, const std::string& what,
-                            const std::string& flags) {
+                            const std::string& flags, const std::string& overrides = "") {
     const Scratch scratch;
     const std::string program = scratch.path("prog.bin");
-    std::vector<std::string> command = compile_words(machine, what, flags);
+    std::vector<std::string> command = compile_words(machine, what, flags + " " + overrides);
     command.insert(command.end(), {"-o", program});
     cli_json(command);
-    return cli_json({"run", "--config", machine, program});
+    command = compile_words(machine, program, overrides);
+    command.front() = "run";
+    return cli_json(command);
 }
 
 /// How many results matched the kernels' references.
 inline Count values_checked(const std::string& machine, const std::string& what,
-                            const std::string& flags) {
-    const Json report = compile_and_run(machine, what, flags + " --data");
+                            const std::string& flags, const std::string& overrides = "") {
+    const Json report = compile_and_run(machine, what, flags + " --data", overrides);
     return report["check"]["values"].integer() - report["check"]["mismatches"].integer();
 }
 

@@ -14,9 +14,13 @@ class Allocator {
 public:
     explicit Allocator(const Machine& machine) : machine_(machine) {}
 
-    Count allocate(std::string_view name, Bytes size) {
+    [[nodiscard]] Count next_address() const {
         constexpr Count kPage = 4096;
-        const Count address = round_up(end_, std::max(kPage, machine_.l2.line.count()));
+        return round_up(end_, std::max(kPage, machine_.l2.line.count()));
+    }
+
+    Count allocate(std::string_view name, Bytes size) {
+        const Count address = next_address();
         end_ = checked_add(address, size.count());
         if (Bytes(end_) > machine_.gmem.size) {
             refuse(

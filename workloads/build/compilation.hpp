@@ -56,6 +56,7 @@ public:
     /// Zeroed memory that belongs to no tensor of the workload.
     Stored scratch(const std::string& name, const TensorLayout& layout, NumberFormat format,
                    Bytes spare = {});
+    [[nodiscard]] Count first_free_address() const { return allocator_.next_address(); }
     /// A row-major table of the call's own, which the host writes where data is embedded.
     Stored constant(const std::string& suffix, const TensorLayout& layout, NumberFormat format,
                     const std::function<Count(Count row, Count column)>& value);
@@ -68,6 +69,7 @@ public:
     void add_host_step(std::variant<HostWrite, HostExpect, HostCopy> action);
     /// For the report; a repeated one is kept once.
     void note(const std::string& text);
+    void record(RelayoutChoice choice) { compiled_.relayouts.push_back(std::move(choice)); }
     /// Searches, or recalls the search for a like GEMM, and records the choice for the summary.
     GemmTiling choose_tiling(const GemmProblem& problem, const Epilogue* epilogue = nullptr,
                              const std::string& part = "");

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "workloads/relayout/route.hpp"
+
 namespace tpusim {
 namespace {
 
@@ -47,10 +49,12 @@ bool moves_nothing(const HostCopy& copy) {
 /// One tensor's way through the host.
 class RoundTrip {
 public:
-    RoundTrip(Compilation& compilation, const std::string& name, NumberFormat format)
+    RoundTrip(Compilation& compilation, const std::string& name, NumberFormat format,
+              std::string_view reason)
         : compilation_(compilation), name_(name), format_(format) {
-        compilation.note(fmt::format(
-            "{} changes its layout in a host round trip, which is not priced", excerpt(name)));
+        compilation.note(
+            fmt::format("{} changes its layout in a host round trip, which is not priced: {}",
+                        excerpt(name), reason));
     }
 
     /// Gives the address of the tensor in its own row-major order.
@@ -104,18 +108,35 @@ private:
 
 void relayout(Compilation& compilation, const std::string& name, const Stored& from,
               const Stored& to) {
-    relayout_on_host(compilation, name, from, to);
+    const Machine& machine = compilation.machine();
+    if (machine.vector_core_count() == 0) {
+        return relayout_on_host(compilation, name, from, to, "there is no vector core to move it");
+    }
+    const auto found = moves_between(from, to);
+    if (const auto* reason = std::get_if<std::string>(&found)) {
+        return relayout_on_host(compilation, name, from, to, *reason);
+    }
+    const auto& moves = std::get<std::vector<Move>>(found);
+    const credits::RelayoutPlan plan =
+        plan_route(compilation, {moves.front().permutation()}, false);
+    if (plan.chosen) return take_route(compilation, name, plan, moves);
+    compilation.note(fmt::format("{} is copied in order, to change its padding", excerpt(name)));
+    std::vector<Grid> stages;
+    stages.reserve(moves.size());
+    for (const Move& move : moves)
+        stages.push_back(moving_stage(move, credits::Side::scatter, 0_B, machine));
+    add_relayout_stages(compilation, name, stages);
 }
 
 void relayout_on_host(Compilation& compilation, const std::string& name, const Stored& from,
-                      const Stored& to) {
-    RoundTrip trip(compilation, name, from.format);
+                      const Stored& to, std::string_view reason) {
+    RoundTrip trip(compilation, name, from.format, reason);
     trip.pack(trip.unpack(from), to);
 }
 
 void gather_on_host(Compilation& compilation, const std::string& name, const Stored& from,
                     const Gather& gather, Count to) {
-    RoundTrip trip(compilation, name, from.format);
+    RoundTrip trip(compilation, name, from.format, "its elements are gathered one by one");
     const Count plain = trip.unpack(from);
     for (const HostCopy& piece : gather) trip.copy(piece, plain, to);
 }

@@ -3,6 +3,7 @@
 #include "workloads/conv/conv_kernel.hpp"
 #include "workloads/gemm/gemm_kernel.hpp"
 #include "workloads/graph/kernel.hpp"
+#include "workloads/relayout/route.hpp"
 #include "workloads/vector/kernels.hpp"
 
 namespace tpusim {
@@ -16,6 +17,7 @@ const std::vector<Kernel>& kernels() {
              {layer_kernels, elementwise_kernels, row_kernels, attention_kernels}) {
             for (Kernel& kernel : family()) list.push_back(std::move(kernel));
         }
+        list.push_back(relayout_kernel());
         return list;
     }();
     return all;

@@ -111,10 +111,14 @@ bool vector_cores_hold(const Machine& machine, NumberFormat format) {
            std::ranges::count(machine.vector.formats, format) > 0;
 }
 
-void require_vector_format(const Machine& machine, NumberFormat format) {
+void require_vector_core(const Machine& machine) {
     if (machine.vector_core_count() == 0) {
         refuse("it needs a vector core, and {} has none; put a vec in mesh.layout", machine.name);
     }
+}
+
+void require_vector_format(const Machine& machine, NumberFormat format) {
+    require_vector_core(machine);
     if (!vector_cores_hold(machine, format)) {
         refuse("{}'s vector cores cannot convert {}; use a format in vector.formats", machine.name,
                name(format));

@@ -66,6 +66,7 @@ bool can_walk(const Strides& strides, const Machine& machine);
 /// The words of L1 that a load's offset reaches.
 Count usable_l1_words(const Machine& machine);
 bool vector_cores_hold(const Machine& machine, NumberFormat format);
+void require_vector_core(const Machine& machine);
 /// Refuses a machine that has no vector core, or none for this format.
 void require_vector_format(const Machine& machine, NumberFormat format);
 /// The root-mean-square error of a few steps in the lanes, as a share of the result.

@@ -31,8 +31,10 @@ RowPiece::RowPiece(const RowJob& job, const Machine& machine, Count rows, Count 
 
 void RowPiece::add_operand(const RowView& view, Role role, Count rows, Count columns) {
     const Count words = rows * vec::words_of(columns, view.format);
-    operands_.push_back({view, role, rows, columns, words_, role == Role::input ? words : 0});
-    words_ += words * (role == Role::input ? buffers_ : 1);
+    // Parameters change from step to step only where a piece is part of a row.
+    const bool changes = role == Role::input || (role == Role::parameter && columns < job_.columns);
+    operands_.push_back({view, role, rows, columns, words_, changes ? words : 0});
+    words_ += words * (changes ? buffers_ : 1);
 }
 
 Count RowPiece::slice_columns(const Machine& machine) {

@@ -1,0 +1,63 @@
+#include "sim/compile/routes.hpp"
+
+#include <algorithm>
+
+#include "hw/simulate.hpp"
+#include "isa/base/error.hpp"
+#include "isa/base/text.hpp"
+#include "sim/report/table.hpp"
+
+namespace tpusim {
+
+void RouteComparison::simulate_routes(const Machine& machine) {
+    for (const RouteCandidate& route : choice_.routes) {
+        simulated_.push_back(simulate(route.program, machine).figures.cycles);
+    }
+}
+
+std::size_t RouteComparison::fastest() const {
+    return std::min_element(simulated_.begin(), simulated_.end()) - simulated_.begin();
+}
+
+bool RouteComparison::agrees() const {
+    return std::ranges::none_of(choice_.routes, [&](const RouteCandidate& route) {
+        return route.offer.credits < choice_.routes[fastest()].offer.credits;
+    });
+}
+
+std::string RouteComparison::table() const {
+    const bool simulated = !simulated_.empty();
+    TableRows rows = {{"route", "a byte", "credits", simulated ? "simulated cycles" : ""}};
+    for (std::size_t i = 0; i < choice_.routes.size(); ++i) {
+        const RouteCandidate& route = choice_.routes[i];
+        rows.push_back({route.name(), fmt::format("{:g}", route.offer.credits_per_byte),
+                        grouped(checked_round(route.offer.credits)),
+                        simulated ? grouped(simulated_[i]) : "", route.taken ? "taken" : ""});
+    }
+    std::string text = fmt::format("relayout of {}, {}\n{}", excerpt(choice_.tensor),
+                                   binary_size(choice_.bytes), table_text(rows, "<>>><"));
+    if (!simulated) return text;
+    return text + fmt::format("  The simulator {} with the credits: {} is the fastest.\n",
+                              agrees() ? "agrees" : "does not agree",
+                              choice_.routes[fastest()].name());
+}
+
+Json RouteComparison::json() const {
+    Json routes = Json::array();
+    for (std::size_t i = 0; i < choice_.routes.size(); ++i) {
+        const RouteCandidate& route = choice_.routes[i];
+        Json json = Json::object();
+        json.set("route", route.name())
+            .set("credits_per_byte", route.offer.credits_per_byte)
+            .set("credits", route.offer.credits)
+            .set("taken", route.taken);
+        if (!simulated_.empty()) json.set("simulated_cycles", simulated_[i]);
+        routes.push(std::move(json));
+    }
+    Json json = Json::object();
+    json.set("tensor", choice_.tensor).set("bytes", choice_.bytes).set("routes", std::move(routes));
+    if (!simulated_.empty()) json.set("simulator_agrees", agrees());
+    return json;
+}
+
+}  // namespace tpusim
