@@ -21,6 +21,12 @@ constexpr int kMostRounds = 6;
 constexpr double kLeastRoundGain = 0.005;
 constexpr std::size_t kProgramsKept = 3;
 
+/// Past a factor of two it grows as a logarithm, or a time in the wrong unit would rule the fit.
+double relative_error(double ratio) {
+    const double near = std::clamp(ratio, 0.5, 2.0);
+    return near - 1 + near * std::log(ratio / near);
+}
+
 /// Repeated measurements of one thing stay on one side.
 void hold_out(std::vector<Sample>& samples, const CalibrationOptions& options) {
     Random random(options.seed);
@@ -149,7 +155,7 @@ private:
             if (programs.size() == kProgramsKept) programs.erase(programs.begin());
             programs.push_back(runs[i].program);
             stand_ins_[i].scale = runs[i].cycles() / predicted(stand_ins_[i], machine);
-            errors.push_back(std::log(runs[i].cycles() / samples_[i].cycles));
+            errors.push_back(relative_error(runs[i].cycles() / samples_[i].cycles));
         }
         return robust_loss(errors);
     }
@@ -165,7 +171,7 @@ private:
         for (std::size_t i = 0; i < samples_.size(); ++i) {
             const double cycles = stand_ins_[i].scale * predicted(stand_ins_[i], machine);
             if (!std::isfinite(cycles)) return std::nullopt;
-            errors.push_back(std::log(cycles / samples_[i].cycles));
+            errors.push_back(relative_error(cycles / samples_[i].cycles));
         }
         return errors;
     }

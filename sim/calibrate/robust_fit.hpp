@@ -9,7 +9,7 @@
 namespace tpusim::calibrate {
 
 using Point = std::vector<double>;
-/// The error of each row at a point, as the logarithm of a ratio; nothing where no machine exists.
+/// The relative error of each row at a point; nothing where no machine exists.
 using Residuals = std::function<std::optional<std::vector<double>>(const Point&)>;
 
 /// A coordinate of the search. It is a logarithm, so a difference is a relative change.
