@@ -95,8 +95,12 @@ def errors(points: list[Point]) -> list[float]:
     return [100 * (point.predicted / point.measured - 1) for point in points]
 
 
+def mean_absolute(values: list[float]) -> float:
+    return sum(abs(value) for value in values) / len(values)
+
+
 def mean_size(values: list[float]) -> str:
-    return f"{statistics.mean(map(abs, values)):.1f}%" if values else ""
+    return f"{mean_absolute(values):.1f}%" if values else ""
 
 
 def by_size(points: list[Point]) -> dict[str, list[Point]]:
@@ -155,7 +159,7 @@ def size_bars(points: list[Point]) -> list[str]:
     for line, (name, part) in enumerate(by_size(points).items()):
         if not part:
             continue
-        y, width = 315 + 18 * line, min(4 * statistics.mean(map(abs, errors(part))), 130)
+        y, width = 315 + 18 * line, min(4 * mean_absolute(errors(part)), 130)
         parts += [label(30, y + 11, name, "end"),
                   f'<rect x="36" y="{y}" width="{width:.1f}" height="13" fill="#1f66b0"/>',
                   label(40 + width, y + 11, f"{mean_size(errors(part))} on {len(part)}", "start")]
