@@ -24,6 +24,7 @@ TEST_CASE("topology: the GEMM form reads alike however it was saved") {
              "Layer, M, N, K\n\nA small network,\n,,,,\nfirst  ,8 ,16 ,32\nsecond,\t1,\t4,\t2\n\n",
              "layer;m;n;k\nfirst;8;16;32\nsecond;1;4;2\n",
              "Layer,K,M,N,\nfirst,32,8,16,\nsecond,2,1,4,\n",
+             "K,N,M,Layer\n32,16,8,first\nK,N,M,Layer\n2,4,1,second\n",
              "first,8,16,32,\nsecond,1,4,2,\n",
          }) {
         INFO(std::string(text));
@@ -41,6 +42,24 @@ TEST_CASE("topology: a convolution's output rounds down, and a note says where")
         "odd,10,10,3,3,2,4,2,,,5\n");
     CHECK(summary["macs"].integer() == 2 * (4 * 4 * 9 * 2 * 4));
     CHECK(contains(notes_of(summary), "one more step, in odd"));
+}
+
+TEST_CASE("topology: a convolution's columns go by their headings") {
+    const Json call = topology_summary(
+                          "Strides,Num Filter,Channels,Filter Width,Filter Height,IFMAP "
+                          "Width,IFMAP Height,Layer name\n"
+                          "1,4,2,1,3,5,9,stem\n")["calls"]
+                          .at(0);
+    CHECK(call["name"].text() == "stem");
+    CHECK(call["dims"]["filters"].integer() == 4);
+    CHECK(call["dims"]["h"].integer() == 9);
+}
+
+TEST_CASE("topology: a layer with no sound number is refused, not taken for a header") {
+    CHECK(
+        contains(topology_error("Layer,M,N,K\na,#REF!,#REF!,#REF!\nb,1,2,3\n"), "net.csv:2: m is"));
+    CHECK(contains(topology_error("Layer,M,N,K\na,-1,-1,-1\nb,1,2,3\n"), "net.csv:2: m is -1"));
+    CHECK(contains(topology_error("Layer,M,N,K\na,1,2,3\nb,n/a,n/a,n/a\n"), "net.csv:3: m is"));
 }
 
 TEST_CASE("topology: a GEMM in the convolution form is that GEMM") {

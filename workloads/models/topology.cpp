@@ -1,6 +1,7 @@
 #include "workloads/models/topology.hpp"
 
 #include <algorithm>
+#include <numeric>
 #include <set>
 
 #include "isa/base/error.hpp"
@@ -13,14 +14,36 @@ struct TopologyForm {
     std::string kernel;
     /// The columns after the name.
     std::vector<std::string> dims;
+    /// What SCALE-Sim's files call them.
+    std::vector<std::string> headings;
 };
-const TopologyForm kGemmForm{"gemm", {"m", "n", "k"}};
-const TopologyForm kConvForm{"conv", {"h", "w", "r", "s", "c", "filters", "stride"}};
+const TopologyForm kGemmForm{"gemm", {"m", "n", "k"}, {"m", "n", "k"}};
+const TopologyForm kConvForm{"conv",
+                             {"h", "w", "r", "s", "c", "filters", "stride"},
+                             {"ifmap height", "ifmap width", "filter height", "filter width",
+                              "channels", "num filter", "strides"}};
 
-/// A header and a title hold no number.
+/// The column of the name, then of each dim: by the header where it names every dim.
+std::vector<std::size_t> topology_columns(const TopologyForm& form, const CsvRow& header) {
+    std::vector<std::size_t> in_order(form.dims.size() + 1);
+    std::iota(in_order.begin(), in_order.end(), 0);
+    std::vector<std::size_t> columns = {0};
+    for (std::size_t i = 0; i < form.dims.size(); ++i) {
+        std::optional<std::size_t> column = header.find(form.headings[i]);
+        if (!column) column = header.find(form.dims[i]);
+        if (!column) return in_order;
+        columns.push_back(*column);
+    }
+    while (std::count(columns.begin(), columns.end(), columns[0]) > 1) ++columns[0];
+    return columns;
+}
+
+/// A header and a title hold no number, nor a spreadsheet's error such as #REF!.
 bool is_layer_row(const CsvRow& row) {
     return std::any_of(row.cells.begin() + 1, row.cells.end(), [](const std::string& cell) {
-        return !cell.empty() && cell.front() >= '0' && cell.front() <= '9';
+        const std::size_t first = cell.starts_with('-') ? 1 : 0;
+        return (cell[first] >= '0' && cell[first] <= '9') ||
+               (cell.starts_with('#') && cell.ends_with('!'));
     });
 }
 
@@ -39,9 +62,11 @@ public:
     Workload read(const std::string& name) {
         workload_.name = name;
         for (const CsvRow& row : csv_.rows()) {
-            if (is_layer_row(row)) {
+            const bool wide = row.cells.size() > kGemmForm.dims.size();
+            // Below the first layer, a full row is a layer or the header again.
+            if (is_layer_row(row) || (wide && form_ != nullptr && row.cells != header_.cells)) {
                 add_layer(row);
-            } else if (row.cells.size() > kGemmForm.dims.size()) {
+            } else if (wide) {
                 header_ = row;
             }
         }
@@ -73,11 +98,13 @@ private:
                           (row.cells.size() <= kGemmForm.dims.size() + 2 &&
                            header_.cells.size() <= kConvForm.dims.size());
         form_ = gemm ? &kGemmForm : &kConvForm;
+        columns_ = topology_columns(*form_, header_);
         return *form_;
     }
 
     std::string unique_name(const CsvRow& row) {
-        const std::string given = row.cell(0).empty() ? "layer" : std::string(row.cell(0));
+        const std::string given =
+            row.cell(columns_[0]).empty() ? "layer" : std::string(row.cell(columns_[0]));
         std::string name = given;
         while (!names_.insert(name).second)
             name = fmt::format("{}.{}", given, ++copies_[given] + 1);
@@ -114,10 +141,7 @@ private:
         CallRequest request{.kernel = form.kernel, .name = unique_name(row)};
         Dims& dims = request.dims;
         for (std::size_t i = 0; i < form.dims.size(); ++i) {
-            const std::string& dim = form.dims[i];
-            const std::size_t column =
-                &form == &kGemmForm ? header_.find(dim).value_or(i + 1) : i + 1;
-            dims[dim] = positive(row, column, dim);
+            dims[form.dims[i]] = positive(row, columns_[i + 1], form.dims[i]);
         }
         const Count batch = checked_mul(batch_, read_extras(row, request.name));
         if (&form == &kGemmForm) {
@@ -125,7 +149,7 @@ private:
         } else {
             dims["batch"] = batch;
             // SCALE-Sim runs a depthwise layer once for each channel, with all its filters.
-            if (row.cell(0).find("DP") != std::string_view::npos) {
+            if (row.cell(columns_[0]).find("DP") != std::string_view::npos) {
                 dims["groups"] = dims["c"];
                 dims["filters"] = checked_mul(dims["filters"], dims["c"]);
             }
@@ -146,6 +170,7 @@ private:
     Workload workload_;
     CsvRow header_;
     const TopologyForm* form_ = nullptr;
+    std::vector<std::size_t> columns_;
     std::set<std::string> names_;
     std::map<std::string, Count> copies_;
     std::vector<std::string> sparse_;
