@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "isa/base/text.hpp"
+#include "isa/formats/versions.hpp"
 #include "isa/io/json.hpp"
 #include "isa/io/yaml.hpp"
 #include "isa/machine/parameters.hpp"
@@ -170,7 +171,9 @@ Json resolved_json(const Config& config) {
         .set("peak_flops_per_s", std::move(peaks))
         .set("gmem_bytes_per_s", machine.gmem.bandwidth * machine.clock_hz);
     Json report = Json::object();
-    report.set("schema", 1).set("keys", std::move(keys)).set("derived", std::move(derived));
+    report.set("schema", kReportSchema)
+        .set("keys", std::move(keys))
+        .set("derived", std::move(derived));
     return report;
 }
 

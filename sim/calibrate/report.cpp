@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "isa/base/text.hpp"
+#include "isa/formats/versions.hpp"
 
 namespace tpusim::calibrate {
 namespace {
@@ -178,7 +179,7 @@ Json calibration_json(const Calibration& calibration, std::string_view against) 
     for (const CalibratedRow& row : calibration.rows) rows.push(row_json(row));
     return Json::object()
         .set("format", "tpusim-calibration")
-        .set("version", 1)
+        .set("version", kCalibrationFormatVersion)
         .set("machine", calibration.machine)
         .set("clock_hz", calibration.clock_hz)
         .set("against", against)

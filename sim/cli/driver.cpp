@@ -7,7 +7,10 @@
 
 #include "isa/base/error.hpp"
 #include "isa/base/text.hpp"
+#include "isa/formats/binary.hpp"
+#include "isa/formats/versions.hpp"
 #include "sim/commands/commands.hpp"
+#include "sim/sweep/plan/plan.hpp"
 
 namespace tpusim {
 namespace {
@@ -28,6 +31,14 @@ std::string overview(const std::vector<Command>& commands) {
            "  tpusim --config h200.yaml prog.bin\n";
 }
 
+std::string version_text() {
+    return fmt::format(
+        "tpusim {}\n\nFormat versions\nprog.bin: {}\nJSON reports: {}\nworkload files: {}\n"
+        "sweep files: {}\ncalibration files: {}\n",
+        TPUSIM_VERSION, kProgramFormatVersion, kReportSchema, kWorkloadFormatVersion,
+        sweep::kSweepFormatVersion, kCalibrationFormatVersion);
+}
+
 ExitStatus dispatch(std::vector<std::string> words) {
     const std::vector<Command> commands = all_commands();
     if (words.empty()) {
@@ -40,8 +51,12 @@ ExitStatus dispatch(std::vector<std::string> words) {
         return ExitStatus::done;
     }
     if (words[0] == "--version") {
-        fmt::print("tpusim {}\n", TPUSIM_VERSION);
+        fmt::print("{}", version_text());
         return ExitStatus::done;
+    }
+    if (const std::string advice = suggest(words[0], {"--version"});
+        words.size() == 1 && advice.starts_with("did you mean")) {
+        refuse("{}: unknown flag; {}", excerpt(words[0]), advice);
     }
     std::vector<std::string> names;
     names.reserve(commands.size());

@@ -3,6 +3,7 @@
 #include "hw/noc/synthetic.hpp"
 #include "isa/base/error.hpp"
 #include "isa/base/text.hpp"
+#include "isa/formats/versions.hpp"
 #include "sim/cli/report_output.hpp"
 #include "sim/commands/commands.hpp"
 
@@ -58,7 +59,7 @@ ExitStatus run_noc(const Arguments& arguments) {
                     traffic.rate, found.accepted, saturated ? " (saturated)" : "", found.latency,
                     grouped(found.flit_hops)),
         Json::object()
-            .set("schema", 1)
+            .set("schema", kReportSchema)
             .set("offered", traffic.rate)
             .set("accepted", found.accepted)
             .set("latency", found.latency)

@@ -3,6 +3,7 @@
 #include "hw/simulate.hpp"
 #include "isa/base/error.hpp"
 #include "isa/base/text.hpp"
+#include "isa/formats/versions.hpp"
 
 namespace tpusim {
 namespace {
@@ -125,7 +126,7 @@ Json CompileSummary::json(Bytes file_size) const {
                        .set("repeats", call.repeats));
     }
     return Json::object()
-        .set("schema", 1)
+        .set("schema", kReportSchema)
         .set("program", compiled_.program.name)
         .set("machine", machine_.name)
         .set("file_bytes", file_size)

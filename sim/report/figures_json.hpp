@@ -2,12 +2,10 @@
 
 #include "analytic/predict.hpp"
 #include "hw/simulate.hpp"
+#include "isa/formats/versions.hpp"
 #include "isa/io/json.hpp"
 
 namespace tpusim {
-
-/// The version of every JSON report. Fields are only ever added.
-constexpr int kReportSchema = 1;
 
 Json causes_json(const ByCause& cycles);
 Json simulation_json(const Simulation& simulation, const Program& program, const Machine& machine);

@@ -1,6 +1,7 @@
 #include "analytic/mapping/explain.hpp"
 #include "analytic/mapping/nest.hpp"
 #include "isa/base/text.hpp"
+#include "isa/formats/versions.hpp"
 #include "sim/report/mapping_report.hpp"
 
 namespace tpusim {
@@ -82,7 +83,7 @@ Json mapping_json(const mapping::Study& study, const mapping::Evaluation& result
         demands.push(demand_json(study.architecture, demand));
     }
     return Json::object()
-        .set("schema", 1)
+        .set("schema", kReportSchema)
         .set("computes", result.computes)
         .set("additions", result.additions)
         .set("cycles", result.cycles())

@@ -4,6 +4,7 @@
 
 #include "isa/base/error.hpp"
 #include "isa/base/text.hpp"
+#include "isa/formats/versions.hpp"
 #include "workloads/models/symbols.hpp"
 
 namespace tpusim {
@@ -34,8 +35,9 @@ public:
     explicit ChainReader(const Yaml& file) : file_(file) {
         file.allow_only({"version", "name", "dims", "tensors", "stages"});
         if (const Yaml* version = file.find("version");
-            version && version->integer("version") != 1) {
-            refuse("{}: this tpusim reads workloads of version 1; use a newer one", version->place);
+            version && version->integer("version") != kWorkloadFormatVersion) {
+            refuse("{}: this tpusim reads workloads of version {}; use a newer one", version->place,
+                   kWorkloadFormatVersion);
         }
         if (file["stages"].list("stages").empty()) {
             refuse("{}: stages is empty; add one, such as {{kernel: gemm}}", file["stages"].place);
