@@ -112,11 +112,7 @@ void check_host_bytes(Count address, const std::vector<std::uint8_t>& data,
     addresses_exist("it", {address, checked_add(address, std::ssize(data) - 1)}, machine);
 }
 
-void check_host(const HostWrite& write, const Machine& machine) {
-    check_host_bytes(write.address, write.bytes, machine);
-}
-
-void check_host(const HostExpect& expect, const Machine& machine) {
+void check_expect(const HostExpect& expect, const Machine& machine) {
     using enum NumberFormat;
     format_exists(expect.format, {fp16, bf16, fp8, fp32}, "those that can be compared");
     if (std::ssize(expect.bytes) % element_bytes(expect.format).count() != 0) {
@@ -128,7 +124,10 @@ void check_host(const HostExpect& expect, const Machine& machine) {
     check_host_bytes(expect.address, expect.bytes, machine);
 }
 
-void check_host(const HostCopy& copy, const Machine& machine) {
+/// The size of the range that it writes to.
+Bytes check_copy(const HostCopy& copy, const Machine& machine) {
+    constexpr Count kMostDimensions = 32;
+    between("the number of dimensions", std::ssize(copy.dimensions), 0, kMostDimensions);
     at_least("piece_bytes", copy.piece_bytes, 1);
     Interval from{copy.from, checked_add(copy.from, copy.piece_bytes - 1)};
     Interval to{copy.to, checked_add(copy.to, copy.piece_bytes - 1)};
@@ -145,9 +144,25 @@ void check_host(const HostCopy& copy, const Machine& machine) {
     }
     addresses_exist("from", from, machine);
     addresses_exist("to", to, machine);
-    if (const Bytes room(to.greatest - to.least + 1); moved > room) {
+    const Bytes room(to.greatest - to.least + 1);
+    if (moved > room) {
         refuse("it puts {} into {}, so pieces overwrite each other; widen a to_stride",
                binary_size(moved), binary_size(room));
+    }
+    return room;
+}
+
+void check_host_step(const HostStep& step, const Machine& machine, bool carries_data) {
+    // With no data a copy is skipped. With data it takes the host's own memory and time.
+    constexpr Bytes kLargestCopy{Count{1} << 30};
+    if (const auto* write = std::get_if<HostWrite>(&step.action)) {
+        check_host_bytes(write->address, write->bytes, machine);
+    } else if (const auto* expect = std::get_if<HostExpect>(&step.action)) {
+        check_expect(*expect, machine);
+    } else if (check_copy(std::get<HostCopy>(step.action), machine) > kLargestCopy &&
+               carries_data) {
+        refuse("it writes across over {}, the limit for a program with data; leave the data out",
+               binary_size(kLargestCopy));
     }
 }
 
@@ -169,20 +184,21 @@ void check_program(const Program& program, const Machine& machine) {
                     [&] {
                         at_least("address", tensor.address, 0);
                         at_least("size", tensor.size.count(), 0);
+                        checked_add(tensor.address, tensor.size.count());
                     });
     }
     for (const Stage& stage : program.stages) {
         refusing_at([&] { return "stage " + excerpt(stage.name); },
                     [&] { StageChecker(stage, machine).run(); });
     }
+    const bool carries_data = program.carries_data();
     Count stages_run = 0;
     for (const HostStep& step : program.host) {
         refusing_at([&] { return host_step_text(step); },
                     [&] {
                         between("the number of stages before it", step.after_stages, stages_run,
                                 std::ssize(program.stages));
-                        std::visit([&](const auto& action) { check_host(action, machine); },
-                                   step.action);
+                        check_host_step(step, machine, carries_data);
                     });
         stages_run = step.after_stages;
     }

@@ -80,7 +80,9 @@ void Site::in_scope(std::string_view field, const Affine& value) const {
 void Site::in_scope(std::string_view field, const Place& place) const {
     in_scope(field, place.base);
     known_indices(field, place.turn, space);
-    at_least("a ring's depth", place.depth, 1);
+    // The cost model keeps a record for each buffer.
+    constexpr Count kDeepestRing = 65536;
+    between("a ring's depth", place.depth, 1, kDeepestRing);
 }
 
 Count Site::end_of(std::string_view field, const Place& place, Count count) const {

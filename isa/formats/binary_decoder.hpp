@@ -18,11 +18,16 @@ public:
     void whole(Program& program) {
         read(program);
         demand(at_ == bytes_.size(), "bytes follow the program");
+        Count stages_run = 0;
+        for (const HostStep& step : program.host) {
+            demand(
+                stages_run <= step.after_stages && step.after_stages <= std::ssize(program.stages),
+                "the host's steps are out of order");
+            stages_run = step.after_stages;
+        }
     }
 
 private:
-    static constexpr std::size_t kMostMemory = std::size_t{1} << 30U;
-
     void demand(bool sound, std::string_view problem) const {
         if (sound) return;
         refuse("it is malformed at byte {} of its body: {}; compile it again", at_, problem);
@@ -56,7 +61,7 @@ private:
 
     void read(Count& value) {
         const std::uint64_t folded = natural();
-        value = static_cast<Count>(folded >> 1U ^ (0 - (folded & 1U)));
+        value = schema::limit_number(static_cast<Count>(folded >> 1U ^ (0 - (folded & 1U))));
     }
     void read(std::uint32_t& word) { word = static_cast<std::uint32_t>(natural(0xffffffffU)); }
     void read(bool& value) { value = natural(1) == 1; }
@@ -94,10 +99,15 @@ private:
             static_cast<NumberFormat>(natural(static_cast<std::uint64_t>(NumberFormat::mxfp7)));
     }
     void read(Instruction& instruction) { read(instruction.operation); }
-    void read(Node& node) {
-        demand(++depth_ <= schema::kMostIndices, "loops nest too deep");
-        read(node.content);
-        --depth_;
+    void read(Node& node) { read(node.content); }
+
+    /// A grid's dimensions come before its bodies, and stay in scope to the end of the stage.
+    template <typename T>
+    void count_indices(int step) {
+        if constexpr (std::is_same_v<T, Stage>) indices_ = kFirstGridIndex;
+        if constexpr (std::is_same_v<T, Loop>) indices_ += step;
+        if constexpr (std::is_same_v<T, GridDimension>) indices_ += step > 0 ? 1 : 0;
+        schema::limit_indices(indices_);
     }
 
     template <typename T>
@@ -119,8 +129,7 @@ private:
     template <typename T>
     void read(std::vector<T>& list) {
         const std::size_t size = length();
-        memory_ += size * sizeof(T);
-        demand(memory_ <= kMostMemory, "its instructions would take over 1 GiB, the limit");
+        if constexpr (!std::is_integral_v<T>) schema::limit_statements(statements_ += size);
         list.reserve(size);
         for (std::size_t i = 0; i < size; ++i) read(list.emplace_back());
     }
@@ -134,18 +143,20 @@ private:
 
     template <schema::IsRecord T>
     void read(T& record) {
+        count_indices<T>(+1);
         std::uint64_t present = natural();
         schema::for_each_member<T>([&](const auto& member) {
             if ((present & 1U) != 0) read(record.*member.pointer);
             present >>= 1U;
         });
         demand(present == 0, "a record has a field that its version lacks");
+        count_indices<T>(-1);
     }
 
     std::string_view bytes_;
     std::size_t at_ = 0;
-    std::size_t depth_ = 0;
-    std::size_t memory_ = 0;
+    std::size_t indices_ = 0;
+    std::size_t statements_ = 0;
 };
 
 }  // namespace tpusim

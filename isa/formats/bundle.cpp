@@ -5,6 +5,7 @@
 #include "isa/base/context.hpp"
 #include "isa/base/text.hpp"
 #include "isa/formats/base64.hpp"
+#include "isa/formats/limits.hpp"
 #include "isa/formats/payload.hpp"
 #include "isa/io/json.hpp"
 
@@ -70,7 +71,7 @@ Count whole_number(const Json& value) {
     std::string_view text = value.text();
     if (text.ends_with(".0")) text.remove_suffix(2);
     const std::optional<Count> number = parse_integer(text);
-    return number ? *number : value.integer();
+    return schema::limit_number(number ? *number : value.integer());
 }
 
 Coord step_unit(const Json& step, const Machine& machine) {
@@ -199,6 +200,17 @@ void import_step(const Json& step, const Outline& outline, const Machine& machin
     }
 }
 
+/// Kicks may send the same flits again and again, so a small file can stand for a vast program.
+std::size_t flits_kicked(const Json& value) {
+    const std::vector<Json>& items = value.items();
+    if (items.size() == 5 && lowercase(items[0].text()) == "kick") {
+        return std::clamp(parse_real(items[4].text()).value_or(0), 0.0, 1e9);
+    }
+    std::size_t count = 0;
+    for (const Json& item : items) count += flits_kicked(item);
+    return count;
+}
+
 Program import_outline(const Outline& outline, const Machine& machine, HostData data) {
     const Json* format = outline.json.find("format");
     const bool bare = format == nullptr && outline.json.find("flits") != nullptr;
@@ -210,6 +222,7 @@ Program import_outline(const Outline& outline, const Machine& machine, HostData 
         refuse("a KohakuTPU program needs a mesh, and {} is a crossbar; try --config kohakutpu",
                machine.name);
     }
+    schema::limit_statements(flits_kicked(outline.json));
     Program program;
     if (bare) {
         import_artifact(outline.json, machine, program);

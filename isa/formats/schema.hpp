@@ -5,6 +5,7 @@
 #include <string_view>
 #include <tuple>
 
+#include "isa/formats/limits.hpp"
 #include "isa/program/program.hpp"
 
 // The one list of each record's fields, which both assembly text and prog.bin follow.
@@ -160,8 +161,5 @@ inline constexpr auto kWords<Side> = std::to_array<std::string_view>({"a", "b"})
 template <>
 inline constexpr auto kWords<Buffer> = std::to_array<std::string_view>({"l1_a", "l1_b",
                                                                         "accumulator"});
-
-/// The most indices that may be in scope at once, the wave included.
-constexpr std::size_t kMostIndices = 32;
 
 }  // namespace tpusim::schema

@@ -158,7 +158,7 @@ Csv Csv::parse(std::string text, std::string source) {
     return csv;
 }
 
-Csv Csv::load(const std::string& path) { return parse(read_file(path), path); }
+Csv Csv::load(const std::string& path) { return parse(read_small_text(path), path); }
 
 std::string Csv::place(const CsvRow& row) const { return fmt::format("{}:{}", source_, row.line); }
 

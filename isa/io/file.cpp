@@ -3,6 +3,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <cstdint>
 #include <cstdlib>
@@ -11,11 +12,13 @@
 #include <utility>
 
 #include "isa/base/error.hpp"
+#include "isa/base/text.hpp"
 
 namespace tpusim {
 namespace {
 
-constexpr std::size_t kLargestFile = std::size_t{2} << 30U;
+constexpr Bytes kLargestFile{Count{2} << 30};
+constexpr Bytes kLargestTextFile{Count{64} << 20};
 
 void append_utf8(std::string& text, std::uint32_t code) {
     const int tail = code < 0x80 ? 0 : code < 0x800 ? 1 : code < 0x10000 ? 2 : 3;
@@ -45,9 +48,7 @@ struct StreamCloser {
     void operator()(std::FILE* stream) const { std::fclose(stream); }
 };
 
-}  // namespace
-
-std::string read_file(const std::string& path) {
+std::string read_up_to(const std::string& path, Bytes limit) {
     const std::unique_ptr<std::FILE, StreamCloser> stream(std::fopen(path.c_str(), "rb"));
     if (!stream) refuse("{}: cannot read: {}; check the path", path, std::strerror(errno));
     struct stat status {};
@@ -57,14 +58,28 @@ std::string read_file(const std::string& path) {
     std::size_t chunk = std::max<std::size_t>(static_cast<std::size_t>(status.st_size) + 1, 4096);
     while (std::feof(stream.get()) == 0) {
         const std::size_t filled = bytes.size();
-        if (filled + chunk > kLargestFile) refuse("{}: is over 2 GiB, the limit for input", path);
+        if (static_cast<Count>(filled + chunk) > limit.count() + 1) {
+            refuse(
+                "{}: is over {}, the limit for this kind of input; check that it is the right file",
+                path, binary_size(limit));
+        }
         bytes.resize(filled + chunk);
         bytes.resize(filled + std::fread(bytes.data() + filled, 1, chunk, stream.get()));
         if (std::ferror(stream.get()) != 0)
             refuse("{}: cannot read: {}", path, std::strerror(errno));
-        chunk = bytes.size();
+        // A pipe's size is not known: read twice as much each time, up to one byte past the limit.
+        const std::size_t room = limit.count() + 1 - bytes.size();
+        chunk = std::max<std::size_t>(1, std::min(bytes.size(), room));
     }
     return bytes;
+}
+
+}  // namespace
+
+std::string read_file(const std::string& path) { return read_up_to(path, kLargestFile); }
+
+std::string read_small_text(const std::string& path) {
+    return plain_text(read_up_to(path, kLargestTextFile));
 }
 
 std::string plain_text(std::string bytes) {

@@ -14,6 +14,9 @@ std::string plain_text(std::string bytes);
 
 inline std::string read_text(const std::string& path) { return plain_text(read_file(path)); }
 
+/// The same for a config, a table or the like, with a lower limit on its size.
+std::string read_small_text(const std::string& path);
+
 /// An output that appears whole or not at all. Make it before the work starts, so that a path
 /// that cannot be written is refused early. "-" is standard output.
 class OutputFile {

@@ -18,6 +18,7 @@ namespace tpusim {
 class JsonBuilder : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, JsonBuilder> {
 public:
     static constexpr std::size_t kDeepest = 64;
+    static constexpr Count kMostValues = 4'000'000;
 
     bool Null() { return add({}); }
     bool Bool(bool value) { return add(value); }
@@ -33,13 +34,32 @@ public:
     }
     bool StartObject() { return open(Json::object()); }
     bool StartArray() { return open(Json::array()); }
-    bool EndObject(rapidjson::SizeType /*members*/) { return close(); }
+    bool EndObject(rapidjson::SizeType /*members*/) { return keys_differ() && close(); }
     bool EndArray(rapidjson::SizeType /*elements*/) { return close(); }
 
     Json take() { return std::move(root_); }
+    /// Why it stopped the parser.
+    [[nodiscard]] const std::string& objection() const { return objection_; }
 
 private:
+    bool object_to(std::string reason) {
+        objection_ = std::move(reason);
+        return false;
+    }
+    /// Readers disagree on which of two like keys counts.
+    bool keys_differ() {
+        std::vector<std::string_view> keys(open_.back().keys_.begin(), open_.back().keys_.end());
+        std::sort(keys.begin(), keys.end());
+        const auto twice = std::adjacent_find(keys.begin(), keys.end());
+        return twice == keys.end() ||
+               object_to(fmt::format("the object that ends here has \"{}\" twice; keep one",
+                                     excerpt(*twice)));
+    }
     bool add(Json value) {
+        if (++values_ > kMostValues) {
+            return object_to(
+                fmt::format("JSON has over {} values, the limit", grouped(kMostValues)));
+        }
         if (open_.empty()) {
             root_ = std::move(value);
         } else {
@@ -49,7 +69,8 @@ private:
     }
     bool open(Json container) {
         open_.push_back(std::move(container));
-        return open_.size() <= kDeepest;
+        return open_.size() <= kDeepest ||
+               object_to(fmt::format("JSON nests deeper than {} levels, the limit", kDeepest));
     }
     bool close() {
         Json container = std::move(open_.back());
@@ -59,6 +80,8 @@ private:
 
     std::vector<Json> open_;
     Json root_;
+    Count values_ = 0;
+    std::string objection_;
 };
 
 namespace {
@@ -109,8 +132,7 @@ Json Json::parse(std::string_view text, const std::string& source) {
     const std::string_view before = text.substr(0, result.Offset());
     const auto line = std::count(before.begin(), before.end(), '\n') + 1;
     if (result.Code() == rapidjson::kParseErrorTermination) {
-        refuse("{}:{}: JSON nests deeper than {} levels, the limit", source, line,
-               JsonBuilder::kDeepest);
+        refuse("{}:{}: {}", source, line, builder.objection());
     }
     refuse("{}:{}: not valid JSON at byte {}: {} Check that the file is whole.", source, line,
            result.Offset(), rapidjson::GetParseError_En(result.Code()));

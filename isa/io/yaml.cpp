@@ -13,8 +13,8 @@
 namespace tpusim {
 namespace {
 
-constexpr std::size_t kLargestText = std::size_t{4} << 20U;
-constexpr std::size_t kLargestExpansion = 8 * kLargestText;
+constexpr std::size_t kLargestText = std::size_t{1} << 20U;
+constexpr std::size_t kLargestExpansion = 32 * kLargestText;
 constexpr int kMostValues = 200'000;
 constexpr int kDeepest = 64;
 
@@ -30,7 +30,7 @@ public:
             refuse("{}: nests deeper than {} levels; does an alias contain itself?", value.place,
                    kDeepest);
         }
-        if (node.IsScalar()) text_size_ += node.Scalar().size();
+        text_size_ += node.Tag().size() + (node.IsScalar() ? node.Scalar().size() : 0);
         if (++values_ > kMostValues || text_size_ > kLargestExpansion) {
             refuse("{}: expands to over {} values or 32 MiB, the limit; use fewer nested aliases",
                    value.place, grouped(kMostValues));
@@ -71,6 +71,10 @@ private:
             }
         }
         for (Yaml& defaults : merged) {
+            if (defaults.kind != Yaml::Kind::map) {
+                refuse("{}: << merges maps only; give it an alias, as in <<: *base",
+                       defaults.place);
+            }
             for (std::size_t i = 0; i < defaults.keys.size(); ++i) {
                 if (!seen.insert(defaults.keys[i]).second) continue;
                 map.keys.push_back(defaults.keys[i]);
@@ -84,6 +88,36 @@ private:
     std::size_t text_size_ = 0;
 };
 
+/// yaml-cpp would read the first document, and drop the rest without a word.
+void refuse_second_document(std::string_view text, const std::string& source) {
+    bool begun = false;
+    bool ended = false;
+    int number = 0;
+    for (std::string_view line : split(text, '\n')) {
+        ++number;
+        if ((line.starts_with("---") || line.starts_with("...")) &&
+            trim(line.substr(3, 1)).empty()) {
+            ended = begun;
+            line.remove_prefix(3);
+        }
+        line = trim(line);
+        if (line.empty() || line.starts_with('#') || line.starts_with('%')) continue;
+        if (ended) {
+            refuse("{}:{}: a second YAML document starts here; remove the --- or ... above it",
+                   source, number);
+        }
+        begun = true;
+    }
+}
+
+/// Text pasted from a page may hold a no-break space, which looks like any other.
+std::string syntax_advice(std::string_view text) {
+    const std::size_t at = text.find("\u00a0");
+    if (at == std::string_view::npos) return "check the indentation (spaces, not tabs) and quotes";
+    return fmt::format("line {} has a no-break space, so try a plain one there",
+                       std::count(text.begin(), text.begin() + at, '\n') + 1);
+}
+
 [[noreturn]] void refuse_kind(const Yaml& value, std::string_view what, std::string_view wanted) {
     const std::string found = value.kind == Yaml::Kind::scalar ? "'" + excerpt(value.text) + "'"
                               : value.kind == Yaml::Kind::list ? "a list"
@@ -95,18 +129,24 @@ private:
 }  // namespace
 
 Yaml Yaml::parse(std::string_view text, const std::string& source) {
-    if (text.size() > kLargestText) refuse("{}: is over 4 MiB, the limit for YAML", source);
+    if (text.size() > kLargestText) refuse("{}: is over 1 MiB, the limit for YAML", source);
     if (text.find('\0') != std::string_view::npos) refuse("{}: is binary, not YAML text", source);
+    refuse_second_document(text, source);
     try {
         const YAML::Node root = YAML::Load(std::string(text));
         return Expander(source).expand(root, root.Mark(), 0);
     } catch (const YAML::Exception& error) {
-        refuse("{}:{}: not valid YAML: {}; check the indentation (spaces, not tabs) and quotes",
-               source, error.mark.line + 1, excerpt(error.msg));
+        // That is what yaml-cpp says when its own guard on depth trips.
+        if (error.msg == YAML::ErrorMsg::BAD_FILE) {
+            refuse("{}:{}: nests deeper than {} levels, the limit", source, error.mark.line + 1,
+                   kDeepest);
+        }
+        refuse("{}:{}: not valid YAML: {}; {}", source, error.mark.line + 1, excerpt(error.msg),
+               syntax_advice(text));
     }
 }
 
-Yaml Yaml::load(const std::string& path) { return parse(read_text(path), path); }
+Yaml Yaml::load(const std::string& path) { return parse(read_small_text(path), path); }
 
 const Yaml* Yaml::find(std::string_view key) const {
     auto at = std::find(keys.begin(), keys.end(), key);

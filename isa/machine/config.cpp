@@ -31,7 +31,8 @@ Yaml parse_bundled(const BundledFile& file) {
 }
 
 const Yaml& dram_preset(std::string_view name) {
-    static std::map<std::string, Yaml> parsed;
+    // One for each thread, as a compiler may load machines on several.
+    thread_local std::map<std::string, Yaml> parsed;
     const std::string path = "dram/" + lowercase(trim(name));
     if (!parsed.contains(path)) {
         const BundledFile* file = find_bundled(path);
@@ -73,7 +74,7 @@ void Config::read(const std::string& machine, const std::string& folder,
         refuse("{}: no such file or bundled machine; {}", excerpt(machine),
                suggest(path.stem().string(), bundled_names()));
     }
-    if ((on_disk && seen) || chain.size() > kLongestChain) {
+    if ((on_disk && seen) || (on_disk && chain.size() >= kLongestChain)) {
         refuse("{}: extends leads in a circle, or through over {} files; end it at a bundled name",
                path.string(), kLongestChain);
     }

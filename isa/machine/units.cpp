@@ -1,6 +1,5 @@
 #include "isa/machine/units.hpp"
 
-#include <cctype>
 #include <cmath>
 #include <vector>
 
@@ -56,7 +55,7 @@ std::vector<UnitScale> units_of(Measure measure, double clock_hz) {
 std::size_t number_length(std::string_view text) {
     const std::size_t digits = std::min(text.find_first_not_of("0123456789+-.,_"), text.size());
     const std::string_view rest = text.substr(digits);
-    if (rest.size() < 2 || std::tolower(rest[0]) != 'e') return digits;
+    if (rest.size() < 2 || (rest[0] != 'e' && rest[0] != 'E')) return digits;
     const std::size_t exponent = std::min(rest.find_first_not_of("0123456789+-", 1), rest.size());
     return exponent > 1 ? digits + exponent : digits;
 }
@@ -88,14 +87,17 @@ double parse_measure(std::string_view text, Measure measure, double clock_hz) {
     std::string unit(trim(text.substr(written.size())));
     if (unit.starts_with("\u00a0")) unit.erase(0, 2);
     std::erase(unit, ' ');
-    if (unit.size() > 1 && std::isupper(unit[0]) != 0 &&
+    if (unit.size() > 1 && unit[0] >= 'A' && unit[0] <= 'Z' &&
         (unit.ends_with("b/s") || unit.ends_with('b'))) {
         refuse("'{}' reads as bits; give bytes, with a capital B", excerpt(text));
     }
     const std::vector<UnitScale> units = units_of(measure, clock_hz);
     std::vector<std::string> names;
     for (const UnitScale& known : units) {
-        if (lowercase(known.name) == lowercase(unit)) return number * known.scale;
+        if (lowercase(known.name) == lowercase(unit)) {
+            if (std::isfinite(number * known.scale)) return number * known.scale;
+            refuse("'{}' is too large to count; check the exponent", excerpt(text));
+        }
         if (known.name.empty() || (known.name[0] & 0x80) == 0) names.push_back(known.name);
     }
     if (unit.empty() && number == 0) return 0;

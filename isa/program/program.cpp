@@ -31,7 +31,10 @@ void visit_stage(AnyStage& stage, const Visit& visit) {
 
 }  // namespace
 
-bool Loop::operator==(const Loop&) const = default;
+// Clang 14 crashes on `= default` here.
+bool Loop::operator==(const Loop& other) const {
+    return index == other.index && trips == other.trips && body == other.body;
+}
 
 Count Grid::instances() const {
     Count product = 1;

@@ -121,5 +121,5 @@ TEST_CASE("prog.bin: loops nest to the same limit as in text") {
     CHECK_THROWS_AS(assemble(nest(32), "t.s"), InputError);
     Body& body = std::get<Grid>(deepest.stages[0].work).body;
     body = {Node{Loop{"k", 1, body}}};
-    CHECK(contains(binary_error(encode_program(deepest)), "nest too deep"));
+    CHECK(contains(binary_error(encode_program(deepest)), "nest over 31 deep"));
 }

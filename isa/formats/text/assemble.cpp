@@ -27,6 +27,7 @@ private:
     }
 
     void end_statement() {
+        schema::limit_statements(++statements_);
         if (!scanner_.at_statement_end()) scanner_.unexpected("the end of the line");
     }
 
@@ -113,10 +114,7 @@ private:
     }
 
     void enter(const std::string& index) {
-        if (scope_.depth() == schema::kMostIndices) {
-            refuse("loops and grid dimensions nest over {} deep, the limit; merge some",
-                   schema::kMostIndices - 1);
-        }
+        schema::limit_indices(scope_.depth() + 1);
         scope_.enter(index);
     }
 
@@ -215,6 +213,7 @@ private:
     Scope scope_;
     FieldReader reader_;
     Program program_;
+    std::size_t statements_ = 0;
 };
 
 }  // namespace

@@ -4,17 +4,26 @@
 
 #include "isa/base/error.hpp"
 #include "isa/base/text.hpp"
-#include "isa/formats/schema.hpp"
+#include "isa/formats/limits.hpp"
 
 namespace tpusim {
 namespace {
 
 bool has_ring(const Place& value) { return value != Place{value.base}; }
 
+Place within_limits(Place value) {
+    for (const Affine* part : {&value.base, &value.turn}) {
+        schema::limit_number(part->constant());
+        for (const Count times : part->coefficients()) schema::limit_number(times);
+    }
+    schema::limit_number(value.pitch);
+    return value;
+}
+
 /// A modulo of constants is kept as a ring while it can be, so that every Place has a spelling.
 Place folded(const Place& value) {
     if (!has_ring(value) || !value.turn.is_constant()) return value;
-    return {value.base + Place{0, value.turn, value.depth, value.pitch}.at({})};
+    return within_limits({value.base + Place{0, value.turn, value.depth, value.pitch}.at({})});
 }
 
 bool is_number(const Place& value) { return !has_ring(value) && value.base.is_constant(); }
@@ -182,7 +191,7 @@ std::string terms_text(const Affine& value, const Scope& scope, bool is_address)
 }  // namespace
 
 Place read_place(Scanner& scanner, const Scope& scope) {
-    return ExpressionReader(scanner, scope).sum();
+    return within_limits(ExpressionReader(scanner, scope).sum());
 }
 
 Affine read_affine(Scanner& scanner, const Scope& scope) {

@@ -1,0 +1,20 @@
+# The ordinary build compiles the targets too, and a test replays their seeds.
+add_library(tpusim_fuzz_parsers STATIC parsers.cpp)
+target_link_libraries(tpusim_fuzz_parsers PUBLIC tpusim::isa)
+add_library(tpusim_fuzz_models STATIC models.cpp)
+target_link_libraries(tpusim_fuzz_models PUBLIC tpusim_fuzz_parsers tpusim::hw tpusim::analytic)
+
+function(tpusim_fuzzer name library)
+  add_executable(fuzz_${name} entry.cpp)
+  target_compile_definitions(fuzz_${name} PRIVATE TPUSIM_FUZZ_TARGET=${name})
+  target_link_options(fuzz_${name} PRIVATE -fsanitize=fuzzer)
+  target_link_libraries(fuzz_${name} PRIVATE ${library})
+endfunction()
+
+option(TPUSIM_FUZZ "Link the fuzz targets with libFuzzer; scripts/fuzz sets this" OFF)
+if(TPUSIM_FUZZ)
+  foreach(name binary assembly bundle units csv)
+    tpusim_fuzzer(${name} tpusim_fuzz_parsers)
+  endforeach()
+  tpusim_fuzzer(models tpusim_fuzz_models)
+endif()

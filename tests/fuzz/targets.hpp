@@ -1,0 +1,44 @@
+#pragma once
+
+#include <stdexcept>
+#include <string_view>
+#include <vector>
+
+#include "isa/base/error.hpp"
+#include "isa/machine/machine.hpp"
+
+// A target takes any bytes. It returns when they are read or refused, and anything else (a crash,
+// a hang, another exception) is a finding. scripts/fuzz runs them.
+
+namespace tpusim::fuzz {
+
+/// A prog.bin, both as it is and with its length and checksum put right.
+void binary(std::string_view input);
+void assembly(std::string_view input);
+void bundle(std::string_view input);
+/// A quantity such as "4.8 TB/s", or config assignments such as "l2.size=60MiB", one a line.
+void units(std::string_view input);
+void csv(std::string_view input);
+/// Assembly text. What the checker accepts goes to both models.
+void models(std::string_view input);
+
+/// A mesh and a crossbar.
+const std::vector<Machine>& machines();
+
+inline void demand(bool holds, const char* property) {
+    if (!holds) throw std::logic_error(property);
+}
+
+/// Whether `work` ends without refusing its input.
+template <typename Work>
+bool accepts(const Work& work) {
+    try {
+        work();
+        return true;
+    } catch (const InputError& error) {
+        demand(*error.what() != '\0', "a refusal has a message");
+        return false;
+    }
+}
+
+}  // namespace tpusim::fuzz
