@@ -13,6 +13,9 @@ endfunction()
 
 option(TPUSIM_FUZZ "Link the fuzz targets with libFuzzer; scripts/fuzz sets this" OFF)
 if(TPUSIM_FUZZ)
+  # RapidJSON 1.1 adds to a null pointer to learn that its stack must grow.
+  set_source_files_properties(${PROJECT_SOURCE_DIR}/isa/io/json.cpp TARGET_DIRECTORY tpusim_isa
+                              PROPERTIES COMPILE_OPTIONS -fno-sanitize=pointer-overflow)
   foreach(name binary assembly bundle units csv)
     tpusim_fuzzer(${name} tpusim_fuzz_parsers)
   endforeach()
