@@ -88,3 +88,19 @@ TEST_CASE("transformer: a config that cannot be run is refused with the reason")
     CHECK(
         contains(error(tiny_model("bert"), "--dim length=8 --option phase=decode"), "an encoder"));
 }
+
+TEST_CASE("transformer: a config is known for one, whatever else it holds") {
+    const Scratch scratch;
+    const auto macs = [&](const std::string& text) {
+        return compile_summary("h200", scratch.write("config.json", text),
+                               "--dim length=16")["macs"]
+            .integer();
+    };
+    const auto error = [&](const std::string& text) {
+        return compile_error("h200", scratch.write("config.json", text));
+    };
+    CHECK(macs(tiny_model("llama", R"(, "pipeline_stages": 2, "num_key_value_heads": 2.0)")) ==
+          macs(tiny_model("llama")));
+    CHECK(contains(error("// mine\n" + tiny_model("llama")), "config.json:1: not valid JSON"));
+    CHECK(contains(error(" \n"), "is empty"));
+}

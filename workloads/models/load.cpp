@@ -25,6 +25,14 @@ bool looks_like_chain(std::string_view text) {
     });
 }
 
+/// A workload file may be in braces too, and a model's config may mention stages.
+bool looks_like_model_config(std::string_view text) {
+    const auto holds = [&](std::string_view word) {
+        return text.find(word) != std::string_view::npos;
+    };
+    return holds("\"model_type\":") || (trim(text).starts_with('{') && !holds("stages"));
+}
+
 }  // namespace
 
 Workload load_workload(const std::string& kernel_or_path, const Dims& dims,
@@ -37,9 +45,12 @@ Workload load_workload(const std::string& kernel_or_path, const Dims& dims,
         refuse("{}: no such kernel or file; {}", excerpt(kernel_or_path),
                suggest(kernel_or_path, kernel_names()));
     }
-    const std::string text = read_text(kernel_or_path);
+    const std::string text = read_small_text(kernel_or_path);
+    if (trim(text).empty()) {
+        refuse("{}: is empty; give a workload file, a topology or a config.json", kernel_or_path);
+    }
     const std::string name = path.stem().string();
-    if (trim(text).starts_with('{') && text.find("stages") == std::string::npos) {
+    if (looks_like_model_config(text)) {
         const Json file = Json::parse(text, kernel_or_path);
         return refusing_at([&] { return kernel_or_path; },
                            [&] { return transformer(read_model_config(file), dims, settings); });

@@ -17,7 +17,9 @@ Count config_size(const Json& file, std::string_view key, std::optional<Count> o
     const Json* value = config_value(file, key);
     if (value == nullptr && otherwise) return *otherwise;
     if (value == nullptr) refuse("{} is missing; add it", key);
-    const Count size = parse_integer(value->text()).value_or(0);
+    std::string_view digits = value->text();
+    if (digits.ends_with(".0")) digits.remove_suffix(2);
+    const Count size = parse_integer(digits).value_or(0);
     if (size < 1) {
         refuse("{} is {}; it must be a whole number, 1 or more", key, excerpt(value->compact()));
     }
