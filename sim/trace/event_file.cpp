@@ -26,10 +26,13 @@ int EventFile::add_group(std::string_view name) {
     return group;
 }
 
-TrackId EventFile::add_track(int group, std::string_view name) {
+TrackId EventFile::add_track(int group, std::string_view name, std::size_t rank) {
     const int track = ++last_number_;
     write(fmt::format(R"("ph":"M","pid":{},"tid":{},"name":"thread_name","args":{{"name":{}}})",
                       group, track, json_string(name)));
+    write(fmt::format(
+        R"("ph":"M","pid":{},"tid":{},"name":"thread_sort_index","args":{{"sort_index":{}}})",
+        group, track, rank));
     return {group, track};
 }
 

@@ -20,9 +20,9 @@ class EventFile {
 public:
     EventFile(const std::string& path, std::string_view details);
 
-    /// Both are listed in the order of their making.
+    /// Groups are listed in the order of their making, and a group's tracks by rank.
     int add_group(std::string_view name);
-    TrackId add_track(int group, std::string_view name);
+    TrackId add_track(int group, std::string_view name, std::size_t rank);
 
     /// Slices of one track must not overlap.
     void slice(TrackId track, std::string_view name, const Span& span, std::string_view details);

@@ -12,6 +12,8 @@
 namespace tpusim::trace {
 namespace {
 
+/// Keeps the lanes of one engine together.
+constexpr std::size_t kRanksOfEngine = 1 << 20;
 constexpr std::size_t kMostSamplesOfStage = 512;
 /// Over fewer cycles, a link's rate only flickers between nothing and its peak.
 constexpr Cycles kShortestSample{8};
@@ -51,7 +53,7 @@ void PerfettoTrace::run_begins(const std::vector<std::string>& units) {
     for (int unit = 0; unit < std::ssize(units); ++unit) {
         if (!selection_.shows(unit)) continue;
         units_[unit].group = file_.add_group(units[unit]);
-        units_[unit].state_track = add_track(units_[unit].group, "state", {});
+        units_[unit].state_track = add_track(units_[unit].group, "state", {}, 0);
     }
     add_counters(memory_group, network_group);
 }
@@ -69,8 +71,9 @@ void PerfettoTrace::add_counters(int memory_group, int network_group) {
     }
 }
 
-int PerfettoTrace::add_track(int group, const std::string& name, std::string_view engine) {
-    tracks_.push_back({file_.add_track(group, name), engine});
+int PerfettoTrace::add_track(int group, const std::string& name, std::string_view engine,
+                             std::size_t rank) {
+    tracks_.push_back({file_.add_track(group, name, rank), engine});
     return static_cast<int>(tracks_.size()) - 1;
 }
 
@@ -91,7 +94,8 @@ void PerfettoTrace::activity(int unit, Engine engine, const Span& span) {
     const std::string_view name = kEngineNames[static_cast<std::size_t>(engine)];
     const auto add_lane = [&](std::size_t lane) {
         const std::string suffix = lane == 0 ? "" : fmt::format(" #{}", lane + 1);
-        return add_track(units_[unit].group, std::string(name) + suffix, name);
+        return add_track(units_[unit].group, std::string(name) + suffix, name,
+                         kRanksOfEngine * (static_cast<std::size_t>(engine) + 1) + lane);
     };
     Lanes& lanes = units_[unit].lanes[static_cast<std::size_t>(engine)];
     spool_.add(lanes.track_for(span, add_lane), span);

@@ -44,7 +44,7 @@ private:
         Bins bytes;
     };
 
-    int add_track(int group, const std::string& name, std::string_view engine);
+    int add_track(int group, const std::string& name, std::string_view engine, std::size_t rank);
     void add_counters(int memory_group, int network_group);
     void write_counter(Counter& counter, Cycles end);
     const std::string& details_of(int instruction);

@@ -81,7 +81,7 @@ public:
 private:
     TrackId track(const std::string& name) {
         const auto [entry, fresh] = tracks_.try_emplace(name);
-        if (fresh) entry->second = file_.add_track(group_, name);
+        if (fresh) entry->second = file_.add_track(group_, name, tracks_.size());
         return entry->second;
     }
 

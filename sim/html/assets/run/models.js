@@ -13,14 +13,18 @@ function causeShare(byCause, name) {
   return byCause[name] / (sum(Object.values(byCause)) - byCause.idle || 1);
 }
 
-// Maps each layer's name to the positions of its stages.
-function layersOf(stages) {
-  const layers = new Map();
+const MOST_STAGE_ROWS = 16;
+
+// A few stages each stand alone, and many are gathered by layer. Gives {name, indices} for each.
+function stageGroups(stages) {
+  const groups = new Map();
   stages.forEach((stage, index) => {
-    if (!layers.has(stage.layer)) layers.set(stage.layer, []);
-    layers.get(stage.layer).push(index);
+    const key = stages.length > MOST_STAGE_ROWS ? stage.layer : index;
+    if (!groups.has(key)) groups.set(key, []);
+    groups.get(key).push(index);
   });
-  return layers;
+  return [...groups].map(([layer, indices]) =>
+    ({ name: indices.length === 1 ? stageName(stages[indices[0]]) : `${layer} (${indices.length} stages)`, indices }));
 }
 
 const totalOver = (figures, indices, valueOf) =>

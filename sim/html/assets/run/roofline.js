@@ -1,6 +1,6 @@
-// One point for each layer that computes and touches gmem. A layer with multiply-adds counts those alone.
+// One point for each group of stages that computes and touches gmem. One with multiply-adds counts those alone.
 function rooflinePoints(model, onMesh) {
-  const points = [...layersOf(model.figures.stages)].map(([name, indices]) => {
+  const points = stageGroups(model.figures.stages).map(({ name, indices }) => {
     const total = (key) => totalOver(model.figures, indices, (stage) => stage[key]);
     const [read, written] = [total("gmem_read_bytes"), total("gmem_write_bytes")];
     const [work, unit] = total("macs") > 0 ? [total("macs"), "MACs"] : [total("vector_operations"), "vector operations"];

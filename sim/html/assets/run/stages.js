@@ -1,9 +1,6 @@
-const MOST_STAGE_ROWS = 16;
-
-// Layers in order, with the shortest gathered in one last row if there are too many.
+// In order, with the shortest gathered in one last row if there are too many.
 function stageRows(stages) {
-  const rows = [...layersOf(stages)].map(([name, indices]) =>
-    ({ name: indices.length === 1 ? stageName(stages[indices[0]]) : `${name} (${indices.length} stages)`, indices }));
+  const rows = stageGroups(stages);
   if (rows.length <= MOST_STAGE_ROWS) return rows;
   const rest = new Set(sortedBy(rows, (row) => -totalOver({ stages }, row.indices, (s) => s.cycles)).slice(MOST_STAGE_ROWS - 1));
   return [...rows.filter((row) => !rest.has(row)),
