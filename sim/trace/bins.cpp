@@ -19,6 +19,7 @@ void Bins::add(Cycles from, Cycles to, double amount) {
 
 void Bins::cover(Cycles end) {
     while (end > 0_cy && bin_of(end - 1_cy) >= most_) widen();
+    if (!sums_.empty()) end_ = std::max(end_, end);
 }
 
 double Bins::between(double from, double to) const {

@@ -14,7 +14,7 @@ public:
 
     /// Spreads `amount` evenly over some cycles, counted from 0.
     void add(Cycles from, Cycles to, double amount);
-    /// Widens the bins as they would be had anything reached `end`.
+    /// Lays the bins out as they would be had what is in them reached `end`.
     void cover(Cycles end);
     /// What lies between two moments, taking each bin as even up to end().
     [[nodiscard]] double between(double from, double to) const;

@@ -4,10 +4,10 @@ function runTiles(report) {
   const share = (value) => (100 * value).toFixed(1);
   const named = (name) => (simulated ? name : `${name}, predicted`);
   return tiles(
-    simulated && tile("Simulated", grouped(simulated.cycles), "cycles", `${duration(simulated.time_ns)}, cycle by cycle.`),
-    tile("Predicted", grouped(analytic.cycles), "cycles",
+    simulated && tile("Simulated cycles", grouped(simulated.cycles), "", `${duration(simulated.time_ns)}, cycle by cycle.`),
+    tile("Predicted cycles", grouped(analytic.cycles), "",
       `${duration(analytic.time_ns)} in closed form${divergence ? `, ${signedPercent(divergence.percent, 2)} from the simulation` : ""}.`),
-    tile("Floor", grouped(Math.floor((analytic.ideal_ns * report.clock_hz) / 1e9)), "cycles", "A roofline at the active units' rates."),
+    tile("Floor, in cycles", grouped(Math.floor((analytic.ideal_ns * report.clock_hz) / 1e9)), "", "A roofline at the active units' rates."),
     tile(named("Arrays"), share(best.utilisation.array), "%", "Multiply-adds, against every cluster at its datasheet rate."),
     tile(named("gmem"), share(best.utilisation.gmem), "%", "Bytes read and written, against its peak bandwidth."),
     tile(named("Energy"), ...energy(best.energy_pj).split(" "), "Dynamic: counts times the config's costs."));

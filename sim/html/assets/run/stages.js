@@ -26,7 +26,7 @@ function stagesCard(report, causes) {
   });
   return card("Cycles by stage and cause",
     "A bar is a stage's length in cycles, with its repeats, divided as the cycles of the units with work were.",
-    causeLegend(withoutIdle(causes)), barChart("stages", WIDE, rows, { nameWidth: 180, captionWidth: 350 }));
+    causeLegend(withoutIdle(causes)), barChart("stages", WIDE, rows, { nameWidth: 220, captionWidth: 350 }));
 }
 
 function causesCard(report, causes) {

@@ -1,6 +1,9 @@
 const LANE_LEFT = 124;
 const LANE_WIDTH = WIDE - LANE_LEFT - 8;
 
+// In "layer0.mlp.up", the last part says most.
+const fitted = (name, length) => clipped(name.length > length ? name.split(".").at(-1) : name, length);
+
 // Lanes, one below another, on one axis of cycles.
 class TimelineChart {
   constructor(cycles, causes) {
@@ -30,7 +33,7 @@ class TimelineChart {
       const width = this.x(start + length) - this.x(start);
       const tip = `stage ${i + 1}: ${stageName(stages[i])}\n${grouped(length)} cycles ${name}`;
       this.parts.push(withTip(box(this.x(start), top, Math.max(width - 1, width * 0.7), 18, colour), tip),
-        width > 40 && label(this.x(start) + 5, top + 13, clipped(stageName(stages[i]), Math.floor((width - 8) / 7)),
+        width > 40 && label(this.x(start) + 5, top + 13, fitted(stageName(stages[i]), Math.floor((width - 8) / 7)),
           "start", { style: "fill: var(--card); pointer-events: none" }));
       below?.(stages[i], start, length);
       start += length;

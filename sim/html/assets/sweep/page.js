@@ -47,7 +47,7 @@ function frontCard(points, axes, { varied, figures }, ranked) {
     select.addEventListener("change", () => draw());
     return select;
   };
-  const across = choice(measures.map(withUnit), 0);
+  const across = choice(measures.map(withUnit), Math.max(varied.findIndex((axis) => !axis.names), 0));
   const better = choice(["less is better", "more is better"], 0);
   const up = choice(figures.map(withUnit), figures.indexOf(ranked));
   const draw = () => view.replaceChildren(...frontView(points, axes, measures[across.selectedIndex], figures[up.selectedIndex], better.selectedIndex ? -1 : 1));
