@@ -8,6 +8,9 @@
 
 namespace tpusim {
 
+// analytic/ has a Nest too, and the linker must not take one's members for the other's.
+inline namespace building {
+
 /// Builds a grid: first its dimensions, then the loop nest of one instance.
 ///
 ///     Nest nest;
@@ -38,6 +41,8 @@ private:
     Body body_;
     std::size_t open_loops_ = 0;
 };
+
+}  // namespace building
 
 /// `depth` buffers, `pitch` apart from `base` on, of which `turn` picks one.
 Place ring(const Affine& base, const Affine& turn, Count depth, Count pitch);
