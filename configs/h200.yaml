@@ -55,8 +55,8 @@ gmem:
   size: 141 GB                    # [4]
   latency: 211 ns                 # with the L2's 142 ns, an unloaded round trip of 353 ns [3]
   bandwidth: 4.8 TB/s             # [6]
-  efficiency: 0.82                # fitted, within the 0.82 (copy) to 0.94 (read) measured in [7]
-  beat: 64 B                      # a burst of an HBM pseudo-channel pair
+  efficiency: 0.82                # fitted, at the low end of the 0.82 (copy) to 0.94 (read) in [7]
+  beat: 64 B                      # estimate
   channels: 6                     # stacks, since one request spans a stack's 16 channels
 dram:
   preset: hbm3

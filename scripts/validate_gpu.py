@@ -58,6 +58,15 @@ def conditions(row: Row) -> tuple[str, ...]:
     return ("l2.warm=true",) if replayed_bytes(row) <= WARM_BYTES[row["device"]] else ()
 
 
+def what_if(keys: tuple[str, ...]) -> tuple[str, ...]:
+    """Two guesses about streaming kernels, which the sources neither state nor rule out."""
+    # An L2 that is already full of dirty lines absorbs no writes, and neither does a tiny one.
+    full_l2 = () if "l2.warm=true" in keys else ("l2.size=1MiB",)
+    # A kernel's duration holds the part of the H200's launch that is not the graph's gap of 1.3 us.
+    start_up = ("dispatch.launch=0.74us",) if "dispatch.launch=0" in keys else ()
+    return *keys, *full_l2, *start_up
+
+
 def evaluate(args: argparse.Namespace, rows: list[Row], keys: tuple[str, ...]) -> list[Point]:
     with tempfile.TemporaryDirectory() as scratch:
         path = Path(scratch) / "rows.csv"
@@ -89,6 +98,9 @@ def run_table(args: argparse.Namespace, path: Path, studies: Studies) -> None:
                 groups[row["device"], row["source"], conditions(row)].append(row)
     for (device, source, keys), rows in groups.items():
         studies.setdefault((path.stem, device, source), []).extend(evaluate(args, rows, keys))
+        if (path.stem, device) == ("membound", "h200"):
+            guessed = evaluate(args, rows, what_if(keys))
+            studies.setdefault(("membound, what-if", device, source), []).extend(guessed)
 
 
 def errors(points: list[Point]) -> list[float]:
