@@ -70,12 +70,13 @@ Count ArrayPipeline::queued(Cycles now) const {
 Cycles ArrayPipeline::issue_at() const {
     if (steps_left_ == 0 && read_outs_left_ == 0) return kNever;
     // While the queue is full, it is the taking of a result that brings the next step.
+    if (results_.size() < timing_.result_words) return issue_from_;
     const Cycles next = std::max(issue_from_, last_taken_at_ + 1_cy);
     return queued(next) >= timing_.result_words ? kNever : issue_from_;
 }
 
 void ArrayPipeline::issue(Cycles now) {
-    if (queued(now) >= timing_.result_words) {
+    if (results_.size() + 1 >= timing_.result_words && queued(now) >= timing_.result_words) {
         issue_from_ = now + 1_cy;
     } else if (steps_left_ > 0) {
         step_array(now);

@@ -30,7 +30,8 @@ public:
 
     /// Whether results are being read out, are queued, or are awaited.
     [[nodiscard]] bool draining(Cycles now) const {
-        return queued(now) > 0 || (now >= draining_from_ && now < draining_until_);
+        return (!results_.empty() && results_.front().counted <= now) || last_taken_at_ == now ||
+               (now >= draining_from_ && now < draining_until_);
     }
     /// The next cycle in which draining() turns false with no result taken.
     [[nodiscard]] Cycles draining_ends_at(Cycles now) const {

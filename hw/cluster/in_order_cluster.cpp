@@ -38,7 +38,7 @@ Cycles InOrderCluster::step(Cycles now) {
         request_at_ = kNever;
     }
     if (action_at(now) <= now) act(now);
-    receiver_.step(now);
+    if (receiver_.active() || port_.data_at() <= now) receiver_.step(now);
     if (array_.issue_at() <= now) array_.issue(now);
     writer_.step(now);
     if (phase_ == Phase::draining) {

@@ -13,7 +13,10 @@ Router::Router(Calendar& calendar, std::vector<Direction> routes, const Machine:
       queue_cycles_(design.hop_cycles - 1_cy),
       capacity_(design.buffer_flits + design.hop_cycles.count() - 2),
       arbitration_(design.arbitration) {
-    for (Input& input : inputs_) input.router = this;
+    for (unsigned i = 0; i < kDirections; ++i) {
+        inputs_[i].router = this;
+        inputs_[i].bit = 1U << i;
+    }
 }
 
 Count Router::queued_flits() const {
@@ -42,11 +45,13 @@ Flit Router::Input::take(Cycles now) {
 
 void Router::Input::note_head() {
     ready_at = queue.ready_at();
+    router->occupied_ = queue.empty() ? router->occupied_ & ~bit : router->occupied_ | bit;
     if (queue.empty()) return;
     wants = static_cast<unsigned>(router->routes_[static_cast<std::size_t>(queue.front().to)]);
 }
 
 Cycles Router::step(Cycles now) {
+    if (std::has_single_bit(occupied_)) return step_alone(std::countr_zero(occupied_), now);
     // Free of branches, since which inputs are ready is as good as random.
     std::array<unsigned, kDirections> requests{};
     unsigned wanted = 0;
@@ -66,6 +71,17 @@ Cycles Router::step(Cycles now) {
         next = std::min(next, std::max(input.ready_at, outputs_[input.wants].free_at()));
     }
     return next;
+}
+
+Cycles Router::step_alone(unsigned only, Cycles now) {
+    Input& input = inputs_[only];
+    const auto grant_at = [&] { return std::max(input.ready_at, outputs_[input.wants].free_at()); };
+    if (grant_at() <= now) {
+        const unsigned output = input.wants;
+        favoured_[output] = only + 1;
+        outputs_[output].send(input.take(now), now);
+    }
+    return grant_at();
 }
 
 unsigned Router::arbitrate(unsigned output, unsigned requests, Cycles now) {

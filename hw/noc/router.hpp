@@ -33,6 +33,7 @@ private:
         Flit take(Cycles now);
 
         Router* router = nullptr;
+        unsigned bit = 0;
         TimedQueue<Flit> queue;
         /// When the head may be granted, and the output that it wants.
         Cycles ready_at = kNever;
@@ -43,6 +44,8 @@ private:
     };
 
     Cycles step(Cycles now) override;
+    /// The common case in a program: one input has flits.
+    Cycles step_alone(unsigned only, Cycles now);
     /// One bit of `requests` an input.
     unsigned arbitrate(unsigned output, unsigned requests, Cycles now);
 
@@ -53,6 +56,8 @@ private:
     Count capacity_;
     Arbitration arbitration_;
     Cycles origin_;
+    /// The `bit` of each input that holds a flit.
+    unsigned occupied_ = 0;
     std::array<unsigned, kDirections> favoured_{};
 };
 
