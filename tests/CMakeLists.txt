@@ -23,3 +23,6 @@ if(PYTHON_PROGRAM)
   add_test(NAME gpu_scripts COMMAND ${PYTHON_PROGRAM}
     ${CMAKE_CURRENT_SOURCE_DIR}/scripts/test_gpu_scripts.py $<TARGET_FILE:tpusim>)
 endif()
+
+add_executable(tpusim_benchmark benchmark/in_process.cpp support/accuracy.cpp)
+target_link_libraries(tpusim_benchmark PRIVATE tpusim::sim)

@@ -7,6 +7,7 @@
 #include "isa/base/text.hpp"
 #include "isa/formats/assembly.hpp"
 #include "isa/machine/units.hpp"
+#include "sim/report/access_text.hpp"
 #include "sim/report/detail_tables.hpp"
 #include "sim/report/stage_table.hpp"
 #include "sim/report/table.hpp"
@@ -106,6 +107,7 @@ TableRows use_rows(const Findings& findings) {
         {"gmem",
          fmt::format("{} of peak, {} read, {} written", share_text(use.gmem, 1),
                      size_text(counters.gmem_read_bytes), size_text(counters.gmem_write_bytes))}};
+    rows.push_back({"energy", energy_summary(findings.best(), findings.machine)});
     if (const std::string repeated = repeated_traffic(findings); !repeated.empty()) {
         rows.push_back({"repeats", repeated});
     }
