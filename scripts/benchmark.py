@@ -1,0 +1,162 @@
+"""Measure tpusim's speed and the model's accuracy. scripts/benchmark builds and then runs this."""
+
+import argparse
+import csv
+import json
+import os
+import statistics
+import subprocess
+import tempfile
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent.parent
+#: BookSim 2 on an 8x8 mesh at a load of 0.22, measured on a two-core AMD EPYC virtual machine.
+BOOKSIM_HOPS_PER_S = 331_000
+
+
+@dataclass
+class Timed:
+    cpu_s: float
+    wall_s: float
+    memory_mib: float
+    output: str
+
+
+class Bench:
+    def __init__(self, build: Path, rtl: Path, scratch: Path) -> None:
+        self.build, self.rtl, self.scratch = build, rtl, scratch
+
+    def once(self, *words: object) -> Timed:
+        start = time.perf_counter()
+        with tempfile.TemporaryFile("w+") as output, tempfile.TemporaryFile("w+") as errors:
+            command = [str(word) for word in (self.build / "tpusim", *words)]
+            child = subprocess.Popen(command, stdout=output, stderr=errors)
+            _, status, used = os.wait4(child.pid, 0)
+            wall = time.perf_counter() - start
+            output.seek(0)
+            errors.seek(0)
+            if status:
+                raise SystemExit(f"{' '.join(command)} failed: {errors.read()}")
+            return Timed(used.ru_utime + used.ru_stime, wall, used.ru_maxrss / 1024, output.read())
+
+    def median(self, *words: object, runs: int = 9) -> Timed:
+        return sorted((self.once(*words) for _ in range(runs)), key=lambda t: t.cpu_s)[runs // 2]
+
+    def compile(self, config: str, what: object, *flags: object, **dims: int) -> tuple[Path, Timed]:
+        program = self.scratch / "prog.bin"
+        bound = [word for name, size in dims.items() for word in ("--dim", f"{name}={size}")]
+        return program, self.once("compile", "--config", config, what, *bound, *flags, "-o", program)
+
+    def in_process(self, *words: object) -> None:
+        subprocess.run([self.build / "tests/tpusim_benchmark", *map(str, words)], check=True)
+
+
+def rtl(bench: Bench) -> None:
+    with (bench.rtl / "runs.csv").open() as table:
+        rows = [row for row in csv.DictReader(table) if float(row["rtl_cpu_s"]) >= 5]
+    ratios = []
+    for row in rows:
+        run = bench.median(
+            *("--config", bench.rtl / "machines" / f"{row['machine']}.yaml"),
+            *("--set", f"gmem.latency={row['latency']}cycles", "--timing-only", "--json", "-"),
+            bench.rtl / "programs" / row["machine"] / f"{row['program']}.json",
+        )
+        ratios.append(float(row["rtl_cpu_s"]) / run.cpu_s)
+    print(
+        f"{statistics.geometric_mean(ratios):.0f} times the RTL under Verilator, from "
+        f"{min(ratios):.0f} to {max(ratios):.0f}, on the {len(rows)} runs that took it 5 s or more"
+    )
+    print(f"start-up alone: {bench.median('--version').cpu_s * 1e3:.1f} ms")
+
+
+def values(bench: Bench) -> None:
+    for config, name in (("kohakutpu", "MXFP7"), ("h200", "bf16")):
+        program, _ = bench.compile(config, "gemm", "--data", m=1024, n=1024, k=1024)
+        run = bench.median("--config", config, program, runs=3)
+        print(f"with {name} values, 1024 cubed: {1024**3 / run.cpu_s / 1e9:.1f} G MAC/s")
+
+
+def noc(bench: Bench) -> None:
+    run = bench.median("noc", "--rate", 0.22, "--cycles", 200_000, "--json", "-", runs=3)
+    rate = json.loads(run.output)["flit_hops"] / run.cpu_s
+    print(f"8x8 mesh: {rate / 1e6:.1f} M flit-hops/s, {rate / BOOKSIM_HOPS_PER_S:.0f} times BookSim")
+
+
+def gemm(bench: Bench) -> None:
+    for k in (8192, 81920):
+        program, _ = bench.compile("h200", "gemm", m=8192, n=8192, k=k)
+        run = bench.once("--config", "h200", program, "--json", "-")
+        report = json.loads(run.output)
+        print(
+            f"8192 x 8192 x {k} on h200: {program.stat().st_size} B, {run.cpu_s:.2f} s, "
+            f"{run.memory_mib:.0f} MiB; simulated {report['simulated']['time_ns'] / 1e3:.0f} us, "
+            f"predicted {report['analytic']['time_ns'] / 1e3:.0f} us"
+        )
+
+
+def models(bench: Bench) -> None:
+    data = ROOT / "tests/data/workloads"
+    cases: list[tuple[str, Path, list[str], dict[str, int]]] = [
+        ("Llama-3-8B, prefill of 2,048", data / "llama3_8b.json", [], {"seq": 2048}),
+        ("Llama-3-8B, decode at batch 32", data / "llama3_8b.json", ["--option", "phase=decode"],
+         {"seq": 2048, "batch": 32}),
+        ("ResNet-50", data / "resnet50.csv", [], {}),
+    ]
+    for name, path, flags, dims in cases:
+        program, built = bench.compile("h200", path, *flags, **dims)
+        predicted = bench.once("analyze", "--config", "h200", program)
+        run = bench.once("--config", "h200", program)
+        print(
+            f"{name} on h200: compiled and predicted in {built.cpu_s + predicted.cpu_s:.2f} s, "
+            f"simulated in {run.cpu_s:.2f} s"
+        )
+
+
+def sweeps(bench: Bench) -> None:
+    program, _ = bench.compile("h200", "gemm", m=1024, n=1024, k=1024)
+    common = ("sweep", "--config", "h200", program, "--vary")
+    run = bench.once(*common, "gmem.latency=101..200cycles", "--vary", "l2.latency=101..200cycles")
+    print(f"10,000 analytic points: {run.wall_s:.2f} s")
+    simulated = (*common, "gmem.latency=101..400cycles", "--simulate", "all", "--jobs")
+    one, two = (bench.once(*simulated, jobs).wall_s for jobs in (1, 2))
+    print(f"300 simulated points: {one:.2f} s on one core, {one / two:.2f} times as fast on two")
+
+
+def mapping(bench: Bench) -> None:
+    cases = (ROOT / "tests/data/mapping/timeloop").glob("*.yaml")
+    bench.in_process("mapping", *(p for p in cases if not p.name.startswith(("invalid", "corner"))))
+
+
+PARTS: dict[str, Callable[[Bench], None]] = {
+    "rtl": rtl,
+    "values": values,
+    "noc": noc,
+    "gemm": gemm,
+    "predict": lambda bench: bench.in_process("predict"),
+    "mapping": mapping,
+    "models": models,
+    "sweeps": sweeps,
+    "random": lambda bench: bench.in_process("random"),
+    "ranking": lambda bench: bench.in_process("ranking"),
+}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="scripts/benchmark", description=__doc__)
+    parser.add_argument("parts", nargs="*", metavar="PART", help=f"any of {', '.join(PARTS)}")
+    parser.add_argument("--rtl", type=Path, default=ROOT / "tests/data/rtl", help="RTL runs")
+    args = parser.parse_args()
+    if unknown := set(args.parts) - set(PARTS):
+        parser.error(f"no part is called {', '.join(unknown)}; use {', '.join(PARTS)}")
+    build = ROOT / os.environ.get("TPUSIM_BUILD_DIR", "build")
+    with tempfile.TemporaryDirectory() as scratch:
+        for part in args.parts or PARTS:
+            print(f"== {part}", flush=True)
+            PARTS[part](Bench(build, args.rtl, Path(scratch)))
+
+
+if __name__ == "__main__":
+    main()
