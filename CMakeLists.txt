@@ -12,6 +12,8 @@ endif()
 set(CMAKE_CXX_FLAGS_RELEASE "-O2")
 
 option(TPUSIM_WERROR "Treat compiler warnings as errors" OFF)
+option(TPUSIM_SANITIZE "Build with AddressSanitizer and UBSan" OFF)
+option(TPUSIM_UNITY "Compile the sources of each folder as one unit" OFF)
 option(TPUSIM_TESTS "Build the tests" ON)
 
 find_program(CCACHE_PROGRAM ccache)
@@ -31,11 +33,28 @@ find_library(SYSTEMC_LIBRARY systemc REQUIRED)
 add_compile_options(-Wall -Wextra -Wshadow -Wno-missing-field-initializers -ffp-contract=off
                     $<$<BOOL:${TPUSIM_WERROR}>:-Werror>)
 
+if(TPUSIM_SANITIZE)
+  add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all)
+  add_link_options(-fsanitize=address,undefined)
+endif()
+
+# Most of a file's compile time goes on its headers, so a folder at a time is several times quicker.
+function(tpusim_unite_folders target)
+  set_target_properties(${target} PROPERTIES UNITY_BUILD ${TPUSIM_UNITY} UNITY_BUILD_MODE GROUP)
+  foreach(source ${ARGN})
+    file(RELATIVE_PATH relative ${CMAKE_CURRENT_SOURCE_DIR} ${source})
+    if(relative MATCHES "^([a-z_]+)/")
+      set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${CMAKE_MATCH_1})
+    endif()
+  endforeach()
+endfunction()
+
 # One library of every source file under the calling folder.
 function(tpusim_library name)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/*.cpp)
   list(FILTER sources EXCLUDE REGEX "/main\\.cpp$")
   add_library(tpusim_${name} STATIC ${sources} ${ARGN})
+  tpusim_unite_folders(tpusim_${name} ${sources})
   add_library(tpusim::${name} ALIAS tpusim_${name})
   set_target_properties(tpusim_${name} PROPERTIES EXPORT_NAME ${name})
   target_compile_features(tpusim_${name} PUBLIC cxx_std_20)

@@ -2,6 +2,9 @@ find_package(doctest REQUIRED)
 
 file(GLOB_RECURSE test_sources CONFIGURE_DEPENDS *_test.cpp support/*.cpp)
 add_executable(tpusim_tests ${test_sources})
+tpusim_unite_folders(tpusim_tests ${test_sources})
+# It holds doctest's implementation, which must come before any other use of that header.
+set_source_files_properties(support/runner.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 target_link_libraries(tpusim_tests PRIVATE tpusim::sim doctest::doctest)
 # Tests spend their time in the libraries, and compile three times as fast unoptimised.
 target_compile_options(tpusim_tests PRIVATE -O0)

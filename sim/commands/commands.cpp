@@ -16,6 +16,7 @@ std::vector<Command> all_commands() {
     commands.push_back(asm_command());
     commands.push_back(disasm_command());
     commands.push_back(config_command());
+    commands.push_back(figures_command());
     return commands;
 }
 

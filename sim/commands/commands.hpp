@@ -21,5 +21,6 @@ Command noc_command();
 Command asm_command();
 Command disasm_command();
 Command config_command();
+Command figures_command();
 
 }  // namespace tpusim

@@ -1,0 +1,44 @@
+#include "sim/report/definitions.hpp"
+
+namespace tpusim {
+
+// clang-format off
+const std::vector<FigureDefinition>& shared_definitions() {
+    static const std::vector<FigureDefinition> definitions = {
+        {"cycles", "cycles", "The sum of the stages, each times its `repeats`."},
+        {"time_ns", "ns", "`cycles` at the machine's clock."},
+        {"clusters", "units", "`active`: the most that had work in one stage. `physical`: all that the machine has."},
+        {"vector_cores", "units", "The same, for vector cores."},
+        {"waves", "", "The most instances that one unit runs in a stage."},
+        {"by_cause", "cycles", "Summed over all the units, so its parts add up to `cycles` times their number."},
+        {"utilisation", "0 to 1", "Of the whole machine's peak: `array` (multiply-adds), `noc` (all links, both ways) and `gmem` (`gmem.bandwidth`)."},
+        {"accesses", "B", "Reads, fills and updates for each level and tensor; see [energy.md](energy.md)."},
+        {"energy_pj", "pJ", "Dynamic energy; see [energy.md](energy.md)."},
+        {"stages", "", "For one run of each stage: `name`, `layer`, `repeats`, and the fields above."},
+        {"stages[].busy_cycles", "cycles", "How long each shared resource was occupied; the mean over the L2's slices and the gmem's channels."},
+        {"stages[].levels", "B", "For each level of storage, `footprint_bytes` (distinct, over all its instances) and `peak_bytes` (the most that one holds)."},
+    };
+    return definitions;
+}
+
+const std::vector<FigureDefinition>& other_definitions() {
+    static const std::vector<FigureDefinition> definitions = {
+        {"simulated.units", "cycles", "`by_cause` for each unit."},
+        {"simulated.complete", "", "False where `--max-cycles` or Ctrl-C stopped the run."},
+        {"analytic.ideal_ns", "ns", "The floor: the longer of compute and the distinct bytes that must cross the DRAM, at the rates that the active units can reach."},
+        {"analytic.peak_ideal_ns", "ns", "The same with every unit, at the datasheet's rates."},
+        {"analytic.bracket", "cycles", "`low` and `high`, as KohakuTPU's compiler quotes them; null where it has no figure."},
+        {"analytic.stages[].bottleneck", "", "What limits the stage."},
+        {"divergence.percent", "%", "Predicted less simulated cycles, over simulated. `cycles` is the difference itself."},
+        {"divergence.stages", "", "`percent`, `cycles` and `by_cause` for each stage, all predicted less simulated."},
+        {"divergence.terms", "", "The ten instructions that differ most, or all with `--full`. `cycles` is simulated less predicted, for the average unit."},
+        {"divergence.counts", "", "Each count that differs. `counts_agree` is false if one of them `must_be_equal`."},
+        {"check.values", "elements", "Compared with what the program expects."},
+        {"check.mismatches", "elements", "Outside their tolerance."},
+        {"check.max_ulp", "ulp", "The largest difference, in units in the last place."},
+    };
+    return definitions;
+}
+// clang-format on
+
+}  // namespace tpusim
