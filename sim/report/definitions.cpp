@@ -14,6 +14,8 @@ const std::vector<FigureDefinition>& shared_definitions() {
         {"utilisation", "0 to 1", "Of the whole machine's peak: `array` (multiply-adds), `noc` (all links, both ways) and `gmem` (`gmem.bandwidth`)."},
         {"accesses", "B", "Reads, fills and updates for each level and tensor; see [energy.md](energy.md)."},
         {"energy_pj", "pJ", "Dynamic energy; see [energy.md](energy.md)."},
+        {"energy_by_part_pj", "pJ", "The same for each level, the network and the arithmetic."},
+        {"conserved", "", "Whether each level's reads, times their multicast, equal the fills below it. `conservation_faults` says where they do not."},
         {"stages", "", "For one run of each stage: `name`, `layer`, `repeats`, and the fields above."},
         {"stages[].busy_cycles", "cycles", "How long each shared resource was occupied; the mean over the L2's slices and the gmem's channels."},
         {"stages[].levels", "B", "For each level of storage, `footprint_bytes` (distinct, over all its instances) and `peak_bytes` (the most that one holds)."},
