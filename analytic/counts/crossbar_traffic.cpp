@@ -31,7 +31,8 @@ Count cuts_between_parts(const Site& site, const Fill& fill, const Machine& mach
         if (start % run == 0 || start == fill.entries * (rank - 1) / fill.share) continue;
         const Affine address =
             fill.from.address + (start / run * fill.from.stride + start % run * entry);
-        for (const Nest::Residue& each : site.nest.residues(address, machine.l2.line.count())) {
+        for (const IndexNest::Residue& each :
+             site.nest.residues(address, machine.l2.line.count())) {
             if (each.remainder != 0) cuts = checked_add(cuts, each.points);
         }
     }

@@ -13,7 +13,7 @@ bool shares_an_index(const Affine& a, const Affine& b) {
 }
 
 /// Whether every address of region_of() is reached.
-bool fills_its_region(const Nest& nest, const Affine& address) {
+bool fills_its_region(const IndexNest& nest, const Affine& address) {
     int varying = 0;
     for (std::size_t i = 0; i < nest.trips.size(); ++i) {
         const Affine& trips = nest.trips[i];
@@ -38,7 +38,7 @@ std::vector<Region> Touched::all() const {
     return both;
 }
 
-Region region_of(const Nest& nest, const Access& access) {
+Region region_of(const IndexNest& nest, const Access& access) {
     std::vector<Region::Axis> axes;
     axes.reserve(access.axes.size() + nest.trips.size());
     axes = access.axes;

@@ -27,7 +27,7 @@ struct Footprint {
 };
 
 /// What an access reaches over the whole of a nest, taking each loop at its most trips.
-Region region_of(const Nest& nest, const Access& access);
+Region region_of(const IndexNest& nest, const Access& access);
 
 Footprint footprint_of(const Survey& survey);
 

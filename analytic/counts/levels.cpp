@@ -47,24 +47,25 @@ private:
     void mark(std::vector<Region>& store, const Site& site, const Place& place, Count blocks,
               Bytes block) const {
         if (blocks == 0) return;
-        const Region first = region_of(site.nest, {false, place.base * block.count(), block * blocks});
+        const Region first =
+            region_of(site.nest, {false, place.base * block.count(), block * blocks});
         std::vector<Region::Axis> axes = first.axes();
         const Count pitch = place.pitch * block.count();
-        const std::vector<Nest::Residue> buffers = buffers_used(site, place);
+        const std::vector<IndexNest::Residue> buffers = buffers_used(site, place);
         if (std::ssize(buffers) == place.depth) {
             if (place.depth > 1) axes.push_back({pitch, place.depth});
             store.emplace_back(first.begin(), first.run(), std::move(axes));
             return;
         }
-        for (const Nest::Residue& buffer : buffers) {
+        for (const IndexNest::Residue& buffer : buffers) {
             store.emplace_back(first.begin() + pitch * buffer.remainder, first.run(), axes);
         }
     }
 
-    [[nodiscard]] std::vector<Nest::Residue> buffers_used(const Site& site,
-                                                          const Place& place) const {
+    [[nodiscard]] std::vector<IndexNest::Residue> buffers_used(const Site& site,
+                                                               const Place& place) const {
         if (place.depth == 1) return {{0, 1}};
-        Nest nest = site.nest;
+        IndexNest nest = site.nest;
         if (!site.in_setup) nest.trips[kWaveIndex] = std::min(waves_, place.depth);
         return nest.residues(place.turn, place.depth);
     }

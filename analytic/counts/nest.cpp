@@ -167,7 +167,7 @@ private:
 };
 
 /// The points at which every index that `value` uses, from `position` on, is 0.
-Count points_at_origin(Nest nest, const Affine& value, std::size_t position) {
+Count points_at_origin(IndexNest nest, const Affine& value, std::size_t position) {
     for (; position < value.coefficients().size(); ++position) {
         if (value.coefficient(position) == 0) continue;
         for (Affine& trips : nest.trips) {
@@ -188,18 +188,18 @@ Count points_at_origin(Nest nest, const Affine& value, std::size_t position) {
 
 }  // namespace
 
-bool Nest::is_rectangular() const {
+bool IndexNest::is_rectangular() const {
     return std::all_of(trips.begin(), trips.end(), [](const Affine& t) { return t.is_constant(); });
 }
 
-Count Nest::points() const {
+Count IndexNest::points() const {
     if (!is_rectangular()) return Summation(trips, std::vector<Count>(trips.size()), 1).from(0)[0];
     Count product = 1;
     for (const Affine& t : trips) product = checked_mul(product, std::max<Count>(t.constant(), 0));
     return product;
 }
 
-Count Nest::zeros(const Affine& value) const {
+Count IndexNest::zeros(const Affine& value) const {
     const std::vector<Count>& slopes = value.coefficients();
     if (value.constant() >= 0 &&
         std::all_of(slopes.begin(), slopes.end(), [](Count slope) { return slope >= 0; })) {
@@ -207,7 +207,7 @@ Count Nest::zeros(const Affine& value) const {
     }
     // The second difference of max(value, 0) is 1 at zero, and 0 elsewhere.
     const auto ramp = [&](Count offset) {
-        Nest longer = *this;
+        IndexNest longer = *this;
         longer.trips.push_back(value + offset);
         return longer.points();
     };
@@ -215,7 +215,7 @@ Count Nest::zeros(const Affine& value) const {
     return (ramp(1) - middle) - (middle - ramp(-1));
 }
 
-std::vector<Nest::Residue> Nest::residues(const Affine& value, Count modulus) const {
+std::vector<IndexNest::Residue> IndexNest::residues(const Affine& value, Count modulus) const {
     Count grain = modulus;
     for (const Count slope : value.coefficients()) grain = std::gcd(grain, slope % modulus);
     const Count start = modulo(value.constant(), modulus);
@@ -235,7 +235,7 @@ std::vector<Nest::Residue> Nest::residues(const Affine& value, Count modulus) co
     return found;
 }
 
-Count Nest::greatest(const Affine& value) const {
+Count IndexNest::greatest(const Affine& value) const {
     if (!is_rectangular()) return bound_above(value, trips, 0).constant();
     Count most = value.constant();
     for (std::size_t i = 0; i < value.coefficients().size(); ++i) {

@@ -8,7 +8,7 @@ namespace tpusim {
 
 /// The index values at which an instruction runs: index i goes from 0 to below `trips[i]`, which
 /// may depend on the indices before it. Counting them costs the same at any trip count.
-struct Nest {
+struct IndexNest {
     std::vector<Affine> trips;
 
     [[nodiscard]] bool is_rectangular() const;

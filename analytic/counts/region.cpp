@@ -18,13 +18,12 @@ Region inner_part(const Region& region, Count base) {
 }
 
 /// Exact where each axis steps clear of all that lies under it.
-Extent extent_of_one(const Region& region) {
-    Extent extent{region.run(), region.run()};
+DistinctBounds extent_of_one(const Region& region) {
+    DistinctBounds extent{region.run(), region.run()};
     Count span = region.run();
     for (const Axis& axis : region.axes()) {
         // Every n-th copy is clear of the one before.
-        extent.least =
-            checked_mul(extent.least, ceil_div(axis.size, ceil_div(span, axis.stride)));
+        extent.least = checked_mul(extent.least, ceil_div(axis.size, ceil_div(span, axis.stride)));
         span += axis.stride * (axis.size - 1);
         extent.most = extent.most > span / axis.size ? span : extent.most * axis.size;
     }
@@ -88,18 +87,18 @@ private:
 
 class Measurer {
 public:
-    Extent of(Regions regions) {
+    DistinctBounds of(Regions regions) {
         std::sort(regions.begin(), regions.end(),
                   [](const Region& a, const Region& b) { return a.begin() < b.begin(); });
         regions.erase(std::unique(regions.begin(), regions.end()), regions.end());
-        Extent sum;
+        DistinctBounds sum;
         for (auto first = regions.begin(); first != regions.end();) {
             auto last = first + 1;
             Count end = first->end();
             for (; last != regions.end() && last->begin() < end; ++last) {
                 end = std::max(end, last->end());
             }
-            const Extent part = of_overlapping(first, last, end - first->begin());
+            const DistinctBounds part = of_overlapping(first, last, end - first->begin());
             sum = {sum.least + part.least, sum.most + part.most};
             first = last;
         }
@@ -107,11 +106,11 @@ public:
     }
 
 private:
-    Extent of_overlapping(Regions::iterator first, Regions::iterator last, Count span) {
-        Extent bounds;
+    DistinctBounds of_overlapping(Regions::iterator first, Regions::iterator last, Count span) {
+        DistinctBounds bounds;
         Count width = 0;
         for (auto region = first; region != last; ++region) {
-            const Extent one = extent_of_one(*region);
+            const DistinctBounds one = extent_of_one(*region);
             bounds = {std::max(bounds.least, one.least), std::min(span, bounds.most + one.most)};
             if (!region->axes().empty()) width = std::max(width, region->axes().back().stride);
         }
@@ -124,18 +123,18 @@ private:
         return by_listing(first, last, width).value_or(bounds);
     }
 
-    Extent of_bands(const std::vector<Band>& bands) {
+    DistinctBounds of_bands(const std::vector<Band>& bands) {
         std::vector<Count> edges;
         for (const Band& band : bands) edges.insert(edges.end(), {band.first, band.last});
         std::sort(edges.begin(), edges.end());
         edges.erase(std::unique(edges.begin(), edges.end()), edges.end());
-        Extent sum;
+        DistinctBounds sum;
         for (std::size_t i = 0; i + 1 < edges.size(); ++i) {
             Regions row;
             for (const Band& band : bands) {
                 if (band.first <= edges[i] && edges[i] < band.last) row.push_back(band.pattern);
             }
-            const Extent each = of(std::move(row));
+            const DistinctBounds each = of(std::move(row));
             const Count rows = edges[i + 1] - edges[i];
             sum = {sum.least + each.least * rows, sum.most + each.most * rows};
         }
@@ -143,7 +142,8 @@ private:
     }
 
     /// Lists the steps of every axis of stride `width`.
-    std::optional<Extent> by_listing(Regions::iterator first, Regions::iterator last, Count width) {
+    std::optional<DistinctBounds> by_listing(Regions::iterator first, Regions::iterator last,
+                                             Count width) {
         Regions listed;
         for (auto region = first; region != last; ++region) {
             if (region->axes().empty() || region->axes().back().stride != width) {
@@ -194,24 +194,24 @@ Region::Region(Count base, Count run, std::vector<Axis> axes)
     axes_.erase(kept, axes_.end());
 }
 
-Extent extent_of(const Region& region) {
-    const Extent bounds = extent_of_one(region);
+DistinctBounds extent_of(const Region& region) {
+    const DistinctBounds bounds = extent_of_one(region);
     return bounds.least == bounds.most ? bounds : Measurer().of({region});
 }
 
-Extent extent_of(std::vector<Region> regions) { return Measurer().of(std::move(regions)); }
+DistinctBounds extent_of(std::vector<Region> regions) { return Measurer().of(std::move(regions)); }
 
-Extent common_extent(const std::vector<Region>& some, const std::vector<Region>& others) {
+DistinctBounds common_extent(const std::vector<Region>& some, const std::vector<Region>& others) {
     Regions near;
     for (const Region& other : others) {
         const auto meets = [&](const Region& region) { return region.spans_part_of(other); };
         if (std::any_of(some.begin(), some.end(), meets)) near.push_back(other);
     }
     if (near.empty()) return {};
-    const Extent ours = extent_of(some);
-    const Extent theirs = extent_of(near);
+    const DistinctBounds ours = extent_of(some);
+    const DistinctBounds theirs = extent_of(near);
     near.insert(near.end(), some.begin(), some.end());
-    const Extent both = extent_of(std::move(near));
+    const DistinctBounds both = extent_of(std::move(near));
     return {std::max<Count>(0, ours.least + theirs.least - both.most),
             std::min({ours.most, theirs.most, ours.most + theirs.most - both.least})};
 }

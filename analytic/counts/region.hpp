@@ -37,16 +37,16 @@ private:
 
 /// How many distinct addresses a set holds. The two differ only where strides interleave with no
 /// common pattern, in too many runs to list.
-struct Extent {
+struct DistinctBounds {
     Count least = 0;
     Count most = 0;
 };
 
-Extent extent_of(const Region& region);
+DistinctBounds extent_of(const Region& region);
 /// Of the union of regions.
-Extent extent_of(std::vector<Region> regions);
+DistinctBounds extent_of(std::vector<Region> regions);
 
 /// What `some` has in common with `others`.
-Extent common_extent(const std::vector<Region>& some, const std::vector<Region>& others);
+DistinctBounds common_extent(const std::vector<Region>& some, const std::vector<Region>& others);
 
 }  // namespace tpusim

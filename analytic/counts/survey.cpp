@@ -15,14 +15,14 @@ Count Site::envelopes() const {
     return code != nullptr ? std::ssize(code->words) : 1;
 }
 
-std::vector<Count> Survey::by_seat(const Nest& nest) const {
+std::vector<Count> Survey::by_seat(const IndexNest& nest) const {
     std::vector<Count> points(placement.seats);
     if (nest.is_rectangular()) {
         const Count instances = grid->instances();
         const Count each = nest.points() / instances;
         for (Count seat = 0; seat < placement.seats; ++seat) {
-            points[seat] = each * (instances / placement.seats +
-                                   (seat < instances % placement.seats ? 1 : 0));
+            points[seat] =
+                each * (instances / placement.seats + (seat < instances % placement.seats ? 1 : 0));
         }
         return points;
     }
@@ -30,7 +30,7 @@ std::vector<Count> Survey::by_seat(const Nest& nest) const {
     for (std::size_t i = 0; i < grid->dimensions.size(); ++i) {
         instance = instance * grid->dimensions[i].size + Affine::index(kFirstGridIndex + i);
     }
-    for (const Nest::Residue& seat : nest.residues(instance, placement.seats)) {
+    for (const IndexNest::Residue& seat : nest.residues(instance, placement.seats)) {
         points[seat.remainder] = seat.points;
     }
     return points;
@@ -74,14 +74,14 @@ Count blocks_touched(const Site& site, const Access& access, Bytes block) {
         return checked_mul(checked_mul(site.executions, access.runs()),
                            blocks_from(access.address.constant()));
     }
-    Nest runs = site.nest;
+    IndexNest runs = site.nest;
     Affine start = access.address;
     for (const Region::Axis& axis : access.axes) {
         start = start + Affine::index(runs.trips.size()) * axis.stride;
         runs.trips.emplace_back(axis.size);
     }
     Count blocks = 0;
-    for (const Nest::Residue& residue : runs.residues(start, size)) {
+    for (const IndexNest::Residue& residue : runs.residues(start, size)) {
         blocks = checked_add(blocks, checked_mul(residue.points, blocks_from(residue.remainder)));
     }
     return checked_mul(blocks, site.copies);

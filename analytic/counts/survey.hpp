@@ -35,7 +35,7 @@ struct Send {
 struct Site {
     const Instruction* instruction = nullptr;
     /// In the setup of a grid, the grid's indices have one trip.
-    Nest nest;
+    IndexNest nest;
     bool in_setup = false;
     /// In a round, the unit that it is kicked to.
     Coord unit;
@@ -70,7 +70,7 @@ struct Survey {
     std::vector<Site> sites;
 
     /// In a grid: the points of a nest of its body that fall to each seat.
-    [[nodiscard]] std::vector<Count> by_seat(const Nest& nest) const;
+    [[nodiscard]] std::vector<Count> by_seat(const IndexNest& nest) const;
     [[nodiscard]] std::vector<Count> by_seat(const Site& site) const;
 
     struct OnUnit {

@@ -22,7 +22,7 @@ public:
 private:
     const Machine& machine_;
     CacheModel cache_;
-    Router router_;
+    RoutePricer router_;
 };
 
 }  // namespace tpusim

@@ -18,7 +18,8 @@ void follow_ring(Rhythm& rhythm, const Place& place, std::size_t position) {
     const Count period = std::min(place.depth / std::gcd(advance, place.depth), kLongestPeriod);
     rhythm.period = join(rhythm.period, period);
     // A ring that inner loops take round twice in a trip has settled by the trip's end.
-    const bool settles = place.turn.coefficients().size() > position + 1 && advance >= 2 * place.depth;
+    const bool settles =
+        place.turn.coefficients().size() > position + 1 && advance >= 2 * place.depth;
     if (!settles) rhythm.span = join(rhythm.span, period);
 }
 
@@ -44,7 +45,7 @@ public:
         : survey_(survey), seat_(seat), plan_(plan) {}
 
     /// The seat enters `body` `entries` times.
-    std::vector<Step> steps_of(const Body& body, Nest& nest, double entries, bool in_setup) {
+    std::vector<Step> steps_of(const Body& body, IndexNest& nest, double entries, bool in_setup) {
         plan_.indices = std::max(plan_.indices, nest.trips.size());
         std::vector<Step> steps;
         steps.reserve(body.size());
@@ -60,7 +61,8 @@ public:
             const double trips = loop->trips.is_constant() ? real(loop->trips.constant())
                                                            : points_of(nest, in_setup) / entries;
             if (trips > 0) {
-                Step step{.trips = trips, .body = steps_of(loop->body, nest, entries * trips, in_setup)};
+                Step step{.trips = trips,
+                          .body = steps_of(loop->body, nest, entries * trips, in_setup)};
                 follow_rings(step.rhythm, step.body, nest.trips.size() - 1);
                 steps.push_back(std::move(step));
             }
@@ -70,7 +72,7 @@ public:
     }
 
 private:
-    [[nodiscard]] double points_of(const Nest& nest, bool in_setup) const {
+    [[nodiscard]] double points_of(const IndexNest& nest, bool in_setup) const {
         return real(in_setup ? nest.points() : survey_.by_seat(nest)[seat_]);
     }
 
@@ -109,7 +111,7 @@ Plan plan_busiest_seat(const Survey& survey, const std::vector<double>& weights)
     plan.executions.resize(survey.sites.size());
 
     Planner planner(survey, seat, plan);
-    Nest nest{std::vector<Affine>(kFirstGridIndex + grid.dimensions.size(), 1)};
+    IndexNest nest{std::vector<Affine>(kFirstGridIndex + grid.dimensions.size(), 1)};
     plan.setup = planner.steps_of(grid.setup, nest, 1, true);
     for (std::size_t i = 0; i < grid.dimensions.size(); ++i) {
         nest.trips[kFirstGridIndex + i] = grid.dimensions[i].size;

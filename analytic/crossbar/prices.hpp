@@ -37,7 +37,7 @@ struct StageToPrice {
     const Plan& plan;
     const ByPhase<Phase>& phases;
     const CacheUse& cache;
-    const Router& router;
+    const RoutePricer& router;
     const Machine& machine;
 };
 

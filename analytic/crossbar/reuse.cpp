@@ -83,14 +83,14 @@ double share_named_by(Count instances, const Grid& grid, const Access& access) {
     return share;
 }
 
-std::vector<double> mean_trips(const Nest& nest) {
+std::vector<double> mean_trips(const IndexNest& nest) {
     std::vector<double> means;
     means.reserve(nest.trips.size());
     double points = 1;
     for (auto trips = nest.trips.begin(); trips != nest.trips.end(); ++trips) {
         const double with = trips->is_constant()
                                 ? points * real(std::max<Count>(trips->constant(), 0))
-                                : real(Nest{{nest.trips.begin(), trips + 1}}.points());
+                                : real(IndexNest{{nest.trips.begin(), trips + 1}}.points());
         means.push_back(points > 0 ? with / points : 0);
         points = with;
     }

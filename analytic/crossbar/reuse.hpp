@@ -30,6 +30,6 @@ Reuse reuse_of(const Survey& survey, const Site& site, const Access& access, dou
 double share_named_by(Count instances, const Grid& grid, const Access& access);
 
 /// The mean trips of each index of a nest.
-std::vector<double> mean_trips(const Nest& nest);
+std::vector<double> mean_trips(const IndexNest& nest);
 
 }  // namespace tpusim

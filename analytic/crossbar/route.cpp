@@ -9,7 +9,7 @@
 
 namespace tpusim {
 
-Router::Router(const Machine& machine)
+RoutePricer::RoutePricer(const Machine& machine)
     : machine_(machine),
       hit_latency_(cost_constant(machine, &Machine::Cost::hit_latency)),
       miss_latency_(cost_constant(machine, &Machine::Cost::miss_latency)),
@@ -26,7 +26,7 @@ Router::Router(const Machine& machine)
     }
 }
 
-double Router::seats_in_busiest_group(double seats) const {
+double RoutePricer::seats_in_busiest_group(double seats) const {
     const double round = 2 * real(machine_.crossbar.groups);
     const double whole = std::floor(seats / round);
     return 2 * whole + std::min(2.0, seats - whole * round);
@@ -34,7 +34,7 @@ double Router::seats_in_busiest_group(double seats) const {
 
 /// A banked channel also stands idle when a row follows too soon on another of its bank, and
 /// between reading and writing.
-double Router::channel_turn(double request, const Access& access, const Misses& misses) const {
+double RoutePricer::channel_turn(double request, const Access& access, const Misses& misses) const {
     const double per_byte = real(machine_.gmem.channels) / gmem_bandwidth_;
     if (machine_.gmem.model == GmemModel::ideal) return request * per_byte;
     const Machine::Dram& dram = machine_.dram;
@@ -51,7 +51,7 @@ double Router::channel_turn(double request, const Access& access, const Misses& 
     return request * per_byte + request / in_row * conflict + turns * dram.turnaround.real();
 }
 
-void Router::add_holds(Route& route, Count share, const Misses& misses, double seats) const {
+void RoutePricer::add_holds(Route& route, Count share, const Misses& misses, double seats) const {
     const double bytes = route.asked * real(share);
     const double through_group =
         seats_in_busiest_group(seats) * route.asked * real(groups_of_team(0, share, machine_));
@@ -65,8 +65,8 @@ void Router::add_holds(Route& route, Count share, const Misses& misses, double s
         dram_lines * route.line_in_channel / real(machine_.gmem.channels);
 }
 
-Route Router::route(const Site& site, const Access& access, const AccessUse& use,
-                    const Misses& misses, double seats) const {
+Route RoutePricer::route(const Site& site, const Access& access, const AccessUse& use,
+                         const Misses& misses, double seats) const {
     const double bytes = access.bytes().real() / real(access.passes);
     const double line = machine_.l2.line.real();
     Route route{.writes = access.writes, .asked = bytes / real(site.share)};

@@ -65,9 +65,9 @@ struct Route {
 };
 
 /// The machine's rates and latencies, with the `cost.*` keys applied.
-class Router {
+class RoutePricer {
 public:
-    explicit Router(const Machine& machine);
+    explicit RoutePricer(const Machine& machine);
 
     /// `seats` may be a mean.
     [[nodiscard]] Route route(const Site& site, const Access& access, const AccessUse& use,

@@ -7,7 +7,7 @@
 namespace tpusim {
 namespace {
 
-Extent extent_of(const Window& window, Count address, Count blocks, Bytes block) {
+MemoryExtent extent_of(const Window& window, Count address, Count blocks, Bytes block) {
     return {address, block * blocks, block * window.run, window.stride};
 }
 
@@ -79,7 +79,7 @@ void InterlockedCluster::start_fill(const Scoreboard::Entry& entry, Cycles now) 
     const Issued& issued = entry.issued;
     const Fill& fill = *issued.as<Fill>();
     const Bytes entry_bytes = machine_.entry_bytes(fill.format);
-    const Extent extent = extent_of(fill.from, issued.address, fill.entries, entry_bytes);
+    const MemoryExtent extent = extent_of(fill.from, issued.address, fill.entries, entry_bytes);
     if (datapath_) {
         const auto l1 = datapath_->l1(fill.side, entry_bytes * issued.l1(fill.side), extent.size);
         extent.for_each_run([&](Count address, Bytes offset, Bytes length) {
@@ -143,7 +143,7 @@ void InterlockedCluster::start_drain(const Issued& issued, Cycles now) {
         return;
     }
     context_.meter.drain(issued, size);
-    const Extent extent = extent_of(*window, issued.address, drain.subtiles, subtile_bytes);
+    const MemoryExtent extent = extent_of(*window, issued.address, drain.subtiles, subtile_bytes);
     if (datapath_) {
         extent.for_each_run([&](Count address, Bytes offset, Bytes length) {
             context_.memory.write(address, values.subspan(offset.count(), length.count()));

@@ -10,18 +10,20 @@ CopyEngine::CopyEngine(Context& context, Crossbar& crossbar, Pool<Ticket>& ticke
       line_(context.machine.l2.line.count()),
       limit_(context.machine.cluster.bytes_in_flight) {}
 
-void CopyEngine::read_part(Handle ticket, const Extent& extent, Bytes from, Bytes to, Cycles now) {
+void CopyEngine::read_part(Handle ticket, const MemoryExtent& extent, Bytes from, Bytes to,
+                           Cycles now) {
     enqueue(reads_, ticket, extent, from, to, 0);
     issue(reads_, now);
 }
 
-void CopyEngine::write(Handle ticket, const Extent& extent, double bytes_per_cycle, Cycles now) {
+void CopyEngine::write(Handle ticket, const MemoryExtent& extent, double bytes_per_cycle,
+                       Cycles now) {
     enqueue(writes_, ticket, extent, {}, extent.size, 1 / bytes_per_cycle);
     issue(writes_, now);
 }
 
-void CopyEngine::enqueue(Lane& lane, Handle ticket, const Extent& extent, Bytes from, Bytes to,
-                         double cycles_per_byte) {
+void CopyEngine::enqueue(Lane& lane, Handle ticket, const MemoryExtent& extent, Bytes from,
+                         Bytes to, double cycles_per_byte) {
     if (from >= to) return;
     const bool contiguous = extent.run == 0_B || extent.run.count() == extent.stride;
     const Bytes run = contiguous ? extent.size : extent.run;

@@ -5,7 +5,7 @@
 namespace tpusim {
 
 /// Bytes in memory, as runs of equal length at equal strides.
-struct Extent {
+struct MemoryExtent {
     Count address = 0;
     Bytes size;
     /// 0 is one run of everything.
@@ -54,13 +54,13 @@ public:
     CopyEngine(Context& context, Crossbar& crossbar, Pool<Ticket>& tickets, int seat);
 
     Handle open(const Ticket& ticket) { return tickets_.add(ticket); }
-    void read(Handle ticket, const Extent& extent, Cycles now) {
+    void read(Handle ticket, const MemoryExtent& extent, Cycles now) {
         read_part(ticket, extent, {}, extent.size, now);
     }
     /// Only the bytes from `from` up to `to` of the extent.
-    void read_part(Handle ticket, const Extent& extent, Bytes from, Bytes to, Cycles now);
+    void read_part(Handle ticket, const MemoryExtent& extent, Bytes from, Bytes to, Cycles now);
     /// The source gives up the data at `bytes_per_cycle`.
-    void write(Handle ticket, const Extent& extent, double bytes_per_cycle, Cycles now);
+    void write(Handle ticket, const MemoryExtent& extent, double bytes_per_cycle, Cycles now);
 
 private:
     struct Pending {
@@ -80,7 +80,7 @@ private:
         double source_free = 0;
     };
 
-    static void enqueue(Lane& lane, Handle ticket, const Extent& extent, Bytes from, Bytes to,
+    static void enqueue(Lane& lane, Handle ticket, const MemoryExtent& extent, Bytes from, Bytes to,
                         double cycles_per_byte);
     void issue(Lane& lane, Cycles now);
     void receive(Handle packet, Cycles now) override;

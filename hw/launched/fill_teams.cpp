@@ -2,7 +2,7 @@
 
 namespace tpusim {
 
-Bytes FillTeams::join(Count seat, Count share, const Member& member, const Extent& extent,
+Bytes FillTeams::join(Count seat, Count share, const Member& member, const MemoryExtent& extent,
                       Bytes entry, Cycles now) {
     const Count rank = seat % share;
     const Count first = seat - rank;

@@ -18,8 +18,8 @@ public:
     };
 
     /// Returns the bytes that this seat will ask for.
-    Bytes join(Count seat, Count share, const Member& member, const Extent& extent, Bytes entry,
-               Cycles now);
+    Bytes join(Count seat, Count share, const Member& member, const MemoryExtent& extent,
+               Bytes entry, Cycles now);
 
 private:
     using Members = std::vector<Member>;

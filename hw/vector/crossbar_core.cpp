@@ -22,7 +22,7 @@ void for_each_extent(const Descriptor& descriptor, const Visit& visit) {
     const Bytes run = kWordBytes * runs.words;
     Walk walk(runs.starts);
     do {
-        visit(Extent{walk.address(), run * across.bound, run, across.stride});
+        visit(MemoryExtent{walk.address(), run * across.bound, run, across.stride});
     } while (walk.step());
 }
 
@@ -105,7 +105,7 @@ void CrossbarCore::start_memory_copy(const Copy& copy, Cycles now) {
     std::span<const std::uint8_t> values;
     if (!fill) values = read_out(copy);
 
-    for_each_extent(copy.descriptor, [&](const Extent& extent) {
+    for_each_extent(copy.descriptor, [&](const MemoryExtent& extent) {
         // Runs lie at equal strides, so the second and the last stand for the rest.
         const Count words = extent.run.count() / kWordBytes.count();
         const Count last = extent.size.count() / extent.run.count() - 1;
@@ -145,7 +145,7 @@ std::span<const std::uint8_t> CrossbarCore::read_out(const Copy& copy) {
 
 void CrossbarCore::land(const Copy& copy) {
     Count l1_word = copy.word.l1_word();
-    for_each_extent(copy.descriptor, [&](const Extent& extent) {
+    for_each_extent(copy.descriptor, [&](const MemoryExtent& extent) {
         buffer_.resize(extent.size.count());
         extent.for_each_run([&](Count address, Bytes offset, Bytes length) {
             context_.memory.read(address,

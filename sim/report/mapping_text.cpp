@@ -5,6 +5,7 @@
 #include "isa/base/error.hpp"
 #include "isa/base/text.hpp"
 #include "sim/report/mapping_report.hpp"
+#include "sim/report/table.hpp"
 
 namespace tpusim {
 namespace {
@@ -12,26 +13,6 @@ namespace {
 using mapping::Access;
 using mapping::Evaluation;
 using mapping::Study;
-using MappingRows = std::vector<std::vector<std::string>>;
-
-/// One letter of `alignment` for each column: < or >.
-std::string aligned_rows(const MappingRows& rows, std::string_view alignment) {
-    std::vector<std::size_t> widths(alignment.size());
-    for (const auto& row : rows) {
-        for (std::size_t i = 0; i < row.size(); ++i) widths[i] = std::max(widths[i], row[i].size());
-    }
-    std::string text;
-    for (const auto& row : rows) {
-        std::string line;
-        for (std::size_t i = 0; i < row.size(); ++i) {
-            const std::string padding(widths[i] - row[i].size(), ' ');
-            line += "  " + (alignment[i] == '<' ? row[i] + padding : padding + row[i]);
-        }
-        text += line.substr(0, line.find_last_not_of(' ') + 1) + "\n";
-    }
-    return text;
-}
-
 /// "1,234.50", for the picojoules of a mapping.
 std::string picojoules(double energy) {
     std::string text = fmt::format("{:.2f}", energy);
@@ -46,7 +27,7 @@ std::string mapping_summary(const Study& study, const Evaluation& result) {
         bounds.push_back(fmt::format("{}={}", dimension.name, dimension.bound));
     }
     const auto computes = static_cast<double>(result.computes);
-    const MappingRows rows = {
+    const TableRows rows = {
         {"computes", fmt::format("{} multiply-accumulates, with {} additions",
                                  grouped(result.computes), grouped(result.additions))},
         {"cycles",
@@ -60,13 +41,13 @@ std::string mapping_summary(const Study& study, const Evaluation& result) {
                                picojoules(result.energy_pj), picojoules(result.compute_energy_pj),
                                result.energy_pj / computes)}};
     return fmt::format("{}: {}\n{}", study.problem.name.empty() ? "problem" : study.problem.name,
-                       join(bounds, " "), aligned_rows(rows, "<<"));
+                       join(bounds, " "), table_text(rows, "<<"));
 }
 
 std::string access_table(const Study& study, const Evaluation& result) {
-    MappingRows each = {{"level", "tensor", "instances", "tile", "partition", "reads", "fills",
-                         "updates", "multicast"}};
-    MappingRows total = {
+    TableRows each = {{"level", "tensor", "instances", "tile", "partition", "reads", "fills",
+                       "updates", "multicast"}};
+    TableRows total = {
         {"level", "tensor", "reads", "fills", "updates", "adds here", "adds below", "energy (pJ)"}};
     for (const Access& access : result.accesses) {
         const std::string& level = study.architecture.levels[access.level].name;
@@ -79,13 +60,13 @@ std::string access_table(const Study& study, const Evaluation& result) {
                          grouped(access.total.updates), grouped(access.temporal_reductions),
                          grouped(access.spatial_reductions), picojoules(access.energy_pj)});
     }
-    return "\nOne instance (the first), in elements\n" + aligned_rows(each, "<<>>>>>>>") +
-           "\nAll instances, in elements\n" + aligned_rows(total, "<<>>>>>>");
+    return "\nOne instance (the first), in elements\n" + table_text(each, "<<>>>>>>>") +
+           "\nAll instances, in elements\n" + table_text(total, "<<>>>>>>");
 }
 
 std::string capacity_table(const Study& study) {
     const mapping::Nest nest = mapping::resolve(study.problem, study.mapping);
-    MappingRows rows = {{"level", "occupied", "usable"}};
+    TableRows rows = {{"level", "occupied", "usable"}};
     std::string notes;
     for (std::size_t i = 0; i < study.architecture.levels.size(); ++i) {
         const mapping::Level& level = study.architecture.levels[i];
@@ -97,11 +78,11 @@ std::string capacity_table(const Study& study) {
         }
     }
     return fmt::format("\nCapacity of one instance, in {}\n{}{}", study.architecture.unit,
-                       aligned_rows(rows, "<>>"), notes);
+                       table_text(rows, "<>>"), notes);
 }
 
 std::string demand_table(const Study& study, const Evaluation& result) {
-    MappingRows rows;
+    TableRows rows;
     for (const mapping::Demand& demand : result.demands) {
         const bool is_compute = demand.resource == mapping::Resource::compute;
         const bool limits =
@@ -111,7 +92,7 @@ std::string demand_table(const Study& study, const Evaluation& result) {
                                     is_compute ? "steps" : study.architecture.unit, demand.rate),
                         limits ? "<- the limit" : ""});
     }
-    return "\nCycles that each resource needs\n" + aligned_rows(rows, "<><<");
+    return "\nCycles that each resource needs\n" + table_text(rows, "<><<");
 }
 
 std::string energy_derivation(const Study& study, const Access& access) {
@@ -133,7 +114,7 @@ std::string derivations_text(const Study& study, const Evaluation& result) {
     std::string text = "\nLoop nest\n";
     for (const std::string& line : mapping::nest_lines(study)) text += "  " + line + "\n";
     for (const Access& access : result.accesses) {
-        MappingRows rows;
+        TableRows rows;
         for (const mapping::Derivation& figure : mapping::explain(study, result, access)) {
             rows.push_back({figure.figure, grouped(figure.value), "= " + figure.steps[0]});
             for (std::size_t i = 1; i < figure.steps.size(); ++i) {
@@ -142,9 +123,8 @@ std::string derivations_text(const Study& study, const Evaluation& result) {
         }
         rows.push_back(
             {"energy", picojoules(access.energy_pj), "= " + energy_derivation(study, access)});
-        text +=
-            fmt::format("\n{} at {}\n{}", study.problem.tensors[access.tensor].name,
-                        study.architecture.levels[access.level].name, aligned_rows(rows, "<><"));
+        text += fmt::format("\n{} at {}\n{}", study.problem.tensors[access.tensor].name,
+                            study.architecture.levels[access.level].name, table_text(rows, "<><"));
     }
     return text;
 }

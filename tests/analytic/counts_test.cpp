@@ -18,7 +18,7 @@ Affine random_affine(Random& random, std::size_t indices, Count constant, Count 
     return value;
 }
 
-void walk(const Nest& nest, std::vector<Count>& at, const std::function<void()>& visit) {
+void walk(const IndexNest& nest, std::vector<Count>& at, const std::function<void()>& visit) {
     if (at.size() == nest.trips.size()) return visit();
     const Count trips = nest.trips[at.size()].at(at);
     for (at.push_back(0); at.back() < trips; ++at.back()) walk(nest, at, visit);
@@ -42,7 +42,7 @@ TEST_CASE("counts: a nest's closed forms equal a walk over it") {
     Random random(1);
     for (int trial = 0; trial < 300; ++trial) {
         CAPTURE(trial);
-        Nest nest{{random.between(1, 30)}};
+        IndexNest nest{{random.between(1, 30)}};
         for (Count depth = random.between(1, 2); depth > 0; --depth) {
             nest.trips.push_back(random_affine(random, nest.trips.size(), 12, trial % 3));
         }
@@ -59,7 +59,7 @@ TEST_CASE("counts: a nest's closed forms equal a walk over it") {
             ++walked[(here % modulus + modulus) % modulus];
         });
         std::map<Count, Count> closed;
-        for (const Nest::Residue& each : nest.residues(value, modulus)) {
+        for (const IndexNest::Residue& each : nest.residues(value, modulus)) {
             closed[each.remainder] = each.points;
         }
         CHECK(nest.points() == points);
@@ -70,10 +70,10 @@ TEST_CASE("counts: a nest's closed forms equal a walk over it") {
 
 TEST_CASE("counts: a triangle of a billion rows is counted at once") {
     constexpr Count kRows = 1'000'000'000;
-    const Nest triangle{{kRows, Affine::index(0) + 1}};
+    const IndexNest triangle{{kRows, Affine::index(0) + 1}};
     CHECK(triangle.points() == kRows * (kRows + 1) / 2);
     CHECK(triangle.zeros(Affine::index(1)) == kRows);
-    const Nest clipped{{kRows, Affine::index(0) - kRows / 2}};
+    const IndexNest clipped{{kRows, Affine::index(0) - kRows / 2}};
     CHECK(clipped.points() == (kRows / 2) * (kRows / 2 - 1) / 2);
 }
 
@@ -95,7 +95,7 @@ TEST_CASE("counts: the extent of strided regions equals a list of their addresse
             list_addresses(listed, base, run, axes);
             regions.emplace_back(base, run, axes);
         }
-        const Extent extent = extent_of(regions);
+        const DistinctBounds extent = extent_of(regions);
         CHECK(extent.least == std::ssize(listed));
         CHECK(extent.most == std::ssize(listed));
     }

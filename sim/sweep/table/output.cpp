@@ -6,6 +6,7 @@
 #include "isa/base/text.hpp"
 #include "isa/io/file.hpp"
 #include "sim/report/access_text.hpp"
+#include "sim/report/table.hpp"
 
 namespace tpusim::sweep {
 namespace {
@@ -51,23 +52,6 @@ std::string axis_heading(const Axis& axis) {
     return axis.unit.empty() ? axis.name() : fmt::format("{} ({})", axis.name(), axis.unit);
 }
 
-std::string aligned(const std::vector<Cells>& lines) {
-    std::vector<std::size_t> widths(lines.front().size());
-    for (const Cells& line : lines) {
-        for (std::size_t i = 0; i < line.size(); ++i) {
-            widths[i] = std::max(widths[i], line[i].size());
-        }
-    }
-    std::string text;
-    for (const Cells& line : lines) {
-        for (std::size_t i = 0; i + 1 < line.size(); ++i) {
-            text += fmt::format("{:>{}}  ", line[i], widths[i]);
-        }
-        text += line.back() + "\n";
-    }
-    return text;
-}
-
 std::string ranked_text(const std::optional<PointFigures>& figures, const std::string& figure) {
     if (!figures) return "-";
     const double value = figures->value(figure);
@@ -105,7 +89,8 @@ std::string best_points_text(const Table& table, const std::vector<Count>& point
         if (simulated) line.push_back(ranked_text(row.simulated.figures, plan.rank_by));
         line.push_back(row.analytic.figures ? row.analytic.figures->bottleneck : "-");
     }
-    return fmt::format("\nLeast {} first:\n{}", plan.rank_by, aligned(lines));
+    return fmt::format("\nLeast {} first:\n{}", plan.rank_by,
+                       table_text(lines, std::string(lines.front().size() - 1, '>') + "<"));
 }
 
 std::string failures_text(const Table& table) {
