@@ -13,7 +13,7 @@ set(CMAKE_CXX_FLAGS_RELEASE "-O2")
 
 option(TPUSIM_WERROR "Treat compiler warnings as errors" OFF)
 option(TPUSIM_SANITIZE "Build with AddressSanitizer and UBSan" OFF)
-option(TPUSIM_UNITY "Compile the sources of each folder as one unit" OFF)
+option(TPUSIM_UNITY "Compile the sources of each folder as one unit" ON)
 option(TPUSIM_TESTS "Build the tests" ON)
 
 find_program(CCACHE_PROGRAM ccache)

@@ -3,6 +3,9 @@ find_package(doctest REQUIRED)
 file(GLOB_RECURSE test_sources CONFIGURE_DEPENDS *_test.cpp support/*.cpp)
 add_executable(tpusim_tests ${test_sources})
 tpusim_unite_folders(tpusim_tests ${test_sources})
+# These open the mapping namespace, whose Loop and Tensor are not a program's.
+file(GLOB mapping_tests CONFIGURE_DEPENDS analytic/mapping_*.cpp)
+set_source_files_properties(${mapping_tests} PROPERTIES UNITY_GROUP mapping)
 # It holds doctest's implementation, which must come before any other use of that header.
 set_source_files_properties(support/runner.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 target_link_libraries(tpusim_tests PRIVATE tpusim::sim doctest::doctest)

@@ -11,7 +11,7 @@
 namespace tpusim::test {
 namespace {
 
-constexpr std::string_view kTwoStages = R"(
+constexpr std::string_view kLoadThenSweep = R"(
     grid load (i=2) { fill entries=100 from=25600*i }
     grid sweep repeats=3 { gemm gm=32 gn=32; drain subtiles=64 to=0x100000 }
 )";
@@ -29,7 +29,7 @@ Outcome run_with(const std::string& path, const std::vector<std::string>& flags)
 TEST_CASE("report: stages sum to the total, and text and JSON agree") {
     const Scratch scratch;
     const Outcome outcome =
-        run_with(scratch.write("p.s", kTwoStages), {"--json", scratch.path("r.json")});
+        run_with(scratch.write("p.s", kLoadThenSweep), {"--json", scratch.path("r.json")});
     REQUIRE(outcome.status == 0);
     CHECK(outcome.err.empty());
     CHECK(split(outcome.out, '\n').size() <= 40);
@@ -54,7 +54,7 @@ TEST_CASE("report: stages sum to the total, and text and JSON agree") {
 TEST_CASE("report: analyze gives the prediction alone") {
     const Scratch scratch;
     const Json report =
-        cli_json({"analyze", "--config", "kohakutpu", scratch.write("p.s", kTwoStages)});
+        cli_json({"analyze", "--config", "kohakutpu", scratch.write("p.s", kLoadThenSweep)});
     CHECK(report["analytic"]["cycles"].integer() > 0);
     for (const char* part : {"simulated", "divergence", "check"})
         CHECK(report.find(part) == nullptr);
@@ -145,7 +145,7 @@ TEST_CASE("divergence: a suite has a mean, a worst error, a bias and a rank corr
 
 TEST_CASE("divergence: --max-divergence is a gate, for one program and for a folder") {
     const Scratch scratch;
-    const std::string path = scratch.write("p.s", kTwoStages);
+    const std::string path = scratch.write("p.s", kLoadThenSweep);
     scratch.write("q.s", "grid g { fill entries=9 }");
     CHECK(run_with(path, {"--max-divergence", "10"}).status == 0);
     CHECK(run_with(path, {"--max-divergence", "10", "--set", kWrongConstant}).status == 1);
