@@ -60,6 +60,7 @@ bool InterlockedCluster::start_next(Engine engine, Cycles now) {
     const Scoreboard::Entry* next = scoreboard_.next(engine);
     const bool one_at_a_time = engine == Engine::drain || engine == Engine::vector;
     if (next == nullptr || (one_at_a_time && scoreboard_.running(engine))) return false;
+    if (engine == Engine::fill && awaits_team_) return false;
     if (!scoreboard_.is_ready(*next)) {
         if (engine == Engine::vector)
             vector_->ledger().enter(now, Cause::hazard, next->issued.id());
@@ -88,8 +89,9 @@ void InterlockedCluster::start_fill(const Scoreboard::Entry& entry, Cycles now) 
     }
     Bytes asked = extent.size;
     if (fill.share > 1) {
-        asked = teams_.join(seat_, fill.share, {&copies_, this, entry.number}, extent, entry_bytes,
-                            now);
+        awaits_team_ = true;
+        asked = teams_.join(seat_, fill.share, {&copies_, this, entry.number, this}, extent,
+                            entry_bytes, now);
     } else {
         copies_.read(copies_.open({this, entry.number, extent.size}), extent, now);
     }
@@ -185,6 +187,11 @@ void InterlockedCluster::write_l1(Side side, Count first_word, Count words,
 }
 
 void InterlockedCluster::receive(Handle message, Cycles now) {
+    if (message == FillTeams::kTeamReady) {
+        awaits_team_ = false;
+        advance(now);
+        return;
+    }
     const auto engine = static_cast<Engine>(message);
     complete(engine, scoreboard_.oldest(engine), nullptr, now);
 }

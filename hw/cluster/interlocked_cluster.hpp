@@ -30,7 +30,7 @@ public:
 
 private:
     Cycles step(Cycles now) override;
-    /// The oldest instruction of the engine that `message` names is done.
+    /// The oldest instruction of the engine that `message` names is done, or its team is ready.
     void receive(Handle message, Cycles now) override;
     void copy_sent(Count tag, Cycles at) override;
     void copy_done(Count tag, const Delay& delay, Cycles now) override;
@@ -55,6 +55,8 @@ private:
     Scoreboard scoreboard_;
     /// The instance's start-up falls on its first sweep, or on its first run where it has none.
     bool start_up_due_ = false;
+    /// Fills go out in order, so none passes one that waits for the seats that share it.
+    bool awaits_team_ = false;
     double array_free_ = 0;
     Cycles last_event_;
 };

@@ -10,18 +10,17 @@ Bytes FillTeams::join(Count seat, Count share, const Member& member, const Memor
         return entry * (extent.size.count() / entry.count() * of / share);
     };
     Team& team = teams_[{first, share}];
-    team.joined.resize(share);
-    if (team.joined[rank] == team.gathering.size()) team.gathering.push(fills_.add(Members(share)));
-    fills_[team.gathering[team.joined[rank]++]][rank] = member;
-
-    if (std::find(team.joined.begin(), team.joined.end(), 0) == team.joined.end()) {
-        for (Count& joined : team.joined) --joined;
-        const Handle fill = team.gathering.pop();
-        const Handle ticket = member.copies->open(
-            {this, fill, extent.size, static_cast<int>(first), static_cast<int>(share)});
+    team.members.resize(share);
+    team.members[rank] = member;
+    if (++team.joined == share) {
+        team.joined = 0;
+        const Handle ticket =
+            member.copies->open({this, fills_.add(team.members), extent.size,
+                                 static_cast<int>(first), static_cast<int>(share)});
         for (Count i = 0; i < share; ++i) {
-            fills_[fill][i].copies->read_part(ticket, extent, part_start(i), part_start(i + 1),
+            team.members[i].copies->read_part(ticket, extent, part_start(i), part_start(i + 1),
                                               now);
+            team.members[i].cluster->post(now, kTeamReady);
         }
     }
     return part_start(rank + 1) - part_start(rank);

@@ -11,23 +11,25 @@ namespace tpusim {
 /// its own part, and all receive everything.
 class FillTeams : private CopyListener {
 public:
+    static constexpr Handle kTeamReady = kNoHandle - 1;
+
     struct Member {
         CopyEngine* copies = nullptr;
         CopyListener* listener = nullptr;
         Count tag = 0;
+        /// Posted kTeamReady when the last seat has joined.
+        Module* cluster = nullptr;
     };
 
-    /// Returns the bytes that this seat will ask for.
+    /// A seat joins one fill at a time. Returns the bytes that it will ask for.
     Bytes join(Count seat, Count share, const Member& member, const MemoryExtent& extent,
                Bytes entry, Cycles now);
 
 private:
     using Members = std::vector<Member>;
     struct Team {
-        /// Fills that some of its seats have reached, oldest first.
-        Ring<Handle> gathering;
-        /// By seat: how many of those it has joined.
-        std::vector<Count> joined;
+        Members members;
+        Count joined = 0;
     };
 
     void copy_done(Count tag, const Delay& delay, Cycles now) override;

@@ -103,6 +103,18 @@ TEST_CASE("crossbar: a shared fill asks the L2 once") {
     }
 }
 
+TEST_CASE("crossbar: no later fill passes one that waits for its team") {
+    const auto cycles = [](Count prefetched) {
+        return plain_crossbar().cycles(fmt::format(R"(grid g (i=2) {{
+            fill side=b format=bf16 share=2
+            for k < {} {{ fill side=a from=16384*(1 + k) entries=32 format=bf16 to=1 + 32*k }}
+            for k < 4000 {{ gemm format=bf16 accumulate }}
+        }})",
+                                                   prefetched));
+    };
+    CHECK(cycles(8) == cycles(0));
+}
+
 TEST_CASE("crossbar: one instance too many takes a second wave") {
     const auto program = [](Count instances) {
         return fmt::format("grid g (i={}) {{ gemm gm=8 gn=8 nk=8 format=bf16 }}", instances);
