@@ -24,7 +24,8 @@ void start_heap_in_huge_pages(int /*argc*/, char** /*argv*/, char** /*environmen
     madvise(heap, kFirstHeap, MADV_HUGEPAGE);
 }
 
-[[gnu::section(".preinit_array"), gnu::used]] const auto kBeforeLibraries = &start_heap_in_huge_pages;
+[[gnu::section(".preinit_array"), gnu::used]] const auto kBeforeLibraries =
+    &start_heap_in_huge_pages;
 
 }  // namespace
 #endif

@@ -83,7 +83,8 @@ private:
 
     [[nodiscard]] Count of_send(const Send& send, const Survey::OnUnit& on) const {
         const bool to_own_core = !send.to.unit.has_value();
-        const Coord receiver = to_own_core ? survey_.placement.vector_cores.at(on.seat) : *send.to.unit;
+        const Coord receiver =
+            to_own_core ? survey_.placement.vector_cores.at(on.seat) : *send.to.unit;
         const Count data = (send.words + send.bursts) * layout_.links(on.unit, receiver);
         if (to_own_core) return data + send.bursts * layout_.links(receiver, layout_.dispatcher());
         if (!send.to.signal) return data;

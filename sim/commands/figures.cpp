@@ -1,6 +1,6 @@
+#include "isa/figures/figures.hpp"
 #include "isa/base/error.hpp"
 #include "isa/base/text.hpp"
-#include "isa/figures/figures.hpp"
 #include "isa/io/file.hpp"
 #include "sim/commands/commands.hpp"
 #include "sim/report/definitions.hpp"
@@ -18,20 +18,26 @@ std::string definition_table(const Declarations& declarations) {
 }
 
 ExitStatus run_figures(const Arguments& arguments) {
-    if (!arguments.positional.empty()) refuse("{}: figures takes no argument", excerpt(arguments.positional[0]));
+    if (!arguments.positional.empty())
+        refuse("{}: figures takes no argument", excerpt(arguments.positional[0]));
     std::string text =
         "# Figures\n\n"
-        "`tpusim figures` prints this page. The JSON of `run` has `schema` (1), `program`, `machine`,\n"
-        "`clock_hz`, `notes`, `simulated`, `analytic`, `divergence` and, where the program expects\n"
+        "`tpusim figures` prints this page. The JSON of `run` has `schema` (1), `program`, "
+        "`machine`,\n"
+        "`clock_hz`, `notes`, `simulated`, `analytic`, `divergence` and, where the program "
+        "expects\n"
         "results, `check`. `analyze` leaves out `simulated`, `divergence` and `check`.\n\n"
         "## In both `simulated` and `analytic`\n\n" +
         definition_table(shared_definitions()) +
-        "\n### Counts\n\nEach is given for the run and for every stage. The two models must agree on all of them, "
+        "\n### Counts\n\nEach is given for the run and for every stage. The two models must agree "
+        "on all of them, "
         "except\nthe gmem bytes of a machine with an L2.\n\n" +
         definition_table(counter_declarations()) +
-        "\n### Causes\n\nEach cycle of each unit falls in exactly one. On a crossbar, a cluster's are its array's.\n\n"
+        "\n### Causes\n\nEach cycle of each unit falls in exactly one. On a crossbar, a cluster's "
+        "are its array's.\n\n"
         "| Cause | Meaning |\n|---|---|\n";
-    for (const CauseDeclaration& each : causes()) text += fmt::format("| `{}` | {} |\n", each.name, each.meaning);
+    for (const CauseDeclaration& each : causes())
+        text += fmt::format("| `{}` | {} |\n", each.name, each.meaning);
     text += "\n## In one part alone\n\n" + definition_table(other_definitions());
     write_file("-", text);
     return ExitStatus::done;
@@ -40,7 +46,8 @@ ExitStatus run_figures(const Arguments& arguments) {
 }  // namespace
 
 Command figures_command() {
-    return {"figures", "", "Define every figure of a report, with its unit.", "tpusim figures", {}, run_figures};
+    return {"figures",        "", "Define every figure of a report, with its unit.",
+            "tpusim figures", {}, run_figures};
 }
 
 }  // namespace tpusim

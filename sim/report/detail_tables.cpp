@@ -59,8 +59,8 @@ std::string instruction_table(const Findings& findings, std::size_t index) {
 
 std::string detail_tables(const Findings& findings) {
     std::string text = counter_table(findings);
-    text += access_table(findings.simulation ? &*findings.simulation : nullptr, findings.prediction.figures,
-                         findings.program, findings.machine);
+    text += access_table(findings.simulation ? &*findings.simulation : nullptr,
+                         findings.prediction.figures, findings.program, findings.machine);
     if (findings.simulation) text += unit_table(*findings.simulation);
     for (std::size_t i = 0; i < findings.best().stages.size(); ++i)
         text += instruction_table(findings, i);

@@ -24,7 +24,8 @@ double microseconds_each(const std::function<void()>& work) {
     for (int batch = 0; batch < 5; ++batch) {
         const std::clock_t start = std::clock();
         for (int call = 0; call < kCalls; ++call) work();
-        best = std::min(best, 1e6 * static_cast<double>(std::clock() - start) / CLOCKS_PER_SEC / kCalls);
+        best = std::min(best,
+                        1e6 * static_cast<double>(std::clock() - start) / CLOCKS_PER_SEC / kCalls);
     }
     return best;
 }
@@ -38,7 +39,8 @@ void lengthen_loops(Body& body, Count factor) {
 void time_predictions() {
     const Machine machine = load_machine("h200");
     for (const Count side : {128, 1024, 8192, 32768}) {
-        Program program = compile(lone_kernel("gemm", {{"m", side}, {"n", side}, {"k", side}}), machine).program;
+        Program program =
+            compile(lone_kernel("gemm", {{"m", side}, {"n", side}, {"k", side}}), machine).program;
         const auto time = [&] { return microseconds_each([&] { predict(program, machine); }); };
         fmt::print("predict a GEMM of {} cubed on h200: {:.1f} us\n", side, time());
         if (side != 8192) continue;
@@ -54,23 +56,29 @@ void time_mappings(const std::vector<std::string>& paths) {
         times.push_back(microseconds_each([&] { mapping::evaluate(study); }));
     }
     std::sort(times.begin(), times.end());
-    fmt::print("evaluate a mapping: median {:.1f} us, slowest {:.1f} us, of {}\n", times[times.size() / 2],
-               times.back(), times.size());
+    fmt::print("evaluate a mapping: median {:.1f} us, slowest {:.1f} us, of {}\n",
+               times[times.size() / 2], times.back(), times.size());
 }
 
 void study_random_programs(bool show_worst) {
     constexpr Count kPrograms = 500;
-    for (const auto& [topology, name] : {std::pair{Topology::mesh, "meshes"}, std::pair{Topology::crossbar, "crossbars"}}) {
+    for (const auto& [topology, name] :
+         {std::pair{Topology::mesh, "meshes"}, std::pair{Topology::crossbar, "crossbars"}}) {
         std::vector<RandomTrial> trials = random_trials(topology, 1'000'000, kPrograms);
-        std::sort(trials.begin(), trials.end(),
-                  [](const auto& a, const auto& b) { return std::abs(a.percent) < std::abs(b.percent); });
+        std::sort(trials.begin(), trials.end(), [](const auto& a, const auto& b) {
+            return std::abs(a.percent) < std::abs(b.percent);
+        });
         const auto error_at = [&](Count rank) { return std::abs(trials[rank].percent); };
-        fmt::print("{} random programs on random {}: mean {:.2f}%, median {:.2f}%, 95th percentile {:.1f}%, "
-                   "worst {:.0f}%; {} under their floor, {} with unequal counts\n",
-                   kPrograms, name, mean_error(trials), error_at(kPrograms / 2), error_at(kPrograms * 95 / 100),
-                   error_at(kPrograms - 1),
-                   std::count_if(trials.begin(), trials.end(), [](const auto& trial) { return !trial.floor_holds; }),
-                   std::count_if(trials.begin(), trials.end(), [](const auto& trial) { return !trial.counts_agree; }));
+        fmt::print(
+            "{} random programs on random {}: mean {:.2f}%, median {:.2f}%, 95th percentile "
+            "{:.1f}%, "
+            "worst {:.0f}%; {} under their floor, {} with unequal counts\n",
+            kPrograms, name, mean_error(trials), error_at(kPrograms / 2),
+            error_at(kPrograms * 95 / 100), error_at(kPrograms - 1),
+            std::count_if(trials.begin(), trials.end(),
+                          [](const auto& trial) { return !trial.floor_holds; }),
+            std::count_if(trials.begin(), trials.end(),
+                          [](const auto& trial) { return !trial.counts_agree; }));
         if (show_worst) fmt::print("{}\n", trials.back().description);
     }
 }
@@ -85,9 +93,10 @@ void study_rankings() {
                              Case{"kohakutpu", 8, 1024, 512}, Case{"h200", 512, 512, 512},
                              Case{"h200", 2048, 2048, 2048}, Case{"h200", 16, 8192, 4096},
                              Case{"h200", 1000, 3000, 700}, Case{"h200", 256, 256, 16384}}) {
-        const RankingTrial trial = ranking_trial(load_machine(gemm.config), {{"m", gemm.m}, {"n", gemm.n}, {"k", gemm.k}}, 50);
-        fmt::print("{} {}x{}x{}: the first of {} tilings is {:.2f}% behind the simulator's best\n", gemm.config,
-                   gemm.m, gemm.n, gemm.k, trial.tilings, trial.regret);
+        const RankingTrial trial = ranking_trial(load_machine(gemm.config),
+                                                 {{"m", gemm.m}, {"n", gemm.n}, {"k", gemm.k}}, 50);
+        fmt::print("{} {}x{}x{}: the first of {} tilings is {:.2f}% behind the simulator's best\n",
+                   gemm.config, gemm.m, gemm.n, gemm.k, trial.tilings, trial.regret);
     }
 }
 
@@ -102,7 +111,9 @@ int run_benchmark(const std::vector<std::string>& words) {
     } else if (part == "ranking") {
         study_rankings();
     } else {
-        fmt::print(stderr, "usage: tpusim_benchmark predict | mapping FILE... | random [--worst] | ranking\n");
+        fmt::print(
+            stderr,
+            "usage: tpusim_benchmark predict | mapping FILE... | random [--worst] | ranking\n");
         return 2;
     }
     return 0;

@@ -5,7 +5,8 @@
 
 namespace tpusim::test {
 
-TEST_CASE("accuracy: random programs on random machines are predicted within 5%, above their floor") {
+TEST_CASE(
+    "accuracy: random programs on random machines are predicted within 5%, above their floor") {
     for (const Topology topology : {Topology::mesh, Topology::crossbar}) {
         const std::vector<RandomTrial> trials = random_trials(topology, 500'000, 120);
         for (const RandomTrial& trial : trials) {
@@ -19,7 +20,8 @@ TEST_CASE("accuracy: random programs on random machines are predicted within 5%,
 
 TEST_CASE("accuracy: the tiling ranked first is within 3% of the simulator's best") {
     for (const auto& [config, side] : {std::pair{"kohakutpu", 192}, std::pair{"h200", 768}}) {
-        const RankingTrial trial = ranking_trial(load_machine(config), {{"m", side}, {"n", 2 * side}, {"k", side}}, 50);
+        const RankingTrial trial =
+            ranking_trial(load_machine(config), {{"m", side}, {"n", 2 * side}, {"k", side}}, 50);
         CHECK(trial.tilings == 50);
         CHECK(trial.regret <= 3);
     }

@@ -11,10 +11,12 @@ TEST_CASE("docs: the reference pages are current; scripts/update-docs rewrites t
 TEST_CASE("docs: every field of a run's report is defined") {
     const Scratch scratch;
     const std::string page = cli({"figures"}).out;
-    const Json report = cli_json({"--config", "kohakutpu", scratch.write("p.s", "grid g { fill; gemm; drain }")});
+    const Json report =
+        cli_json({"--config", "kohakutpu", scratch.write("p.s", "grid g { fill; gemm; drain }")});
     for (const char* model : {"simulated", "analytic"}) {
         for (const Json* part : {&report[model], &report[model]["stages"].at(0)}) {
-            for (const std::string& field : part->keys()) CHECK_MESSAGE(page.find(field + "`") != std::string::npos, field);
+            for (const std::string& field : part->keys())
+                CHECK_MESSAGE(page.find(field + "`") != std::string::npos, field);
         }
     }
 }

@@ -17,10 +17,11 @@ std::vector<RandomTrial> random_trials(Topology topology, std::uint64_t first_se
         const Probe probe = random_probe(machine, seed);
         Findings findings(probe.program, machine);
         findings.simulate({.values = false});
-        trials.push_back({"# seed " + std::to_string(seed) + ": " + recipe.flags() + "\n" + probe.text,
-                          findings.divergence->percent,
-                          findings.prediction.ideal_ns <= machine.nanoseconds(findings.best().cycles.real()),
-                          findings.divergence->counts_agree()});
+        trials.push_back(
+            {"# seed " + std::to_string(seed) + ": " + recipe.flags() + "\n" + probe.text,
+             findings.divergence->percent,
+             findings.prediction.ideal_ns <= machine.nanoseconds(findings.best().cycles.real()),
+             findings.divergence->counts_agree()});
     }
     return trials;
 }
@@ -37,7 +38,8 @@ RankingTrial ranking_trial(const Machine& machine, const Dims& dims, Count count
     for (const GemmCandidate& candidate : compiled.gemms.front().candidates) {
         cycles.push_back(simulate(candidate.program, machine).figures.cycles.real());
     }
-    return {std::ssize(cycles), percent_off(cycles.front(), *std::min_element(cycles.begin(), cycles.end()))};
+    return {std::ssize(cycles),
+            percent_off(cycles.front(), *std::min_element(cycles.begin(), cycles.end()))};
 }
 
 }  // namespace tpusim::test
