@@ -8,18 +8,18 @@ noc:
 crossbar:
   clusters: 108                   # SMs [4]
   groups: 7                       # GPCs that the product enables [8]
-  cluster_bandwidth: 30 B/cycle   # fitted
+  cluster_bandwidth: 30.1 B/cycle # fitted
   group_bandwidth: 0.8 TB/s       # estimate: a seventh of the L2's, rounded up
 dispatch:
-  launch: 1.75 us                 # fitted: the gap between kernels in a short CUDA graph
+  launch: 1.73 us                 # fitted: the gap between kernels in a short CUDA graph
 cluster:
   macs_per_cycle: 1024            # 312 TFLOP/s of dense bf16 [6], over the SMs and the clock
   sustained_share: 0.793          # fitted: what the 400 W limit leaves
   formats: [bf16, fp16]
   l1_size: 164 KiB                # shared memory [3]
-  reuse_cycles: 121 cycles        # fitted
+  reuse_cycles: 122 cycles        # fitted
   bytes_in_flight: 32 KiB         # estimate: twice what saturates the memory in [2]
-  store_bandwidth: 7.45 B/cycle   # fitted
+  store_bandwidth: 6.97 B/cycle   # fitted
   tile_multiple: 4                # estimate: its library's tiles are 64, 128 or 256 a side
 vector:
   lanes: 64                       # fp32 lanes of an SM [8]
@@ -31,5 +31,5 @@ gmem:
   size: 80 GB                     # [4]
   latency: 246 ns                 # with the L2's 146 ns, an unloaded round trip of 392 ns [2]
   bandwidth: 2039 GB/s            # [6]
-  efficiency: 0.707               # fitted
+  efficiency: 0.704               # fitted
   channels: 5                     # stacks

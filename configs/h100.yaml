@@ -2,12 +2,12 @@
 extends: h200
 name: h100
 cluster:
-  sustained_share: 0.784          # fitted
+  sustained_share: 0.782          # fitted
 l2:
   size: 50 MiB                    # [4]
-  bandwidth: 8.84 TB/s            # fitted, within the same bounds
+  bandwidth: 9.42 TB/s            # fitted, within the same bounds
 gmem:
   size: 80 GB                     # [4]
   bandwidth: 3.35 TB/s            # [6]
-  efficiency: 0.835               # fitted
+  efficiency: 0.839               # fitted
   channels: 5                     # stacks

@@ -12,21 +12,21 @@ crossbar:
   group_bandwidth: 1.28 TB/s      # estimate: about the most that one GPC is reported to pull
 dispatch:
   instruction_queue: 64           # estimate: deep enough never to be the limit
-  launch: 2.04 us                 # fitted: the gap between kernels in a short CUDA graph
+  launch: 2.03 us                 # fitted: the gap between kernels in a short CUDA graph
   instance_cycles: 0 cycles       # estimate: a persistent kernel starts its next tile at once
 cluster:
   macs_per_cycle: 2048            # 989 TFLOP/s of dense bf16 [1], over the SMs and the clock
-  sustained_share: 0.75           # fitted: what the 700 W limit leaves
+  sustained_share: 0.748          # fitted: what the 700 W limit leaves
   subtile: 16                     # a tensor core instruction has 16 rows a warp, and a k of 16
   entry_depth: 16
   formats: [bf16, fp16, fp8]
   l1_size: 228 KiB                # shared memory [3]
   accumulator_subtiles: 192       # estimate: three quarters of the 256 KiB of registers [4], as fp32
   array_latency: 64 cycles        # estimate
-  reuse_cycles: 34 cycles         # fitted: a k of 16 on a small tile, its operands' loads included
-  bytes_in_flight: 33.5 KiB       # fitted
+  reuse_cycles: 53 cycles         # fitted: a k of 16 on a small tile, its operands' loads included
+  bytes_in_flight: 33.1 KiB       # fitted
   drain_bandwidth: 128 B/cycle    # shared memory's width [3]
-  store_bandwidth: 13.2 B/cycle   # fitted: a library's epilogue
+  store_bandwidth: 11.8 B/cycle   # fitted: a library's epilogue
 vector:
   issue: overlapped               # an SM's warps keep its pipes busy side by side
   lane_format: fp32
@@ -50,7 +50,7 @@ l2:
   slices: 1                       # a choice: a request's real lines spread evenly over all slices
   ways: 16                        # estimate
   latency: 140 cycles             # see noc.hop_cycles
-  bandwidth: 9.64 TB/s            # fitted, within the 5.5 to 9.7 TB/s that are reported [2][5]
+  bandwidth: 9.7 TB/s             # fitted, at the top of the 5.5 to 9.7 TB/s that are reported [2][5]
 gmem:
   size: 141 GB                    # [4]
   latency: 211 ns                 # with the L2's 142 ns, an unloaded round trip of 353 ns [3]
