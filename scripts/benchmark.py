@@ -48,7 +48,8 @@ class Bench:
     def compile(self, config: str, what: object, *flags: object, **dims: int) -> tuple[Path, Timed]:
         program = self.scratch / "prog.bin"
         bound = [word for name, size in dims.items() for word in ("--dim", f"{name}={size}")]
-        return program, self.once("compile", "--config", config, what, *bound, *flags, "-o", program)
+        built = self.once("compile", "--config", config, what, *bound, *flags, "-o", program)
+        return program, built
 
     def in_process(self, *words: object) -> None:
         subprocess.run([self.build / "tests/tpusim_benchmark", *map(str, words)], check=True)
@@ -82,7 +83,8 @@ def values(bench: Bench) -> None:
 def noc(bench: Bench) -> None:
     run = bench.median("noc", "--rate", 0.22, "--cycles", 200_000, "--json", "-", runs=3)
     rate = json.loads(run.output)["flit_hops"] / run.cpu_s
-    print(f"8x8 mesh: {rate / 1e6:.1f} M flit-hops/s, {rate / BOOKSIM_HOPS_PER_S:.0f} times BookSim")
+    ratio = rate / BOOKSIM_HOPS_PER_S
+    print(f"8x8 mesh: {rate / 1e6:.1f} M flit-hops/s, {ratio:.0f} times BookSim")
 
 
 def gemm(bench: Bench) -> None:
