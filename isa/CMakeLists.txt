@@ -10,4 +10,8 @@ configure_file(machine/bundled.cpp.in bundled.cpp @ONLY)
 
 tpusim_library(isa ${CMAKE_CURRENT_BINARY_DIR}/bundled.cpp)
 target_include_directories(tpusim_isa SYSTEM PRIVATE ${RAPIDJSON_INCLUDE_DIR})
+if(TPUSIM_SANITIZE)
+  # RapidJSON's empty stack adds to a null pointer.
+  target_compile_options(tpusim_isa PRIVATE -fno-sanitize=pointer-overflow)
+endif()
 target_link_libraries(tpusim_isa PUBLIC fmt::fmt PRIVATE yaml-cpp)

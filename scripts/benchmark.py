@@ -102,9 +102,9 @@ def gemm(bench: Bench) -> None:
 def models(bench: Bench) -> None:
     data = ROOT / "tests/data/workloads"
     cases: list[tuple[str, Path, list[str], dict[str, int]]] = [
-        ("Llama-3-8B, prefill of 2,048", data / "llama3_8b.json", [], {"seq": 2048}),
-        ("Llama-3-8B, decode at batch 32", data / "llama3_8b.json", ["--option", "phase=decode"],
-         {"seq": 2048, "batch": 32}),
+        ("Llama-3-8B, prefill of 2,048", data / "llama-3-8b.json", [], {"length": 2048}),
+        ("Llama-3-8B, decode at batch 32", data / "llama-3-8b.json", ["--option", "phase=decode"],
+         {"length": 2048, "batch": 32}),
         ("ResNet-50", data / "resnet50.csv", [], {}),
     ]
     for name, path, flags, dims in cases:

@@ -51,7 +51,7 @@ std::string_view finding_name(Finding finding) {
 }
 
 std::string remark(const FittedConstant& constant) {
-    const std::string spread = fmt::format("+/- {:.2g}", constant.uncertainty.value_or(0));
+    std::string spread = fmt::format("+/- {:.2g}", constant.uncertainty.value_or(0));
     switch (constant.finding) {
         case Finding::fitted: return constant.uncertainty ? spread : "measured";
         case Finding::at_bound: return spread + ", at its bound";

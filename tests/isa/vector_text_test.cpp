@@ -39,7 +39,8 @@ TEST_CASE("vector text: each form assembles to its word and reads back") {
         {".word 0xf8000001", {0xF8000001}},
     };
     for (const auto& [line, words] : forms) {
-        INFO(line);
+        const std::string& shown = line;
+        INFO(shown);
         CHECK(assemble_vector_line(line) == words);
         CHECK(disassemble_vector_code(words) == std::vector{line});
     }

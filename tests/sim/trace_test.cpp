@@ -90,7 +90,8 @@ struct TraceFile {
                 apart = apart && slice.from >= free_at && slice.to > slice.from;
                 free_at = slice.to;
             }
-            CHECK_MESSAGE(apart, doctest::String(track.c_str()));
+            const doctest::String name(track.c_str());
+            CHECK_MESSAGE(apart, name);
         }
     }
 };

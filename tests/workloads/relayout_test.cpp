@@ -12,7 +12,7 @@ std::string routes_of(const std::string& machine, const std::string& flags) {
     const Json routes = compile_summary(machine, "relayout", flags)["relayouts"].at(0)["routes"];
     std::vector<std::string> prices;
     for (std::size_t i = 0; i < routes.items().size(); ++i) {
-        const Json route = routes.at(i);
+        const Json& route = routes.at(i);
         prices.push_back(fmt::format("{}={:g}{}", route["route"].text(),
                                      route["credits_per_byte"].real(),
                                      route["taken"].text() == "true" ? "*" : ""));

@@ -51,9 +51,9 @@ void choose_mesh_buffers(Plan& plan, Operand input) {
     plan.buffers[input] = {alone ? 1 : 2, pitch};
     const bool spans_banks = alone && packing.repeats.empty() && bank % plan.swept(input) == 0;
     const Count room = spans_banks ? bank * cluster.l1_banks : alone ? bank : pitch;
-    const Count swept = std::ranges::max({schedule.trips(Runner::sweep, Role::row),
-                                          schedule.trips(Runner::sweep, Role::column),
-                                          schedule.trips(Runner::sweep, Role::sum)});
+    const Count swept = std::max({schedule.trips(Runner::sweep, Role::row),
+                                  schedule.trips(Runner::sweep, Role::column),
+                                  schedule.trips(Runner::sweep, Role::sum)});
     if (packing.tile_blocks > room) {
         refuse(
             "{}a tile of {} takes {} entries of L1, and there is room for {}{}; move a factor of "

@@ -99,7 +99,7 @@ void add_relayout_stages(Compilation& compilation, const std::string& tensor,
                          const std::vector<Grid>& stages) {
     for (std::size_t i = 0; i < stages.size(); ++i) {
         const std::string number = stages.size() > 1 ? fmt::format(".{}", i + 1) : "";
-        compilation.add_stage(stages[i], "move." + tensor + number);
+        compilation.add_stage(stages[i], fmt::format("move.{}{}", tensor, number));
     }
 }
 

@@ -103,7 +103,7 @@ bool Folder::has_plan() const {
 
 Plan Folder::plan() const {
     if (!has_plan()) refuse("{}: holds no sweep; name the folder that -o named", name_);
-    const std::string file = path(kPlanFile);
+    std::string file = path(kPlanFile);
     const Json json = Json::parse(read_text(file), file);
     return refusing_at([&] { return file; }, [&] { return plan_from_json(json); });
 }
