@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <map>
 
 #include "isa/base/text.hpp"
 
@@ -45,9 +46,37 @@ void weigh(DivergenceTerm& term, Count units, Count repeats, const std::string& 
     if (term.cause == Cause::latency || term.cause == Cause::bandwidth) term.resource = resource;
 }
 
-void add_stage_terms(std::vector<DivergenceTerm>& terms, Count index, const Stage& stage,
+std::string_view kind_of(const Instruction& instruction) {
+    const Operation& operation = instruction.operation;
+    return std::holds_alternative<Fill>(operation)    ? "fills"
+           : std::holds_alternative<Gemm>(operation)  ? "sweeps"
+           : std::holds_alternative<Drain>(operation) ? "drains"
+                                                      : "vector runs";
+}
+
+/// The sum of the terms of one kind of instruction.
+DivergenceTerm summed(const std::vector<DivergenceTerm>& parts) {
+    DivergenceTerm sum{parts.front().stage};
+    for (const DivergenceTerm& part : parts) {
+        sum.simulated.add(part.simulated);
+        sum.predicted.add(part.predicted);
+        sum.cycles += part.cycles;
+    }
+    const auto contributes_less = [&](const auto& a, const auto& b) {
+        return a.cycles * sum.cycles < b.cycles * sum.cycles;
+    };
+    sum.instruction = std::max_element(parts.begin(), parts.end(), contributes_less)->instruction;
+    return sum;
+}
+
+void add_stage_terms(Divergence& divergence, Count index, const Stage& stage,
                      const StageFigures& simulated, const StageFigures& predicted) {
     const std::string resource = resource_behind(simulated, predicted);
+    std::map<std::pair<UnitKind, std::string_view>, std::vector<DivergenceTerm>> kinds;
+    const auto active = [&](UnitKind kind) {
+        return kind == UnitKind::cluster ? simulated.active_clusters
+                                         : simulated.active_vector_cores;
+    };
     DivergenceTerm rest{index, DivergenceTerm::kNoInstruction, simulated.by_cause,
                         predicted.by_cause};
     for_each_instruction(stage, [&](const Instruction& instruction) {
@@ -55,28 +84,24 @@ void add_stage_terms(std::vector<DivergenceTerm>& terms, Count index, const Stag
                             predicted.instructions[instruction.id].cycles};
         rest.simulated.add(term.simulated, -1);
         rest.predicted.add(term.predicted, -1);
-        const Count in_grid = instruction.unit() == UnitKind::cluster
-                                  ? simulated.active_clusters
-                                  : simulated.active_vector_cores;
-        weigh(term, std::holds_alternative<Grid>(stage.work) ? in_grid : 1, stage.repeats,
-              resource);
-        terms.push_back(std::move(term));
+        weigh(term, active(instruction.unit()), stage.repeats, resource);
+        kinds[{instruction.unit(), kind_of(instruction)}].push_back(term);
+        divergence.instructions.push_back(std::move(term));
     });
+    for (const auto& [kind, parts] : kinds) {
+        weigh(divergence.terms.emplace_back(summed(parts)), active(kind.first), stage.repeats,
+              resource);
+    }
     // Idle units only mirror the length of the stage.
     rest.simulated[Cause::idle] = rest.predicted[Cause::idle] = {};
     weigh(rest, simulated.active_clusters + simulated.active_vector_cores, stage.repeats, resource);
-    terms.push_back(std::move(rest));
+    divergence.terms.push_back(std::move(rest));
 }
 
-std::string subject_of(const DivergenceTerm& term, const Stage& stage) {
-    std::string subject = "units";
+std::string_view subject_of(const DivergenceTerm& term, const Stage& stage) {
+    std::string_view subject = "units";
     for_each_instruction(stage, [&](const Instruction& instruction) {
-        if (instruction.id != term.instruction) return;
-        const Operation& operation = instruction.operation;
-        subject = std::holds_alternative<Fill>(operation)    ? "fills"
-                  : std::holds_alternative<Gemm>(operation)  ? "sweeps"
-                  : std::holds_alternative<Drain>(operation) ? "drains"
-                                                             : "vector runs";
+        if (instruction.id == term.instruction) subject = kind_of(instruction);
     });
     return subject;
 }
@@ -112,8 +137,7 @@ Divergence diverge(const Figures& simulated, const Figures& predicted, const Pro
                    const Machine& machine) {
     Divergence divergence{percent_off(predicted.cycles.real(), simulated.cycles.real())};
     for (Count i = 0; i < std::ssize(simulated.stages); ++i) {
-        add_stage_terms(divergence.terms, i, program.stages[i], simulated.stages[i],
-                        predicted.stages[i]);
+        add_stage_terms(divergence, i, program.stages[i], simulated.stages[i], predicted.stages[i]);
     }
     std::stable_sort(
         divergence.terms.begin(), divergence.terms.end(),

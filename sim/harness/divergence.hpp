@@ -12,11 +12,13 @@ namespace tpusim {
 /// How far `value` is from `reference`, in percent of that; positive where it is larger.
 double percent_off(double value, double reference);
 
-/// One instruction of a stage's text, or the time of its units that no instruction is charged with.
+/// One instruction of a stage's text, all those of one kind, or the time of a stage's units that no
+/// instruction is charged with.
 struct DivergenceTerm {
     static constexpr int kNoInstruction = -1;
 
     Count stage = 0;
+    /// For a whole kind, the one that contributes most.
     int instruction = kNoInstruction;
     /// Summed over units, for one run of the stage.
     ByCause simulated;
@@ -40,8 +42,11 @@ struct CountDivergence {
 struct Divergence {
     /// Of the predicted cycles, against the simulated.
     double percent = 0;
-    /// Largest first.
+    /// One for each kind of instruction in each stage, largest first. Which of two fills an array
+    /// waits for is often a matter of a cycle, so single instructions' terms can cancel.
     std::vector<DivergenceTerm> terms;
+    /// One for each instruction, in the order of the text.
+    std::vector<DivergenceTerm> instructions;
     /// Those that differ.
     std::vector<CountDivergence> counts;
 

@@ -67,6 +67,11 @@ Json divergence_json(const Findings& findings, bool full) {
     json.set("percent", divergence.percent).set("cycles", predicted.cycles - simulated.cycles);
     json.set("counts_agree", divergence.counts_agree()).set("counts", std::move(counts));
     json.set("stages", std::move(stages)).set("terms", std::move(terms));
+    if (!full) return json;
+    Json instructions = Json::array();
+    for (const DivergenceTerm& term : divergence.instructions)
+        instructions.push(term_json(term, findings.program));
+    json.set("instructions", std::move(instructions));
     return json;
 }
 

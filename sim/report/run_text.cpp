@@ -109,7 +109,7 @@ TableRows use_rows(const Findings& findings) {
                      size_text(counters.gmem_read_bytes), size_text(counters.gmem_write_bytes))}};
     rows.push_back({"energy", energy_summary(findings.best(), findings.machine)});
     if (const std::string repeated = repeated_traffic(findings); !repeated.empty()) {
-        rows.push_back({"repeats", repeated});
+        rows.push_back({"repeated", repeated});
     }
     if (findings.simulation && findings.simulation->check) {
         const ValueCheck& check = *findings.simulation->check;

@@ -133,6 +133,23 @@ TEST_CASE("divergence: the largest term comes first, with its instruction and it
     CHECK(!divergence.counts_agree());
 }
 
+TEST_CASE("divergence: a wait that the models charge to different fills is no term") {
+    const Program program = assemble("grid g { fill side=a; fill side=b }", "p");
+    const auto figures = [](int charged) {
+        StageFigures stage{.cycles = 500_cy, .active_clusters = 1};
+        stage.instructions.resize(2);
+        stage.instructions[charged].cycles[Cause::latency] = stage.by_cause[Cause::latency] =
+            500_cy;
+        Figures made;
+        made.add(stage, 1);
+        return made;
+    };
+    const Divergence divergence = diverge(figures(0), figures(1), program, load_machine("h200"));
+    CHECK(divergence.terms.front().cycles == 0);
+    CHECK(divergence.instructions[0].cycles == 500);
+    CHECK(divergence.instructions[1].cycles == -500);
+}
+
 TEST_CASE("divergence: a suite has a mean, a worst error, a bias and a rank correlation") {
     const SuiteSummary summary = summarise(
         {{"a", 100_cy, 110_cy}, {"b", 200_cy, 260_cy}, {"c", 300_cy, 240_cy}, {.failure = "bad"}});
