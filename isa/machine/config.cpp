@@ -26,10 +26,6 @@ const BundledFile* find_bundled(std::string_view written) {
     return nullptr;
 }
 
-Yaml parse_bundled(const BundledFile& file) {
-    return Yaml::parse(file.text, fmt::format("{}.yaml", file.name));
-}
-
 const Yaml& dram_preset(std::string_view name) {
     // One for each thread, as a compiler may load machines on several.
     thread_local std::map<std::string, Yaml> parsed;

@@ -149,7 +149,7 @@ TEST_CASE("sweep: --compile-once keeps the program of the unvaried machine") {
     CHECK(points.at(1)["status"].text() == "failed");
 }
 
-TEST_CASE("sweep: --rank-by and --cycle-limit") {
+TEST_CASE("sweep: --rank-by and --max-cycles") {
     const auto simulated_status = [](const std::string& flag) {
         const Json points =
             cli_json(small_gemm_sweep({"--vary=clock=100,900MHz", "--simulate=1", flag}))["points"];
@@ -157,7 +157,7 @@ TEST_CASE("sweep: --rank-by and --cycle-limit") {
     };
     CHECK(simulated_status("--rank-by=time_ns") == "predicted simulated");
     CHECK(simulated_status("--rank-by=cycles") == "simulated predicted");
-    CHECK(simulated_status("--cycle-limit=10") == "predicted failed");
+    CHECK(simulated_status("--max-cycles=10") == "predicted failed");
     CHECK(contains(cli_error(small_gemm_sweep({"--vary=compile.tile=4096x4096,8192x8192"})),
                    "every point failed"));
 }

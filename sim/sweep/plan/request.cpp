@@ -75,7 +75,7 @@ public:
 
     void read_file(const Yaml& file) {
         file.allow_only({"version", "config", "program", "set", "dims", "options", "compile",
-                         "vary", "simulate", "rank_by", "compile_once", "cycle_limit"});
+                         "vary", "simulate", "rank_by", "compile_once", "max_cycles"});
         if (const Yaml* version = file.find("version");
             version != nullptr && version->integer("version") != kSweepFormatVersion) {
             refuse("{}: this tpusim reads sweep files of version {}", version->place,
@@ -125,7 +125,7 @@ public:
             vary(parse_axis(name, list));
         });
         plan_.compile_once = plan_.compile_once || arguments.has("compile-once");
-        if (const auto limit = arguments.integer("cycle-limit", 1, kLongestRun)) {
+        if (const auto limit = arguments.integer("max-cycles", 1, kLongestRun)) {
             plan_.cycle_limit = Cycles(*limit);
         }
     }
@@ -190,9 +190,9 @@ private:
         if (const Yaml* once = file.find("compile_once")) {
             plan_.compile_once = once->boolean("compile_once");
         }
-        if (const Yaml* limit = file.find("cycle_limit")) {
-            plan_.cycle_limit = Cycles(std::min(limit->integer("cycle_limit"), kLongestRun));
-            if (plan_.cycle_limit < 1_cy) refuse("{}: cycle_limit must be 1 or more", limit->place);
+        if (const Yaml* limit = file.find("max_cycles")) {
+            plan_.cycle_limit = Cycles(std::min(limit->integer("max_cycles"), kLongestRun));
+            if (plan_.cycle_limit < 1_cy) refuse("{}: max_cycles must be 1 or more", limit->place);
         }
     }
 
@@ -253,7 +253,7 @@ std::vector<Option> point_flags() {
         }
     }
     flags.push_back({"compile-once", "", "compile for the unvaried machine, not for each point's"});
-    flags.push_back({"cycle-limit", "N", "fail a simulation that passes this many cycles"});
+    flags.push_back({"max-cycles", "N", "fail a simulation that passes this many cycles"});
     return with_machine_options(flags);
 }
 
