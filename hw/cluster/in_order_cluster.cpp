@@ -163,6 +163,7 @@ void InOrderCluster::take_response(Cycles now) {
     const Count entry = current_.l1(fill.side) + entries_received_;
     write_entry(fill.side, entry, now);
     if (datapath_) datapath_->store(fill.side, entry, fabric_.entries.take(flit.data));
+    count_l1_write(context_.figures.counters, fill.side, context_.machine.entry_elements());
     context_.figures.counters.l1_fill_bytes += mx7_packed_bytes;
     if (++entries_received_ < fill.entries) return;
     fabric_.finish_read(flit.record);
@@ -172,7 +173,6 @@ void InOrderCluster::take_response(Cycles now) {
 }
 
 void InOrderCluster::write_entry(Side side, Count entry, Cycles now) {
-    count_l1_write(context_.figures.counters, side, context_.machine.entry_elements());
     const Issued* sweep = array_.reader_of(side, entry, now + 1_cy);
     if (sweep == nullptr) return;
     const std::string writer =

@@ -4,6 +4,7 @@
 
 #include <utility>
 
+#include "hw/cluster/sweep_counts.hpp"
 #include "isa/base/text.hpp"
 
 namespace tpusim {
@@ -107,8 +108,12 @@ void TransferReceiver::take_word(const Flit& flit, Cycles now) {
     } else if (datapath_ != nullptr) {
         datapath_->receive(buffer, offset, fabric_.words.take(flit.data));
     }
-    if (buffer != Buffer::accumulator && offset % mx7_packed_words == mx7_packed_words - 1) {
-        on_entry_(buffer == Buffer::l1_a ? Side::a : Side::b, offset / mx7_packed_words, now);
+    if (buffer != Buffer::accumulator) {
+        const Side side = buffer == Buffer::l1_a ? Side::a : Side::b;
+        count_l1_write(fabric_.context.figures.counters, side,
+                       fabric_.context.machine.entry_elements() / mx7_packed_words);
+        if (offset % mx7_packed_words == mx7_packed_words - 1)
+            on_entry_(side, offset / mx7_packed_words, now);
     }
     if (--burst_->words > 0) return;
     if (burst_->signal) {

@@ -28,6 +28,9 @@ Program parse_any_format(std::string bytes, const std::string& path, const Machi
     if (text.find('\0') != std::string::npos) {
         refuse("{}: is no program; give a prog.bin, assembly text or a KohakuTPU bundle", path);
     }
+    if (text.starts_with("stages:") || text.find("\nstages:") != std::string::npos) {
+        refuse("{}: is a workload, not a program; make one of it with 'tpusim compile'", path);
+    }
     return assemble(text, path);
 }
 

@@ -43,7 +43,11 @@ std::vector<Coord> chosen_units(const Grid& grid, const Layout& layout, Cell kin
 
 Count available_seats(const Grid& grid, const Machine& machine, Placement& placement) {
     if (!machine.is_mesh()) {
-        if (!grid.on.empty()) refuse("only a mesh has units with coordinates; use units=N instead");
+        if (!grid.on.empty())
+            refuse(
+                "only a mesh has units with coordinates; use units=N instead, or compile it again "
+                "for {}",
+                machine.name);
         return machine.crossbar.clusters;
     }
     if (placement.uses_vector_cores) {

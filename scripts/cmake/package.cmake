@@ -5,7 +5,7 @@ include(CMakePackageConfigHelpers)
 install(TARGETS tpusim)
 install(DIRECTORY configs DESTINATION ${CMAKE_INSTALL_DATADIR}/tpusim)
 install(DIRECTORY docs DESTINATION ${CMAKE_INSTALL_DOCDIR})
-install(FILES README.md DESTINATION ${CMAKE_INSTALL_DOCDIR} OPTIONAL)
+install(FILES README.md LICENSE DESTINATION ${CMAKE_INSTALL_DOCDIR} OPTIONAL)
 install(FILES LICENSE DESTINATION ${CMAKE_INSTALL_DOCDIR} RENAME copyright)
 
 # An installed header is a promise, so each is named here. docs/library.md says what they are for.

@@ -59,7 +59,7 @@ std::string remark(const FittedConstant& constant) {
         case Finding::no_effect: return "left alone: no row depends on it";
         case Finding::confounded:
             return "left alone: the rows cannot tell it from " + constant.rival;
-        case Finding::too_uncertain: return "left alone: the rows hardly depend on it";
+        case Finding::too_uncertain: return "left alone: the rows are too few or too scattered";
     }
     return spread;
 }

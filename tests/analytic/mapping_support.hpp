@@ -11,7 +11,9 @@
 namespace tpusim::test {
 
 inline std::string mapping_file(const std::string& name) {
-    return source_path("tests/data/mapping/" + name + ".yaml");
+    const bool reference = name.starts_with("timeloop/");
+    return source_path((reference ? "tests/data/mapping/" : "docs/examples/mapping/") + name +
+                       ".yaml");
 }
 
 /// `text` with its first `old` changed; there must be one.

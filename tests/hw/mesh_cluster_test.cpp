@@ -148,6 +148,13 @@ TEST_CASE("mesh: a grid runs in waves, and idle units show") {
     CHECK(figures["units"].at(2)["by_cause"]["idle"].integer() == figures["cycles"].integer());
 }
 
+TEST_CASE("mesh: both models count a transfer of part of an entry by its words") {
+    const Json report = two_clusters().report(
+        "round r { kick (1,1) { drain subtiles=5 to=send(unit=(2,1)) }; barrier }");
+    CHECK(report["simulated"]["l1_a_fills"].integer() == 5 * 32);
+    CHECK(report["divergence"]["counts_agree"].text() == "true");
+}
+
 TEST_CASE("mesh: a shared fill is read once, and reaches every seat") {
     const Json report = two_clusters().report(R"(
         write address=0 data=fp16(1 * 128)

@@ -8,6 +8,16 @@ TEST_CASE("docs: the reference pages are current; scripts/update-docs rewrites t
     CHECK((cli({"figures"}).out == read_text(source_path("docs/figures.md"))));
 }
 
+TEST_CASE("docs: the first sample of assembly text runs, and gives what it expects") {
+    const std::string page = read_text(source_path("docs/programs.md"));
+    const std::size_t start = page.find("```\n") + 4;
+    const Scratch scratch;
+    const Json report =
+        cli_json({"--config", "kohakutpu",
+                  scratch.write("p.s", page.substr(start, page.find("```", start) - start))});
+    CHECK(report["check"]["values"].integer() == 1024);
+}
+
 TEST_CASE("docs: every field of a run's report is defined") {
     const Scratch scratch;
     const std::string page = cli({"figures"}).out;

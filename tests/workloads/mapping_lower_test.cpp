@@ -6,7 +6,7 @@ namespace tpusim::test {
 namespace {
 
 std::string sample(const std::string& name) {
-    return source_path("workloads/mapping/samples/" + name + ".yaml");
+    return source_path("docs/examples/mapping/" + name + ".yaml");
 }
 
 /// A file with a GEMM of these bounds on lines 1 to 8, and `entries` from line 10 on.
@@ -162,7 +162,7 @@ TEST_CASE("what a machine cannot do is refused with the line and a fix") {
 }
 
 TEST_CASE("the flags that compile a mapping need a machine, and a machine needs no architecture") {
-    const std::string own = source_path("tests/data/mapping/conv1d.yaml");
+    const std::string own = source_path("docs/examples/mapping/conv1d.yaml");
     CHECK(contains(cli_error({"map", own, "--simulate"}), "add --config"));
     CHECK(contains(cli_error({"map", "--config", "h200", own}), "leave one of them out"));
 }

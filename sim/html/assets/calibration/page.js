@@ -1,6 +1,6 @@
 const FINDINGS = {
   fitted: "fitted", at_bound: "fitted, at its bound", one_sided: "bounded on one side only",
-  no_effect: "left alone: no row depends on it", too_uncertain: "left alone: the rows hardly depend on it",
+  no_effect: "left alone: no row depends on it", too_uncertain: "left alone: the rows are too few or too scattered",
 };
 
 function constantsCard(constants) {
