@@ -44,6 +44,7 @@ TEST_CASE("every command is listed, and its --help ends with an example that it 
 TEST_CASE("a mistyped command or flag gives status 2 and a suggestion") {
     for (const Command& command : all_commands()) {
         CHECK(contains(cli_error({command.name + "x"}), "did you mean " + command.name + "?"));
+        if (command.options.empty()) continue;
         const std::string& option = command.options.front().name;
         const std::string flag = "--" + option.substr(0, option.find(','));
         CHECK(contains(cli_error({command.name, flag + "x"}), "did you mean " + flag + "?"));
