@@ -38,6 +38,7 @@ vector:
   stride_bits: 40                 # a tensor map's strides
   lanes: 128                      # CUDA programming guide: fp32 results a cycle and SM
   transcendental_lanes: 16        # the same table
+  conversion_lanes: 64            # estimate: conversions run at half the fp32 rate
   latency: 4 cycles               # the guide's figure for dependent arithmetic
   fetch_cycles: 1 cycles
   beat_words: 8                   # a choice: a 16-bit element a lane and cycle

@@ -59,6 +59,8 @@ struct CacheModel::Stream {
     double missed_again = 0;
     /// The dirty bytes that its misses push out.
     ByPhase<double> pushed{};
+    /// What an L2 that writes through passes on: every write, in whole beats.
+    double passed_on = 0;
 
     [[nodiscard]] double missed_in(std::size_t phase) const {
         return missed[phase] + missed_again * running[phase];
@@ -114,6 +116,7 @@ AccessUse CacheModel::Stream::use() const {
             i == 0 ? leading_first / running[0] : leading_later / (1 - running[0]);
         const double sharers = std::max(1.0, (1 - repeated) / std::max(leading, reuse.first));
         const auto misses = [&](double bytes, double share) -> Misses {
+            if (passed_on > 0) return {.written_back = passed_on / delivered, .sharers = sharers};
             if (bytes <= 0) return {.sharers = sharers};
             const double lost = bytes / (delivered * running[i] * share);
             const double fetched = writes ? 0 : lost;
@@ -159,7 +162,9 @@ std::vector<CacheModel::Stream> CacheModel::streams_of(const Survey& survey,
             stream.fresh = (beats - shared_with(stream.beats, present.touched)) * reached;
             present.space += stream.fresh * stream.spread;
             present.touched.push_back(stream.beats);
-            if (access.writes) {
+            if (access.writes && machine_.l2.write_through) {
+                stream.passed_on = stream.delivered * beats / named;
+            } else if (access.writes) {
                 present.dirty += (beats - shared_with(stream.beats, present.written)) * reached;
                 present.written.push_back(stream.beats);
             }
@@ -269,7 +274,7 @@ CacheUse CacheModel::next(const Survey& survey, const ByPhase<Phase>& phases) {
     price_reuse(streams, real(survey.grid->instances()) / real(survey.placement.seats));
     CacheUse use;
     for (Stream& stream : streams) {
-        if (stream.writes) use.written_back += stream.all_missed();
+        if (stream.writes && !machine_.l2.write_through) use.written_back += stream.all_missed();
         inherit(stream, present.space);
     }
     use.written_back += evict(std::move(present));
@@ -279,6 +284,7 @@ CacheUse CacheModel::next(const Survey& survey, const ByPhase<Phase>& phases) {
     use.accesses.resize(survey.sites.size());
     for (const Stream& stream : streams) {
         use.accesses[stream.site].push_back(stream.use());
+        use.written_back += stream.passed_on;
         if (!stream.writes) use.fetched += stream.all_missed();
     }
     return use;

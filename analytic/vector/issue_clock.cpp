@@ -143,6 +143,10 @@ void IssueClock::overlapped(vec::Word word, Count length, bool writes) {
     Count link = core_->latency.count();
     if (uses_l1_pipe(op)) {
         time_[l1] += l1_cycles(word, length);
+        if (op == Opcode::ld || op == Opcode::st) {
+            const NumberFormat format = word.format().value_or(NumberFormat::fp16);
+            time_[lanes] += core_->conversion_cycles(length, format).count();
+        }
     } else if (vec::is_arithmetic(op)) {
         time_[vec::is_transcendental(op) ? transcendental : lanes] += lane_beats(word, length);
     } else if (is_lane_reduction(word)) {

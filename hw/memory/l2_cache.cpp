@@ -65,7 +65,11 @@ void L2Cache::look_up(Packet& packet, Cycles now) {
     if (packet.write) {
         counters.l2_write_bytes += packet.size.count();
         context_.meter.memory_stores(packet.size);
-        line.dirty |= beats;
+        if (shape_.write_through) {
+            ready = std::max(ready, write_out(line_number, beats, now));
+        } else {
+            line.dirty |= beats;
+        }
     } else {
         counters.l2_read_bytes += packet.size.count();
         context_.meter.memory_delivers(packet.size * packet.receivers);
@@ -94,11 +98,7 @@ L2Cache::Line& L2Cache::claim(Count line, Count set, Cycles now, Cycles& room_at
                              [](const Line& a, const Line& b) { return a.last_use < b.last_use; }) -
             ways;
         const Line victim = std::exchange(ways[way], {});
-        if (victim.dirty != 0) {
-            // The data leaves for the channel's queue a latency ahead of being stored.
-            const Cycles stored = access_dram(tags[way], victim.dirty, true, now);
-            room_at = stored - context_.machine.gmem.latency;
-        }
+        if (victim.dirty != 0) room_at = write_out(tags[way], victim.dirty, now);
         if (victim.last_use == 0 && shape_.warm) ways[way].valid = ~Beats{0};
         tags[way] = line;
     }
@@ -111,6 +111,11 @@ L2Cache::Beats L2Cache::beats_of(const Packet& packet) const {
     const Count first = offset >> beat_shift_;
     const Count last = (offset + packet.size.count() - 1) >> beat_shift_;
     return ~Beats{0} >> (63 - (last - first)) << first;
+}
+
+// The data leaves for the channel's queue a latency ahead of being stored.
+Cycles L2Cache::write_out(Count line, Beats beats, Cycles at) {
+    return access_dram(line, beats, true, at) - context_.machine.gmem.latency;
 }
 
 Cycles L2Cache::access_dram(Count line, Beats beats, bool write, Cycles at) {

@@ -8,7 +8,7 @@
 
 namespace tpusim {
 
-/// A sliced, set-associative, write-back cache in front of the DRAM channels. A line is valid and
+/// A sliced, set-associative cache in front of the DRAM channels. A line is valid and
 /// dirty beat by beat, so a write fetches nothing. It holds tags only: values stay in one memory.
 class L2Cache : public Module {
 public:
@@ -42,6 +42,8 @@ private:
     /// Finds or allocates the line. `room_at` is when its way's old contents have left.
     Line& claim(Count line, Count set, Cycles now, Cycles& room_at);
     [[nodiscard]] Beats beats_of(const Packet& packet) const;
+    /// Returns when the beats have left the L2.
+    Cycles write_out(Count line, Beats beats, Cycles at);
     Cycles access_dram(Count line, Beats beats, bool write, Cycles at);
 
     Context& context_;

@@ -206,7 +206,7 @@ Engine::Outcome Engine::move() {
         words = 1;
         computed_.set(word_.destination());
     }
-    const Cycles busy = issue_->move(word_, words);
+    const Cycles busy = issue_->move(word_, words, length_);
     if (op == Opcode::ld) loaded_words_ += words;
     if (op == Opcode::st) stored_words_ += words;
 

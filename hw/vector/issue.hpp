@@ -19,7 +19,7 @@ public:
     virtual void reduction(Word word, Count length) = 0;
     /// A load, store, conversion, broadcast or shuffle of `words` words or chunks. Returns its
     /// cycles in the L1 pipe.
-    virtual Cycles move(Word word, Count words) = 0;
+    virtual Cycles move(Word word, Count words, Count length) = 0;
     /// Any other instruction. For a fill, drain, barrier or halt it stops where the instruction
     /// starts to depend on the world outside the core.
     virtual void control(Word word) = 0;

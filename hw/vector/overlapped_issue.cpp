@@ -53,12 +53,15 @@ public:
         scalars_[word.destination()] = finish(start + pass, 2 * kTreeLevels);
     }
 
-    Cycles move(Word word, Count words) override {
+    Cycles move(Word word, Count words, Count length) override {
         fetch();
         const Opcode op = word.opcode();
         const Cycles busy = (op == Opcode::ld ? config_.load_cycles : config_.store_cycles) *
                             ceil_div(words, config_.beat_words);
         l1_ += busy;
+        if (op == Opcode::ld || op == Opcode::st) {
+            lanes_ += config_.conversion_cycles(length, word.format().value_or(NumberFormat::fp16));
+        }
         const bool from_scalar = op == Opcode::bcast && word.operand(0).source == Source::scalar;
         Cycles start = segment_start_;
         if (op != Opcode::ld) {

@@ -38,7 +38,7 @@ public:
         stall_until(feed(1) + kRegisterStages + config_.latency * kTreeLevels);
     }
 
-    Cycles move(Word word, Count words) override {
+    Cycles move(Word word, Count words, Count /*length*/) override {
         fetch_when_empty();
         Cycles beat = word.opcode() == Opcode::ld ? config_.load_cycles : config_.store_cycles;
         if (word.opcode() == Opcode::st && word.format() == NumberFormat::fp32) {

@@ -4,6 +4,11 @@
 
 namespace tpusim {
 
+Cycles Machine::Vector::conversion_cycles(Count elements, NumberFormat format) const {
+    if (conversion_lanes == 0 || format == NumberFormat::fp32) return {};
+    return Cycles(ceil_div(elements, conversion_lanes));
+}
+
 Count Machine::cluster_count() const {
     return is_mesh() ? std::ssize(layout.cells_of(Cell::cluster)) : crossbar.clusters;
 }

@@ -87,12 +87,16 @@ struct Machine {
         Count stride_bits = 0;
         Count lanes = 0;
         Count transcendental_lanes = 0;
+        Count conversion_lanes = 0;
         Cycles latency;
         Cycles fetch_cycles;
         Count beat_words = 0;
         Cycles load_cycles;
         Cycles store_cycles;
         Cycles walk_cycles;
+
+        /// How long an overlapped load or store keeps the lanes from arithmetic.
+        [[nodiscard]] Cycles conversion_cycles(Count elements, NumberFormat format) const;
     } vector;
 
     struct Port {
@@ -115,6 +119,7 @@ struct Machine {
         Cycles latency;
         double bandwidth = 0;
         bool warm = false;
+        bool write_through = false;
     } l2;
 
     struct Gmem {

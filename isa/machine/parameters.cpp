@@ -168,6 +168,8 @@ Table memory_parameters() {
                {kCrossbar, "4096 B/cycle", "Reads and writes of all the slices together."}),
         flag("l2.warm", TPUSIM_FIELD(l2.warm),
              {kCrossbar, "false", "Start with the first lines that the program touches resident, as many as fit."}),
+        flag("l2.write_through", TPUSIM_FIELD(l2.write_through),
+             {kCrossbar, "false", "Pass each write on to the DRAM at once, and keep a clean copy."}),
         custom("gmem.model", store_gmem_model, {kAny, "ideal", "ideal (a fixed latency) or banked (rows, banks and refresh)."}),
         number("gmem.size", TPUSIM_FIELD(gmem.size), bytes(1024, 0x1p39), {kAny, "16 GiB", "Addresses from 0 up to this exist."}),
         number("gmem.latency", TPUSIM_FIELD(gmem.latency), cycles(1, 1e6),

@@ -52,6 +52,8 @@ std::vector<Parameter> vector_parameters() {
                {kAny, "16", "Arithmetic results a cycle."}),
         number("vector.transcendental_lanes", TPUSIM_FIELD(vector.transcendental_lanes), count(1, 65536),
                {kAny, "16", "Results a cycle of exp2, log2, inv and rsqrt."}),
+        number("vector.conversion_lanes", TPUSIM_FIELD(vector.conversion_lanes), count(0, 65536),
+               {kAny, "0", "Elements a cycle that the lanes convert for an overlapped load or store that is not fp32; 0 takes no lane time."}),
         number("vector.latency", TPUSIM_FIELD(vector.latency), cycles(1, 1000),
                {kAny, "15 cycles", "Time through one lane."}),
         number("vector.fetch_cycles", TPUSIM_FIELD(vector.fetch_cycles), cycles(1, 1000),

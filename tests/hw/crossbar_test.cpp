@@ -92,6 +92,27 @@ TEST_CASE("crossbar: the L2 keeps what fits, and writes back once") {
                     "gmem_write_bytes") == 4 << 20);
 }
 
+TEST_CASE("crossbar: an L2 that writes through pays the DRAM for each write, in both models") {
+    const Bench absorbing = plain_crossbar().with("gmem.bandwidth=8B/cycle");
+    const Bench through = absorbing.with("l2.write_through=true");
+    const std::string rewriting = "grid w { for i < 100 { drain subtiles=8 format=bf16 } }\n";
+    const Count bytes = 100 * Count{4096};
+    const Json absorbed = absorbing.report(rewriting);
+    const Json passed = through.report(rewriting);
+    const Json reread = through.report(rewriting + "grid r { fill entries=8 format=bf16 }");
+    const std::string streaming_out =
+        "grid w { for i < 100 { drain subtiles=8 format=bf16 to=4096*i } }";
+    for (const char* model : {"simulated", "analytic"}) {
+        CAPTURE(model);
+        CHECK(absorbed[model]["gmem_write_bytes"].integer() == 4096);
+        CHECK(passed[model]["gmem_write_bytes"].integer() == bytes);
+        CHECK(reread[model]["gmem_read_bytes"].integer() == 0);
+        CHECK(absorbing.report(streaming_out)[model]["cycles"].integer() < bytes / 8 * 3 / 4);
+        CHECK(through.report(streaming_out)[model]["cycles"].real() ==
+              doctest::Approx(bytes / 8.0).epsilon(0.05));
+    }
+}
+
 TEST_CASE("crossbar: a shared fill asks the L2 once") {
     const auto program = [](Count share) {
         return fmt::format("grid g (i=4) {{ fill entries=32 format=bf16 share={} }}", share);

@@ -1,3 +1,4 @@
+#include "analytic/vector/issue_clock.hpp"
 #include "hw/vector/engine.hpp"
 #include "isa/base/text.hpp"
 #include "isa/machine/config.hpp"
@@ -94,6 +95,24 @@ TEST_CASE("overlapped issue: a segment takes its busiest pipe, its fetches or it
     const std::string short_vectors = "vseti s0, 128; vsetvl s0;";
     CHECK(cycles(short_vectors + looped(100, "vadd v2, v0, v0", 1)) == 105);
     CHECK(cycles(short_vectors + looped(100, "vadd v2, v2, v0", 1)) == 400);
+}
+
+TEST_CASE("overlapped issue: a load or store that converts takes the lanes, in both models") {
+    const auto cycles = [](const std::string& lanes, const std::string& code) {
+        const Machine machine = load_machine("h200", {"vector.conversion_lanes=" + lanes});
+        IssueClock clock(machine.vector);
+        for (const std::string_view line : split(code, ';')) {
+            const Word word(assemble_vector_line(line).front());
+            clock.compute({&word, 1}, machine.vector.max_length);
+        }
+        const Count simulated = time_run(machine, code).cycles;
+        CHECK(clock.close(SegmentEnd::halt, {}).compute.count() == simulated);
+        return simulated;
+    };
+    const std::string narrow = "vld.bf16 v0, d0; vadd v1, v0, v0; vst.bf16 v1, d0";
+    CHECK(cycles("0", narrow) == 16 + 16 + 4);
+    CHECK(cycles("64", narrow) == 32 + 16 + 32 + 4);
+    CHECK(cycles("1", "vld.fp32 v0, d0") == 32 + 4);
 }
 
 }  // namespace
