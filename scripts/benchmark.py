@@ -122,9 +122,13 @@ def sweeps(bench: Bench) -> None:
     common = ("sweep", "--config", "h200", program, "--vary")
     run = bench.once(*common, "gmem.latency=101..200cycles", "--vary", "l2.latency=101..200cycles")
     print(f"10,000 analytic points: {run.wall_s:.2f} s")
-    simulated = (*common, "gmem.latency=101..400cycles", "--simulate", "all", "--jobs")
-    one, two = (bench.once(*simulated, jobs).wall_s for jobs in (1, 2))
-    print(f"300 simulated points: {one:.2f} s on one core, {one / two:.2f} times as fast on two")
+    program, _ = bench.compile("kohakutpu", "gemm", m=512, n=512, k=512)
+    simulated = ["sweep", "--config", "kohakutpu", program, "--simulate", "all"]
+    simulated += ["--vary", "gmem.latency=1..120cycles", "--jobs"]
+    # Turn about, and the best of five, since other load on a shared host comes and goes.
+    walls = [[bench.once(*simulated, jobs).wall_s for jobs in (1, 2)] for _ in range(5)]
+    one, two = (min(column) for column in zip(*walls))
+    print(f"120 simulated points: {one:.2f} s on one core, {one / two:.2f} times as fast on two")
 
 
 def mapping(bench: Bench) -> None:
