@@ -68,7 +68,9 @@ void IssueClock::serial(std::span<const vec::Word> chain, Count length) {
     if (vec::is_arithmetic(op)) {
         serial_arithmetic(chain, length);
     } else if (is_lane_reduction(word)) {
-        time_[now] += lane_beats(word, length) + 8 * core_->latency.count() + 21;
+        // It feeds its beats and one closing beat, and waits out the tree after each.
+        time_[now] += lane_beats(word, length) + 3;
+        stall_until(time_[now] + 8 * core_->latency.count() + 18);
         time_[lanes_empty] = time_[now] + 16;
     } else if (uses_l1_pipe(op)) {
         await_empty_lanes();

@@ -51,6 +51,10 @@ void check_rtl_runs(const std::string& data) {
         if (const Json* check = report.find("check")) CHECK((*check)["max_ulp"].integer() == 0);
         CHECK(report["divergence"]["counts_agree"].text() == "true");
         CHECK(std::abs(report["divergence"]["percent"].real()) < 12);
+        CHECK(report["analytic"]["by_cause"]["working"].real() ==
+              doctest::Approx(report["simulated"]["by_cause"]["working"].real())
+                  .epsilon(0.05)
+                  .scale(2000));
         check_classes_sum(report["simulated"]);
     }
 }
