@@ -1,5 +1,7 @@
 #include "analytic/predict.hpp"
 
+#include <map>
+
 #include "analytic/counts/bracket.hpp"
 #include "analytic/counts/counters.hpp"
 #include "analytic/counts/floor.hpp"
@@ -11,6 +13,40 @@
 #include "analytic/kohakutpu/timing.hpp"
 
 namespace tpusim {
+namespace {
+
+/// A smaller share of the run cannot move its total by much, even if it is off by half.
+constexpr double kShareInDoubt = 0.1;
+
+/// Each regime is described by its longest stage.
+std::vector<ModelWarning> warnings_of_run(const Program& program, const Prediction& prediction) {
+    struct Regime {
+        const ModelWarning* longest = nullptr;
+        double longest_cycles = 0;
+        double cycles = 0;
+    };
+    std::map<std::string_view, Regime> regimes;
+    double total = 0;
+    for (std::size_t i = 0; i < program.stages.size(); ++i) {
+        const double cycles = prediction.figures.stages[i].cycles.real() *
+                              static_cast<double>(program.stages[i].repeats);
+        total += cycles;
+        for (const ModelWarning& warning : prediction.stages[i].warnings) {
+            Regime& regime = regimes[warning.regime];
+            regime.cycles += cycles;
+            if (cycles < regime.longest_cycles) continue;
+            regime.longest = &warning;
+            regime.longest_cycles = cycles;
+        }
+    }
+    std::vector<ModelWarning> warnings;
+    for (const auto& [name, regime] : regimes) {
+        if (regime.cycles >= kShareInDoubt * total) warnings.push_back(*regime.longest);
+    }
+    return warnings;
+}
+
+}  // namespace
 
 Prediction predict(const Program& program, const Machine& machine) {
     Surveyor surveyor(machine);
@@ -54,6 +90,7 @@ Prediction predict(const Program& program, const Machine& machine) {
         prediction.figures.add(std::move(figures), stage.repeats);
     }
     if (in_order) prediction.bracket = bracket.total();
+    prediction.warnings = warnings_of_run(program, prediction);
     return prediction;
 }
 

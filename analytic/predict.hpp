@@ -16,6 +16,14 @@ struct Bracket {
     Cycles high;
 };
 
+/// A stage is in a regime where its predicted time is known to be unreliable.
+struct ModelWarning {
+    /// A short, stable name, such as "l2_drift". docs/model.md lists them.
+    std::string regime;
+    /// What holds of this stage, why the model is weak there, and which way it errs.
+    std::string reason;
+};
+
 /// What only the analytic model says about one run of a stage.
 struct StageVerdict {
     /// What limits it, in words: "memory port (0,1)", "array", "launch".
@@ -23,6 +31,7 @@ struct StageVerdict {
     double ideal_ns = 0;
     /// By Instruction::id: the distinct bytes of memory that it touches.
     std::vector<Bytes> distinct;
+    std::vector<ModelWarning> warnings;
 };
 
 struct Prediction {
@@ -34,10 +43,12 @@ struct Prediction {
     /// The same with every unit, at the datasheet's rates.
     double peak_ideal_ns = 0;
     std::optional<Bracket> bracket;
+    /// One for each regime whose stages take enough of the run to put its total in doubt.
+    std::vector<ModelWarning> warnings;
 };
 
-/// Prices a program in closed form. The time it takes follows the program's text, not its trip
-/// counts. The program must have passed check_program().
+/// Prices a program by following its instructions and multiplying its loops out, so the time this
+/// takes follows the text, not the trip counts. The program must have passed check_program().
 Prediction predict(const Program& program, const Machine& machine);
 
 }  // namespace tpusim

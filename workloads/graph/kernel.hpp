@@ -17,6 +17,10 @@ struct Kernel;
 
 using Dims = std::map<std::string, Count>;
 using Settings = std::map<std::string, std::string>;
+/// Real-valued attributes, such as a norm's epsilon.
+using Reals = std::map<std::string, double>;
+/// Attributes with a whole number for each axis, such as a transpose's permutation.
+using Lists = std::map<std::string, std::vector<Count>>;
 using Shape = std::vector<Count>;
 using TensorId = std::size_t;
 /// A tensor's elements in row-major order.
@@ -34,6 +38,8 @@ struct Call {
     /// By operand name. An optional operand may be absent.
     std::map<std::string, TensorId> inputs;
     TensorId output = 0;
+    Reals reals;
+    Lists lists;
 
     [[nodiscard]] Count dim(const std::string& dim_name) const { return dims.at(dim_name); }
     /// The product of some dims.

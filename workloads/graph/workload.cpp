@@ -174,6 +174,8 @@ TensorId Workload::add_call(const CallRequest& request) {
     Call call{
         kernel,        lone ? kernel->name : request.name,        request.layer, request.repeats,
         binder.dims(), bound_settings(*kernel, request.settings), request.inputs};
+    call.reals = request.reals;
+    call.lists = request.lists;
     for (const OperandDeclaration& operand : kernel->inputs) {
         const auto setting = call.settings.find(operand.name);
         const bool wanted =

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <memory>
 #include <string>
 #include <vector>
 
@@ -13,6 +14,8 @@ struct LogicalTensor {
     Shape shape;
     /// Otherwise the host supplies it.
     bool computed = false;
+    /// Of one that the host supplies, where its reader knows them. Otherwise they are seeded.
+    std::shared_ptr<const Values> values;
 
     [[nodiscard]] Count elements() const;
 };
@@ -38,6 +41,8 @@ struct CallRequest {
     std::string output;
     std::string layer;
     Count repeats = 1;
+    Reals reals;
+    Lists lists;
 };
 
 /// Kernels chained over tensors, for no machine in particular.
