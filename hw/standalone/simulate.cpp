@@ -3,6 +3,7 @@
 #include "hw/build/program_run.hpp"
 #include "hw/program/sparse_memory.hpp"
 #include "hw/standalone/kernel.hpp"
+#include "isa/check/fit.hpp"
 
 namespace tpusim {
 
@@ -10,7 +11,8 @@ Simulation simulate(const Program& program, const Machine& machine,
                     const SimulationOptions& options) {
     begin_elaboration();
     SparseMemory memory;
-    Chip chip(machine, memory,
+    const std::optional<Machine> adjusted = with_addressable_gmem(machine, program.memory);
+    Chip chip(adjusted ? *adjusted : machine, memory,
               {.values = options.values && program.carries_data(), .observer = options.observer});
     ProgramRun run(chip, program, options);
     run.start();

@@ -5,6 +5,7 @@
 #include "isa/base/context.hpp"
 #include "isa/base/text.hpp"
 #include "isa/check/check_context.hpp"
+#include "isa/check/fit.hpp"
 #include "isa/formats/assembly.hpp"
 #include "isa/program/placement.hpp"
 
@@ -20,6 +21,7 @@ public:
     void run() {
         at_least("repeats", stage_.repeats, 1);
         at_least("launches", stage_.launches, 0);
+        at_least("useful_macs", stage_.useful_macs, 0);
         std::visit([&](const auto& work) { walk(work); }, stage_.work);
     }
 
@@ -178,9 +180,29 @@ std::string host_step_text(const HostStep& step) {
     return fmt::format("the copy from {:#x}", std::get<HostCopy>(step.action).from);
 }
 
+void check_serving(const Program& program) {
+    const Serving& serving = program.serving;
+    at_least("sequences", serving.sequences, serving == Serving{} ? 0 : 1);
+    at_least("input_tokens", serving.input_tokens, 0);
+    at_least("images", serving.images, 0);
+    between("decode_stages", serving.decode_stages, 0, std::ssize(program.stages));
+    at_least("decode_steps", serving.decode_steps, serving.decode_stages > 0 ? 1 : 0);
+}
+
+void check_memory(const MemoryNeed& need) {
+    at_least("weights", need.weights.count(), 0);
+    at_least("cache", need.cache.count(), 0);
+    at_least("activations", need.activations.count(), 0);
+}
+
 }  // namespace
 
-void check_program(const Program& program, const Machine& machine) {
+void check_program(const Program& program, const Machine& given) {
+    refusing_at([] { return "serving"; }, [&] { check_serving(program); });
+    refusing_at([] { return "memory"; }, [&] { check_memory(program.memory); });
+    require_fit(program.memory, given);
+    const std::optional<Machine> adjusted = with_addressable_gmem(given, program.memory);
+    const Machine& machine = adjusted ? *adjusted : given;
     for (const Tensor& tensor : program.tensors) {
         refusing_at([&] { return "tensor " + excerpt(tensor.name); },
                     [&] {

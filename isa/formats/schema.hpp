@@ -113,7 +113,8 @@ template <> inline constexpr auto kRecord<Round> = Record("round",
 template <> inline constexpr auto kRecord<Stage> = Record("",
     member<apart>("name", &Stage::name), member<apart>("work", &Stage::work),
     member("layer", &Stage::layer), member("repeats", &Stage::repeats),
-    member("launches", &Stage::launches));
+    member("launches", &Stage::launches), member("op", &Stage::op),
+    member("useful_macs", &Stage::useful_macs));
 
 template <> inline constexpr auto kRecord<HostWrite> = Record("write",
     member<address>("address", &HostWrite::address), member<always>("data", &HostWrite::bytes));
@@ -135,10 +136,20 @@ template <> inline constexpr auto kRecord<HostStep> = Record("",
 template <> inline constexpr auto kRecord<Tensor> = Record("tensor",
     member<apart>("name", &Tensor::name), member<address>("address", &Tensor::address),
     member<always>("size", &Tensor::size));
+template <> inline constexpr auto kRecord<Serving> = Record("serving",
+    member("sequences", &Serving::sequences), member("input_tokens", &Serving::input_tokens),
+    member("images", &Serving::images), member("first_token", &Serving::first_token),
+    member("decode_steps", &Serving::decode_steps),
+    member("decode_stages", &Serving::decode_stages));
+template <> inline constexpr auto kRecord<MemoryNeed> = Record("memory",
+    member("weights", &MemoryNeed::weights), member("cache", &MemoryNeed::cache),
+    member("activations", &MemoryNeed::activations),
+    member("assumed_gmem", &MemoryNeed::assumed_gmem));
 template <> inline constexpr auto kRecord<Program> = Record("program",
     member<apart>("name", &Program::name), member<apart>("notes", &Program::notes),
     member<apart>("tensors", &Program::tensors), member<apart>("stages", &Program::stages),
-    member<apart>("host", &Program::host));
+    member<apart>("host", &Program::host), member<apart>("serving", &Program::serving),
+    member<apart>("memory", &Program::memory));
 // clang-format on
 
 template <typename T>

@@ -52,7 +52,7 @@ std::vector<Parameter> memory_parameters() {
         number("scratchpad.bandwidth", TPUSIM_FIELD(scratchpad.bandwidth), kBandwidth,
                {kScratchpad, "4096 B/cycle", "Reads and writes of all the banks together."}),
         custom("gmem.model", store_gmem_model, {kAny, "ideal", "ideal (a fixed latency) or banked (rows, banks and refresh)."}),
-        number("gmem.size", TPUSIM_FIELD(gmem.size), bytes(1024, 0x1p39), {kAny, "16 GiB", "Addresses from 0 up to this exist."}),
+        number("gmem.size", TPUSIM_FIELD(gmem.size), bytes(1024, 0x1p50), {kAny, "16 GiB", "A model must fit in it. Addresses from 0 up to this exist, and at most up to 512 GiB."}),
         number("gmem.latency", TPUSIM_FIELD(gmem.latency), cycles(1, 1e6),
                {kAny, "32 cycles", "The DRAM's own, from address to first data; when banked, for an open row."}),
         number("gmem.bandwidth", TPUSIM_FIELD(gmem.bandwidth), kBandwidth,

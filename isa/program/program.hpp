@@ -92,6 +92,11 @@ struct Stage {
     Count repeats = 1;
     /// How many times it pays for a launch and a start-up.
     Count launches = 1;
+    /// The operator that it is part of, such as `softmax`; empty where no compiler has said.
+    std::string op;
+    /// The multiply-adds that one call of the operator needs, without padding. Where the call has
+    /// several stages, one of them holds the count.
+    Count useful_macs = 0;
     bool operator==(const Stage&) const = default;
 };
 
@@ -142,6 +147,35 @@ struct Tensor {
     bool operator==(const Tensor&) const = default;
 };
 
+/// What one run of a model's program gives its user. All zero for any other program.
+struct Serving {
+    /// The batch.
+    Count sequences = 0;
+    /// Of all the sequences together, in the stages before the decode steps.
+    Count input_tokens = 0;
+    Count images = 0;
+    /// Whether those stages end with each sequence's first output token.
+    bool first_token = false;
+    /// The last `decode_stages` stages, with their repeats, make this many tokens of each sequence.
+    Count decode_steps = 0;
+    Count decode_stages = 0;
+    bool operator==(const Serving&) const = default;
+};
+
+/// The gmem that the whole workload needs. The program's own addresses may span less, as a stage
+/// stands for its repeats, or more, as the compiler gives no address out twice.
+struct MemoryNeed {
+    Bytes weights;
+    Bytes cache;
+    /// The most that are alive at one time.
+    Bytes activations;
+    /// The program is checked and run as if gmem were at least this large.
+    Bytes assumed_gmem;
+
+    [[nodiscard]] Bytes total() const { return weights + cache + activations; }
+    bool operator==(const MemoryNeed&) const = default;
+};
+
 struct Program {
     std::string name;
     /// What the compiler chose or left out, for the report.
@@ -150,6 +184,8 @@ struct Program {
     std::vector<Stage> stages;
     /// In order of `after_stages`.
     std::vector<HostStep> host;
+    Serving serving;
+    MemoryNeed memory;
 
     /// Whether it writes or expects any values.
     [[nodiscard]] bool carries_data() const;

@@ -41,7 +41,9 @@ std::vector<std::uint8_t> seeded_bytes(Bytes size, NumberFormat format, Side sid
 ProbeBuilder::ProbeBuilder(const Machine& machine, std::string name)
     : machine_(machine),
       name_(std::move(name)),
-      outputs_{"output", round_up(machine.gmem.size.count() / 4 * 3, kTensorAlignment), 0_B} {}
+      outputs_{"output",
+               round_up(std::min(machine.gmem.size.count(), kOnChipBase) / 4 * 3, kTensorAlignment),
+               0_B} {}
 
 NumberFormat ProbeBuilder::element_format() const {
     return machine_.core().result_format.value_or(machine_.cluster.formats.front());

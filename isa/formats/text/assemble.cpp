@@ -56,6 +56,10 @@ private:
             program_.name = scanner_.name();
         } else if (scanner_.accept_keyword("note")) {
             program_.notes.push_back(scanner_.name());
+        } else if (starts<Serving>()) {
+            reader_.fields(program_.serving);
+        } else if (starts<MemoryNeed>()) {
+            reader_.fields(program_.memory);
         } else if (starts<Tensor>()) {
             Tensor& tensor = program_.tensors.emplace_back();
             tensor.name = scanner_.name();
@@ -99,8 +103,9 @@ private:
             require(reader_.fields(copy), {"from", "to", "piece_bytes"});
             return copy;
         }
-        unknown_statement("a statement of a program", {"program", "note", "tensor", "grid", "round",
-                                                       "write", "expect", "copy"});
+        unknown_statement("a statement of a program",
+                          {"program", "note", "tensor", "grid", "round", "write", "expect", "copy",
+                           "serving", "memory"});
     }
 
     Stage& new_stage() {

@@ -20,6 +20,8 @@ public:
     std::string program(const Program& program) {
         if (!program.name.empty()) line("program " + name_text(program.name));
         for (const std::string& note : program.notes) line("note " + name_text(note));
+        if (program.serving != Serving{}) line(writer_.statement(program.serving));
+        if (program.memory != MemoryNeed{}) line(writer_.statement(program.memory));
         for (const Tensor& tensor : program.tensors) {
             line("tensor " + name_text(tensor.name) + writer_.fields(tensor));
         }
