@@ -3,6 +3,13 @@
 #include <bit>
 
 namespace tpusim {
+namespace {
+
+Count sets_in_slice(const Machine::L2& shape) {
+    return shape.size.count() / shape.line.count() / (shape.slices * shape.ways);
+}
+
+}  // namespace
 
 L2Cache::L2Cache(Context& context, const ChannelFactory& make_channel)
     : Module("l2_cache", context.calendar),
@@ -10,8 +17,8 @@ L2Cache::L2Cache(Context& context, const ChannelFactory& make_channel)
       shape_(context.machine.l2),
       line_shift_(log2_of(shape_.line)),
       beat_shift_(log2_of(context.machine.gmem.beat)),
-      sets_((shape_.size.count() >> line_shift_) / (shape_.slices * shape_.ways)),
-      tags_(sets_ * shape_.slices * shape_.ways, kNoLine),
+      sets_(shape_.line, sets_in_slice(shape_)),
+      tags_(sets_in_slice(shape_) * shape_.slices * shape_.ways, kNoLine),
       last_uses_(tags_.size()),
       lines_(tags_.size()),
       misses_(shape_.slices),
@@ -22,8 +29,8 @@ L2Cache::L2Cache(Context& context, const ChannelFactory& make_channel)
 }
 
 Count L2Cache::first_way(const Request& request) const {
-    return ((request.local_address >> line_shift_) % sets_ * shape_.slices + request.target) *
-           shape_.ways;
+    const Count set = sets_.locate(request.local_address).target;
+    return (set * shape_.slices + request.target) * shape_.ways;
 }
 
 Count L2Cache::find_way(const Request& request) const {

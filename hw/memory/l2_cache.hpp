@@ -6,6 +6,7 @@
 #include "hw/memory/global_memory.hpp"
 #include "hw/memory/memory_system.hpp"
 #include "hw/memory/store_banks.hpp"
+#include "hw/port/address_map.hpp"
 #include "hw/port/retry_queue.hpp"
 
 namespace tpusim {
@@ -75,7 +76,8 @@ private:
     const Machine::L2& shape_;
     int line_shift_;
     int beat_shift_;
-    Count sets_;
+    /// Hashed, as in real caches, or the rows of a matrix would all fall in a few sets.
+    Interleave sets_;
     /// By way, apart from the rest of each line, so that a look-up reads little.
     std::vector<Count> tags_;
     /// 0 for a way that has never been used.
