@@ -35,6 +35,7 @@ const std::vector<FigureDefinition>& other_definitions() {
         {"analytic.ideal_ns", "ns", "The floor: the longer of compute and the distinct bytes that must cross the DRAM, at the rates that the active units can reach."},
         {"analytic.peak_ideal_ns", "ns", "The same with every unit, at the datasheet's rates."},
         {"analytic.bracket", "cycles", "`low` and `high`, as KohakuTPU's compiler quotes them; null where it has no figure."},
+        {"analytic.warnings", "", "The [regimes](model.md#warnings) in which this prediction is known to be weak: each has a `regime` and a `reason`. Each stage has its own list too."},
         {"analytic.stages[].bottleneck", "", "What limits the stage."},
         {"divergence.percent", "%", "Predicted less simulated cycles, over simulated. `cycles` is the difference itself."},
         {"divergence.stages", "", "`percent`, `cycles` and `by_cause` for each stage, all predicted less simulated."},

@@ -53,7 +53,8 @@ Json figures_json(const Figures& figures, const std::vector<StageVerdict>* verdi
                         machine);
         if (verdicts != nullptr) {
             entry.set("bottleneck", (*verdicts)[i].bottleneck)
-                .set("ideal_ns", (*verdicts)[i].ideal_ns);
+                .set("ideal_ns", (*verdicts)[i].ideal_ns)
+                .set("warnings", model_warnings_json((*verdicts)[i].warnings));
         }
         stages.push(std::move(entry));
     }
@@ -92,6 +93,15 @@ Json prediction_json(const Prediction& prediction, const Program& program, const
     if (prediction.bracket)
         bracket.set("low", prediction.bracket->low).set("high", prediction.bracket->high);
     json.set("bracket", std::move(bracket));
+    json.set("warnings", model_warnings_json(prediction.warnings));
+    return json;
+}
+
+Json model_warnings_json(const std::vector<ModelWarning>& warnings) {
+    Json json = Json::array();
+    for (const ModelWarning& warning : warnings) {
+        json.push(Json::object().set("regime", warning.regime).set("reason", warning.reason));
+    }
     return json;
 }
 

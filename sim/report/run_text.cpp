@@ -28,6 +28,16 @@ std::string heading(const Findings& findings) {
     return text;
 }
 
+std::string model_warnings_text(const Findings& findings) {
+    std::string text;
+    for (const ModelWarning& warning : findings.prediction.warnings) {
+        text +=
+            fmt::format("\n  The prediction is in doubt ({}): {}", warning.regime, warning.reason);
+    }
+    if (text.empty()) return text;
+    return text + (findings.simulation ? "\n" : "\n  Check it with tpusim run.\n");
+}
+
 std::string answers(const Findings& findings) {
     const Machine& machine = findings.machine;
     const Prediction& prediction = findings.prediction;
@@ -53,7 +63,7 @@ std::string answers(const Findings& findings) {
              fmt::format("{} to {} cycles", grouped(bracket->low), grouped(bracket->high)), "",
              "what KohakuTPU's compiler quotes"});
     }
-    return table_text(rows, "<>><");
+    return table_text(rows, "<>><") + model_warnings_text(findings);
 }
 
 /// Shares of the cycles of the units that had work.

@@ -17,6 +17,7 @@ function runTiles(report) {
 
 function runWarnings({ check, assumed_limits: limits }, { timeline }) {
   return [timeline?.interruption && banner(`Cut short: ${timeline.interruption}`),
+    ...(report.analytic.warnings ?? []).map(({ regime, reason }) => banner(`The prediction is in doubt (${regime}): ${reason}`)),
     ...limits.map(({ keys, saving }) => banner(
       `An assumed value limits this run: twice as good a value of ${keys.join(", ")} would save ${Math.round(100 * saving)}% of the time.`)),
     check?.mismatches > 0 && banner(`${grouped(check.mismatches)} of ${grouped(check.values)} values are outside their tolerance.`)];
