@@ -56,8 +56,9 @@ std::vector<FlashTile::Shape> decode_shapes(const Compilation& compilation,
     std::vector<FlashTile::Shape> shapes;
     if (!has_gpu_kernels(machine) &&
         attention.group * machine.cluster_count() <= 2 * attention.keys / kHeldShare) {
-        shapes = shapes_holding(compilation, attention,
-                                checked_mul(heads, attention.head_pitch(machine) / kChunk));
+        shapes =
+            shapes_holding(compilation, attention,
+                           checked_mul(heads, head_pitch(attention.head_size, machine) / kChunk));
     }
     if (shapes.empty()) shapes = shapes_holding(compilation, attention, 0);
     return shapes;

@@ -21,9 +21,10 @@ NumberFormat flash_format(const Compilation& compilation, const Attention& atten
 /// A head's padding is summed into its scores, so it must be zero in q or in k. The host and a
 /// relayout leave zeros, but a lone head that a kernel wrote is read where it lies.
 bool can_take_heads(const Compilation& compilation, const Attention& attention) {
-    const bool sums_padding = attention.head_pitch(compilation.machine()) != attention.head_size &&
-                              attention.q_width() == attention.head_size &&
-                              compilation.written(attention.q) && compilation.written(attention.k);
+    const bool sums_padding =
+        head_pitch(attention.head_size, compilation.machine()) != attention.head_size &&
+        attention.heads() == 1 && compilation.written(attention.q) &&
+        compilation.written(attention.k);
     return attention.head_size % kChunk == 0 && !sums_padding;
 }
 
@@ -33,7 +34,7 @@ FlashTile::FlashTile(const Compilation& compilation, const Attention& attention,
     : machine_(compilation.machine()),
       shape_(shape),
       format_(flash_format(compilation, attention)),
-      slope_(attention.gain() * std::numbers::log2e),
+      slope_(attention.gain * std::numbers::log2e),
       takes_heads_(can_take_heads(compilation, attention)),
       edge_(machine_.cluster.subtile),
       block_chunks_(edge_ / kChunk),

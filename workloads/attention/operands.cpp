@@ -1,6 +1,7 @@
 #include "workloads/attention/operands.hpp"
 
 #include <algorithm>
+#include <numbers>
 
 #include "isa/vector/instruction.hpp"
 #include "workloads/build/cheapest.hpp"
@@ -30,6 +31,17 @@ Stored mask_table(Compilation& compilation, const std::vector<Count>& last_visib
                                                                   std::max(keys, kExact));
                                     return last > kExact ? last / vec::kChunk * vec::kChunk : last;
                                 });
+}
+
+void scale_and_cap(Code& code, double gain, double softcap) {
+    using vec::Opcode;
+    if (softcap == 0) return code.apply(Opcode::mul, 0, vec::v(0), code.number(gain));
+    // tanh(x) = 2 / (1 + exp(-2 x)) - 1
+    code.apply(Opcode::mul, 0, vec::v(0), code.number(-2 * gain / softcap * std::numbers::log2e));
+    code.apply(Opcode::exp2, 0, vec::v(0));
+    code.apply(Opcode::add, 0, vec::v(0), code.number(1));
+    code.apply(Opcode::inv, 0, vec::v(0));
+    code.fma(0, vec::v(0), code.number(2 * softcap), code.number(-softcap));
 }
 
 TensorLayout Heads::within(TensorLayout plain) const {

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "workloads/attention/attention.hpp"
+#include "workloads/vector/code.hpp"
 
 // How flash attention's operands lie in memory.
 
@@ -12,6 +13,9 @@ namespace tpusim {
 /// A mask for FlashTile: word i lets a query see the columns up to `last_visible[i]`, of `keys`.
 Stored mask_table(Compilation& compilation, const std::vector<Count>& last_visible, Count keys,
                   NumberFormat format);
+
+/// Multiplies the scores in v0 by `gain`, and caps them where `softcap` is not 0.
+void scale_and_cap(Code& code, double gain, double softcap);
 
 /// `batch` matrices of `rows` tokens, in which each head starts a block.
 struct Heads {

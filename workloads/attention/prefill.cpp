@@ -47,7 +47,7 @@ public:
 private:
     [[nodiscard]] Heads heads(const Machine& machine, Count count) const {
         return {attention_.batch, attention_.queries, count, attention_.head_size,
-                attention_.head_pitch(machine)};
+                head_pitch(attention_.head_size, machine)};
     }
 
     Stored write_output(Compilation& compilation) const {

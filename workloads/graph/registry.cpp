@@ -1,6 +1,7 @@
 #include "isa/base/text.hpp"
 #include "workloads/attention/attention.hpp"
 #include "workloads/conv/conv_kernel.hpp"
+#include "workloads/experts/experts.hpp"
 #include "workloads/gemm/gemm_kernel.hpp"
 #include "workloads/graph/kernel.hpp"
 #include "workloads/relayout/route.hpp"
@@ -17,6 +18,7 @@ const std::vector<Kernel>& kernels() {
              {layer_kernels, elementwise_kernels, row_kernels, attention_kernels}) {
             for (Kernel& kernel : family()) list.push_back(std::move(kernel));
         }
+        list.push_back(experts_kernel());
         list.push_back(relayout_kernel());
         return list;
     }();
