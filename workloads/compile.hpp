@@ -32,6 +32,8 @@ struct CompileOptions {
     std::optional<NumberFormat> weights;
     /// What a GEMM writes where no kernel reads its result. Absent is the table's.
     std::optional<NumberFormat> result;
+    /// Whether the workload goes through fuse() first.
+    bool fuses = true;
 };
 
 /// The search for one GEMM of a workload.

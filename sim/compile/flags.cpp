@@ -168,7 +168,13 @@ std::string kernel_help() {
             dims.push_back(dim.preset ? fmt::format("{}={}", dim.name, *dim.preset) : dim.name);
         }
         lines.push_back(fmt::format("  {:<18}{}", kernel.name, kernel.summary));
-        lines.push_back(fmt::format("{:<20}dims: {}", "", join(dims, " ")));
+        if (!dims.empty()) lines.push_back(fmt::format("{:<20}dims: {}", "", join(dims, " ")));
+        for (const RealDeclaration& real : kernel.reals) {
+            lines.push_back(fmt::format("{:<20}option: {}={}", "", real.name, real.preset));
+        }
+        for (const std::string& list : kernel.lists) {
+            lines.push_back(fmt::format("{:<20}option: {}=N:N:...", "", list));
+        }
         for (const SettingDeclaration& setting : kernel.settings) {
             lines.push_back(
                 fmt::format("{:<20}option: {}={}", "", setting.name, join(setting.choices, "|")));

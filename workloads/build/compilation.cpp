@@ -56,6 +56,7 @@ Compilation::Compilation(const Workload& workload, const Machine& machine,
     compiled_.program.name = workload.name;
     compiled_.program.notes = workload.notes;
     for (const LogicalTensor& tensor : workload.tensors) tensors_.push_back({tensor});
+    count_readers();
     place_tensors();
     set_input_ranges();
 }
@@ -109,24 +110,23 @@ TensorId Compilation::quantised(TensorId id, const std::function<void(TensorId)>
     return twin;
 }
 
-Count Compilation::overhang_of_readers(TensorId id) const {
-    Count rows = 0;
+void Compilation::count_readers() {
     for (const Call& call : workload_.calls) {
         for (const OperandDeclaration& operand : call.kernel->inputs) {
-            if (operand.overhang <= rows) continue;
             const auto input = call.inputs.find(operand.name);
-            if (input != call.inputs.end() && input->second == id) rows = operand.overhang;
+            if (input == call.inputs.end()) continue;
+            TensorState& tensor = tensors_[input->second];
+            ++tensor.readers;
+            tensor.overhang = std::max(tensor.overhang, operand.overhang);
+            if (std::ranges::count(call.kernel->multiplied, operand.name) == 0) {
+                tensor.only_multiplied = false;
+            }
         }
     }
-    return rows;
 }
 
-Count Compilation::readers(TensorId id) const {
-    Count count = 0;
-    for (const Call& call : workload_.calls) {
-        for (const auto& [operand, tensor] : call.inputs) count += tensor == id ? 1 : 0;
-    }
-    return count;
+void Compilation::set_values(TensorId id, Values values) {
+    tensors_[id].logical.values = std::make_shared<const Values>(std::move(values));
 }
 
 Stored Compilation::write(TensorId id, const TensorLayout& layout, NumberFormat format,
@@ -139,7 +139,7 @@ Stored Compilation::add_copy(TensorId id, const TensorLayout& layout, NumberForm
     TensorState& tensor = tensors_[id];
     if (tensor.copies.empty() && machine_.core().strided_windows &&
         layout.block == subtile_block(machine_)) {
-        tensor.spare_rows = overhang_of_readers(id);
+        tensor.spare_rows = tensor.overhang;
         const Count blocks =
             ceil_div(layout.padded().columns * tensor.spare_rows, layout.block.area());
         spare = std::max(spare, packed_bytes(format, layout.block.area()) * blocks);
@@ -151,25 +151,6 @@ Stored Compilation::add_copy(TensorId id, const TensorLayout& layout, NumberForm
     const std::optional<Count> address = allocate_on_chip(id, name, stored, spare, zeroed);
     stored.address = address ? *address : scratch(name, layout, format, spare).address;
     return tensor.copies.emplace_back(stored);
-}
-
-TensorId Compilation::gathered(TensorId source, const std::string& suffix, Shape shape,
-                               Gather gather) {
-    const LogicalTensor original = tensors_[source].logical;
-    const TensorId id = add_tensor(
-        {original.name + "." + suffix, std::move(shape), original.computed}, call_number());
-    tensors_[id].placed = tensors_[source].placed;
-    set_range(id, tensors_[source].reach, tensors_[source].typical);
-    if (const std::optional<Stored> from = written(source)) {
-        const Count elements = tensors_[id].logical.elements();
-        const Stored to =
-            add_copy(id, TensorLayout::row_major({1, elements}, elements), from->format, {}, true);
-        gather_on_host(*this, original.name, *from, gather, to.address);
-    } else {
-        tensors_[id].source = source;
-        tensors_[id].gather = std::move(gather);
-    }
-    return id;
 }
 
 TensorId Compilation::temporary(const std::string& suffix, Shape shape) {

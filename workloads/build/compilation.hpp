@@ -8,11 +8,15 @@
 #include "workloads/build/on_chip_allocator.hpp"
 #include "workloads/build/tensor_layout.hpp"
 #include "workloads/compile.hpp"
+#include "workloads/graph/gather.hpp"
 
 namespace tpusim {
 
-/// Copies of elements between two row-major tensors: a HostCopy whose bytes are elements.
-using Gather = std::vector<HostCopy>;
+/// What one tensor gives to another.
+struct GatherPart {
+    TensorId source = 0;
+    Gather gather;
+};
 
 /// A tensor, and where it lies so far.
 struct TensorState {
@@ -28,6 +32,13 @@ struct TensorState {
     std::optional<TensorId> quantised;
     /// See Compilation::add_error().
     double lowering_error = 0;
+    /// The operands of calls that name it, and the rows past its end that they may read.
+    Count readers = 0;
+    Count overhang = 0;
+    /// Each of them goes straight to the array.
+    bool only_multiplied = true;
+    /// Its first copy lies in another tensor's memory, so its padding may be that one's elements.
+    bool view = false;
     /// The last call that needs it.
     Count last_call = 0;
     /// The user has put it on the chip, where it stays for the whole program.
@@ -84,13 +95,18 @@ public:
         return options_.on_chip.empty() ? machine_.staging.size : 0_B;
     }
     /// How many operands of calls name this tensor.
-    [[nodiscard]] Count readers(TensorId id) const;
+    [[nodiscard]] Count readers(TensorId id) const { return tensors_[id].readers; }
     /// Whether every one of them goes straight to the array.
-    [[nodiscard]] bool only_multiplied(TensorId id) const;
+    [[nodiscard]] bool only_multiplied(TensorId id) const { return tensors_[id].only_multiplied; }
     /// Whether this is the last call, whose output is the workload's result.
     [[nodiscard]] bool at_last_call() const { return call_ == &workload_.calls.back(); }
-    /// A new tensor that the host gathers from `source`; what it does not copy is zero.
+    /// A new tensor of elements of `source`; what is not copied is zero. The host packs it where it
+    /// supplies the source. Otherwise it is a view, or a copy ahead of the next stage.
     TensorId gathered(TensorId source, const std::string& suffix, Shape shape, Gather gather);
+    /// The same for the call's output, from any number of tensors.
+    void assemble(const std::vector<GatherPart>& parts);
+    /// Values for an input whose reader knew none, where the program depends on them.
+    void set_values(TensorId id, Values values);
     /// A new tensor between two stages of one kernel, to write() and then read().
     TensorId temporary(const std::string& suffix, Shape shape);
     /// Zeroed memory that belongs to no tensor of the workload.
@@ -131,7 +147,9 @@ private:
                                           const Stored& stored, Bytes spare, bool zeroed);
     Stored add_copy(TensorId id, const TensorLayout& layout, NumberFormat format, Bytes spare,
                     bool zeroed);
-    [[nodiscard]] Count overhang_of_readers(TensorId id) const;
+    void count_readers();
+    /// Gives a computed tensor its first copy.
+    void gather_into(TensorId id, const std::vector<GatherPart>& parts);
     [[nodiscard]] std::string part_name(const std::string& part) const;
 
     const Workload& workload_;

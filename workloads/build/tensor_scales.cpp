@@ -37,13 +37,4 @@ TensorId Compilation::scaled_twin(TensorId id, NumberFormat format) {
     return twin;
 }
 
-bool Compilation::only_multiplied(TensorId id) const {
-    return std::ranges::all_of(workload_.calls, [&](const Call& call) {
-        return std::ranges::all_of(call.inputs, [&](const auto& input) {
-            return input.second != id ||
-                   std::ranges::count(call.kernel->multiplied, input.first) > 0;
-        });
-    });
-}
-
 }  // namespace tpusim

@@ -12,6 +12,7 @@
 
 namespace tpusim {
 
+class CallBinder;
 class Compilation;
 struct Kernel;
 
@@ -40,6 +41,11 @@ struct Call {
     TensorId output = 0;
     Reals reals;
     Lists lists;
+    /// Of the inputs, by operand name, and of the output.
+    std::map<std::string, Shape> shapes;
+    Shape output_shape;
+    /// The calls that it does in one pass, in order, where fuse() has joined some.
+    std::vector<Call> fused;
 
     [[nodiscard]] Count dim(const std::string& dim_name) const { return dims.at(dim_name); }
     /// The product of some dims.
@@ -59,6 +65,11 @@ struct SettingDeclaration {
     std::vector<std::string> choices;
 };
 
+struct RealDeclaration {
+    std::string name;
+    double preset = 0;
+};
+
 struct OperandDeclaration {
     std::string name;
     /// Dim names, outermost first. A tensor with more axes folds its leading ones into the first.
@@ -71,6 +82,8 @@ struct OperandDeclaration {
     /// How many rows past its end an interlocked core may read. Whoever writes it leaves room for
     /// them.
     Count overhang = 0;
+    /// The kernel has a result only where it is above zero, so seeded values are.
+    bool positive = false;
 };
 
 /// What a kernel should give, worked out in double precision with plain loops.
@@ -102,6 +115,12 @@ struct Kernel {
     std::function<Reference(const Call&, const InputValues&, const Machine&)> reference;
     /// The inputs that only its array reads, which may therefore come in an integer format.
     std::vector<std::string> multiplied;
+    std::vector<RealDeclaration> reals;
+    /// The names of its lists. One that was not given is empty, unless `shape` fills it in.
+    std::vector<std::string> lists;
+    /// Optional: binds the dims from the inputs' shapes, and gives the output's shape. Without it,
+    /// the operands' declared shapes do both.
+    std::function<Shape(CallBinder&)> shape;
 };
 
 /// In the order that help lists them.

@@ -3,8 +3,10 @@
 #include "workloads/conv/conv_kernel.hpp"
 #include "workloads/experts/experts.hpp"
 #include "workloads/gemm/gemm_kernel.hpp"
+#include "workloads/gemm/matmul.hpp"
 #include "workloads/graph/kernel.hpp"
 #include "workloads/relayout/route.hpp"
+#include "workloads/shapes/kernels.hpp"
 #include "workloads/vector/kernels.hpp"
 
 namespace tpusim {
@@ -12,13 +14,15 @@ namespace tpusim {
 const std::vector<Kernel>& kernels() {
     static const std::vector<Kernel> all = [] {
         std::vector<Kernel> list;
-        list.push_back(gemm_kernel());
+        list.push_back(with_batch_broadcast(gemm_kernel()));
+        list.push_back(matmul_kernel());
         list.push_back(conv_kernel());
         for (const auto family :
-             {layer_kernels, elementwise_kernels, row_kernels, attention_kernels}) {
+             {layer_kernels, elementwise_kernels, row_kernels, shape_kernels, attention_kernels}) {
             for (Kernel& kernel : family()) list.push_back(std::move(kernel));
         }
         list.push_back(experts_kernel());
+        list.push_back(embedding_kernel());
         list.push_back(relayout_kernel());
         return list;
     }();

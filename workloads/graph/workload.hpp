@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "workloads/graph/kernel.hpp"
+#include "workloads/graph/shape.hpp"
 
 namespace tpusim {
 
@@ -16,12 +17,11 @@ struct LogicalTensor {
     bool computed = false;
     /// Of one that the host supplies, where its reader knows them. Otherwise they are seeded.
     std::shared_ptr<const Values> values;
+    /// The model gives it out, so fuse() keeps it even where calls read it.
+    bool result = false;
 
     [[nodiscard]] Count elements() const;
 };
-
-/// "[64, 128]".
-std::string shape_text(const Shape& shape);
 
 /// What was given, with the declared defaults for the rest. Both refuse an unknown name or a bad
 /// value.
@@ -36,6 +36,7 @@ struct CallRequest {
     std::string name;
     std::map<std::string, TensorId> inputs;
     Dims dims;
+    /// As text, these may also give a real, a list ("0:2:1") or the shape of a left-out input.
     Settings settings;
     /// The output's name; empty takes the call's.
     std::string output;

@@ -1,6 +1,7 @@
 #include "workloads/models/chain.hpp"
 
-#include <algorithm>
+#include <limits>
+#include <set>
 
 #include "isa/base/error.hpp"
 #include "isa/base/text.hpp"
@@ -87,6 +88,10 @@ private:
             for (const auto& entry : entries_under(stages()[i], "dims")) {
                 symbols_.declare(*entry.second, user);
             }
+            for (const auto& entry : entries_under(stages()[i], "options")) {
+                if (entry.second->kind != Yaml::Kind::list) continue;
+                for (const Yaml& item : entry.second->items) symbols_.declare(item, user);
+            }
             if (const Yaml* repeats = stages()[i].find("repeats")) symbols_.declare(*repeats, user);
         }
         for (const auto& [symbol, size] : entries_under(file_, "dims")) {
@@ -119,7 +124,14 @@ private:
                 request.dims[lowercase(dim)] = symbols_.evaluate(*size, 0);
         }
         for (const auto& [option, value] : entries_under(stage, "options")) {
-            request.settings[lowercase(option)] = value->scalar(option);
+            if (value->kind != Yaml::Kind::list) {
+                request.settings[lowercase(option)] = value->scalar(option);
+                continue;
+            }
+            std::vector<Count>& list = request.lists[lowercase(option)];
+            for (const Yaml& item : value->items) {
+                list.push_back(symbols_.evaluate(item, std::numeric_limits<Count>::min()));
+            }
         }
         if (const Yaml* repeats = stage.find("repeats"))
             request.repeats = symbols_.evaluate(*repeats);
@@ -140,8 +152,7 @@ private:
 
     void add_stage(const Yaml& stage, const std::string& name) {
         const CallRequest request = request_of(stage, name);
-        const auto same_name = [&](const Call& call) { return call.name == name; };
-        if (std::any_of(workload_.calls.begin(), workload_.calls.end(), same_name)) {
+        if (!stage_names_.insert(name).second) {
             refuse("{}: two stages are named {}; rename one", stage.place, excerpt(name));
         }
         if (tensors_.contains(request.output)) {
@@ -178,6 +189,7 @@ private:
     Workload workload_;
     Symbols symbols_;
     std::map<std::string, TensorId> tensors_;
+    std::set<std::string> stage_names_;
 };
 
 }  // namespace

@@ -60,6 +60,11 @@ void Code::fma(int to, vec::Operand x, vec::Operand y, vec::Operand z) {
     add(vec::arithmetic(vec::Opcode::fma, to, x, y, z));
 }
 
+void Code::select(int to, vec::Operand x, vec::Operand y, vec::Operand condition) {
+    mode(vec::Mode::flat);
+    add(vec::arithmetic(vec::Opcode::sel, to, x, y, condition));
+}
+
 void Code::set_where_less(int to, double value, vec::Operand x, vec::Operand y) {
     mode(vec::Mode::flat);
     add(vec::compare(vec::Opcode::cmplt, 0, x, y));

@@ -23,6 +23,8 @@ public:
     void apply(vec::Opcode op, int to, vec::Operand x, vec::Operand y);
     /// `x * y + z`.
     void fma(int to, vec::Operand x, vec::Operand y, vec::Operand z);
+    /// `x` where `condition` is not zero, and else `y`.
+    void select(int to, vec::Operand x, vec::Operand y, vec::Operand condition);
     /// Writes `value` to the elements where `x < y`.
     void set_where_less(int to, double value, vec::Operand x, vec::Operand y);
     void reduce(vec::Reduction kind, int scalar, int vector);

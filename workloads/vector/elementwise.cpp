@@ -1,6 +1,9 @@
 #include <algorithm>
 #include <cmath>
 
+#include "workloads/graph/binder.hpp"
+#include "workloads/vector/combinations.hpp"
+#include "workloads/vector/element_pass.hpp"
 #include "workloads/vector/kernels.hpp"
 #include "workloads/vector/scaled_store.hpp"
 
@@ -9,30 +12,30 @@ namespace {
 
 constexpr double kLargestFp8 = 448;
 
-/// `function` of x, and then its sum or product with z.
-Kernel element_kernel(std::string name, std::string summary, const Function& function,
-                      std::optional<vec::Opcode> combine = {}) {
-    Kernel kernel = vector_kernel(std::move(name), std::move(summary));
-    if (combine) kernel.inputs.push_back({"z", {"m", "n"}});
-    kernel.lower = [&function, combine](Compilation& compilation, const Call& call) {
-        VectorWork work = work_of(call);
-        work.sweeps = {element_sweep(function, combine)};
-        if (call.settings.contains("to")) {
-            work.output_format = parse_number_format(call.settings.at("to"));
-        }
-        lower_elements(compilation, work);
-    };
-    kernel.reference = [&function, combine](const Call&, const InputValues& inputs,
-                                            const Machine& machine) {
-        Reference reference{*inputs.at("x"), lane_error(machine)};
-        for (std::size_t i = 0; i < reference.values.size(); ++i) {
-            double& value = reference.values[i];
-            value = function.exact(value);
-            if (combine == vec::Opcode::add) value += (*inputs.at("z"))[i];
-            if (combine == vec::Opcode::mul) value *= (*inputs.at("z"))[i];
-        }
-        return reference;
-    };
+/// The inputs broadcast against each other. One that is left out has the others' shape.
+Shape broadcast_operands(CallBinder& binder) {
+    if (binder.call().shapes.empty()) return binder.bind_as_declared();
+    Shape result;
+    for (const auto& given : binder.call().shapes) result = broadcast(result, given.second);
+    const std::string source = binder.call().shapes.size() == 1
+                                   ? binder.source(binder.call().shapes.begin()->first)
+                                   : "in the result " + shape_text(result);
+    const Count columns = result.empty() ? 1 : result.back();
+    binder.bind("n", columns, source);
+    binder.bind("m", element_count(result) / columns, source);
+    for (const OperandDeclaration& operand : binder.call().kernel->inputs) {
+        if (!operand.optional) binder.supply(operand.name, result);
+    }
+    return result;
+}
+
+Kernel element_kernel(std::string_view name, std::string_view formula,
+                      const std::vector<std::string>& other_inputs = {}) {
+    Kernel kernel = vector_kernel(std::string(name), "y = " + std::string(formula));
+    for (const std::string& input : other_inputs) kernel.inputs.push_back({input, {"m", "n"}});
+    kernel.shape = broadcast_operands;
+    kernel.lower = lower_element_call;
+    kernel.reference = element_reference;
     return kernel;
 }
 
@@ -113,7 +116,8 @@ Kernel vector_kernel(std::string name, std::string summary) {
             .settings = {{"format", {"auto", "fp16", "bf16", "fp8", "fp32"}},
                          {"split", {"auto", "no", "yes"}}},
             .inputs = {{"x", {"m", "n"}}},
-            .output = {"y", {"m", "n"}}};
+            .output = {"y", {"m", "n"}},
+            .shape = keeping_leading_axes};
 }
 
 VectorWork work_of(const Call& call) {
@@ -122,6 +126,7 @@ VectorWork work_of(const Call& call) {
                     .input_format = parse_number_format(call.settings.at("format")),
                     .split = split_named(call.settings.at("split"))};
     for (const OperandDeclaration& operand : call.kernel->inputs) {
+        if (!call.inputs.contains(operand.name)) continue;
         (operand.shape.size() == 1 ? work.parameters : work.inputs)
             .push_back(call.inputs.at(operand.name));
     }
@@ -143,18 +148,30 @@ RowSweep element_sweep(const Function& function, std::optional<vec::Opcode> comb
 std::vector<Kernel> elementwise_kernels() {
     std::vector<Kernel> list;
     for (const Function& function : functions()) {
-        list.push_back(element_kernel(std::string(function.name),
-                                      "y = " + std::string(function.formula), function));
+        list.push_back(element_kernel(function.name, function.formula));
+        list.back().reals = function.reals;
+        list.back().inputs.front().positive = function.singular || function.name == "pow";
     }
-    const Function& copy = function_named("copy");
-    list.push_back(element_kernel("cast", "y = x, in another format", copy));
+    list.push_back(element_kernel("cast", "x, in another format"));
     list.back().settings.push_back({"to", {"fp8", "fp16", "bf16", "fp32"}});
     list.push_back(quantise_kernel());
-    list.push_back(element_kernel("add", "y = x + z", copy, vec::Opcode::add));
-    list.push_back(element_kernel("mul", "y = x z", copy, vec::Opcode::mul));
-    list.push_back(
-        element_kernel("silu_mul", "y = silu(x) z", function_named("silu"), vec::Opcode::mul));
+    for (const Combination& combination : combinations()) {
+        list.push_back(element_kernel(combination.name, combination.formula, combination.others));
+        list.back().inputs.back().positive = combination.singular;
+    }
     return list;
+}
+
+const Kernel& fused_elementwise_kernel() {
+    static const Kernel kernel = [] {
+        Kernel fused = element_kernel("elementwise", "several elementwise kernels in one pass");
+        fused.inputs.clear();
+        for (std::size_t i = 0; i < kMostElementInputs; ++i) {
+            fused.inputs.push_back({"x" + std::to_string(i), {"m", "n"}, {}, true});
+        }
+        return fused;
+    }();
+    return kernel;
 }
 
 }  // namespace tpusim

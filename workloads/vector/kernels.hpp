@@ -7,9 +7,11 @@
 
 namespace tpusim {
 
-/// Functions of one element, `cast`, and `add`, `mul` and `silu_mul`.
+/// Functions of one element, `cast`, `quantise`, and those that combine broadcast tensors.
 std::vector<Kernel> elementwise_kernels();
-/// `sum`, `softmax` and the norms.
+/// Does its call's `fused` calls in one pass. Only fuse() makes calls of it.
+const Kernel& fused_elementwise_kernel();
+/// The reductions of a row, `softmax` and the norms.
 std::vector<Kernel> row_kernels();
 /// `linear` and `gated_mlp`.
 std::vector<Kernel> layer_kernels();

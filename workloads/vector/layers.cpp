@@ -2,6 +2,7 @@
 
 #include "workloads/gemm/gemm_kernel.hpp"
 #include "workloads/gemm/lower.hpp"
+#include "workloads/graph/binder.hpp"
 #include "workloads/vector/epilogue.hpp"
 #include "workloads/vector/kernels.hpp"
 
@@ -108,7 +109,8 @@ std::vector<Kernel> layer_kernels() {
                  },
              .lower = lower_linear,
              .reference = linear_reference,
-             .multiplied = {"x"}},
+             .multiplied = {"x"},
+             .shape = keeping_leading_axes},
             {.name = "gated_mlp",
              .summary = "y = (activation(x gate^T) * (x up^T)) down^T",
              .dims = {{"m"}, {"width"}, {"hidden"}},
@@ -124,7 +126,8 @@ std::vector<Kernel> layer_kernels() {
                  },
              .lower = lower_gated_mlp,
              .reference = gated_mlp_reference,
-             .multiplied = {"x"}}};
+             .multiplied = {"x"},
+             .shape = keeping_leading_axes}};
 }
 
 }  // namespace tpusim

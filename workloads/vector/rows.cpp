@@ -37,21 +37,22 @@ std::function<void(Code&)> shift_by_reduced(double factor) {
 }
 
 /// Folds the squares of what `value` leaves in v0, for a scale of one over their root mean.
-RowSweep squares_sweep(Count columns, const std::function<void(const Slice&)>& value) {
+RowSweep squares_sweep(const Call& call, const std::function<void(const Slice&)>& value) {
     return {[value](const Slice& slice) {
                 value(slice);
                 slice.code.fma(kFolded, v(0), v(0), v(kFolded));
             },
             Reduction::sum,
-            [columns](Code& code) {
+            [columns = call.dim("n"), epsilon = call.reals.at("epsilon")](Code& code) {
                 code.fma(0, s(kReduced), code.number(1 / static_cast<double>(columns)),
-                         code.number(kNormEpsilon));
+                         code.number(epsilon));
                 code.apply(Opcode::rsqrt, 0, v(0));
                 code.add(vec::extract(kScale, 0));
             }};
 }
 
-std::vector<RowSweep> rmsnorm_sweeps(Count columns, bool adds) {
+std::vector<RowSweep> rmsnorm_sweeps(const Call& call) {
+    const bool adds = call.inputs.contains("z");
     const auto value = [adds](const Slice& slice) {
         slice.load(0, 0);
         if (!adds) return;
@@ -66,12 +67,12 @@ std::vector<RowSweep> rmsnorm_sweeps(Count columns, bool adds) {
         slice.code.apply(Opcode::mul, 0, v(0), v(1));
         slice.store(0, 0);
     };
-    return {squares_sweep(columns, value), {scale}};
+    return {squares_sweep(call, value), {scale}};
 }
 
-std::vector<RowSweep> layernorm_sweeps(Count columns) {
+std::vector<RowSweep> layernorm_sweeps(const Call& call) {
     RowSweep mean = sum_sweep();
-    mean.then = shift_by_reduced(-1 / static_cast<double>(columns));
+    mean.then = shift_by_reduced(-1 / static_cast<double>(call.dim("n")));
     const auto centred = [](const Slice& slice) {
         slice.load(0, 0);
         slice.code.apply(Opcode::add, 0, v(0), s(kShift));
@@ -84,7 +85,7 @@ std::vector<RowSweep> layernorm_sweeps(Count columns) {
         slice.code.fma(0, v(0), v(1), v(2));
         slice.store(0, 0);
     };
-    return {mean, squares_sweep(columns, centred), {scale}};
+    return {mean, squares_sweep(call, centred), {scale}};
 }
 
 /// The error of a fold over a row, which rounds once for each slice.
@@ -114,7 +115,7 @@ Reference norm_reference(const Call& call, const InputValues& inputs, const Mach
         const double mean = centres ? std::accumulate(row.begin(), row.end(), 0.0) / count : 0;
         double squares = 0;
         for (const double value : row) squares += (value - mean) * (value - mean);
-        const double spread = std::sqrt(squares / count + kNormEpsilon);
+        const double spread = std::sqrt(squares / count + call.reals.at("epsilon"));
         for (std::size_t i = 0; i < row.size(); ++i) {
             row[i] = (row[i] - mean) / spread * (*inputs.at("weight"))[i];
             if (centres) row[i] += (*inputs.at("bias"))[i];
@@ -136,14 +137,39 @@ Reference sum_reference(const Call& call, const InputValues& inputs, const Machi
     return {sums, rows.error, std::sqrt(squares / static_cast<double>(sums.size()))};
 }
 
+Reference mean_reference(const Call& call, const InputValues& inputs, const Machine& machine) {
+    Reference reference = sum_reference(call, inputs, machine);
+    const auto count = static_cast<double>(call.dim("n"));
+    for (double& value : reference.values) value /= count;
+    reference.scale /= count;
+    return reference;
+}
+
+Reference row_max_reference(const Call& call, const InputValues& inputs, const Machine& machine) {
+    Reference reference{.error = lane_error(machine)};
+    by_rows(call, inputs, machine, [&](std::span<double> row) {
+        reference.values.push_back(*std::ranges::max_element(row));
+    });
+    return reference;
+}
+
+std::vector<RowSweep> mean_sweeps(const Call& call) {
+    RowSweep sweep = sum_sweep();
+    sweep.then = [share = 1 / static_cast<double>(call.dim("n"))](Code& code) {
+        code.apply(Opcode::mul, 0, s(kReduced), code.number(share));
+        code.add(vec::extract(kReduced, 0));
+    };
+    return {sweep};
+}
+
 Kernel row_kernel(std::string name, std::string summary, std::vector<OperandDeclaration> others,
-                  const std::function<std::vector<RowSweep>(Count columns)>& sweeps,
+                  const std::function<std::vector<RowSweep>(const Call&)>& sweeps,
                   decltype(Kernel::reference) reference) {
     Kernel kernel = vector_kernel(std::move(name), std::move(summary));
     std::ranges::move(others, std::back_inserter(kernel.inputs));
     kernel.lower = [sweeps](Compilation& compilation, const Call& call) {
         VectorWork work = work_of(call);
-        work.sweeps = sweeps(call.dim("n"));
+        work.sweeps = sweeps(call);
         if (call.inputs.contains("z")) {
             work.outputs.push_back(compilation.temporary("sum", {call.dim("m"), call.dim("n")}));
         }
@@ -199,23 +225,35 @@ std::vector<RowSweep> softmax_sweeps(double gain, bool masked) {
 
 std::vector<Kernel> row_kernels() {
     const OperandDeclaration weight{"weight", {"n"}};
-    Kernel sum = row_kernel(
-        "sum", "y[m] = the sum of each row", {}, [](Count) { return std::vector{sum_sweep()}; },
-        sum_reference);
-    sum.output.shape = {"m"};
-    return {
-        sum,
-        row_kernel(
-            "softmax", "of each row", {}, [](Count) { return softmax_sweeps(1, false); },
-            softmax_reference),
-        row_kernel(
-            "rmsnorm", "each row over its root mean square, times a weight", {weight},
-            [](Count columns) { return rmsnorm_sweeps(columns, false); }, norm_reference),
-        row_kernel(
-            "add_rmsnorm", "rmsnorm of x + z, which is written too", {{"z", {"m", "n"}}, weight},
-            [](Count columns) { return rmsnorm_sweeps(columns, true); }, norm_reference),
-        row_kernel("layernorm", "each row standardised, times a weight, plus a bias",
-                   {weight, {"bias", {"n"}}}, layernorm_sweeps, norm_reference)};
+    const auto reduction = [](Kernel kernel) {
+        kernel.output.shape = {"m"};
+        return kernel;
+    };
+    const auto norm = [](Kernel kernel) {
+        kernel.reals = {{"epsilon", kNormEpsilon}};
+        return kernel;
+    };
+    return {reduction(row_kernel(
+                "sum", "y[m] = the sum of each row", {},
+                [](const Call&) { return std::vector{sum_sweep()}; }, sum_reference)),
+            reduction(
+                row_kernel("mean", "y[m] = the mean of each row", {}, mean_sweeps, mean_reference)),
+            reduction(row_kernel(
+                "row_max", "y[m] = the largest of each row", {},
+                [](const Call&) {
+                    return std::vector<RowSweep>{
+                        {softmax_sweeps(1, false).front().visit, Reduction::max}};
+                },
+                row_max_reference)),
+            row_kernel(
+                "softmax", "of each row", {}, [](const Call&) { return softmax_sweeps(1, false); },
+                softmax_reference),
+            norm(row_kernel("rmsnorm", "each row over its root mean square, times a weight",
+                            {weight}, rmsnorm_sweeps, norm_reference)),
+            norm(row_kernel("add_rmsnorm", "rmsnorm of x + z, which is written too",
+                            {{"z", {"m", "n"}}, weight}, rmsnorm_sweeps, norm_reference)),
+            norm(row_kernel("layernorm", "each row standardised, times a weight, plus a bias",
+                            {weight, {"bias", {"n"}}}, layernorm_sweeps, norm_reference))};
 }
 
 }  // namespace tpusim
