@@ -82,6 +82,13 @@ GemmPins pins_from(const Arguments& arguments) {
         if (axis != "m" && axis != "n") refuse("--order {}: expected m or n", excerpt(*order));
         pins.inner = axis == "m" ? Side::a : Side::b;
     }
+    if (const auto search = arguments.text("search")) {
+        const std::string kind = lowercase(*search);
+        if (kind != "quick" && kind != "exhaustive") {
+            refuse("--search {}: expected quick or exhaustive", excerpt(*search));
+        }
+        pins.exhaustive = kind == "exhaustive";
+    }
     return pins;
 }
 
@@ -127,6 +134,7 @@ std::vector<Option> compile_flags() {
         {"resident", "N",
          "pin the tiles for which an instance keeps its own operand in L1; 0 is off"},
         {"units", "N", "pin the most clusters to use; 0 is all"},
+        {"search", "quick|exhaustive", "how many tilings to price (default quick)"},
         {"route", "ROUTE[:SIDE]",
          "force each relayout: in-place, staging or gmem, as a scatter or a gather"},
         {"candidates", "N", "list the N best tilings of each GEMM, and each relayout's routes"},

@@ -1,22 +1,32 @@
 #include "workloads/gemm/search.hpp"
 
 #include <algorithm>
+#include <limits>
 #include <tuple>
 
 #include "analytic/predict.hpp"
+#include "isa/base/error.hpp"
+#include "isa/base/real.hpp"
 #include "workloads/build/allocator.hpp"
 #include "workloads/build/on_chip_allocator.hpp"
-#include "workloads/gemm/space.hpp"
+#include "workloads/gemm/frontier.hpp"
 
 namespace tpusim {
 namespace {
 
-/// How many tiles are priced, and how many of the best have their other choices varied.
-constexpr Count kShortlisted = 24;
-constexpr Count kRefined = 3;
-/// Cores drift apart in a long loop and miss the L2 more often than predicted. So this share of the
-/// DRAM's busy time counts against a tiling, and of two that tie, the one with slack there wins.
-constexpr double kDramWeight = 0.01;
+constexpr double kUnpriced = std::numeric_limits<double>::infinity();
+/// A quick search prices this many arrangements, and refines this many of the best.
+constexpr Count kArrangements = 72;
+constexpr Count kRefined = 4;
+/// A prediction follows each in-order core, so the search of a larger mesh than this prices fewer
+/// arrangements, down to a third.
+constexpr Count kQuickMesh = 32;
+
+Count arrangements_to_price(const Machine& machine) {
+    if (!machine.core().placed_units) return kArrangements;
+    return std::clamp(kArrangements * kQuickMesh / machine.cluster_count(), kArrangements / 3,
+                      kArrangements);
+}
 
 class GemmSearch {
 public:
@@ -25,59 +35,173 @@ public:
         : problem_(problem),
           machine_(machine),
           epilogue_(epilogue),
-          space_(problem, machine, pins, epilogue) {}
+          exhaustive_(pins.exhaustive),
+          space_(problem, machine, pins, epilogue),
+          bound_(make_gemm_bound(problem, machine, epilogue != nullptr)) {}
 
     std::vector<GemmCandidate> best(Count count) {
-        for (const GemmTiling& tiling : space_.shortlist(std::max(kShortlisted, count))) {
-            price(tiling);
-            for (const GemmTiling& shared : space_.vary(tiling, Choice::multicast)) price(shared);
+        if (space_.needs_grid()) search(true, count);
+        if (priced_.empty()) search(false, count);
+        std::erase_if(priced_, [](const Priced& each) { return each.cycles == kUnpriced; });
+        if (priced_.empty()) {
+            if (failure_) throw InputError(*failure_);
+            refuse("no tiling fits {}: {}; change or drop the flags that pin it", machine_.name,
+                   objection_.value_or(""));
         }
-        rank();
-        const Count refined = std::min(kRefined, std::ssize(priced_));
-        for (Count i = 0; i < refined; ++i) refine(priced_[i].tiling);
-        rank();
-        const Cycles chosen = priced_.front().predicted;
-        std::erase_if(priced_,
-                      [&](const GemmCandidate& other) { return other.predicted < chosen; });
-        std::ranges::stable_sort(priced_, {}, &GemmCandidate::predicted);
+        std::ranges::stable_sort(priced_, {}, &Priced::rank);
         priced_.resize(std::min(count, std::ssize(priced_)));
-        return std::move(priced_);
+        std::vector<GemmCandidate> candidates;
+        candidates.reserve(priced_.size());
+        for (const Priced& each : priced_) {
+            candidates.push_back({each.tiling, each.predicted,
+                                  gemm_program(problem_, each.tiling, machine_, epilogue_)});
+        }
+        return candidates;
     }
 
 private:
     using Choice = TilingSpace::Choice;
 
-    double price(const GemmTiling& tiling) {
-        for (const GemmCandidate& known : priced_) {
-            if (known.tiling == tiling) return known.cost;
+    struct Priced {
+        GemmTiling tiling;
+        Cycles predicted;
+        double cycles = kUnpriced;
+        /// What it moves to and from the DRAM.
+        double traffic = 0;
+
+        /// Of tilings that are as quick, the one that spares the DRAM has more slack.
+        [[nodiscard]] std::pair<double, double> rank() const { return {cycles, traffic}; }
+    };
+
+    /// An arrangement that has been priced, with its best choices so far.
+    struct Arranged {
+        Priced best;
+        double bound = 0;
+    };
+
+    void search(bool grids_only, Count count) {
+        Frontier frontier(space_, *bound_, grids_only);
+        if (exhaustive_) {
+            while (const auto arrangement = frontier.take(cycles_of_rank(count))) {
+                if (const auto tiling = fit(arrangement->tiling)) price_every_variant(*tiling);
+            }
+            return;
         }
-        Program program = gemm_program(problem_, tiling, machine_, epilogue_);
-        const Figures figures = predict(program, machine_).figures;
-        const double dram_cycles =
-            !machine_.has_cache()
-                ? 0
-                : static_cast<double>(figures.counters.gmem_read_bytes) / machine_.gmem.bandwidth;
-        const double cost = figures.cycles.real() + kDramWeight * dram_cycles;
-        priced_.push_back({tiling, figures.cycles, cost, std::move(program)});
-        return cost;
+        // An early refinement gives the later arrangements a better step to start from.
+        const Count total = arrangements_to_price(machine_);
+        explore(frontier, total / 6);
+        refine_best(1);
+        explore(frontier, total / 2);
+        refine_best(kRefined / 2);
+        explore(frontier, total);
+        refine_best(kRefined);
+        // The runners-up come last, so that asking for them leaves the search as it was.
+        while (std::ssize(priced_) < count) {
+            const auto arrangement = frontier.take(kUnpriced);
+            if (!arrangement) break;
+            if (const auto tiling = fit(arrangement->tiling)) price(*tiling);
+        }
     }
 
-    /// Takes the best value of each choice in turn.
-    void refine(GemmTiling tiling) {
-        for (const Choice choice : {Choice::order, Choice::resident, Choice::step, Choice::units}) {
-            for (const GemmTiling& other : space_.vary(tiling, choice)) {
-                if (price(other) < price(tiling)) tiling = other;
+    /// Prices the most promising arrangements, until there are `total` or none can win.
+    void explore(Frontier& frontier, Count total) {
+        while (std::ssize(arranged_) < total) {
+            const auto arrangement = frontier.take(leader_.cycles);
+            if (!arrangement) return;
+            const auto tiling = fit(arrangement->tiling);
+            if (!tiling) continue;
+            const Priced priced = price(*tiling);
+            arranged_.push_back({priced, arrangement->bound});
+            if (priced.cycles != kUnpriced) frontier.learn(*arrangement, priced.cycles);
+        }
+    }
+
+    std::optional<GemmTiling> fit(const GemmTiling& arrangement) {
+        TilingSpace::Fitted fitted =
+            space_.fitted(arrangement, leader_.cycles != kUnpriced ? &leader_.tiling : nullptr);
+        if (!fitted.objection) return fitted.tiling;
+        if (!objection_) objection_ = std::move(fitted.objection);
+        return std::nullopt;
+    }
+
+    /// An arrangement may be far over its bound only because of its first choices, so the lowest
+    /// bounds are refined as well as the lowest prices.
+    void refine_best(Count count) {
+        const auto refine_first = [&](const auto& key, Count how_many) {
+            std::ranges::stable_sort(arranged_, {}, key);
+            for (Count i = 0; i < std::min(how_many, std::ssize(arranged_)); ++i) {
+                if (arranged_[i].bound < leader_.cycles) refine(arranged_[i].best);
+            }
+        };
+        refine_first([](const Arranged& each) { return each.best.rank(); }, count);
+        refine_first([](const Arranged& each) { return each.bound; }, ceil_div(count, 2));
+    }
+
+    /// Takes the best value of each choice in turn, until none is better.
+    void refine(Priced& best) {
+        for (GemmTiling before{.gm = 0}; before != best.tiling;) {
+            before = best.tiling;
+            for (const Choice choice : TilingSpace::kChoices) {
+                for (const GemmTiling& other : space_.vary(best.tiling, choice)) {
+                    const Priced priced = price(other);
+                    if (priced.rank() < best.rank()) best = priced;
+                }
             }
         }
     }
 
-    void rank() { std::ranges::stable_sort(priced_, {}, &GemmCandidate::cost); }
+    void price_every_variant(const GemmTiling& tiling) {
+        std::vector<GemmTiling> all = {tiling};
+        for (const Choice choice : TilingSpace::kChoices) {
+            for (std::size_t i = all.size(); i-- > 0;) {
+                const std::vector<GemmTiling> others = space_.vary(all[i], choice);
+                all.insert(all.end(), others.begin(), others.end());
+            }
+        }
+        for (const GemmTiling& each : all) price_anew(each);
+    }
+
+    Priced price(const GemmTiling& tiling) {
+        const auto known = std::ranges::find(priced_, tiling, &Priced::tiling);
+        return known != priced_.end() ? *known : price_anew(tiling);
+    }
+
+    /// A tiling that the model or the memory cannot take is passed over.
+    Priced price_anew(const GemmTiling& tiling) {
+        Priced priced{tiling};
+        try {
+            const Figures figures =
+                predict(gemm_program(problem_, tiling, machine_, epilogue_), machine_).figures;
+            priced = {
+                tiling, figures.cycles, figures.cycles.real(),
+                real(figures.counters.gmem_read_bytes) + real(figures.counters.gmem_write_bytes)};
+        } catch (const InputError& error) {
+            if (!failure_) failure_ = error.what();
+        }
+        if (priced.rank() < leader_.rank()) leader_ = priced;
+        return priced_.emplace_back(priced);
+    }
+
+    /// What a tiling must beat to be among the best `count`.
+    double cycles_of_rank(Count count) {
+        if (std::ssize(priced_) < count) return kUnpriced;
+        std::ranges::stable_sort(priced_, {}, &Priced::rank);
+        priced_.resize(count);
+        return priced_.back().cycles;
+    }
 
     const GemmProblem& problem_;
     const Machine& machine_;
     const Epilogue* epilogue_;
+    bool exhaustive_;
     TilingSpace space_;
-    std::vector<GemmCandidate> priced_;
+    std::unique_ptr<GemmBound> bound_;
+    std::vector<Priced> priced_;
+    std::vector<Arranged> arranged_;
+    Priced leader_;
+    /// Why the first tiling that did not fit did not, and why the first that had no price had none.
+    std::optional<std::string> objection_;
+    std::optional<std::string> failure_;
 };
 
 }  // namespace

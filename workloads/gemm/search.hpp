@@ -21,15 +21,14 @@ struct GemmPins {
     std::optional<Count> resident;
     std::optional<Count> units;
     std::optional<Count> cross;
+    /// Prices every tiling that its lower bound does not rule out, however long that takes.
+    bool exhaustive = false;
     bool operator==(const GemmPins&) const = default;
 };
 
 struct GemmCandidate {
     GemmTiling tiling;
     Cycles predicted;
-    /// What the search minimises: `predicted`, and on interlocked cores a little for the DRAM's
-    /// load.
-    double cost = 0;
     /// This GEMM alone, with no data, as it was priced.
     Program program;
 };
@@ -38,8 +37,8 @@ struct GemmCandidate {
 Program gemm_program(const GemmProblem& problem, const GemmTiling& tiling, const Machine& machine,
                      const Epilogue* epilogue = nullptr);
 
-/// The tiling of least cost, and up to `count - 1` runners-up in order of predicted cycles. Refuses
-/// pins that no tiling meets.
+/// Up to `count` tilings in order of predicted cycles. Refuses pins that no tiling meets, and a
+/// problem of which none can be priced.
 std::vector<GemmCandidate> search_gemm(const GemmProblem& problem, const Machine& machine,
                                        const GemmPins& pins = {}, Count count = 1,
                                        const Epilogue* epilogue = nullptr);

@@ -1,14 +1,14 @@
 #include "workloads/gemm/space.hpp"
 
 #include <algorithm>
-#include <array>
 #include <bit>
+#include <cmath>
 #include <numeric>
 
 #include "isa/base/error.hpp"
+#include "isa/base/real.hpp"
 #include "isa/program/sweep.hpp"
 #include "workloads/gemm/core_grid.hpp"
-#include "workloads/gemm/estimate.hpp"
 
 namespace tpusim {
 namespace {
@@ -17,8 +17,8 @@ namespace {
 /// useful.
 constexpr Count kMostTileBlocks = 255;
 constexpr Count kMostSplits = 64;
-/// The rough estimate is never so wrong that a tiling this many times the best one could win.
-constexpr double kHopeless = 1.5;
+/// The most neighbours that share a fill, other than along the lines of a grid of cores.
+constexpr Count kLargestTeam = 4;
 /// Up to this many entries of k, starting the array sooner is worth steps of any size.
 constexpr Count kShortK = 16;
 
@@ -41,6 +41,23 @@ Count blocks_of_whole_folds(Count span, Count block) { return std::lcm(span, blo
 Count power_of_two_below(Count value) {
     return static_cast<Count>(
         std::bit_floor(static_cast<std::uint64_t>(std::max<Count>(value, 1))));
+}
+
+Side other_side(Side side) { return side == Side::a ? Side::b : Side::a; }
+
+double ratio_apart(double one, double other) { return std::max(one / other, other / one); }
+
+/// 1, 2, 3, 4, 6, 8, 12 and so on.
+Count next_rung(Count rung) { return rung + std::max<Count>(1, power_of_two_below(rung) / 2); }
+
+template <typename Value>
+void add_once(std::vector<Value>& values, const Value& value) {
+    if (std::ranges::find(values, value) == values.end()) values.push_back(value);
+}
+
+/// The fewest units that need no more than so many waves.
+Count units_for_waves(const GemmTiling& tiling, const GemmCounts& counts, Count waves) {
+    return round_up(ceil_div(counts.instances, waves), tiling.block());
 }
 
 }  // namespace
@@ -82,34 +99,48 @@ std::vector<Count> TilingSpace::tile_sides(Count size, Count span, std::optional
     return sides;
 }
 
-/// Splitting pays only while clusters would stand idle.
-std::vector<Count> TilingSpace::splits(const GemmTiling& tiling) const {
-    if (pins_.split) return {*pins_.split};
-    const Count room = machine_.cluster_count() / GemmCounts(problem_, tiling, machine_).instances;
-    // Parts that divide k are preferred, unless that leaves half the clusters idle.
-    const bool may_pad = problem_.taps.empty() && !problem_.has_computed_operand;
-    std::vector<Count> found = {1};
-    for (Count most = std::min(room, kMostSplits); found.size() < 3; most = found.back() / 2) {
-        Count split = largest_divisor(k_entries_, most);
-        if (may_pad && 2 * split <= std::min(most, k_entries_)) {
-            split = ceil_div(k_entries_, ceil_div(k_entries_, most));
+std::vector<Extent> TilingSpace::tiles() const {
+    std::vector<Extent> found;
+    const std::vector<Count> widths = tile_sides(problem_.n, array_span(machine_).n, pins_.tile_n);
+    for (const Count gm : tile_sides(problem_.m, array_span(machine_).m, pins_.tile_m)) {
+        for (const Count gn : widths) {
+            // The first is kept even if it does not fit, so that a refusal has a reason.
+            if (found.empty() || (gm * gn <= machine_.cluster.accumulator_subtiles &&
+                                  (epilogue_ == nullptr || epilogue_->fits({gm, gn})))) {
+                found.push_back({gm, gn});
+            }
         }
-        if (split == 1) break;
-        found.push_back(split);
     }
     return found;
 }
 
-/// Bands that make the tiles in flight about square, so that the L2 serves most of their reads.
+/// Splitting pays only while clusters would stand idle.
+std::vector<Count> TilingSpace::splits(const GemmTiling& tiling) const {
+    if (pins_.split) return {*pins_.split};
+    std::vector<Count> found = {1};
+    if (epilogue_ != nullptr) return found;
+    const Count room =
+        std::min({machine_.cluster_count() / GemmCounts(problem_, tiling, machine_).instances,
+                  kMostSplits, k_entries_});
+    const bool may_pad = problem_.taps.empty() && !problem_.has_computed_operand;
+    for (Count rung = 2, most = 1; most < room; rung = next_rung(rung)) {
+        most = std::min(rung, room);
+        add_once(found, largest_divisor(k_entries_, most));
+        if (may_pad) add_once(found, ceil_div(k_entries_, ceil_div(k_entries_, most)));
+    }
+    return found;
+}
+
+/// A band decides which tiles run together, and so how many of their reads the L2 serves.
 std::vector<Count> TilingSpace::bands(const GemmTiling& tiling) const {
     const GemmCounts counts(problem_, tiling, machine_);
-    if (!machine_.has_cache() || counts.instances <= counts.cores) return {0};
     std::vector<Count> found = {0};
-    for (const Count most : {32, 16}) {
+    if (!machine_.has_cache() || counts.instances <= counts.cores) return found;
+    for (const Count most : {32, 16, 8, 4}) {
         const Count band =
             largest_divisor(counts.inner_tiles / tiling.multicast, most / tiling.multicast) *
             tiling.multicast;
-        if (band > 2 && band < counts.inner_tiles) found.push_back(band);
+        if (band > 2 && band < counts.inner_tiles) add_once(found, band);
     }
     return found;
 }
@@ -123,6 +154,9 @@ Count TilingSpace::line_entries() const {
 
 Count TilingSpace::ordinary_step(const GemmTiling& tiling) const {
     if (!problem_.taps.empty()) return 1;
+    if (tiling.block() > 2 && grid_.area() > 1) {
+        return grid_step(problem_, tiling, pins_.buffers.value_or(2), machine_);
+    }
     const Count entries = ceil_div(k_entries_, tiling.split);
     if (machine_.core().banked_l1) {
         const Count buffer = machine_.cluster.l1_bank_entries /
@@ -132,10 +166,8 @@ Count TilingSpace::ordinary_step(const GemmTiling& tiling) const {
             entries, std::min(std::min(buffer, kMostTileBlocks) / std::max(tiling.gm, tiling.gn),
                               ceil_div(entries, 4)));
     }
-    const Bytes slice = held_entry_bytes(Side::a, problem_, machine_) * tiling.gm +
-                        held_entry_bytes(Side::b, problem_, machine_) * tiling.gn;
     const Count fitting =
-        machine_.cluster.l1_size.count() / slice.count() / pins_.buffers.value_or(4);
+        machine_.cluster.l1_size.count() / slice_bytes(tiling).count() / pins_.buffers.value_or(4);
     if (machine_.has_systolic_arrays()) {
         // Where k streams, each sweep pays the array's skew again, so a step should be long.
         const Count span = array_span(machine_).k;
@@ -149,17 +181,52 @@ Count TilingSpace::ordinary_step(const GemmTiling& tiling) const {
                     power_of_two_below(std::min(fitting, std::max(line_entries(), entries / 8))));
 }
 
-/// Applies the pins, and gives the buffers whatever L1 is left.
-GemmTiling TilingSpace::settled(GemmTiling tiling) const {
+/// Short steps start the array sooner, and long ones make fewer and larger requests.
+std::vector<Count> TilingSpace::steps(const GemmTiling& tiling) const {
+    if (pins_.tile_k) return {*pins_.tile_k / machine_.cluster.entry_depth};
+    if (!problem_.taps.empty()) return {1};
+    const Count entries = ceil_div(k_entries_, tiling.split);
+    const Count longest = std::min(entries, longest_relayed_step(problem_, tiling, machine_));
+    const Count ordinary = std::min(ordinary_step(tiling), longest);
+    const Count shortest = entries > kShortK ? std::min(line_entries(), ordinary) : 1;
+    const Count fold = blocks_of_whole_folds(array_span(machine_).k, machine_.cluster.entry_depth);
+    const Count room = machine_.core().banked_l1
+                           ? kMostTileBlocks / std::max(tiling.gm, tiling.gn)
+                           : machine_.cluster.l1_size.count() / slice_bytes(tiling).count();
+    std::vector<Count> found = {ordinary};
+    for (Count rung = 1, most = 0; most < std::min(longest, room); rung = next_rung(rung)) {
+        most = std::min({rung * fold, longest, room});
+        if (machine_.core().strided_windows) {
+            if (most >= shortest) add_once(found, most);
+            continue;
+        }
+        // Here a shorter last step is padded.
+        add_once(found, largest_divisor(entries, most));
+        if (!problem_.has_computed_operand)
+            add_once(found, ceil_div(entries, ceil_div(entries, most)));
+    }
+    return found;
+}
+
+/// One entry of k, of both operands.
+Bytes TilingSpace::slice_bytes(const GemmTiling& tiling) const {
+    return held_entry_bytes(Side::a, problem_, machine_) * tiling.gm +
+           held_entry_bytes(Side::b, problem_, machine_) * tiling.gn;
+}
+
+GemmTiling TilingSpace::pinned(GemmTiling tiling) const {
     tiling.inner = pins_.inner.value_or(tiling.inner);
     tiling.band = pins_.band.value_or(tiling.band);
     tiling.multicast = pins_.multicast.value_or(tiling.multicast);
     tiling.cross = pins_.cross.value_or(tiling.cross);
     tiling.resident = pins_.resident.value_or(tiling.resident);
     tiling.units = pins_.units.value_or(tiling.units);
-    tiling.nk = pins_.tile_k
-                    ? *pins_.tile_k / machine_.cluster.entry_depth
-                    : std::min(tiling.nk, longest_relayed_step(problem_, tiling, machine_));
+    return tiling;
+}
+
+/// Gives the buffers whatever L1 is left.
+GemmTiling TilingSpace::with_step(GemmTiling tiling, Count step) const {
+    tiling.nk = step;
     tiling.buffers = pins_.buffers.value_or(2);
     if (pins_.buffers || machine_.core().banked_l1) return tiling;
     const Bytes a = held_entry_bytes(Side::a, problem_, machine_) * tiling.gm * tiling.nk;
@@ -185,142 +252,148 @@ std::optional<std::string> TilingSpace::objection(const GemmTiling& tiling) cons
     return std::nullopt;
 }
 
-/// The ways to spread tiles of one size that change which size is best.
-std::vector<GemmTiling> TilingSpace::arrangements(Count gm, Count gn) const {
-    // The smaller operand is the one to read again for each tile of the other.
-    GemmTiling tiling{.gm = gm, .gn = gn, .inner = problem_.m <= problem_.n ? Side::a : Side::b};
+/// The teams that are not lines of a grid: a row of neighbours, or a square of four.
+std::vector<Extent> TilingSpace::teams(const GemmCounts& counts) const {
+    std::vector<Extent> found = {{1, 1}};
+    if (!machine_.core().synchronised_multicast) {
+        if (counts.instances > counts.cores || epilogue_ != nullptr) return found;
+        for (Count size = 2; size <= kLargestTeam; ++size) {
+            if (counts.inner_tiles % size == 0) found.push_back({1, size});
+        }
+        return found;
+    }
+    if (counts.inner_tiles > 1) found.push_back({1, 2});
+    if (counts.inner_tiles > 2) found.push_back({1, kLargestTeam});
+    if (counts.inner_tiles > 1 && counts.outer_tiles > 1) found.push_back({2, 2});
+    return found;
+}
+
+/// The outer tiles for which an instance keeps its inner one, if all are to run in one wave; 0
+/// where they do anyway, or where L1 is too small.
+Count TilingSpace::resident_strip(const GemmTiling& tiling) const {
+    const GemmCounts counts(problem_, tiling, machine_);
+    if (counts.cores == 0 || counts.instances <= counts.cores) return 0;
+    const Count entries = checked_mul(checked_mul(counts.k_entries, counts.taps),
+                                      tiling.inner == Side::a ? tiling.gm : tiling.gn);
+    const Count room = machine_.core().banked_l1
+                           ? machine_.cluster.l1_bank_entries * machine_.cluster.l1_banks
+                           : machine_.cluster.l1_size.count() /
+                                 held_entry_bytes(tiling.inner, problem_, machine_).count();
+    if (entries > room) return 0;
+    const Count lines = counts.instances / counts.outer_tiles * tiling.cross;
+    const Count strips = std::max<Count>(1, counts.cores / lines) * tiling.cross;
+    const Count strip = ceil_div(counts.outer_tiles, strips);
+    return strip > 1 ? strip : 0;
+}
+
+std::vector<GemmTiling> TilingSpace::arrangements(Extent tile, bool grids_only) const {
     std::vector<GemmTiling> found;
-    const auto add = [&](const GemmTiling& other) {
-        const GemmTiling whole = settled(other);
-        if (std::find(found.begin(), found.end(), whole) == found.end()) found.push_back(whole);
+    const auto add = [&](GemmTiling tiling, bool plainly) {
+        tiling = pinned(tiling);
+        if (plainly || tiling.resident > 0) add_once(found, tiling);
+        if (pins_.resident) return;
+        tiling.resident = resident_strip(tiling);
+        if (tiling.resident > 0) add_once(found, tiling);
     };
-    for (const Count split : splits(tiling)) {
-        tiling.split = split;
-        tiling.nk = ordinary_step(tiling);
-        add(tiling);
-        if (machine_.core().synchronised_multicast) continue;
-        const GemmCounts counts(problem_, tiling, machine_);
-        if (counts.instances > counts.cores) continue;
-        for (const auto& [inner, tiles] :
-             {std::pair(Side::a, counts.tiles.rows), std::pair(Side::b, counts.tiles.columns)}) {
-            GemmTiling shared = tiling;
-            shared.inner = inner;
-            for (shared.multicast = 2; shared.multicast <= tiles; ++shared.multicast) {
-                if (tiles % shared.multicast == 0) add(shared);
-            }
-        }
-    }
-    return found;
-}
-
-/// The ways to share tiles of one size along the rows and the columns of the cores.
-std::vector<GemmTiling> TilingSpace::on_grid(Count gm, Count gn) const {
-    std::vector<GemmTiling> found;
-    for (GemmTiling tiling : grid_tilings(problem_, {gm, gn}, grid_, machine_)) {
+    for (GemmTiling tiling : grid_tilings(problem_, tile, grid_, machine_)) {
         tiling.split = pins_.split.value_or(1);
-        tiling.nk = grid_step(problem_, tiling, pins_.buffers.value_or(2), machine_);
-        tiling = settled(tiling);
-        if (std::ranges::find(found, tiling) == found.end() && !objection(tiling) &&
-            fits_on_chip(problem_, tiling, machine_)) {
-            found.push_back(tiling);
+        if (fits_on_chip(problem_, pinned(tiling), machine_)) add(tiling, true);
+    }
+    if (grids_only) return found;
+
+    // The smaller operand is the one to read again for each tile of the other.
+    const Side usual = problem_.m <= problem_.n ? Side::a : Side::b;
+    GemmTiling tiling{.gm = tile.rows, .gn = tile.columns};
+    for (const Count split : splits(tiling)) {
+        for (const Side inner : {usual, other_side(usual)}) {
+            tiling = {.gm = tile.rows, .gn = tile.columns, .split = split, .inner = inner};
+            for (const Extent team : teams(GemmCounts(problem_, tiling, machine_))) {
+                tiling.cross = team.rows;
+                tiling.multicast = team.columns;
+                add(tiling, inner == usual || pinned(tiling).block() > 1);
+            }
         }
     }
     return found;
 }
 
-std::vector<GemmTiling> TilingSpace::shortlist(Count count) const {
-    std::vector<std::pair<double, GemmTiling>> ranked;
-    std::vector<std::pair<double, GemmTiling>> gridded;
-    std::optional<std::string> first_objection;
-    const std::vector<Count> widths = tile_sides(problem_.n, array_span(machine_).n, pins_.tile_n);
-    for (const Count gm : tile_sides(problem_.m, array_span(machine_).m, pins_.tile_m)) {
-        for (const Count gn : widths) {
-            if (gn != widths.front() && gm * gn > machine_.cluster.accumulator_subtiles) break;
-            for (const GemmTiling& tiling : on_grid(gm, gn)) {
-                gridded.emplace_back(rough_cycles(problem_, tiling, machine_), tiling);
-            }
-            for (const GemmTiling& tiling : arrangements(gm, gn)) {
-                if (auto reason = objection(tiling)) {
-                    if (!first_objection) first_objection = std::move(reason);
-                } else {
-                    ranked.emplace_back(rough_cycles(problem_, tiling, machine_), tiling);
-                }
-            }
+bool TilingSpace::operands_exceed_cache() const {
+    const double row = real(problem_.m) * mean_element_bytes(problem_.a_format) +
+                       real(problem_.n) * mean_element_bytes(problem_.w_format);
+    return machine_.has_cache() && row * real(problem_.k) > machine_.l2.size.real();
+}
+
+bool TilingSpace::needs_grid() const { return tpusim::needs_grid(problem_, grid_, machine_); }
+
+TilingSpace::Fitted TilingSpace::fitted(GemmTiling tiling, const GemmTiling* like) const {
+    std::vector<Count> choices = steps(tiling);
+    double step = real(choices.front());
+    if (like != nullptr && (like->block() > 2) == (tiling.block() > 2)) {
+        step *= real(like->nk) / real(ordinary_step(*like));
+    }
+    std::ranges::stable_sort(choices, {},
+                             [&](Count each) { return ratio_apart(real(each), step); });
+    const GemmCounts counts(problem_, tiling, machine_);
+    if (operands_exceed_cache()) {
+        // The tiles that run together read least where they make a square.
+        const double shape = real(tiling.gm) / real(tiling.gn);
+        const double side =
+            std::sqrt(real(counts.cores) * (tiling.inner == Side::a ? 1 / shape : shape));
+        tiling.band = std::ranges::min(bands(tiling), {}, [&](Count band) {
+            return ratio_apart(real(band > 0 ? band : counts.inner_tiles), side);
+        });
+    }
+    if (counts.cores > 0) {
+        // Under a power limit, units that would idle in the last wave only slow the others.
+        const Count even =
+            units_for_waves(tiling, counts, ceil_div(counts.instances, counts.cores));
+        const NumberFormat format = array_format(problem_, machine_);
+        if (machine_.sustained_macs_per_cycle(format, even) >
+            machine_.sustained_macs_per_cycle(format, counts.cores)) {
+            tiling.units = even;
         }
     }
-    if (ranked.empty() && gridded.empty()) {
-        refuse("no tiling fits {}: {}; change or drop the flags that pin it", machine_.name,
-               first_objection.value_or(""));
+    tiling = pinned(tiling);
+    Fitted first{with_step(tiling, choices.front())};
+    first.objection = objection(first.tiling);
+    for (std::size_t i = 1; first.objection && i < choices.size(); ++i) {
+        const GemmTiling other = with_step(tiling, choices[i]);
+        if (!objection(other)) return {other};
     }
-    if (!gridded.empty() && needs_grid(problem_, grid_, machine_)) ranked.clear();
-    std::stable_sort(ranked.begin(), ranked.end(),
-                     [](const auto& a, const auto& b) { return a.first < b.first; });
-    // The estimate is least sure whether a split pays, so both kinds get their half.
-    std::vector<GemmTiling> best;
-    std::array<Count, 2> taken{};
-    for (const auto& [cycles, tiling] : ranked) {
-        const bool is_split = tiling.split > 1;
-        const bool behind = cycles > kHopeless * ranked.front().first;
-        if (std::ssize(best) >= count && (behind || taken[is_split] >= count / 2)) continue;
-        ++taken[is_split];
-        best.push_back(tiling);
-    }
-    // The estimate knows no routes, so it cannot say whether a grid pays either.
-    std::ranges::stable_sort(gridded, {}, &std::pair<double, GemmTiling>::first);
-    gridded.resize(std::min(std::ssize(gridded), count / 2));
-    for (const auto& [cycles, tiling] : gridded) best.push_back(tiling);
-    return best;
+    return first;
 }
 
 std::vector<GemmTiling> TilingSpace::vary(const GemmTiling& tiling, Choice choice) const {
     std::vector<GemmTiling> found;
-    const auto offer = [&](GemmTiling other, Count GemmTiling::*field, Count value) {
-        other.*field = value;
-        other = settled(other);
-        if (other != tiling && !objection(other)) found.push_back(other);
+    const auto offer = [&](const GemmTiling& other) {
+        if (other != tiling && other == pinned(other) && !objection(other)) add_once(found, other);
     };
-    if (choice == Choice::step && problem_.taps.empty()) {
-        const Count entries = ceil_div(k_entries_, tiling.split);
-        for (const Count most : {tiling.nk / 2, tiling.nk * 2}) {
-            if (most < tiling.nk && most < line_entries() && entries > kShortK) continue;
-            offer(tiling, &GemmTiling::nk,
-                  !machine_.core().strided_windows ? largest_divisor(entries, most)
-                                                   : std::clamp<Count>(most, 1, entries));
-        }
-    }
-    if (choice == Choice::step && problem_.taps.empty() && machine_.has_systolic_arrays()) {
-        const Count entries = ceil_div(k_entries_, tiling.split);
-        offer(tiling, &GemmTiling::nk, std::min(entries, tiling.nk * 4));
-        offer(tiling, &GemmTiling::nk,
-              std::min(entries, blocks_of_whole_folds(array_span(machine_).k,
-                                                      machine_.cluster.entry_depth)));
-    }
-    if (choice == Choice::units) {
-        const GemmCounts counts(problem_, tiling, machine_);
-        const Count even = round_up(
-            ceil_div(counts.instances, ceil_div(counts.instances, counts.cores)), tiling.block());
-        if (even < counts.cores) offer(tiling, &GemmTiling::units, even);
-    }
-    for (const Side inner : {Side::a, Side::b}) {
-        GemmTiling turned = tiling;
-        if (inner != tiling.inner) {
-            // A grid is shortlisted either way round.
-            if (tiling.cross > 1) continue;
-            turned = {tiling.gm, tiling.gn, tiling.nk, tiling.buffers, tiling.split, inner};
-        }
-        const GemmCounts counts(problem_, turned, machine_);
-        if (choice == Choice::multicast && machine_.core().synchronised_multicast &&
-            counts.inner_tiles > 1 && tiling.cross == 1) {
-            offer(turned, &GemmTiling::multicast, 2);
-        }
-        if (choice == Choice::order) {
-            for (const Count band : bands(turned)) offer(turned, &GemmTiling::band, band);
-        }
-        if (choice == Choice::resident && counts.instances > counts.cores) {
+    GemmTiling other = tiling;
+    switch (choice) {
+        case Choice::step:
+            for (const Count step : steps(tiling)) offer(with_step(tiling, step));
+            break;
+        case Choice::order:
+            for (const Side inner : {tiling.inner, other_side(tiling.inner)}) {
+                if (inner != tiling.inner && (tiling.block() > 1 || tiling.resident > 0)) continue;
+                other.inner = inner;
+                other.band = 0;
+                for (const Count band : bands(other)) {
+                    other.band = pins_.band.value_or(band);
+                    offer(other);
+                }
+            }
+            break;
+        case Choice::units: {
+            other.units = 0;
+            offer(other);
+            const GemmCounts counts(problem_, other, machine_);
             const Count waves = ceil_div(counts.instances, counts.cores);
-            const Count strips = ceil_div(counts.outer_tiles, waves);
-            const Count strip = ceil_div(counts.outer_tiles, round_up(strips, tiling.cross));
-            if (strip > 1) offer(turned, &GemmTiling::resident, strip);
+            for (const Count more : {waves, waves + 1, 2 * waves}) {
+                other.units = units_for_waves(tiling, counts, more);
+                if (other.units < counts.cores) offer(other);
+            }
+            break;
         }
     }
     return found;

@@ -1,0 +1,108 @@
+#include "workloads/gemm/search.hpp"
+#include "isa/base/random.hpp"
+#include "tests/workloads/compiled.hpp"
+#include "workloads/gemm/bound.hpp"
+
+using namespace tpusim;
+using namespace tpusim::test;
+
+namespace {
+
+Count chosen_cycles(const std::string& machine, const std::string& kernel,
+                    const std::string& flags) {
+    return compile_summary(machine, kernel, flags)["gemms"]
+        .at(0)["candidates"]
+        .at(0)["predicted_cycles"]
+        .integer();
+}
+
+std::vector<Machine> searched_machines() {
+    return {load_machine("h200"),
+            load_machine("h200", {"l2.size=1MiB", "l2.bandwidth=2TB/s", "crossbar.clusters=16"}),
+            load_machine("h200", {"gmem.model=banked", "gmem.bandwidth=600GB/s"}),
+            load_machine("tpuv4"),
+            load_machine("wormhole"),
+            load_machine("kohakutpu"),
+            load_machine("kohakutpu", {"gmem.reads_in_flight=16", "gmem.latency=8cycles"})};
+}
+
+GemmProblem problem_for(const Machine& machine, Random& random) {
+    const Count most = machine.core().interlocks ? 2000 : 200;
+    const NumberFormat format =
+        machine.core().interlocks ? machine.cluster.formats.front() : NumberFormat::fp16;
+    return {.batch = random.between(1, 2),
+            .m = random.between(1, most),
+            .n = random.between(1, most),
+            .k = random.between(1, most),
+            .a_format = format,
+            .w_format = format,
+            .c_format = format};
+}
+
+}  // namespace
+
+TEST_CASE("search: no tiling is predicted under its bound, and the best is not far over it") {
+    Random random(13);
+    for (const Machine& machine : searched_machines()) {
+        for (int trial = 0; trial < 3; ++trial) {
+            const GemmProblem problem = problem_for(machine, random);
+            const auto bound = make_gemm_bound(problem, machine, false);
+            const std::vector<GemmCandidate> candidates = search_gemm(problem, machine, {}, 150);
+            for (const GemmCandidate& candidate : candidates) {
+                INFO(machine.name, " ", problem.m, "x", problem.n, "x", problem.k, " ",
+                     candidate.program.name);
+                const GemmTiling& tiling = candidate.tiling;
+                CHECK(bound->of_arrangement(tiling) <= candidate.predicted.real());
+                CHECK(bound->of_tile({tiling.gm, tiling.gn}) <= candidate.predicted.real());
+            }
+            const GemmCandidate& best = candidates.front();
+            CHECK(2.5 * bound->of_arrangement(best.tiling) > best.predicted.real());
+        }
+    }
+}
+
+TEST_CASE("search: the quick search comes close to the exhaustive one") {
+    for (const auto& [machine, dims] :
+         {std::pair("h200", "m=100,n=300,k=200"), std::pair("tpuv4", "m=1152,n=832,k=1024"),
+          std::pair("wormhole", "m=200,n=300,k=250"), std::pair("kohakutpu", "m=60,n=100,k=90")}) {
+        const std::string flags = std::string("--dim ") + dims;
+        const Count quick = chosen_cycles(machine, "gemm", flags);
+        const Count best = chosen_cycles(machine, "gemm", flags + " --search exhaustive");
+        CHECK(best <= quick);
+        CHECK(100 * quick <= 101 * best);
+    }
+}
+
+TEST_CASE("search: asking for runners-up leaves the choice as it is") {
+    Random random(3);
+    for (const Machine& machine : searched_machines()) {
+        const GemmProblem problem = problem_for(machine, random);
+        CHECK(search_gemm(problem, machine).front().tiling ==
+              search_gemm(problem, machine, {}, 20).front().tiling);
+    }
+}
+
+TEST_CASE("search: a machine with more bandwidth gets no slower a program") {
+    const std::string flags = "--dim m=16320,n=256,k=135 --option activation=relu";
+    CHECK(chosen_cycles("a100", "linear", flags + " --set gmem.bandwidth=4TB/s") <=
+          chosen_cycles("a100", "linear", flags));
+}
+
+TEST_CASE("search: a tiling that cannot be priced is passed over") {
+    // Only tiles that pad nothing leave room for the three tensors.
+    const Machine machine = load_machine("h200", {"gmem.size=6MiB"});
+    const GemmProblem problem{.m = 1024, .n = 1024, .k = 1024};
+    for (const GemmCandidate& candidate : search_gemm(problem, machine, {}, 5)) {
+        CHECK(1024 % (candidate.tiling.gm * machine.cluster.subtile) == 0);
+    }
+    CHECK_THROWS_WITH(search_gemm({.m = 1040, .n = 1024, .k = 1024}, machine),
+                      doctest::Contains("gmem"));
+}
+
+TEST_CASE("search: a layer of a U-Net compiles") {
+    const Json summary =
+        compile_summary("h200", "conv", "--dim h=241,w=241,r=3,s=3,c=1024,filters=512");
+    CHECK(summary["macs"].integer() == 269'530'693'632);
+    const double cycles = summary["gemms"].at(0)["candidates"].at(0)["predicted_cycles"].real();
+    CHECK(cycles / 1.83e6 == doctest::Approx(0.74).epsilon(0.03));
+}
