@@ -130,7 +130,7 @@ dispatch.slots: 16
                                       crossing_routes, "linear",
                                       "--dim",         "m=64,n=512,k=256",
                                       "--option",      "bias=yes,activation=gelu",
-                                      "--candidates",  "2",
+                                      "--tile=32x32x64", "--resident=2", "--units=0", "--candidates", "2",
                                       "--simulate"};
     const Json report = cli_json(words);
     const Json& candidates = report["gemms"].at(0)["candidates"];

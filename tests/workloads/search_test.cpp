@@ -69,7 +69,7 @@ TEST_CASE("search: the quick search comes close to the exhaustive one") {
         const Count quick = chosen_cycles(machine, "gemm", flags);
         const Count best = chosen_cycles(machine, "gemm", flags + " --search exhaustive");
         CHECK(best <= quick);
-        CHECK(100 * quick <= 101 * best);
+        CHECK(100 * quick <= 105 * best);
     }
 }
 

@@ -16,10 +16,10 @@ namespace tpusim {
 namespace {
 
 /// The counts of a tiling with the choices that pad least and spread widest.
-GemmCounts least_counts(const GemmProblem& problem, GemmTiling tiling, const Machine& machine) {
+GemmCounts least_counts(const GemmProblem& problem, GemmTiling tiling, const Machine& machine, Count units = 0) {
     tiling.nk = 1;
     tiling.band = 0;
-    tiling.units = 0;
+    tiling.units = units;
     return {problem, tiling, machine};
 }
 
@@ -219,28 +219,30 @@ public:
         : problem_(problem),
           machine_(machine),
           rates_(machine),
-          ports_(std::ssize(machine.layout.ports())),
+          clusters_(usable_clusters(machine, has_epilogue)),
+ ports_(std::min(clusters_, std::ssize(machine.layout.ports()))),
           drains_to_memory_(!has_epilogue) {
         const double burst = real(machine.cluster.burst_words);
         const double words = machine.subtile_bytes(problem.c_format).real() / kWordBytes.real();
         subtile_written_ =
             rates_.write_burst({problem.on_chip.c, burst, kLongRun, 0}).each * words / burst;
+        writes_queued_ = rates_.bursts_held(machine.cluster.burst_words) * burst / words * subtile_written_;
         a_read_ = entry_cycles(Side::a, 1);
         w_read_ = entry_cycles(Side::b, 1);
     }
 
     [[nodiscard]] double of_tile(Extent tile) const override {
         const GemmTiling tiling{.gm = tile.rows, .gn = tile.columns};
-        const GemmCounts counts = least_counts(problem_, tiling, machine_);
+        const GemmCounts counts = least_counts(problem_, tiling, machine_, clusters_);
         const double filling = std::min(filled_entries(Side::a, tiling, counts) * a_read_,
                                         filled_entries(Side::b, tiling, counts) * w_read_);
         return real(counts.instances) *
-               std::max(sweep_cycles(tiling, counts) / real(machine_.cluster_count()),
+               std::max(sweep_cycles(tiling, counts) / real(clusters_),
                         filling / real(ports_));
     }
 
     [[nodiscard]] double of_arrangement(const GemmTiling& tiling) const override {
-        const GemmCounts counts = least_counts(problem_, tiling, machine_);
+        const GemmCounts counts = least_counts(problem_, tiling, machine_, clusters_);
         if (counts.cores == 0) return 0;
         double filling = 0;
         double from_dram = 0;
@@ -264,7 +266,7 @@ public:
             // Each part goes to its leader's accumulator in turn, at a word a cycle or slower.
             const double leaders = real(ceil_div(counts.instances / tiling.split, ports_));
             return std::max(reading, sweeping) + real(tiling.split - 1) * subtiles +
-                   leaders * writing;
+                   std::max(0.0, leaders * writing - writes_queued_);
         }
         // The last sweep of a tile hands its results on as it goes.
         return std::max({reading + writing, sweeping + opening,
@@ -295,12 +297,15 @@ private:
     const GemmProblem& problem_;
     const Machine& machine_;
     kohakutpu::Rates rates_;
+    Count clusters_;
     Count ports_;
     bool drains_to_memory_;
     /// A port's cycles for one entry of each side, and for one sub-tile of C.
     double a_read_ = 0;
     double w_read_ = 0;
     double subtile_written_ = 0;
+    /// The cycles of writing that a port may still have queued when a round ends.
+    double writes_queued_ = 0;
 };
 
 }  // namespace

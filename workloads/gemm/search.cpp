@@ -46,7 +46,7 @@ public:
         if (priced_.empty()) {
             if (failure_) throw InputError(*failure_);
             refuse("no tiling fits {}: {}; change or drop the flags that pin it", machine_.name,
-                   objection_.value_or(""));
+                   space_.refusal());
         }
         std::ranges::stable_sort(priced_, {}, &Priced::rank);
         priced_.resize(std::min(count, std::ssize(priced_)));
@@ -116,12 +116,10 @@ private:
         }
     }
 
-    std::optional<GemmTiling> fit(const GemmTiling& arrangement) {
-        TilingSpace::Fitted fitted =
+    [[nodiscard]] std::optional<GemmTiling> fit(const GemmTiling& arrangement) const {
+        const TilingSpace::Fitted fitted =
             space_.fitted(arrangement, leader_.cycles != kUnpriced ? &leader_.tiling : nullptr);
-        if (!fitted.objection) return fitted.tiling;
-        if (!objection_) objection_ = std::move(fitted.objection);
-        return std::nullopt;
+        return fitted.objection ? std::nullopt : std::optional(fitted.tiling);
     }
 
     /// An arrangement may be far over its bound only because of its first choices, so the lowest
@@ -199,8 +197,7 @@ private:
     std::vector<Priced> priced_;
     std::vector<Arranged> arranged_;
     Priced leader_;
-    /// Why the first tiling that did not fit did not, and why the first that had no price had none.
-    std::optional<std::string> objection_;
+    /// Why the first tiling that had no price had none.
     std::optional<std::string> failure_;
 };
 

@@ -78,6 +78,12 @@ TilingSpace::TilingSpace(const GemmProblem& problem, const Machine& machine, con
     }
 }
 
+GemmCounts TilingSpace::counts_of(GemmTiling tiling) const {
+    const Count usable = usable_clusters(machine_, epilogue_ != nullptr);
+    tiling.units = tiling.units > 0 ? std::min(tiling.units, usable) : usable;
+    return {problem_, tiling, machine_};
+}
+
 /// Only balanced sides: the least that cover the size in some number of tiles. `span` is the
 /// elements that the array takes at a time along this axis.
 std::vector<Count> TilingSpace::tile_sides(Count size, Count span, std::optional<Count> pin) const {
@@ -133,7 +139,7 @@ std::vector<Count> TilingSpace::splits(const GemmTiling& tiling) const {
 
 /// A band decides which tiles run together, and so how many of their reads the L2 serves.
 std::vector<Count> TilingSpace::bands(const GemmTiling& tiling) const {
-    const GemmCounts counts(problem_, tiling, machine_);
+    const GemmCounts counts = counts_of(tiling);
     std::vector<Count> found = {0};
     if (!machine_.has_cache() || counts.instances <= counts.cores) return found;
     for (const Count most : {32, 16, 8, 4}) {
@@ -271,7 +277,7 @@ std::vector<Extent> TilingSpace::teams(const GemmCounts& counts) const {
 /// The outer tiles for which an instance keeps its inner one, if all are to run in one wave; 0
 /// where they do anyway, or where L1 is too small.
 Count TilingSpace::resident_strip(const GemmTiling& tiling) const {
-    const GemmCounts counts(problem_, tiling, machine_);
+    const GemmCounts counts = counts_of(tiling);
     if (counts.cores == 0 || counts.instances <= counts.cores) return 0;
     const Count entries = checked_mul(checked_mul(counts.k_entries, counts.taps),
                                       tiling.inner == Side::a ? tiling.gm : tiling.gn);
@@ -307,7 +313,7 @@ std::vector<GemmTiling> TilingSpace::arrangements(Extent tile, bool grids_only) 
     for (const Count split : splits(tiling)) {
         for (const Side inner : {usual, other_side(usual)}) {
             tiling = {.gm = tile.rows, .gn = tile.columns, .split = split, .inner = inner};
-            for (const Extent team : teams(GemmCounts(problem_, tiling, machine_))) {
+            for (const Extent team : teams(counts_of(tiling))) {
                 tiling.cross = team.rows;
                 tiling.multicast = team.columns;
                 add(tiling, inner == usual || pinned(tiling).block() > 1);
@@ -323,6 +329,12 @@ bool TilingSpace::operands_exceed_cache() const {
     return machine_.has_cache() && row * real(problem_.k) > machine_.l2.size.real();
 }
 
+std::string TilingSpace::refusal() const {
+    const Extent tile = tiles().front();
+    const GemmTiling plain{.gm = tile.rows, .gn = tile.columns, .split = pins_.split.value_or(1)};
+    return fitted(pinned(plain), nullptr).objection.value_or("");
+}
+
 bool TilingSpace::needs_grid() const { return tpusim::needs_grid(problem_, grid_, machine_); }
 
 TilingSpace::Fitted TilingSpace::fitted(GemmTiling tiling, const GemmTiling* like) const {
@@ -333,7 +345,7 @@ TilingSpace::Fitted TilingSpace::fitted(GemmTiling tiling, const GemmTiling* lik
     }
     std::ranges::stable_sort(choices, {},
                              [&](Count each) { return ratio_apart(real(each), step); });
-    const GemmCounts counts(problem_, tiling, machine_);
+    const GemmCounts counts = counts_of(tiling);
     if (operands_exceed_cache()) {
         // The tiles that run together read least where they make a square.
         const double shape = real(tiling.gm) / real(tiling.gn);
@@ -363,6 +375,13 @@ TilingSpace::Fitted TilingSpace::fitted(GemmTiling tiling, const GemmTiling* lik
     return first;
 }
 
+/// Where an operand is shared or kept, the other order is another arrangement. Along a single row
+/// or column of tiles, it is the same program.
+bool TilingSpace::may_turn(const GemmTiling& tiling) const {
+    const Extent tiles = counts_of(tiling).tiles;
+    return tiling.block() == 1 && tiling.resident == 0 && tiles.rows > 1 && tiles.columns > 1;
+}
+
 std::vector<GemmTiling> TilingSpace::vary(const GemmTiling& tiling, Choice choice) const {
     std::vector<GemmTiling> found;
     const auto offer = [&](const GemmTiling& other) {
@@ -375,7 +394,7 @@ std::vector<GemmTiling> TilingSpace::vary(const GemmTiling& tiling, Choice choic
             break;
         case Choice::order:
             for (const Side inner : {tiling.inner, other_side(tiling.inner)}) {
-                if (inner != tiling.inner && (tiling.block() > 1 || tiling.resident > 0)) continue;
+                if (inner != tiling.inner && !may_turn(tiling)) continue;
                 other.inner = inner;
                 other.band = 0;
                 for (const Count band : bands(other)) {
@@ -387,7 +406,7 @@ std::vector<GemmTiling> TilingSpace::vary(const GemmTiling& tiling, Choice choic
         case Choice::units: {
             other.units = 0;
             offer(other);
-            const GemmCounts counts(problem_, other, machine_);
+            const GemmCounts counts = counts_of(other);
             const Count waves = ceil_div(counts.instances, counts.cores);
             for (const Count more : {waves, waves + 1, 2 * waves}) {
                 other.units = units_for_waves(tiling, counts, more);

@@ -30,12 +30,17 @@ public:
     /// An arrangement with ordinary choices, and a step that is long or short as that of `like` is.
     [[nodiscard]] Fitted fitted(GemmTiling tiling, const GemmTiling* like) const;
 
+    /// Why the smallest tile does not fit, for where nothing does.
+    [[nodiscard]] std::string refusal() const;
+
     enum class Choice : std::uint8_t { order, step, units };
     static constexpr std::array kChoices = {Choice::order, Choice::step, Choice::units};
     /// The tilings that fit, and differ from this one in one choice.
     [[nodiscard]] std::vector<GemmTiling> vary(const GemmTiling& tiling, Choice choice) const;
 
 private:
+    [[nodiscard]] GemmCounts counts_of(GemmTiling tiling) const;
+    [[nodiscard]] bool may_turn(const GemmTiling& tiling) const;
     [[nodiscard]] std::vector<Count> tile_sides(Count size, Count span,
                                                 std::optional<Count> pin) const;
     [[nodiscard]] std::vector<Count> splits(const GemmTiling& tiling) const;

@@ -142,6 +142,11 @@ GemmCounts::GemmCounts(const GemmProblem& problem, const GemmTiling& tiling,
     cores = std::min(cores - cores % tiling.block(), instances);
 }
 
+Count usable_clusters(const Machine& machine, bool has_epilogue) {
+    const Count clusters = machine.cluster_count();
+    return has_epilogue ? std::clamp<Count>(machine.vector_core_count(), 1, clusters) : clusters;
+}
+
 L1Ring l1_ring(Side side, const GemmProblem& problem, const GemmTiling& tiling,
                const Machine& machine) {
     L1Ring ring{tiling.buffers, step_entries(side, tiling)};

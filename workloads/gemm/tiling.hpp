@@ -90,6 +90,9 @@ struct GemmCounts {
     [[nodiscard]] Count steps() const { return taps * (whole_steps + (last_entries > 0 ? 1 : 0)); }
 };
 
+/// With an epilogue, only the clusters that have a vector core to pair with.
+Count usable_clusters(const Machine& machine, bool has_epilogue);
+
 /// One side's buffers in L1, in entries.
 struct L1Ring {
     Count depth = 1;
