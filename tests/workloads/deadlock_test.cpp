@@ -126,17 +126,29 @@ vector.issue: overlapped
 gmem.latency: 106cycles
 dispatch.slots: 16
 )");
-    std::vector<std::string> words = {"compile",       "-c",
-                                      crossing_routes, "linear",
-                                      "--dim",         "m=64,n=512,k=256",
-                                      "--option",      "bias=yes,activation=gelu",
-                                      "--tile=32x32x64", "--resident=2", "--units=0", "--candidates", "2",
+    std::vector<std::string> words = {"compile",
+                                      "--config=" + crossing_routes,
+                                      "linear",
+                                      "--dim=m=64,n=512,k=256",
+                                      "--option=bias=yes,activation=gelu",
+                                      "--tile=32x32x64",
+                                      "--resident=2",
+                                      "--candidates=6",
                                       "--simulate"};
     const Json report = cli_json(words);
-    const Json& candidates = report["gemms"].at(0)["candidates"];
-    CHECK(candidates.at(0)["simulated_cycles"].integer() > 0);
-    CHECK(
-        contains(candidates.at(1)["fault"].text(), "raise noc.buffer_flits and port.queue_flits"));
+    Count faults = 0;
+    Count runs = 0;
+    for (const Json& candidate : report["gemms"].at(0)["candidates"].items()) {
+        const Json* fault = candidate.find("fault");
+        if (fault == nullptr) {
+            runs += candidate["simulated_cycles"].integer() > 0 ? 1 : 0;
+            continue;
+        }
+        CHECK(contains(fault->text(), "raise noc.buffer_flits and port.queue_flits"));
+        ++faults;
+    }
+    CHECK(faults > 0);
+    CHECK(runs > 0);
 
     words.insert(words.end(), {"--set", "noc.buffer_flits=16", "--set", "port.queue_flits=16"});
     const Json cured = cli_json(words);
