@@ -45,9 +45,13 @@ Studies = dict[tuple[str, str, str], list[Point]]
 
 
 def replayed_bytes(row: Row) -> float:
-    if row["op"].startswith("attn"):
-        tokens = int(row["m"]) * int(row["heads"]) + int(row["n"]) * int(row["kv_heads"])
-        return 4 * int(row["batch"]) * int(row["k"]) * tokens
+    if row["op"].startswith(("attn", "mla")):
+        key = int(row["k"])
+        both = key + int(row.get("v", key))
+        # A latent value is part of its key.
+        cached = key if row["op"] in ("mla_decode", "mla_prefill_absorbed") else both
+        return 2 * int(row["batch"]) * (int(row["m"]) * int(row["heads"]) * both
+                                        + int(row["n"]) * int(row["kv_heads"]) * cached)
     return int(row["bytes"]) if row["op"] == "cast_fp8" else math.inf
 
 
@@ -72,7 +76,8 @@ def evaluate(args: argparse.Namespace, rows: list[Row], keys: tuple[str, ...]) -
     with tempfile.TemporaryDirectory() as scratch:
         path = Path(scratch) / "rows.csv"
         with path.open("w", newline="", encoding="utf-8") as file:
-            table = csv.DictWriter(file, [*rows[0], "launches"], restval=ATTENTION_LAUNCHES)
+            table = csv.DictWriter(file, list(dict.fromkeys([*rows[0], "launches"])),
+                                   restval=ATTENTION_LAUNCHES)
             table.writeheader()
             table.writerows(rows)
         done = subprocess.run(
@@ -89,17 +94,21 @@ def evaluate(args: argparse.Namespace, rows: list[Row], keys: tuple[str, ...]) -
                   row["held_out"]) for row in report["rows"]]
 
 
+def read_rows(path: Path) -> list[Row]:
+    with path.open(newline="", encoding="utf-8-sig") as file:
+        rows = [{name.strip().lower(): (cell or "").strip().lower()
+                 for name, cell in written.items() if name} for written in csv.DictReader(file)]
+    return [row for row in rows if any(row.values())]
+
+
 def run_table(args: argparse.Namespace, path: Path, studies: Studies) -> None:
     groups: dict[tuple[str, str, tuple[str, ...]], list[Row]] = defaultdict(list)
-    with path.open(newline="", encoding="utf-8-sig") as file:
-        for written in csv.DictReader(file):
-            row = {name.strip().lower(): (cell or "").strip().lower()
-                   for name, cell in written.items() if name}
-            if any(row.values()) and row["device"] in (args.device or DEVICES):
-                # That table holds two formats, which are judged apart.
-                mixed = path.stem == "gemm_b200_quant"
-                source = f'{row["source"]}, {row["dtype"]}' if mixed else row["source"]
-                groups[row["device"], source, conditions(row)].append(row)
+    for row in read_rows(path):
+        if row["device"] in (args.device or DEVICES):
+            # That table holds two formats, which are judged apart.
+            mixed = path.stem == "gemm_b200_quant"
+            source = f'{row["source"]}, {row["dtype"]}' if mixed else row["source"]
+            groups[row["device"], source, conditions(row)].append(row)
     for (device, source, keys), rows in groups.items():
         points = evaluate(args, rows, keys)
         studies.setdefault((path.stem, device, source), []).extend(points)

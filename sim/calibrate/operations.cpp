@@ -23,6 +23,14 @@ Alias resolve_alias(const std::string& op) {
         return {"attention_prefill", {{"tokens", "m"}, {"head_size", "k"}}, {{"cache", "yes"}}};
     }
     if (op == "attn_decode") return {"attention_decode", {{"context", "n"}, {"head_size", "k"}}};
+    if (op.starts_with("mla_")) {
+        Alias alias{op, {{"head_size", "k"}, {"value_size", "v"}, {"context", "n"}}};
+        if (op == "mla_decode") return alias;
+        if (op == "mla_prefill") alias.kernel = "attention_prefill";
+        alias.columns["tokens"] = "m";
+        alias.settings["cache"] = "yes";
+        return alias;
+    }
     // Serving libraries give each token to one thread block.
     if (op == "cast_fp8") return {"quantise", {}, {{"split", "no"}}};
     return {op == "quant_gemm" ? "gemm" : op};

@@ -124,11 +124,7 @@ void lower_attention(Compilation& compilation, const Call& call) {
                              ? "attention multiplies in 16 bits, whatever --dtype says"
                              : "attention's q, k and v stay in 16 bits, whatever --dtype says");
     }
-    const bool plain = !attention.latent && attention.value_size == attention.head_size &&
-                       !attention.bias && attention.softcap == 0 && attention.window == 0 &&
-                       attention.chunk == 0 && (decode || attention.keys == attention.queries) &&
-                       !attention.fp8_cache;
-    if (!plain || !(decode ? lower_flash_decode : lower_flash_prefill)(compilation, attention)) {
+    if (!(decode ? lower_flash_decode : lower_flash_prefill)(compilation, attention)) {
         compilation.note(fmt::format("{} takes its scores through memory, as {}",
                                      excerpt(call.name), why_not_fused(compilation, attention)));
         lower_staged_attention(compilation, attention);

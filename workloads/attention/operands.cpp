@@ -5,6 +5,7 @@
 
 #include "isa/vector/instruction.hpp"
 #include "workloads/build/cheapest.hpp"
+#include "workloads/vector/lower.hpp"
 
 namespace tpusim {
 namespace {
@@ -16,6 +17,36 @@ void clear_block_rows(Compilation& compilation, const Stored& stored, Count firs
     const Bytes row = stored.block_bytes() * stored.layout.tiles.columns;
     compilation.add_host_step(HostWrite{stored.address + (row * first).count(),
                                         std::vector<std::uint8_t>((row * rows).count())});
+}
+
+/// The rows of blocks from one matrix to the next, where a kernel wrote the tensor as these heads,
+/// with room for the last matrix to be read as `blocks` rows of them.
+std::optional<Count> pitch_in_place(const Compilation& compilation, TensorId id, const Heads& heads,
+                                    Count blocks, NumberFormat format) {
+    const std::optional<Stored> written = compilation.written(id);
+    const Extent block = subtile_block(compilation.machine());
+    if (!written || written->format != format || written->layout.block != block ||
+        written->layout.tile != Extent{}) {
+        return {};
+    }
+    const TensorLayout& layout = written->layout;
+    const Count rows = heads.batch == 1 ? layout.padded().rows
+                       : heads.is_padded()
+                           ? layout.axes.front().row_step
+                           : layout.matrix_pitch(heads.batch, heads.matrix()).value_or(0);
+    TensorLayout expected = layout;
+    expected.axes = stacked_matrices(heads.batch, heads.matrix(), rows);
+    const Count read = (heads.batch - 1) * rows + blocks * block.rows;
+    if (rows % block.rows != 0 || !layout.same_as(heads.within(expected)) ||
+        read > layout.padded().rows + compilation.tensors()[id].spare_rows) {
+        return {};
+    }
+    return rows / block.rows;
+}
+
+Heads cached_heads(const Compilation& compilation, const Attention& attention, Count size) {
+    return {attention.batch, attention.keys, attention.kv_heads, size,
+            head_pitch(size, compilation.machine())};
 }
 
 }  // namespace
@@ -51,35 +82,117 @@ TensorLayout Heads::within(TensorLayout plain) const {
     return plain;
 }
 
-BlockedBatch::BlockedBatch(Compilation& compilation, TensorId id, const Heads& heads,
-                           Extent blocks_of_tile, Count blocks, NumberFormat format)
-    : tile(blocks_of_tile), pitch(blocks) {
+BlockedBatch::BlockedBatch(Compilation& compilation, TensorId id, const Heads& heads, Extent tile,
+                           Count blocks, NumberFormat format)
+    : tile_rows(tile.rows), pitch(blocks) {
     const Extent block = subtile_block(compilation.machine());
-    const Extent matrix = heads.matrix();
-    const Count batch = heads.batch;
-    const Count held = ceil_div(matrix.rows, block.rows);
-    const bool has_room = (blocks - held) * block.rows <= compilation.tensors()[id].spare_rows;
-    const std::optional<Stored> written = compilation.written(id);
-    if (has_room && !heads.is_padded() && written && written->format == format &&
-        written->layout.block == block && written->layout.tile == Extent{}) {
-        const std::optional<Count> rows = written->layout.matrix_pitch(batch, matrix);
-        if (rows && *rows % block.rows == 0) {
-            stored = *written;
-            pitch = *rows / block.rows;
-            for (Count i = 0; i < batch && compilation.options().data_seed; ++i) {
-                const Count end = i + 1 < batch ? std::min(blocks, pitch) : blocks;
-                clear_block_rows(compilation, stored, i * pitch + held, end - held);
-            }
-            return;
+    if (const std::optional<Count> found = pitch_in_place(compilation, id, heads, blocks, format)) {
+        stored = compilation.written(id).value();
+        pitch = *found;
+        const Count held = ceil_div(heads.rows, block.rows);
+        for (Count i = 0; i < heads.batch && compilation.options().data_seed; ++i) {
+            const Count end = i + 1 < heads.batch ? std::min(blocks, pitch) : blocks;
+            clear_block_rows(compilation, stored, i * pitch + held, end - held);
         }
+        return;
     }
-    stored = compilation.read(
-        id, heads.within(TensorLayout::tiled(batch, matrix, block, tile, {blocks * block.rows, 1})),
-        format);
+    const TensorLayout plain =
+        TensorLayout::tiled(heads.batch, heads.matrix(), block, tile.columns > 0 ? tile : Extent{},
+                            {blocks * block.rows, 1});
+    stored = compilation.read(id, heads.within(plain), format);
 }
 
-Window BlockedBatch::window(const Affine& matrix, const Affine& row, const Affine& column) const {
-    return stored.window(matrix * pitch + row * tile.rows, column * tile.columns, tile);
+Window BlockedBatch::window(const Affine& matrix, const Affine& row, const Affine& column,
+                            Count blocks) const {
+    return stored.window(matrix * pitch + row * tile_rows, column, {tile_rows, blocks});
+}
+
+KeysAndValues::KeysAndValues(Compilation& compilation, const Attention& attention,
+                             const FlashTile& tile, Count steps)
+    : key_columns_(tile.head_blocks() * tile.shape().kv_heads),
+      value_columns_(tile.value_blocks() * tile.shape().kv_heads),
+      value_parts_(tile.shape().value_parts),
+      k_(compilation, attention.k, cached_heads(compilation, attention, attention.head_size),
+         {tile.shape().key_blocks, attention.latent ? 0 : key_columns_},
+         steps * tile.shape().key_blocks, tile.cache_format()),
+      v_(attention.latent ? k_
+                          : BlockedBatch(compilation, attention.v,
+                                         cached_heads(compilation, attention, attention.value_size),
+                                         {k_.tile_rows, value_columns_}, steps * k_.tile_rows,
+                                         tile.cache_format())) {}
+
+bool KeysAndValues::lie_ready(const Compilation& compilation, const Attention& attention,
+                              const FlashTile& tile, Count steps) {
+    const auto lies_ready = [&](TensorId id, Count size) {
+        return pitch_in_place(compilation, id, cached_heads(compilation, attention, size),
+                              steps * tile.shape().key_blocks, tile.cache_format())
+            .has_value();
+    };
+    return lies_ready(attention.k, attention.head_size) &&
+           (attention.latent || lies_ready(attention.v, attention.value_size));
+}
+
+void KeysAndValues::serve(FlashTile::Steps& steps, const Affine& sequence, const Affine& kv_tile,
+                          const Affine& value_part, const StepPosition& position) const {
+    steps.keys = [=, this](const Affine& step) {
+        return [=, this](Count first, Count blocks) {
+            return k_.window(sequence, position(step), kv_tile * key_columns_ + first, blocks);
+        };
+    };
+    steps.values = [=, this](const Affine& step) {
+        return v_.window(sequence, position(step),
+                         (kv_tile * value_parts_ + value_part) * value_columns_, value_columns_);
+    };
+}
+
+ScoreBias::ScoreBias(Compilation& compilation, const Attention& attention, Count queries,
+                     Count step_keys, Count steps, NumberFormat format)
+    : step_stride_((element_bytes(format) * step_keys).count()) {
+    const Attention::Bias& bias = attention.bias.value();
+    const Count rows = bias.rows == 1 ? 1 : queries;
+    const TensorLayout layout =
+        TensorLayout::tiled(checked_mul(bias.batch, bias.heads), {bias.rows, attention.keys},
+                            {1, steps * step_keys}, {}, {rows, 1});
+    address_ = compilation.read(bias.tensor, layout, format).address;
+    const Count row = steps * step_stride_;
+    query_stride_ = bias.rows == 1 ? 0 : row;
+    head_stride_ = bias.heads == 1 ? 0 : rows * row;
+    sequence_stride_ = bias.batch == 1 ? 0 : bias.heads * rows * row;
+}
+
+void ScoreBias::serve(FlashTile::Steps& steps, const Affine& sequence, const Affine& head,
+                      const std::optional<Affine>& query, const StepPosition& position) const {
+    const Affine start = sequence * sequence_stride_ + head * head_stride_ +
+                         query.value_or(0) * query_stride_ + address_;
+    steps.bias = [=, this](const Affine& step) { return start + position(step) * step_stride_; };
+    steps.bias_stride = query ? query_stride_ : head_stride_;
+}
+
+Count most_tile_blocks(const Machine& machine) {
+    return (has_gpu_kernels(machine) ? kTallestTile : kMostTileKeys) / machine.cluster.subtile;
+}
+
+Count latent_segments(const Attention& attention, const FlashTile::Shape& shape,
+                      const Machine& machine) {
+    // The first segment's refill then has three quarters of the values' sweep to arrive in.
+    constexpr Count kSegments = 4;
+    if (!attention.latent || shape.value_parts > 1) return 1;
+    return divisor_up_to(ceil_div(attention.value_size, machine.cluster.subtile), kSegments);
+}
+
+void with_fewest_value_parts(Compilation& compilation, const Attention& attention,
+                             const std::function<bool(Count parts)>& fits) {
+    constexpr Count kMostParts = 64;
+    if (!blocks_are_chunks(compilation.machine())) return;
+    const Count blocks = ceil_div(attention.value_size, compilation.machine().cluster.subtile);
+    for (Count parts = 1; parts <= std::min(blocks, kMostParts); ++parts) {
+        if (blocks % parts != 0 || !fits(parts)) continue;
+        if (parts == 1) return;
+        return compilation.note(fmt::format(
+            "attention splits its values of {} into {} parts, and reads the keys and works out the "
+            "scores for each, as no wider tile fits",
+            attention.value_size, parts));
+    }
 }
 
 bool lower_cheapest(Compilation& compilation, std::size_t ways,

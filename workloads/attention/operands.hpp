@@ -3,8 +3,7 @@
 #include <functional>
 #include <vector>
 
-#include "workloads/attention/attention.hpp"
-#include "workloads/vector/code.hpp"
+#include "workloads/attention/flash.hpp"
 
 // How flash attention's operands lie in memory.
 
@@ -33,20 +32,74 @@ struct Heads {
 };
 
 /// Heads in square blocks, each matrix padded with zeros to `blocks` rows of them, a multiple of
-/// `tile.rows`. A computed tensor with room after it is read where it lies.
+/// `tile.rows`. The host packs each tile together, unless it has no columns. A computed tensor with
+/// room after it is read where it lies.
 struct BlockedBatch {
-    BlockedBatch(Compilation& compilation, TensorId id, const Heads& heads, Extent blocks_of_tile,
+    BlockedBatch(Compilation& compilation, TensorId id, const Heads& heads, Extent tile,
                  Count blocks, NumberFormat format);
 
-    /// One tile. `row` and `column` count tiles.
-    [[nodiscard]] Window window(const Affine& matrix, const Affine& row,
-                                const Affine& column) const;
+    /// A tile's rows, of which `row` counts, by so many blocks from block `column` on.
+    [[nodiscard]] Window window(const Affine& matrix, const Affine& row, const Affine& column,
+                                Count blocks) const;
 
     Stored stored;
-    Extent tile;
-    /// In blocks, from one matrix to the next.
+    /// In blocks: a tile's rows, and from one matrix to the next.
+    Count tile_rows;
     Count pitch = 0;
 };
+
+/// Which step of the sequence's keys a tile takes as its own step.
+using StepPosition = std::function<Affine(const Affine& step)>;
+
+/// What a FlashTile attends to, padded to so many steps.
+class KeysAndValues {
+public:
+    KeysAndValues(Compilation& compilation, const Attention& attention, const FlashTile& tile,
+                  Count steps);
+    /// Whether kernels wrote both so that they can be read where they lie.
+    static bool lie_ready(const Compilation& compilation, const Attention& attention,
+                          const FlashTile& tile, Count steps);
+
+    /// `kv_tile` counts the tile's KV heads as one.
+    void serve(FlashTile::Steps& steps, const Affine& sequence, const Affine& kv_tile,
+               const Affine& value_part, const StepPosition& position) const;
+
+private:
+    /// In blocks, of all the tile's KV heads.
+    Count key_columns_;
+    Count value_columns_;
+    Count value_parts_;
+    BlockedBatch k_;
+    BlockedBatch v_;
+};
+
+/// What is added to the scores, in rows that are padded to whole tiles and steps.
+class ScoreBias {
+public:
+    ScoreBias(Compilation& compilation, const Attention& attention, Count queries, Count step_keys,
+              Count steps, NumberFormat format);
+
+    /// A tile's rows are the queries from `query` on, or with no query, the heads from `head` on.
+    void serve(FlashTile::Steps& steps, const Affine& sequence, const Affine& head,
+               const std::optional<Affine>& query, const StepPosition& position) const;
+
+private:
+    Count address_;
+    /// In bytes, and 0 along an axis whose one entry serves all.
+    Count step_stride_;
+    Count query_stride_;
+    Count head_stride_;
+    Count sequence_stride_;
+};
+
+/// The most blocks of queries or of keys that a tile may have.
+Count most_tile_blocks(const Machine& machine);
+/// The FlashTile::Shape::segments that let two buffers of latent keys keep the array busy.
+Count latent_segments(const Attention& attention, const FlashTile::Shape& shape,
+                      const Machine& machine);
+/// Calls `fits` with ever more parts of the values' columns, until it gives true.
+void with_fewest_value_parts(Compilation& compilation, const Attention& attention,
+                             const std::function<bool(Count parts)>& fits);
 
 /// Of `ways` ways to lower a call, takes the one with the fewest predicted cycles. Each is tried on
 /// a copy of the compilation, so the relayouts of its operands count too. False where there is

@@ -1,13 +1,14 @@
-#include <numeric>
+#include <algorithm>
 
-#include "workloads/attention/flash.hpp"
 #include "workloads/attention/operands.hpp"
+#include "workloads/attention/tile_runs.hpp"
 #include "workloads/build/cheapest.hpp"
 
 namespace tpusim {
 namespace {
 
-/// Which tiles of queries an instance takes. Under a causal mask, tile i has i + 1 steps.
+/// Which tiles of queries an instance takes. Under a causal mask, each has a step more than the
+/// one before.
 enum class TileAssignment : std::uint8_t {
     /// One, with the tiles of a KV head side by side, so that they find it in the L2.
     by_head,
@@ -17,137 +18,191 @@ enum class TileAssignment : std::uint8_t {
     in_pairs,
 };
 
-/// Its tiles are square: as many keys a step as queries.
+struct PrefillPlan {
+    FlashTile::Shape shape;
+    TileRuns runs;
+};
+
 class PrefillWriter {
 public:
-    PrefillWriter(Compilation& compilation, const Attention& attention, const FlashTile& tile,
-                  bool masked)
-        : attention_(attention),
-          tile_(tile),
-          edge_(tile.query_blocks() * compilation.machine().cluster.subtile),
-          tiles_(ceil_div(attention.queries, edge_)),
-          q_(operand(compilation, attention.q, attention.kv_heads * attention.group)),
-          k_(operand(compilation, attention.k, attention.kv_heads)),
-          v_(operand(compilation, attention.v, attention.kv_heads)),
-          output_(write_output(compilation)) {
-        if (!masked) return;
-        std::vector<Count> last_visible(edge_, (attention.keys - 1) % edge_);
-        if (attention.causal) std::iota(last_visible.begin(), last_visible.end(), 0);
-        mask_ = mask_table(compilation, last_visible, edge_, tile.format());
+    PrefillWriter(Compilation& compilation, const Attention& attention, const PrefillPlan& plan)
+        : compilation_(compilation),
+          attention_(attention),
+          tile_(compilation, attention, plan.shape),
+          shape_(plan.shape),
+          runs_(plan.runs),
+          tiles_(ceil_div(attention.queries, shape_.queries)),
+          q_(compilation, attention.q,
+             heads(attention.queries, attention.heads(), attention.head_size),
+             {tile_.query_blocks(), attention.latent ? 0 : tile_.head_blocks()},
+             tiles_ * tile_.query_blocks(), tile_.format()),
+          cache_(compilation, attention, tile_, runs_.key_steps),
+          output_(write_output()) {
+        const Count step_keys = shape_.key_blocks * compilation.machine().cluster.subtile;
+        if (!runs_.masks.empty()) {
+            masks_ = mask_table(compilation, runs_.masks, step_keys, tile_.format());
+        }
+        if (!attention.bias) return;
+        bias_.emplace(compilation, attention, tiles_ * shape_.queries, step_keys, runs_.key_steps,
+                      tile_.format());
     }
 
-    [[nodiscard]] std::vector<std::vector<Grid>> ways() const {
-        std::vector<std::vector<Grid>> ways = {{grid(TileAssignment::by_head)}};
-        if (!attention_.causal || tiles_ == 1) return ways;
-        ways.push_back({grid(TileAssignment::longest_first)});
-        if (tiles_ % 2 == 0) ways.push_back({grid(TileAssignment::in_pairs)});
-        return ways;
+    /// A library takes all the runs in one kernel, so only the first pays for a launch.
+    void add_stages() {
+        for (std::size_t i = 0; i < runs_.runs.size(); ++i) {
+            const TileRun& run = runs_.runs[i];
+            std::vector<std::vector<Grid>> ways = {{grid(run, TileAssignment::by_head)}};
+            if (run.growth > 0 && run.tiles > 1) {
+                ways.push_back({grid(run, TileAssignment::longest_first)});
+                if (run.tiles % 2 == 0) ways.push_back({grid(run, TileAssignment::in_pairs)});
+            }
+            Grid& chosen = ways[cheapest(ways, compilation_.machine())].front();
+            const std::string part = runs_.runs.size() == 1 ? "" : fmt::format("tiles{}", i + 1);
+            compilation_.add_stage(std::move(chosen), part).launches = i == 0 ? 1 : 0;
+        }
     }
 
 private:
-    [[nodiscard]] Heads heads(const Machine& machine, Count count) const {
-        return {attention_.batch, attention_.queries, count, attention_.head_size,
-                head_pitch(attention_.head_size, machine)};
+    [[nodiscard]] Heads heads(Count rows, Count count, Count size) const {
+        return {attention_.batch, rows, count, size, head_pitch(size, compilation_.machine())};
     }
 
-    Stored write_output(Compilation& compilation) const {
-        const Machine& machine = compilation.machine();
-        const Heads all = heads(machine, attention_.kv_heads * attention_.group);
-        const TensorLayout plain = TensorLayout::tiled(
-            all.batch, all.matrix(), subtile_block(machine), {}, {tiles_ * edge_, 1});
-        return compilation.write(attention_.output, all.within(plain), tile_.format());
+    Stored write_output() {
+        const Heads all = heads(attention_.queries, attention_.heads(), attention_.value_size);
+        const TensorLayout plain =
+            TensorLayout::tiled(all.batch, all.matrix(), subtile_block(compilation_.machine()), {},
+                                {tiles_ * shape_.queries, 1});
+        return compilation_.write(attention_.output, all.within(plain), tile_.format());
     }
 
-    BlockedBatch operand(Compilation& compilation, TensorId id, Count count) const {
-        return {compilation,
-                id,
-                heads(compilation.machine(), count),
-                {tile_.query_blocks(), tile_.head_blocks()},
-                tiles_ * tile_.query_blocks(),
-                tile_.format()};
+    [[nodiscard]] std::vector<Affine> mask_words(const std::vector<Count>& numbers) const {
+        std::vector<Affine> words;
+        words.reserve(numbers.size());
+        for (const Count number : numbers) words.emplace_back(number * runs_.mask_words);
+        return words;
     }
 
-    [[nodiscard]] Grid grid(TileAssignment assignment) const {
+    [[nodiscard]] Grid grid(const TileRun& run, TileAssignment assignment) const {
+        using enum TileAssignment;
         Nest nest;
-        Affine rank =
-            assignment == TileAssignment::longest_first ? nest.dimension("tile", tiles_) : 0;
+        Affine rank = assignment == longest_first ? nest.dimension("tile", run.tiles) : 0;
         const Affine sequence = nest.dimension("batch", attention_.batch);
+        const Affine shift = nest.dimension("chunk", run.chunks) * run.chunk_tiles;
         const Affine kv_head = nest.dimension("kv_head", attention_.kv_heads);
-        if (assignment == TileAssignment::by_head) rank = nest.dimension("tile", tiles_);
-        if (assignment == TileAssignment::in_pairs) rank = nest.dimension("pair", tiles_ / 2);
+        if (assignment == by_head) rank = nest.dimension("tile", run.tiles);
+        if (assignment == in_pairs) rank = nest.dimension("pair", run.tiles / 2);
         const Affine head = kv_head * attention_.group + nest.dimension("head", attention_.group);
+        const Affine part = nest.dimension("part", shape_.value_parts);
         nest.setup([&] {
-            tile_.setup(nest, mask_, 1);
+            tile_.setup(nest, masks_, 1);
             describe(nest, FlashTile::kWritten,
-                     {{tile_.head_blocks() * tile_.block_words(), kWordBytes.count()},
+                     {{tile_.value_blocks() * tile_.block_words(), kWordBytes.count()},
                       {tile_.query_blocks(),
                        (output_.block_bytes() * output_.layout.tiles.columns).count()}});
         });
-        // The masked block comes first, and the others follow it back to the sequence's start.
-        const auto attend = [&](const Affine& tile, const Affine& turn) {
-            const Affine last = attention_.causal ? tile : tiles_ - 1;
-            tile_.fill_queries(nest, q_.window(sequence, tile, head));
+        const auto attend = [&](const Affine& number, const Affine& turn) {
+            const Affine tile = shift + number + run.first_tile;
+            const Affine last = shift + number * run.advance + run.last_step;
+            tile_.fill_queries(nest, [&](Count first, Count blocks) {
+                return q_.window(sequence, tile, head * tile_.head_blocks() + first, blocks);
+            });
+            FlashTile::Steps steps{mask_words(run.leading), number * run.growth + run.unmasked,
+                                   mask_words(run.trailing), turn};
+            const auto position = [&](const Affine& step) { return last - step; };
+            cache_.serve(steps, sequence, kv_head, part, position);
+            if (bias_) bias_->serve(steps, sequence, head, tile * shape_.queries, position);
             tile_.attend(
-                nest,
-                {last, turn,
-                 [&](const Affine& step) { return k_.window(sequence, last - step, kv_head); },
-                 [&](const Affine& step) { return v_.window(sequence, last - step, kv_head); }},
+                nest, steps,
                 output_.block_address((sequence * tiles_ + tile) * tile_.query_blocks(),
-                                      head * tile_.head_blocks()));
+                                      (head * shape_.value_parts + part) * tile_.value_blocks()));
         };
-        const Count steps = assignment == TileAssignment::in_pairs ? tiles_ + 1 : tiles_;
-        const bool alike =
-            assignment == TileAssignment::in_pairs || !attention_.causal || tiles_ == 1;
+        const Count longest = run.steps() + (run.tiles - 1) * run.growth;
+        const Count steps = assignment == in_pairs ? longest + run.steps() : longest;
+        const bool alike = assignment == in_pairs || longest == run.steps();
         const Affine turn = alike ? Nest::wave() * steps : 0;
-        attend(Affine(tiles_ - 1) - rank, turn);
-        if (assignment == TileAssignment::in_pairs) attend(rank, turn + tiles_ - rank);
+        attend(Affine(run.tiles - 1) - rank, turn);
+        if (assignment == in_pairs) attend(rank, turn + longest - rank * run.growth);
         return nest.finish();
     }
 
+    Compilation& compilation_;
     const Attention& attention_;
-    const FlashTile& tile_;
-    Count edge_;
+    FlashTile tile_;
+    const FlashTile::Shape& shape_;
+    const TileRuns& runs_;
     Count tiles_;
     BlockedBatch q_;
-    BlockedBatch k_;
-    BlockedBatch v_;
+    KeysAndValues cache_;
     Stored output_;
-    std::optional<Stored> mask_;
+    std::optional<Stored> masks_;
+    std::optional<ScoreBias> bias_;
 };
 
-FlashTile::Shape square_tile(const Attention& attention, Count side, const Machine& machine) {
-    const Count edge = side * machine.cluster.subtile;
-    return {edge, side, attention.causal || attention.keys % edge != 0};
+std::optional<PrefillPlan> plan_of(const Compilation& compilation, const Attention& attention,
+                                   FlashTile::Shape shape) {
+    if (!FlashTile(compilation, attention, shape).fits(0)) return {};
+    const std::optional<TileRuns> runs = tile_runs(
+        attention, {shape.queries, shape.key_blocks * compilation.machine().cluster.subtile});
+    if (!runs) return {};
+    shape.masks = runs->kind;
+    if (!FlashTile(compilation, attention, shape).fits(std::ssize(runs->masks))) return {};
+    return PrefillPlan{shape, *runs};
 }
 
-/// In blocks: the largest that fits, and each half of it. They cut the sequence evenly.
-std::vector<Count> tile_sides(const Compilation& compilation, const Attention& attention) {
+/// A square tile. Where the queries are few beside the keys, or the keys beside the queries, a step
+/// takes as many keys as fit.
+std::optional<PrefillPlan> plan_of_side(const Compilation& compilation, const Attention& attention,
+                                        Count side, Count value_parts) {
+    const Machine& machine = compilation.machine();
+    const Count block = machine.cluster.subtile;
+    FlashTile::Shape shape{.queries = side * block, .key_blocks = side, .value_parts = value_parts};
+    if (has_gpu_kernels(machine)) shape.segments = latent_segments(attention, shape, machine);
+    if (attention.keys == attention.queries ||
+        (attention.hides_keys() && attention.queries > shape.queries)) {
+        return plan_of(compilation, attention, shape);
+    }
+    const Count blocks = ceil_div(attention.keys, block);
+    for (Count most = most_tile_blocks(machine); most >= std::min(side, blocks);
+         most = std::max(most / 2, std::min(side, most - 1))) {
+        shape.key_blocks = ceil_div(blocks, ceil_div(blocks, most));
+        if (auto plan = plan_of(compilation, attention, shape)) return plan;
+    }
+    return {};
+}
+
+/// The largest tile that fits, and halves of it. They cut the sequence evenly, or else a chunk. A
+/// GPU takes the largest, unless its output is so wide that a smaller one may be quicker.
+std::vector<PrefillPlan> prefill_plans(const Compilation& compilation, const Attention& attention,
+                                       Count value_parts) {
     constexpr std::size_t kMostSides = 3;
     const Machine& machine = compilation.machine();
     const bool gpu = has_gpu_kernels(machine);
     const Count block = machine.cluster.subtile;
     const Count blocks = ceil_div(attention.queries, block);
-    std::vector<Count> sides;
-    for (Count most = (gpu ? kTallestTile : kMostTileKeys) / block;
-         most > 0 && sides.size() < (gpu ? 1 : kMostSides);) {
-        const Count side = ceil_div(blocks, ceil_div(blocks, most));
-        const bool fits = FlashTile(compilation, attention, square_tile(attention, side, machine))
-                              .fits(side * block);
-        if (fits) sides.push_back(side);
-        most = std::min(side - 1, fits ? ceil_div(side, Count{2}) : side);
+    const bool by_chunk = attention.chunk > 0 && attention.chunk % block == 0;
+    std::vector<PrefillPlan> plans;
+    for (Count most = most_tile_blocks(machine); most > 0 && plans.size() < kMostSides;) {
+        const Count side = by_chunk ? divisor_up_to(attention.chunk / block, std::min(most, blocks))
+                                    : ceil_div(blocks, ceil_div(blocks, most));
+        std::optional<PrefillPlan> plan = plan_of_side(compilation, attention, side, value_parts);
+        most = std::min(side - 1, plan && !gpu ? ceil_div(side, Count{2}) : side);
+        if (!plan) continue;
+        plans.push_back(std::move(*plan));
+        if (gpu && !FlashTile(compilation, attention, plans.back().shape).is_wide()) break;
     }
-    return sides;
+    return plans;
 }
 
 }  // namespace
 
 bool lower_flash_prefill(Compilation& compilation, const Attention& attention) {
-    const std::vector<Count> sides = tile_sides(compilation, attention);
-    return lower_cheapest(compilation, sides.size(), [&](Compilation& into, std::size_t i) {
-        const FlashTile::Shape shape = square_tile(attention, sides[i], into.machine());
-        const FlashTile tile(into, attention, shape);
-        auto ways = PrefillWriter(into, attention, tile, shape.masked).ways();
-        into.add_stage(std::move(ways[cheapest(ways, into.machine())].front()));
+    std::vector<PrefillPlan> plans;
+    with_fewest_value_parts(compilation, attention, [&](Count parts) {
+        plans = prefill_plans(compilation, attention, parts);
+        return !plans.empty();
+    });
+    return lower_cheapest(compilation, plans.size(), [&](Compilation& into, std::size_t i) {
+        PrefillWriter(into, attention, plans[i]).add_stages();
     });
 }
 
