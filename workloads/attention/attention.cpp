@@ -14,13 +14,11 @@ namespace tpusim {
 namespace {
 
 double attention_real(const Call& call, const std::string& name) {
-    const auto found = call.reals.find(name);
-    if (found == call.reals.end()) return 0;
-    if (!(found->second >= 0) || std::isinf(found->second)) {
-        refuse("{}'s {} is {}; it must be above 0, or left out", call.kernel->name, name,
-               found->second);
+    const double value = call.reals.at(name);
+    if (!(value >= 0) || std::isinf(value)) {
+        refuse("{}'s {} is {}; it must be above 0, or left out", call.kernel->name, name, value);
     }
-    return found->second;
+    return value;
 }
 
 /// The sum of min(i, most) for i from 1 to `count`.

@@ -177,7 +177,7 @@ private:
     void describe_queries(Nest& nest, const FlashTile& tile) const {
         const Stride in_block{edge_ / kChunk, kWordBytes.count()};
         const Count run = run_bytes(q_);
-        if (tile.query_blocks() > 1) {
+        if (tile.gathers_blocks()) {
             return describe(nest, FlashTile::kRead,
                             {in_block,
                              {edge_, q_.blocks * run},
@@ -215,7 +215,7 @@ private:
         nest.add(DescriptorBase{FlashTile::kRead,
                                 {shape_.held_words > 0 ? held : address_of(q_, item, 0, 0)}});
         tile.gather_queries(nest);
-        FlashTile::Steps steps{.leading = {split},
+        FlashTile::Steps steps{.leading = {{split}},
                                .unmasked = count - 1,
                                .turn = Nest::wave() * count,
                                .mask_step = 0};

@@ -60,14 +60,24 @@ FlashTile::FlashTile(const Compilation& compilation, const Attention& attention,
 
 bool FlashTile::is_wide() const { return value_chunks_ > output_registers(); }
 
+/// Turning chunks into blocks takes the queries' words twice.
+bool FlashTile::gathers_blocks() const {
+    return gm_ > 1 || (shape_.kv_heads == 1 && shape_.held_words == 0 &&
+                       4 * query_words() > machine_.vector.l1_words);
+}
+
+Count FlashTile::query_words() const { return shape_.gathered ? gm_ * db_ * block_words() : 0; }
+
+Count FlashTile::output_words() const {
+    return shape_.partial ? (vb_ * block_chunks_ + 1) * shape_.queries * kWideWords
+                          : gm_ * vb_ * block_words();
+}
+
 void FlashTile::lay_out_vector_l1() {
     const Count products = gm_ * values_wide_ * block_words() * kWideWords;
-    const Count output =
-        shape_.partial ? (vb_ * block_chunks_ + 1) * shape_.queries * kWideWords : 0;
-    const Count queries = shape_.gathered ? gm_ * db_ * block_words() : 0;
-    const Count fed = shape_.gathered && gm_ == 1 ? wide_ : 0;
+    const Count fed = shape_.gathered && !gathers_blocks() ? wide_ : 0;
     products_word_ = gm_ * shape_.key_blocks * block_words() * kWideWords;
-    weights_word_ = products_word_ + std::max({products, output, queries});
+    weights_word_ = products_word_ + std::max({products, output_words(), query_words()});
     spill_word_ = weights_word_ + std::max(gm_ * shape_.key_blocks, fed) * block_words();
     held_word_ = spilled_word(std::max(slices(), output_registers()));
     mask_word_ = held_word_ + shape_.held_words;
@@ -86,9 +96,6 @@ Bytes FlashTile::l1_bytes(Count weight_buffers) const {
 }
 
 bool FlashTile::fits(Count mask_words) const {
-    const Count output = shape_.partial ? (vb_ * block_chunks_ + 1) * shape_.queries * kWideWords
-                                        : gm_ * vb_ * block_words();
-    const Count queries = shape_.gathered ? gm_ * db_ * block_words() : 0;
     return blocks_are_chunks(machine_) && takes_heads_ && element_bytes(format_) == 2_B &&
            std::ranges::count(machine_.cluster.formats, format_) > 0 &&
            vector_cores_hold(machine_, format_) &&
@@ -97,7 +104,7 @@ bool FlashTile::fits(Count mask_words) const {
            gm_ * (shape_.key_blocks + values_wide_) <= machine_.cluster.accumulator_subtiles &&
            l1_bytes(keys_are_values_ ? 1 : 2) <= machine_.cluster.l1_size &&
            mask_word_ + mask_words < machine_.vector.l1_words &&
-           std::max({spill_word_ - weights_word_, output, queries, shape_.held_words,
+           std::max({spill_word_ - weights_word_, output_words(), query_words(), shape_.held_words,
                      mask_words}) <= machine_.vector.max_walk &&
            code_.size() <= machine_.vector.imem_words;
 }
@@ -165,7 +172,7 @@ void FlashTile::point_feed(Nest& nest, Count words, const Place& base) const {
 }
 
 void FlashTile::gather_queries(Nest& nest) const {
-    if (gm_ == 1) {
+    if (!gathers_blocks()) {
         point_feed(nest, wide_ * block_words(), {});
         return nest.add(VectorRun{.pc = entries_.gather, .fed_entries = wide_});
     }
@@ -266,8 +273,11 @@ void FlashTile::sweep_values(Nest& nest, const Affine& turn) const {
 }
 
 void FlashTile::run_softmax(Nest& nest, const Steps& steps, const Affine& step, Count pc,
-                            const Affine* mask) const {
+                            const Mask* mask) const {
     const Affine turn = steps.turn + step;
+    const auto run_on_scores = [&](Count entry) {
+        nest.add(VectorRun{.pc = entry, .taken_words = products_word_});
+    };
     if (attention_.bias) {
         const Count row = shape_.key_blocks * block_chunks_;
         const bool shared = steps.bias_stride == 0;
@@ -277,13 +287,17 @@ void FlashTile::run_softmax(Nest& nest, const Steps& steps, const Affine& step, 
         nest.add(DescriptorDimension{kMask, 0, shared ? 0 : row, shape_.queries});
         nest.add(DescriptorBase{kMask, {}});
     }
-    if (adjusts_) nest.add(VectorRun{.pc = entries_.adjust, .taken_words = products_word_});
+    if (adjusts_) run_on_scores(entries_.adjust);
     if (attention_.bias) {
         nest.add(DescriptorDimension{kFeed, 1, 0, 1});
         nest.add(DescriptorDimension{kMask, 0, steps.mask_step, shape_.queries});
     }
     if (mask != nullptr && shape_.masks != Masks::none) {
-        nest.add(DescriptorBase{kMask, {*mask + mask_word_}});
+        nest.add(DescriptorBase{kMask, {mask->word + mask_word_}});
+    }
+    if (mask != nullptr && shape_.masks == Masks::both_ends) {
+        if (mask->hides_later) run_on_scores(entries_.hide_later);
+        if (mask->hides_earlier) run_on_scores(entries_.hide_earlier);
     }
     point_feed(nest, gm_ * shape_.key_blocks * block_words(), weights_place(turn, block_words()));
     nest.add(VectorRun{.pc = pc,
@@ -298,13 +312,12 @@ void FlashTile::run_on_products(Nest& nest, Count pc) const {
 }
 
 void FlashTile::attend(Nest& nest, const Steps& steps, const Affine& to) const {
-    const auto take_next = [&](const Affine& step, const Affine* mask) {
+    const auto take_next = [&](const Affine& step, const Mask* mask) {
         fill_keys(nest, steps, step + 1);
         fill_values(nest, steps, step);
         sweep_scores(nest, steps.turn + step + 1);
         sweep_values(nest, steps.turn + step);
-        run_softmax(nest, steps, step + 1, mask != nullptr ? entries_.later_masked : entries_.later,
-                    mask);
+        run_softmax(nest, steps, step + 1, entries_.later, mask);
         run_on_products(nest, entries_.accumulate);
     };
     if (is_wide()) {
@@ -320,7 +333,7 @@ void FlashTile::attend(Nest& nest, const Steps& steps, const Affine& to) const {
     }
     nest.loop("step", steps.unmasked, [&](const Affine& step) { take_next(last + step, nullptr); });
     last = last + steps.unmasked;
-    for (const Affine& mask : steps.trailing) take_next(std::exchange(last, last + 1), &mask);
+    for (const Mask& mask : steps.trailing) take_next(std::exchange(last, last + 1), &mask);
     fill_values(nest, steps, last);
     sweep_values(nest, steps.turn + last);
     nest.add(DescriptorBase{kWritten, {to}});

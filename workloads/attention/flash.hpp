@@ -18,8 +18,15 @@ public:
     enum Descriptor : std::uint8_t { kRead, kWritten };
 
     /// A mask has a word for each query, with the last column that it sees. With `both_ends`, a
-    /// second such table follows, with the last column before those that it sees.
+    /// second such table follows, with the last column before those that it sees; any step may then
+    /// have a mask, which runs of their own apply.
     enum class Masks : std::uint8_t { none, first_step, both_ends };
+    struct Mask {
+        /// Among those of all masks.
+        Affine word;
+        bool hides_later = true;
+        bool hides_earlier = false;
+    };
 
     struct Shape {
         Count queries = 1;
@@ -49,6 +56,7 @@ public:
     [[nodiscard]] bool fits(Count mask_words) const;
     /// Whether the output needs more registers than there are, at 16 columns each.
     [[nodiscard]] bool is_wide() const;
+    [[nodiscard]] bool gathers_blocks() const;
     [[nodiscard]] NumberFormat format() const { return format_; }
     [[nodiscard]] NumberFormat cache_format() const { return cache_format_; }
     [[nodiscard]] const Shape& shape() const { return shape_; }
@@ -66,7 +74,7 @@ public:
     /// Adds what runs once on each unit. A query's word of a mask is `mask_step` after the last.
     void setup(Nest& nest, const std::optional<Stored>& masks, Count mask_step) const;
     /// Either brings the queries to side A: fills, or the vector core, along kRead. That walks them
-    /// chunk by chunk, or block by block where they are more than a block's rows.
+    /// chunk by chunk, or else block by block, with the heads that fill the last block.
     void fill_queries(Nest& nest, const Columns& from) const;
     void gather_queries(Nest& nest) const;
     /// In the setup, reads every query along kRead, head by head, ahead of any key. A later read
@@ -74,10 +82,10 @@ public:
     void hold_queries(Nest& nest) const;
 
     struct Steps {
-        /// The masks of the first steps, by their first word. The very first step is always here.
-        std::vector<Affine> leading;
+        /// The very first step is always here.
+        std::vector<Mask> leading;
         Affine unmasked;
-        std::vector<Affine> trailing;
+        std::vector<Mask> trailing;
         /// How many steps the unit has taken before, or 0.
         Affine turn;
         std::function<Columns(const Affine& step)> keys;
@@ -111,6 +119,9 @@ private:
     };
     [[nodiscard]] std::vector<Segment> segments() const;
     [[nodiscard]] Bytes l1_bytes(Count weight_buffers) const;
+    /// Of the vector L1.
+    [[nodiscard]] Count query_words() const;
+    [[nodiscard]] Count output_words() const;
     void lay_out_vector_l1();
 
     [[nodiscard]] Place weights_place(const Affine& turn, Count unit) const;
@@ -123,7 +134,7 @@ private:
     void sweep_values(Nest& nest, const Affine& turn) const;
     void point_feed(Nest& nest, Count words, const Place& base) const;
     void run_softmax(Nest& nest, const Steps& steps, const Affine& step, Count pc,
-                     const Affine* mask) const;
+                     const Mask* mask) const;
     void run_on_products(Nest& nest, Count pc) const;
 
     /// The L1 words of `chunks` chunks of every query, in rows of `blocks` blocks.
@@ -140,7 +151,8 @@ private:
     Count start_run(Count chunks = 1);
     void write_clearing();
     Count write_adjustment();
-    Count write_softmax(bool first, bool masked);
+    Count write_hiding(bool earlier);
+    Count write_softmax(bool first);
     void write_accumulation();
     Count write_finish();
     Count write_gather();
@@ -177,7 +189,8 @@ private:
     Count mask_word_ = 0;
     Code code_;
     struct Entries {
-        Count clear, adjust, first, later, later_masked, accumulate, finish, gather, hold;
+        Count clear, adjust, hide_later, hide_earlier, first, later, accumulate, finish, gather,
+            hold;
         /// For each segment and each row of blocks.
         std::vector<Count> feeds;
     } entries_{};

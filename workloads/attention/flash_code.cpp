@@ -39,14 +39,17 @@ void FlashTile::write_code() {
         code_.add(vec::halt());
     }
     if (adjusts_) entries_.adjust = write_adjustment();
-    entries_.first = write_softmax(true, shape_.masks != Masks::none);
-    entries_.later = write_softmax(false, false);
-    if (shape_.masks == Masks::both_ends) entries_.later_masked = write_softmax(false, true);
+    if (shape_.masks == Masks::both_ends) {
+        entries_.hide_later = write_hiding(false);
+        entries_.hide_earlier = write_hiding(true);
+    }
+    entries_.first = write_softmax(true);
+    entries_.later = write_softmax(false);
     entries_.accumulate = start_run();
     write_accumulation();
     code_.add(vec::halt());
     entries_.finish = write_finish();
-    if (shape_.gathered) entries_.gather = gm_ == 1 ? write_gather() : write_block_gather();
+    if (shape_.gathered) entries_.gather = gathers_blocks() ? write_block_gather() : write_gather();
     if (shape_.held_words == 0) return;
     entries_.hold = code_.entry();
     code_.add(vec::fill(kRead, held_word_));
@@ -90,18 +93,28 @@ Count FlashTile::write_adjustment() {
     return pc;
 }
 
-Count FlashTile::write_softmax(bool first, bool masked) {
+Count FlashTile::write_hiding(bool earlier) {
+    const Count pc = start_run();
+    code_.add(vec::load(1, format_, kMask, earlier ? shape_.queries : 0));
+    for (Count chunk = 0; chunk < shape_.key_blocks * block_chunks_; ++chunk) {
+        code_.add(vec::load(0, kWide, kScores, column_word(chunk, kWide)));
+        const vec::Operand column = code_.number(real(chunk * kChunk - (earlier ? 1 : 0)));
+        code_.set_where_less(0, kHidden, earlier ? column : v(1), earlier ? v(1) : column);
+        code_.add(vec::store(0, kWide, kScores, column_word(chunk, kWide)));
+    }
+    code_.add(vec::halt());
+    return pc;
+}
+
+Count FlashTile::write_softmax(bool first) {
     const Count pc = start_run();
     const Count key_chunks = shape_.key_blocks * block_chunks_;
     const double slope = slope_of(attention_, adjusts_);
     const auto load_scores = [&](int to, Count chunk) {
         code_.add(vec::load(to, kWide, kScores, column_word(chunk, kWide)));
-        if (!masked) return;
+        if (!first || shape_.masks != Masks::first_step) return;
         code_.add(vec::load(1, format_, kMask));
         code_.set_where_less(to, kHidden, v(1), code_.number(real(chunk * kChunk)));
-        if (shape_.masks != Masks::both_ends) return;
-        code_.add(vec::load(1, format_, kMask, shape_.queries));
-        code_.set_where_less(to, kHidden, code_.number(real(chunk * kChunk - 1)), v(1));
     };
     load_scores(kFade, 0);
     for (Count chunk = 1; chunk < key_chunks; ++chunk) {

@@ -4,6 +4,7 @@
 #include "isa/base/text.hpp"
 #include "workloads/attention/attention.hpp"
 #include "workloads/attention/kv_cache.hpp"
+#include "workloads/graph/binder.hpp"
 #include "workloads/vector/lower.hpp"
 
 namespace tpusim {
@@ -155,7 +156,9 @@ Kernel attention_kernel(std::string name, std::string summary, bool decode, bool
         .derive = derive_attention,
         .macs = attention_macs,
         .lower = lower_attention,
-        .reference = attention_reference};
+        .reference = attention_reference,
+        .reals = {{"scale"}, {"softcap"}},
+        .shape = keeping_leading_axes};
     std::vector<DimDeclaration>& dims = kernel.dims;
     if (latent) {
         dims.insert(dims.end(), {{"head_size", kLatentKey}, {"value_size", kLatentValue}});

@@ -39,8 +39,8 @@ public:
           cache_(compilation, attention, tile_, runs_.key_steps),
           output_(write_output()) {
         const Count step_keys = shape_.key_blocks * compilation.machine().cluster.subtile;
-        if (!runs_.masks.empty()) {
-            masks_ = mask_table(compilation, runs_.masks, step_keys, tile_.format());
+        if (!runs_.table.empty()) {
+            masks_ = mask_table(compilation, runs_.table, step_keys, tile_.format());
         }
         if (!attention.bias) return;
         bias_.emplace(compilation, attention, tiles_ * shape_.queries, step_keys, runs_.key_steps,
@@ -75,11 +75,11 @@ private:
         return compilation_.write(attention_.output, all.within(plain), tile_.format());
     }
 
-    [[nodiscard]] std::vector<Affine> mask_words(const std::vector<Count>& numbers) const {
-        std::vector<Affine> words;
-        words.reserve(numbers.size());
-        for (const Count number : numbers) words.emplace_back(number * runs_.mask_words);
-        return words;
+    [[nodiscard]] std::vector<FlashTile::Mask> masks_of(const std::vector<Count>& numbers) const {
+        std::vector<FlashTile::Mask> masks;
+        masks.reserve(numbers.size());
+        for (const Count number : numbers) masks.push_back(runs_.masks[number]);
+        return masks;
     }
 
     [[nodiscard]] Grid grid(const TileRun& run, TileAssignment assignment) const {
@@ -106,8 +106,8 @@ private:
             tile_.fill_queries(nest, [&](Count first, Count blocks) {
                 return q_.window(sequence, tile, head * tile_.head_blocks() + first, blocks);
             });
-            FlashTile::Steps steps{mask_words(run.leading), number * run.growth + run.unmasked,
-                                   mask_words(run.trailing), turn};
+            FlashTile::Steps steps{masks_of(run.leading), number * run.growth + run.unmasked,
+                                   masks_of(run.trailing), turn};
             const auto position = [&](const Affine& step) { return last - step; };
             cache_.serve(steps, sequence, kv_head, part, position);
             if (bias_) bias_->serve(steps, sequence, head, tile * shape_.queries, position);
@@ -145,7 +145,7 @@ std::optional<PrefillPlan> plan_of(const Compilation& compilation, const Attenti
         attention, {shape.queries, shape.key_blocks * compilation.machine().cluster.subtile});
     if (!runs) return {};
     shape.masks = runs->kind;
-    if (!FlashTile(compilation, attention, shape).fits(std::ssize(runs->masks))) return {};
+    if (!FlashTile(compilation, attention, shape).fits(std::ssize(runs->table))) return {};
     return PrefillPlan{shape, *runs};
 }
 
@@ -170,8 +170,20 @@ std::optional<PrefillPlan> plan_of_side(const Compilation& compilation, const At
     return {};
 }
 
-/// The largest tile that fits, and halves of it. They cut the sequence evenly, or else a chunk. A
-/// GPU takes the largest, unless its output is so wide that a smaller one may be quicker.
+/// Up to `most` blocks that cut a chunk or a window evenly, so that tiles are alike; or else the
+/// sequence.
+Count even_side(const Attention& attention, Count most, Count block) {
+    const Count blocks = ceil_div(attention.queries, block);
+    const Count span = std::max(attention.chunk, attention.window);
+    if (span > 0 && span % block == 0 && most < blocks) {
+        const Count side = divisor_up_to(span / block, most);
+        if (attention.chunk > 0 || 2 * side > most) return side;
+    }
+    return ceil_div(blocks, ceil_div(blocks, most));
+}
+
+/// The largest tile that fits, and halves of it. A GPU takes the largest, unless its output is so
+/// wide that a smaller one may be quicker.
 std::vector<PrefillPlan> prefill_plans(const Compilation& compilation, const Attention& attention,
                                        Count value_parts) {
     constexpr std::size_t kMostSides = 3;
@@ -179,11 +191,9 @@ std::vector<PrefillPlan> prefill_plans(const Compilation& compilation, const Att
     const bool gpu = has_gpu_kernels(machine);
     const Count block = machine.cluster.subtile;
     const Count blocks = ceil_div(attention.queries, block);
-    const bool by_chunk = attention.chunk > 0 && attention.chunk % block == 0;
     std::vector<PrefillPlan> plans;
     for (Count most = most_tile_blocks(machine); most > 0 && plans.size() < kMostSides;) {
-        const Count side = by_chunk ? divisor_up_to(attention.chunk / block, std::min(most, blocks))
-                                    : ceil_div(blocks, ceil_div(blocks, most));
+        const Count side = even_side(attention, std::min(most, blocks), block);
         std::optional<PrefillPlan> plan = plan_of_side(compilation, attention, side, value_parts);
         most = std::min(side - 1, plan && !gpu ? ceil_div(side, Count{2}) : side);
         if (!plan) continue;

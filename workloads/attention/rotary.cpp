@@ -8,6 +8,7 @@
 #include "isa/base/real.hpp"
 #include "workloads/attention/attention.hpp"
 #include "workloads/build/stored_values.hpp"
+#include "workloads/graph/binder.hpp"
 #include "workloads/vector/column_view.hpp"
 #include "workloads/vector/lower.hpp"
 
@@ -25,7 +26,7 @@ public:
           interleaved_(call.settings.at("pairs") == "interleaved"),
           tokens_(call.dim("tokens")),
           position_(call.dim("position")),
-          theta_(call.reals.contains("theta") ? call.reals.at("theta") : kUsualTheta) {
+          theta_(call.reals.at("theta")) {
         if (!(theta_ > 0)) refuse("rotary's theta is {}; it must be above 0", theta_);
     }
 
@@ -45,8 +46,6 @@ public:
     }
 
 private:
-    static constexpr double kUsualTheta = 10000;
-
     Count size_;
     Count width_;
     Count start_;
@@ -318,7 +317,9 @@ Kernel rotary_kernel() {
             .output = {"y", {"rows", "width"}},
             .derive = derive_rotary,
             .lower = lower_rotary,
-            .reference = rotary_reference};
+            .reference = rotary_reference,
+            .reals = {{"theta", 10000}},
+            .shape = keeping_leading_axes};
 }
 
 }  // namespace tpusim

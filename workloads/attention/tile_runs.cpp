@@ -123,13 +123,17 @@ private:
         const bool several = std::ranges::any_of(
             runs_, [](const TileRun& run) { return run.steps() > run.unmasked + 1; });
         TileRuns all{runs_, several ? both_ends : none};
-        for (const std::vector<Count>& mask : masks_) {
-            if (mask.back() >= 0) all.kind = both_ends;
-            if (mask.front() < tile_.columns - 1) all.kind = std::max(all.kind, first_step);
+        for (const std::vector<Count>& words : masks_) {
+            const FlashTile::Mask& mask = all.masks.emplace_back(
+                FlashTile::Mask{0, words.front() < tile_.columns - 1, words.back() >= 0});
+            if (mask.hides_earlier) all.kind = both_ends;
+            if (mask.hides_later) all.kind = std::max(all.kind, first_step);
         }
-        all.mask_words = all.kind == none ? 0 : tile_.rows * (all.kind == both_ends ? 2 : 1);
-        for (const std::vector<Count>& mask : masks_) {
-            all.masks.insert(all.masks.end(), mask.begin(), mask.begin() + all.mask_words);
+        for (std::size_t i = 0; i < masks_.size() && all.kind != none; ++i) {
+            all.masks[i].word = std::ssize(all.table);
+            all.table.insert(
+                all.table.end(), masks_[i].begin(),
+                all.kind == both_ends ? masks_[i].end() : masks_[i].begin() + tile_.rows);
         }
         all.key_steps = std::max(key_steps, ceil_div(attention_.keys, tile_.columns));
         return all;

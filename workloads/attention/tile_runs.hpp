@@ -34,10 +34,9 @@ struct TileRun {
 struct TileRuns {
     std::vector<TileRun> runs;
     FlashTile::Masks kind = FlashTile::Masks::none;
-    /// All the masks, one after another, for mask_table().
-    std::vector<Count> masks;
-    /// The words of one.
-    Count mask_words = 0;
+    std::vector<FlashTile::Mask> masks;
+    /// All their words, for mask_table().
+    std::vector<Count> table;
     /// The steps that the keys must be padded to.
     Count key_steps = 0;
 };

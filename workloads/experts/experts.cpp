@@ -10,6 +10,7 @@
 #include "workloads/experts/routing.hpp"
 #include "workloads/gemm/gemm_kernel.hpp"
 #include "workloads/gemm/lower.hpp"
+#include "workloads/graph/binder.hpp"
 #include "workloads/vector/lower.hpp"
 #include "workloads/vector/row_copies.hpp"
 
@@ -322,7 +323,8 @@ Kernel experts_kernel() {
                 },
             .lower = [](Compilation& compilation,
                         const Call& call) { ExpertsWriter(compilation, call).write(); },
-            .reference = experts_reference};
+            .reference = experts_reference,
+            .shape = keeping_leading_axes};
 }
 
 }  // namespace tpusim
