@@ -229,9 +229,8 @@ void Compilation::lower(const Call& call) {
     call_ = &call;
     call.kernel->lower(*this, call);
     TensorState& output = tensors_[call.output];
-    if (output.intermediate && !output.copies.empty() && output.copies[0].address >= kOnChipBase) {
-        output.whole_after = std::ssize(compiled_.program.stages);
-    }
+    output.whole_after = std::ssize(compiled_.program.stages);
+    output.host_steps_before = std::ssize(compiled_.program.host);
 }
 
 Compiled Compilation::take() { return std::move(compiled_); }

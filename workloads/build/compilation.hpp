@@ -45,8 +45,9 @@ struct TensorState {
     bool placed = false;
     /// It passes from one stage to another, and is no input or result.
     bool intermediate = false;
-    /// Where its space may be used again: the stages after which it is whole.
-    std::optional<Count> whole_after;
+    /// The stages and the host's steps after which its kernel has written it.
+    Count whole_after = 0;
+    Count host_steps_before = 0;
     /// The magnitude that its scale must hold, and a typical one. Kernels keep results near 1.
     double reach = 6;
     double typical = 0.5;

@@ -7,6 +7,7 @@
 
 #include "isa/base/random.hpp"
 #include "isa/base/text.hpp"
+#include "workloads/build/large_scores.hpp"
 #include "workloads/build/stored_values.hpp"
 
 namespace tpusim {
@@ -16,8 +17,8 @@ namespace {
 constexpr double kToleratedErrors = 8;
 /// A scaled result's step is fixed, so its rounding comes on top of that.
 constexpr double kToleratedScaledErrors = 12;
-/// Past this share of a result's size, the tolerance would let a wrong tile through.
-constexpr double kLargestUsefulError = 0.3;
+/// Of an input that must be above zero, as a share of its largest value.
+constexpr double kLeastPositive = 0.1;
 /// The elements whose size is judged together.
 constexpr std::size_t kNeighbours = 32;
 /// An in-order cluster emits anything smaller as zero.
@@ -41,18 +42,6 @@ std::vector<std::uint8_t> local_sizes(std::span<const double> values, double sca
                             : 1);
     }
     return sizes;
-}
-
-void copy_elements(std::span<const HostCopy::Dimension> dimensions, const double* from,
-                   double* to) {
-    if (dimensions.empty()) {
-        *to = *from;
-        return;
-    }
-    const auto [size, from_stride, to_stride] = dimensions[0];
-    for (Count i = 0; i < size; ++i) {
-        copy_elements(dimensions.subspan(1), from + i * from_stride, to + i * to_stride);
-    }
 }
 
 /// The nearest of five levels, which any grouping into blocks holds exactly.
@@ -85,65 +74,116 @@ void refuse_unwieldy_data(const Workload& workload, const Compilation& compilati
     }
 }
 
+bool all_finite(const Values& values) {
+    return std::ranges::all_of(values, [](double value) { return std::isfinite(value); });
+}
+
+/// Follows the workload with the kernels' references, and makes the host's steps that check it.
 class SeededRun {
 public:
-    SeededRun(const Compilation& compilation, std::uint64_t seed, Program& program)
+    SeededRun(const Workload& workload, const Compilation& compilation, std::uint64_t seed,
+              Program& program)
         : machine_(compilation.machine()),
           tensors_(compilation.tensors()),
-          scaled_(is_scaled(compilation.operand_format())),
           seed_(seed),
           program_(program),
+          lowered_steps_(std::exchange(program.host, {})),
           values_(tensors_.size()),
-          errors_(tensors_.size()) {}
+          positive_(tensors_.size()) {
+        for (const Call& call : workload.calls) {
+            find_positive_operands(call);
+        }
+    }
 
     void run(const Call& call) {
-        InputValues inputs;
-        double inherited = 0;
-        for (const OperandDeclaration& operand : call.kernel->inputs) {
-            const auto input = call.inputs.find(operand.name);
-            if (input == call.inputs.end()) continue;
-            const TensorId id = input->second;
-            if (values_[id].empty()) seed_input(id);
-            inputs[operand.name] = &values_[id];
-            inherited = std::hypot(inherited, errors_[id], lost_in_quantising(id));
-        }
+        const InputValues inputs = inputs_of(call);
         Reference reference = call.kernel->reference(call, inputs, machine_);
         const TensorState& output = tensors_[call.output];
         const Stored& stored = output.copies.at(0);
-        const double error = std::hypot(inherited, reference.error, output.lowering_error);
-        const double scale = std::max(reference.scale, root_mean_square(reference.values));
-        const bool exact = output.exact && inherited == 0 && output.lowering_error == 0;
-        const double flushed =
-            machine_.core().result_format && call.kernel->macs ? kSmallestEmitted : 0;
-        const double rounding =
-            is_scaled(stored.format)
-                ? quantising_error(reference.values, stored.format, stored.shift)
-                : relative_step(stored.format) / 2;
+        const double size = root_mean_square(reference.values);
+        reference.scale = std::max(reference.scale, size);
+        const HostExpect tolerance = tolerance_of(call, reference);
         round_as_stored(reference.values, stored);
-        if (!std::ranges::all_of(reference.values,
-                                 [](double value) { return std::isfinite(value); })) {
+        if (!all_finite(reference.values)) {
             refuse(
-                "{}: on seeded inputs its result overflows {}, so it cannot be checked; leave out "
+                "{}: on {} inputs its result overflows {}, so it cannot be checked; leave out "
                 "--data",
-                excerpt(call.name), name(stored.format));
+                excerpt(call.name), any_known_ ? "these" : "seeded", name(stored.format));
         }
-        HostExpect tolerance{.format = stored.format, .ulps = exact ? 0 : 1};
-        if (!exact && is_scaled(stored.format)) {
-            tolerance.absolute =
-                std::ldexp(kToleratedScaledErrors * error * scale, static_cast<int>(stored.shift));
-        } else if (!exact) {
-            tolerance.ulps +=
-                checked_round(kToleratedErrors * error / relative_step(stored.format));
-            tolerance.absolute = kToleratedErrors * error * scale + flushed;
+        const double in_memory = std::ldexp(size, static_cast<int>(stored.shift));
+        if (tolerance.absolute >= in_memory || root_mean_square(reference.values) == 0) {
+            weakly_checked_.push_back(excerpt(call.name));
         }
-        if (scaled_ && error > kLargestUsefulError) note_weak_check(call);
-        expect(reference.values, stored, scale,
-               output.whole_after.value_or(std::ssize(program_.stages)), tolerance);
+        take_lowered_steps(output.host_steps_before);
+        const bool is_read = output.readers > 0;
+        expect(reference.values, stored, reference.scale,
+               is_read ? output.whole_after : std::ssize(program_.stages), tolerance,
+               is_read && tolerance.ulps > 0);
         values_[call.output] = std::move(reference.values);
-        errors_[call.output] =
-            exact
-                ? 0
-                : std::hypot(error, rounding, flushed > 0 ? flushed / std::max(scale, flushed) : 0);
+    }
+
+    void finish() {
+        take_lowered_steps(std::ssize(lowered_steps_));
+        write_inputs();
+        std::ranges::stable_sort(program_.host, {}, &HostStep::after_stages);
+        note_weak_checks();
+    }
+
+private:
+    void find_positive_operands(const Call& call) {
+        for (const OperandDeclaration& operand : call.kernel->inputs) {
+            const auto input = call.inputs.find(operand.name);
+            if (operand.positive && input != call.inputs.end()) positive_[input->second] = true;
+        }
+        for (const Call& part : call.fused) find_positive_operands(part);
+    }
+
+    InputValues inputs_of(const Call& call) {
+        InputValues inputs;
+        std::map<std::string, Values*> seeded;
+        for (const auto& [operand, id] : call.inputs) {
+            inputs[operand] = &values_[id];
+            if (!values_[id].empty()) continue;
+            supply(id);
+            const TensorState& tensor = tensors_[id];
+            const auto scaled = [](const Stored& copy) { return is_scaled(copy.format); };
+            if (tensor.readers == 1 && !tensor.logical.values &&
+                std::ranges::none_of(tensor.copies, scaled)) {
+                seeded[operand] = &values_[id];
+            }
+        }
+        seed_large_scores(call, inputs, seeded, machine_);
+        for (const auto& [operand, values] : seeded) round_as_packed(call.inputs.at(operand));
+        return inputs;
+    }
+
+    [[nodiscard]] HostExpect tolerance_of(const Call& call, const Reference& reference) const {
+        const TensorState& output = tensors_[call.output];
+        const Stored& stored = output.copies.at(0);
+        double lowering = output.lowering_error;
+        for (const auto& [operand, id] : call.inputs) {
+            lowering = std::hypot(lowering, lost_in_quantising(id));
+        }
+        HostExpect tolerance{.format = stored.format, .ulps = 0};
+        if (output.exact && lowering == 0) return tolerance;
+        const double error = std::hypot(reference.error, lowering);
+        tolerance.ulps = 1;
+        if (is_scaled(stored.format)) {
+            tolerance.absolute = std::ldexp(kToleratedScaledErrors * error * reference.scale,
+                                            static_cast<int>(stored.shift));
+            return tolerance;
+        }
+        const bool flushes = machine_.core().result_format && call.kernel->macs;
+        tolerance.ulps += checked_round(kToleratedErrors * error / relative_step(stored.format));
+        tolerance.absolute =
+            kToleratedErrors * error * reference.scale + (flushes ? kSmallestEmitted : 0);
+        return tolerance;
+    }
+
+    void take_lowered_steps(Count until) {
+        for (; taken_steps_ < until; ++taken_steps_) {
+            program_.host.push_back(std::move(lowered_steps_[taken_steps_]));
+        }
     }
 
     void write_inputs() {
@@ -153,10 +193,7 @@ public:
             if (tensor.logical.computed) continue;
             if (tensor.source) {
                 values_[id].resize(tensor.logical.elements());
-                for (const HostCopy& piece : tensor.gather) {
-                    copy_elements(piece.dimensions, &values_[*tensor.source][piece.from],
-                                  &values_[id][piece.to]);
-                }
+                gather_values(tensor.gather, values_[*tensor.source], values_[id]);
             }
             for (const Stored& copy : tensor.copies) {
                 writes.emplace_back().action =
@@ -167,16 +204,32 @@ public:
                              std::make_move_iterator(writes.end()));
     }
 
-private:
-    /// Uniform, and exact in every format that the host packs it as.
-    void seed_input(TensorId id) {
-        Random random(mix_bits(seed_) + id);
-        const double reach = tensors_[id].reach;
+    /// Known values, or else uniform ones that are exact in every format that the host packs.
+    void supply(TensorId id) {
+        const TensorState& tensor = tensors_[id];
         Values& values = values_[id];
-        values.resize(tensors_[id].logical.elements());
-        for (double& value : values) value = (2 * random.real() - 1) * reach;
+        if (tensor.logical.values) {
+            any_known_ = true;
+            values = *tensor.logical.values;
+            round_as_packed(id);
+            if (all_finite(values)) return;
+            refuse("tensor {} has a value that {} cannot hold; choose another --dtype",
+                   excerpt(tensor.logical.name),
+                   tensor.copies.empty() ? "its format" : name(tensor.copies[0].format));
+        }
+        Random random(mix_bits(seed_) + id);
+        values.resize(tensor.logical.elements());
+        const double least = positive_[id] ? kLeastPositive : -1;
+        for (double& value : values) value = ((1 - least) * random.real() + least) * tensor.reach;
+        if (round_as_packed(id)) round_to_levels(values, tensor.reach);
+    }
+
+    /// Returns whether the host groups it into blocks in a way that this cannot follow.
+    bool round_as_packed(TensorId id) {
+        Values& values = values_[id];
         Count scaled_copies = 0;
         bool regrouped = false;
+        std::optional<Stored> blocks;
         for (TensorId other = id; other < tensors_.size(); ++other) {
             TensorId origin = other;
             while (const auto source = tensors_[origin].source) origin = *source;
@@ -185,6 +238,7 @@ private:
                 scaled_copies += is_scaled(copy.format) ? 1 : 0;
                 regrouped =
                     regrouped || (is_blocked(copy.format) && (other != id || scaled_copies > 1));
+                if (is_blocked(copy.format)) blocks = copy;
                 if (other != id) {
                     if (is_blocked(copy.format)) continue;
                     copy.layout =
@@ -193,12 +247,16 @@ private:
                 round_as_stored(values, copy);
             }
         }
-        if (regrouped) round_to_levels(values, reach);
+        if (regrouped && tensors_[id].logical.values) regrouped_[id] = *blocks;
+        return regrouped;
     }
 
     /// As a share of the tensor's size. For fp8 it is only the loss at the small end of the range,
     /// since the lowering counts the rest.
     [[nodiscard]] double lost_in_quantising(TensorId id) const {
+        if (const auto blocks = regrouped_.find(id); blocks != regrouped_.end()) {
+            return quantising_error(values_[id], blocks->second.format, blocks->second.shift);
+        }
         if (!tensors_[id].quantised) return 0;
         const Stored& twin = tensors_[*tensors_[id].quantised].copies.at(0);
         if (is_scaled(twin.format)) return quantising_error(values_[id], twin.format, twin.shift);
@@ -206,16 +264,23 @@ private:
         return smallest / 3 / std::max(smallest / 3, root_mean_square(values_[id]));
     }
 
-    void note_weak_check(const Call& call) {
-        if (std::exchange(noted_weak_check_, true)) return;
+    void note_weak_checks() {
+        constexpr std::size_t kMostNamed = 3;
+        if (weakly_checked_.empty()) return;
+        const std::size_t named = std::min(weakly_checked_.size(), kMostNamed);
+        const std::size_t others = weakly_checked_.size() - named;
+        weakly_checked_.resize(named);
         program_.notes.push_back(fmt::format(
-            "from {} on, so much may be lost to rounding that a wrong value could pass the check",
-            excerpt(call.name)));
+            "a wrong value could pass the check of {}{}, as a typical result there is no larger "
+            "than the tolerance",
+            join(weakly_checked_, ", "), others > 0 ? fmt::format(" and {} more", others) : ""));
     }
 
     /// One expectation for each run of elements of one size, since padding may hold anything.
+    /// With `replace`, the host then writes what it expected, so that later kernels receive the
+    /// very inputs of their references.
     void expect(const Values& values, const Stored& stored, double scale, Count after_stages,
-                HostExpect tolerance) {
+                HostExpect tolerance, bool replace) {
         const std::vector<std::uint8_t> bytes = packed_values(values, stored);
         std::vector<std::uint8_t> held(stored.layout.padded().area());
         const std::vector<std::uint8_t> sizes = local_sizes(values, scale);
@@ -239,18 +304,24 @@ private:
             tolerance.bytes.assign(
                 from, from + (block_bytes(stored.format) * ((last - first) / block)).count());
             program_.host.push_back({after_stages, tolerance});
+            if (!replace) continue;
+            program_.host.push_back({after_stages, HostWrite{tolerance.address, tolerance.bytes}});
         }
     }
 
     const Machine& machine_;
     const std::vector<TensorState>& tensors_;
-    bool scaled_;
     std::uint64_t seed_;
     Program& program_;
+    /// The host's steps that the kernels added, and how many of them are back in the program.
+    std::vector<HostStep> lowered_steps_;
+    Count taken_steps_ = 0;
     std::vector<Values> values_;
-    /// How far each tensor may be from its reference: a root mean square, as a share of its size.
-    std::vector<double> errors_;
-    bool noted_weak_check_ = false;
+    std::vector<bool> positive_;
+    /// Known values that are not exact in a copy of theirs, and that copy.
+    std::map<TensorId, Stored> regrouped_;
+    bool any_known_ = false;
+    std::vector<std::string> weakly_checked_;
 };
 
 }  // namespace
@@ -258,10 +329,23 @@ private:
 void embed_seeded_data(const Workload& workload, const Compilation& compilation, std::uint64_t seed,
                        Program& program) {
     refuse_unwieldy_data(workload, compilation);
-    SeededRun run(compilation, seed, program);
+    SeededRun run(workload, compilation, seed, program);
     for (const Call& call : workload.calls) run.run(call);
-    run.write_inputs();
-    std::ranges::stable_sort(program.host, {}, &HostStep::after_stages);
+    run.finish();
+}
+
+Program without_checks(Program program) {
+    std::vector<HostStep> kept;
+    const HostExpect* last = nullptr;
+    for (HostStep& step : program.host) {
+        const auto* write = std::get_if<HostWrite>(&step.action);
+        const bool replaces = write != nullptr && last != nullptr &&
+                              write->address == last->address && write->bytes == last->bytes;
+        last = std::get_if<HostExpect>(&step.action);
+        if (last == nullptr && !replaces) kept.push_back(std::move(step));
+    }
+    program.host = std::move(kept);
+    return program;
 }
 
 }  // namespace tpusim

@@ -19,6 +19,13 @@ void Compilation::set_input_ranges() {
             set_range(input->second, std::sqrt(3 / terms), std::sqrt(1 / terms));
         }
     }
+    for (TensorId id = 0; id < tensors_.size(); ++id) {
+        const std::shared_ptr<const Values>& known = tensors_[id].logical.values;
+        if (!known) continue;
+        const auto [least, most] = std::ranges::minmax(*known);
+        const double reach = std::max(-least, most);
+        if (std::isnormal(reach)) set_range(id, reach, root_mean_square(*known));
+    }
 }
 
 TensorId Compilation::scaled_twin(TensorId id, NumberFormat format) {

@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "workloads/gemm/exact_product.hpp"
 #include "workloads/gemm/lower.hpp"
 
 namespace tpusim {
@@ -19,20 +20,13 @@ Reference gemm_reference(const Call& call, const InputValues& inputs, const Mach
     const Count m = call.dim("m");
     const Count n = call.dim("n");
     const Count k = call.dim("k");
-    const Values& a = *inputs.at("a");
-    const Values& w = *inputs.at("w");
-    Reference reference{.error = product_error(machine, k)};
+    const std::span<const double> a = *inputs.at("a");
+    const std::span<const double> w = *inputs.at("w");
+    Reference reference{Values(call.product({"batch", "m", "n"})), product_error(machine, k)};
     double squares = 0;
-    for (Count row = 0; row < call.dim("batch") * m; ++row) {
-        for (Count column = row / m * n; column < (row / m + 1) * n; ++column) {
-            double sum = 0;
-            for (Count i = 0; i < k; ++i) {
-                const double product = a[row * k + i] * w[column * k + i];
-                sum += product;
-                squares += product * product;
-            }
-            reference.values.push_back(sum);
-        }
+    for (Count i = 0; i < call.dim("batch"); ++i) {
+        squares += multiply_exactly(a.subspan(i * m * k, m * k), w.subspan(i * n * k, n * k), k,
+                                    std::span(reference.values).subspan(i * m * n, m * n));
     }
     reference.scale = std::sqrt(squares / static_cast<double>(reference.values.size()));
     return reference;
