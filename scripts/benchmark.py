@@ -129,7 +129,7 @@ def models(bench: Bench) -> None:
 
 def sweeps(bench: Bench) -> None:
     program, _ = bench.compile("h200", "gemm", m=1024, n=1024, k=1024)
-    common = ("sweep", "--config", "h200", program, "--vary")
+    common = ("sweep", "--config", "h200", program, "--simulate", "0", "--vary")
     run = bench.once(*common, "gmem.latency=101..200cycles", "--vary", "l2.latency=101..200cycles")
     print(f"10,000 analytic points: {run.wall_s:.2f} s")
     program, _ = bench.compile("kohakutpu", "gemm", m=512, n=512, k=512)

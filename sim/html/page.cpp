@@ -81,26 +81,39 @@ Json packed_sweep(const Json& report) {
         Json values = Json::array();
         const bool named = keys.find(member) != nullptr;
         for (std::size_t i = 0; i < object.keys().size(); ++i) {
-            if (!object.items()[i].items().empty()) continue;
+            if (!object.items()[i].items().empty() || object.keys()[i] == "warnings") continue;
             if (!named) names.push(object.keys()[i]);
             values.push(object.items()[i]);
         }
         if (!named) keys.set(member, std::move(names));
         return values;
     };
+    // Only the first reason of each regime is kept.
+    Json reasons = Json::object();
     Json points = Json::array();
     for (const Json& point : report["points"].items()) {
         Json row = Json::array();
         for (const char* member : {"values", "analytic", "simulated"})
             row.push(pack(point, member));
         row.push(point["error"]);
+        Json regimes = Json::array();
+        if (!point["analytic"].is_null()) {
+            for (const Json& warning : point["analytic"]["warnings"].items()) {
+                regimes.push(warning["regime"]);
+                const std::string& regime = warning["regime"].text();
+                if (reasons.find(regime) == nullptr) reasons.set(regime, warning["reason"]);
+            }
+        }
+        row.push(std::move(regimes));
         points.push(std::move(row));
     }
     Json packed = Json::object();
     for (const std::string& key : report.keys()) {
         if (key != "points") packed.set(key, report[key]);
     }
-    packed.set("keys", std::move(keys)).set("points", std::move(points));
+    packed.set("reasons", std::move(reasons))
+        .set("keys", std::move(keys))
+        .set("points", std::move(points));
     return packed;
 }
 

@@ -141,7 +141,8 @@ TEST_CASE("sweep: workload files, machines and linked dims") {
 }
 
 TEST_CASE("sweep: --compile-once keeps the program of the unvaried machine") {
-    Words words = small_gemm_sweep({"--vary=cluster.accumulator_subtiles=4096,4", "-j1"});
+    Words words =
+        small_gemm_sweep({"--vary=cluster.accumulator_subtiles=4096,4", "-j1", "--simulate=0"});
     CHECK(cli_json(words)["points"].at(1)["status"].text() == "predicted");
     words.emplace_back("--compile-once");
     const Json points = cli_json(words)["points"];

@@ -148,6 +148,7 @@ Json plan_json(const Plan& plan) {
     json.set("configs", inputs_json(plan.configs, true));
     json.set("programs", inputs_json(plan.programs, true));
     json.set("simulate", plan.simulate).set("rank_by", plan.rank_by);
+    json.set("simulate_seconds", plan.simulate_seconds ? Json(*plan.simulate_seconds) : Json());
     return json;
 }
 
@@ -166,6 +167,11 @@ Plan plan_from_json(const Json& json) {
     plan.programs = inputs_from_json(json["programs"]);
     plan.tpusim_version = json["tpusim"].text();
     plan.simulate = std::max<Count>(0, json["simulate"].integer());
+    const Json* seconds = json.find("simulate_seconds");
+    plan.simulate_seconds.reset();
+    if (seconds != nullptr && !seconds->is_null()) {
+        plan.simulate_seconds = std::clamp(seconds->real(), 0.0, kMostSimulateSeconds);
+    }
     plan.rank_by = json["rank_by"].text();
     return plan;
 }

@@ -13,6 +13,8 @@ namespace tpusim::sweep {
 /// The version of a sweep's YAML file, and of every file in its folder.
 constexpr int kSweepFormatVersion = 1;
 
+constexpr double kMostSimulateSeconds = 1e7;
+
 /// Values by canonical key.
 using Point = std::map<std::string, std::string>;
 
@@ -39,8 +41,10 @@ struct Plan {
     std::map<std::string, Input> programs;
     std::string tpusim_version;
 
-    // These two may change between runs of one sweep.
-    Count simulate = 0;
+    // These may change between runs of one sweep.
+    Count simulate = 3;
+    /// Simulations that take longer, together, are dropped. Absent is no limit.
+    std::optional<double> simulate_seconds = 10;
     std::string rank_by = "time_ns";
 
     /// Refuses over kMostPoints.

@@ -6,6 +6,7 @@
 #include <set>
 
 #include "isa/base/context.hpp"
+#include "isa/base/real.hpp"
 #include "isa/base/text.hpp"
 #include "isa/io/file.hpp"
 #include "isa/io/yaml.hpp"
@@ -75,7 +76,8 @@ public:
 
     void read_file(const Yaml& file) {
         file.allow_only({"version", "config", "program", "set", "dims", "options", "compile",
-                         "vary", "simulate", "rank_by", "compile_once", "max_cycles"});
+                         "vary", "simulate", "simulate_seconds", "rank_by", "compile_once",
+                         "max_cycles"});
         if (const Yaml* version = file.find("version");
             version != nullptr && version->integer("version") != kSweepFormatVersion) {
             refuse("{}: this tpusim reads sweep files of version {}", version->place,
@@ -181,6 +183,15 @@ private:
             const std::string& text = count->scalar("simulate");
             plan_.simulate = refusing_at([&] { return count->place + ": simulate"; },
                                          [&] { return simulated_count(text); });
+            plan_.simulate_seconds.reset();
+        }
+        if (const Yaml* seconds = file.find("simulate_seconds")) {
+            const Count limit = seconds->integer("simulate_seconds");
+            if (limit < 0 || real(limit) > kMostSimulateSeconds) {
+                refuse("{}: simulate_seconds must be from 0 to {}", seconds->place,
+                       kMostSimulateSeconds);
+            }
+            plan_.simulate_seconds = real(limit);
         }
         if (const Yaml* figure = file.find("rank_by")) {
             const std::string& text = figure->scalar("rank_by");
@@ -258,7 +269,9 @@ std::vector<Option> point_flags() {
 }
 
 std::vector<Option> selection_flags() {
-    return {{"simulate", "N|all", "simulate the N points that are predicted best (default 0)"},
+    return {{"simulate", "N|all",
+             "simulate the N points that are predicted best (default: 3, for up to 10 seconds)"},
+            {"simulate-seconds", "S", "drop the simulations that have not ended after so long"},
             {"rank-by", "FIGURE",
              "best is least of this: time_ns (default), cycles, energy_pj, total_energy_pj, "
              "power_w, area_mm2 or a counter"}};
@@ -285,6 +298,10 @@ void apply_selection(const Arguments& arguments, Plan& plan) {
     if (const auto count = arguments.text("simulate")) {
         plan.simulate =
             refusing_at([] { return "--simulate"; }, [&] { return simulated_count(*count); });
+        plan.simulate_seconds.reset();
+    }
+    if (const auto seconds = arguments.real("simulate-seconds", 0, kMostSimulateSeconds)) {
+        plan.simulate_seconds = seconds;
     }
     if (const auto figure = arguments.text("rank-by")) {
         plan.rank_by =

@@ -75,6 +75,7 @@ PointFigures predicted_totals(const Program& program, const Machine& machine) {
     const Prediction prediction = predict(program, machine);
     PointFigures totals = totals_of(prediction.figures, program, machine);
     totals.ideal_ns = prediction.ideal_ns;
+    totals.warnings = prediction.warnings;
     Cycles longest(-1);
     for (std::size_t i = 0; i < prediction.stages.size(); ++i) {
         const Cycles cycles = prediction.figures.stages[i].cycles * program.stages[i].repeats;
@@ -84,10 +85,17 @@ PointFigures predicted_totals(const Program& program, const Machine& machine) {
     return totals;
 }
 
-PointFigures simulated_totals(const Program& program, const Machine& machine,
-                              std::optional<Cycles> limit) {
-    const Simulation run = simulate(program, machine, {.values = false, .cycle_limit = limit});
+bool has_passed(Deadline deadline) { return Deadline::clock::now() >= deadline; }
+
+std::optional<PointFigures> simulated_totals(const Program& program, const Machine& machine,
+                                             std::optional<Cycles> limit, Deadline deadline) {
+    const Simulation run = simulate(
+        program, machine,
+        {.values = false,
+         .cycle_limit = limit,
+         .carry_on = [&](Count /*stages*/, Cycles /*cycles*/) { return !has_passed(deadline); }});
     if (!run.complete) {
+        if (has_passed(deadline)) return std::nullopt;
         refuse("stopped at the cycle limit of {}", grouped(limit.value_or(run.figures.cycles)));
     }
     return totals_of(run.figures, program, machine);
@@ -130,14 +138,16 @@ void Evaluator::refuse_if_hopeless() {
     if (count <= kMostTried || reasons.size() == 1) refuse("no point can run: {}", first);
 }
 
-PointFigures Evaluator::evaluate(Model model, Count index) {
+std::optional<PointFigures> Evaluator::evaluate(Model model, Count index, Deadline deadline) {
+    if (has_passed(deadline)) return std::nullopt;
     const Point point = plan_.point(index);
     const Config config = config_of(point);
     const Machine machine = config.resolve();
     const Program& program =
         compiles(point) ? compiled_program(point, machine) : loaded_program(point, config, machine);
-    return model == Model::analytic ? predicted_totals(program, machine)
-                                    : simulated_totals(program, machine, plan_.cycle_limit);
+    return model == Model::analytic
+               ? predicted_totals(program, machine)
+               : simulated_totals(program, machine, plan_.cycle_limit, deadline);
 }
 
 Config Evaluator::config_of(const Point& point) const {

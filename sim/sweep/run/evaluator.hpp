@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <map>
 #include <string>
 
@@ -10,6 +11,8 @@
 
 namespace tpusim::sweep {
 
+using Deadline = std::chrono::steady_clock::time_point;
+
 /// Turns points into figures. It keeps the last program, which neighbouring points often share.
 class Evaluator {
 public:
@@ -17,8 +20,9 @@ public:
 
     /// Refuses a sweep in which no point has both a machine and a workload, as after a typo.
     void refuse_if_hopeless();
-    /// Throws what the compiler, the checker or the simulator throws.
-    PointFigures evaluate(Model model, Count index);
+    /// Throws what the compiler, the checker or the simulator throws. Gives nothing for a point
+    /// that has not ended by the deadline.
+    std::optional<PointFigures> evaluate(Model model, Count index, Deadline deadline);
 
 private:
     [[nodiscard]] Config config_of(const Point& point) const;

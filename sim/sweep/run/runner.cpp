@@ -38,6 +38,12 @@ Count complete(Table& table, const Backend& backend) {
         return lost;
     }
     std::vector<Count> best = table.best(Model::analytic, table.plan.simulate);
+    if (table.plan.simulate_seconds) {
+        // The best go first, and what does not end in time stays predicted.
+        best = unfinished(table, Model::simulated, std::move(best));
+        if (!best.empty()) backend(Model::simulated, best);
+        return 0;
+    }
     // The longest go first, so that the workers finish together.
     std::reverse(best.begin(), best.end());
     return finish_points(table, backend, Model::simulated, std::move(best));
@@ -61,10 +67,17 @@ void LocalRunner::run(Model model, const std::vector<Count>& points) {
     if (folder_ != nullptr && !journal_) journal_.emplace(*folder_, table_.plan, writer_);
     PointProgress progress(past_tense(model), std::ssize(points));
     Count done = 0;
+    Deadline deadline = Deadline::max();
+    if (const auto seconds = table_.plan.simulate_seconds; seconds && model == Model::simulated) {
+        deadline = Deadline::clock::now() + std::chrono::duration_cast<Deadline::duration>(
+                                                std::chrono::duration<double>(*seconds));
+    }
     const auto evaluate = [&](Count job) {
-        return point_figures_json(evaluator_.evaluate(model, points[job])).compact();
+        const auto figures = evaluator_.evaluate(model, points[job], deadline);
+        return figures ? point_figures_json(*figures).compact() : "";
     };
     const auto keep = [&](const JobResult& result) {
+        if (!result.failed() && result.text.empty()) return;
         const Count index = points[result.index];
         Outcome& outcome = table_.rows[index].by(model);
         outcome = outcome_of(result);

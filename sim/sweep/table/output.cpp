@@ -2,12 +2,14 @@
 
 #include <algorithm>
 #include <cmath>
+#include <map>
 
 #include "isa/base/error.hpp"
 #include "isa/base/text.hpp"
 #include "isa/io/file.hpp"
 #include "sim/report/access_text.hpp"
 #include "sim/report/table.hpp"
+#include "sim/sweep/table/ranking.hpp"
 
 namespace tpusim::sweep {
 namespace {
@@ -27,11 +29,13 @@ std::string json_cell(const Json& value) {
     return value.kind() == Json::Kind::string ? text_cell(value.text()) : value.text();
 }
 
-/// Visits each figure of the JSON form, so the two outputs cannot drift apart.
+/// Visits each figure of the JSON form, so the two outputs cannot drift apart. The warnings
+/// are no figure, and have the last column.
 template <typename Visit>
 void for_each_figure(const Json& figures, const Visit& visit) {
     for (std::size_t i = 0; i < figures.keys().size(); ++i) {
         const Json& member = figures.items()[i];
+        if (figures.keys()[i] == "warnings") continue;
         if (member.kind() != Json::Kind::object) visit(figures.keys()[i], member);
         for (std::size_t j = 0; j < member.keys().size(); ++j) {
             visit(figures.keys()[i] + "." + member.keys()[j], member.items()[j]);
@@ -82,6 +86,17 @@ std::string best_points_text(const Table& table, const std::vector<Count>& point
     lines[0].emplace_back("predicted");
     if (simulated) lines[0].emplace_back("simulated");
     lines[0].insert(lines[0].end(), {"power", "area", "bottleneck"});
+    const auto regimes_of = [&](Count index) {
+        const std::optional<PointFigures>& figures = table.rows[index].analytic.figures;
+        return figures ? figures->regimes() : "";
+    };
+    std::string alignment = std::string(lines[0].size() - 1, '>') + "<";
+    const bool warned =
+        std::ranges::any_of(points, [&](Count index) { return !regimes_of(index).empty(); });
+    if (warned) {
+        lines[0].emplace_back("warnings");
+        alignment += "<";
+    }
     for (const Count index : points) {
         const Row& row = table.rows[index];
         const std::vector<Count> at = coordinates(plan.axes, index);
@@ -95,9 +110,34 @@ std::string best_points_text(const Table& table, const std::vector<Count>& point
         for (const char* figure : {"power_w", "area_mm2"})
             line.push_back(ranked_text(best, figure));
         line.push_back(row.analytic.figures ? row.analytic.figures->bottleneck : "-");
+        if (warned) line.push_back(regimes_of(index));
     }
-    return fmt::format("\nLeast {} first:\n{}", plan.rank_by,
-                       table_text(lines, std::string(lines.front().size() - 1, '>') + "<"));
+    return fmt::format("\nLeast {} first:\n{}", plan.rank_by, table_text(lines, alignment));
+}
+
+/// Each regime is described by its best point.
+std::string regimes_text(const Table& table) {
+    struct Regime {
+        Count points = 0;
+        Count best = 0;
+        std::string_view reason;
+    };
+    std::map<std::string_view, Regime> regimes;
+    for (const Count index : table.best(Model::analytic, kMostPoints)) {
+        const std::optional<PointFigures>& figures = table.rows[index].analytic.figures;
+        if (!figures || !figures->warnings) continue;
+        for (const ModelWarning& warning : *figures->warnings) {
+            ++regimes.try_emplace(warning.regime, Regime{0, index, warning.reason})
+                  .first->second.points;
+        }
+    }
+    std::string text;
+    for (const auto& [name, regime] : regimes) {
+        text += fmt::format("The prediction of {} point{} is in doubt ({}). At point {}: {}\n",
+                            grouped(regime.points), regime.points == 1 ? "" : "s", name,
+                            regime.best, regime.reason);
+    }
+    return text.empty() ? text : "\n" + text;
 }
 
 std::string failures_text(const Table& table) {
@@ -126,6 +166,7 @@ void write_csv(const Table& table, const std::string& path) {
         for (std::string& heading : figure_headings(model)) cells.push_back(std::move(heading));
         model_ends.push_back(cells.size());
     }
+    cells.emplace_back("analytic.warnings");
     OutputFile file(path);
     file.write(join(cells, ",") + "\n");
     for (Count index = 0; index < std::ssize(table.rows); ++index) {
@@ -139,6 +180,8 @@ void write_csv(const Table& table, const std::string& path) {
             });
             cells.resize(model_ends[i]);
         }
+        const std::optional<PointFigures>& predicted = table.rows[index].analytic.figures;
+        cells.push_back(text_cell(predicted ? predicted->regimes() : ""));
         file.write(join(cells, ",") + "\n");
     }
     file.commit();
@@ -166,7 +209,9 @@ std::string summary_text(const Table& table) {
     text += pending > 0 ? fmt::format(", {} pending\n", grouped(pending)) : "\n";
     const std::vector<Count> points = listed_points(table, kListed);
     if (!points.empty()) text += best_points_text(table, points);
-    return text + failures_text(table);
+    const std::vector<std::string> findings = ranking_findings(check_ranking(table));
+    if (!findings.empty()) text += fmt::format("\n{}\n", join(findings, "\n"));
+    return text + regimes_text(table) + failures_text(table);
 }
 
 }  // namespace tpusim::sweep

@@ -6,6 +6,7 @@
 #include "isa/base/error.hpp"
 #include "isa/base/text.hpp"
 #include "sim/report/figures_json.hpp"
+#include "sim/sweep/table/ranking.hpp"
 
 namespace tpusim::sweep {
 namespace {
@@ -53,6 +54,14 @@ double PointFigures::value(std::string_view figure) const {
         if (counter.name == figure) return static_cast<double>(counters.*counter.field);
     }
     refuse("'{}' is no figure to rank by", excerpt(figure));
+}
+
+std::string PointFigures::regimes() const {
+    std::vector<std::string> names;
+    if (!warnings) return "";
+    names.reserve(warnings->size());
+    for (const ModelWarning& warning : *warnings) names.push_back(warning.regime);
+    return join(names, " ");
 }
 
 std::string canonical_figure(std::string_view written) {
@@ -110,6 +119,9 @@ Json point_figures_json(const PointFigures& figures) {
     for (const auto& [name, field] : kPowerFigures) {
         json.set(name, figures.*field ? Json(*(figures.*field)) : Json());
     }
+    if (figures.ideal_ns) {
+        json.set("warnings", figures.warnings ? model_warnings_json(*figures.warnings) : Json());
+    }
     return json;
 }
 
@@ -133,6 +145,12 @@ PointFigures point_figures_from_json(const Json& json) {
     if (const Json* ideal = json.find("ideal_ns")) {
         figures.ideal_ns = ideal->real();
         figures.bottleneck = json["bottleneck"].text();
+    }
+    if (const Json* listed = json.find("warnings"); listed != nullptr && !listed->is_null()) {
+        std::vector<ModelWarning>& warnings = figures.warnings.emplace();
+        for (const Json& warning : listed->items()) {
+            warnings.push_back({warning["regime"].text(), warning["reason"].text()});
+        }
     }
     return figures;
 }
@@ -170,7 +188,8 @@ Json table_json(const Table& table) {
     }
     Json json = Json::object();
     json.set("schema", kReportSchema).set("fixed", std::move(fixed)).set("axes", std::move(axes));
-    json.set("rank_by", table.plan.rank_by).set("points", std::move(points));
+    json.set("rank_by", table.plan.rank_by).set("ranking", ranking_json(check_ranking(table)));
+    json.set("points", std::move(points));
     return json;
 }
 

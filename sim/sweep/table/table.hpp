@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "analytic/predict.hpp"
 #include "isa/figures/figures.hpp"
 #include "isa/io/json.hpp"
 #include "sim/sweep/plan/plan.hpp"
@@ -34,6 +35,11 @@ struct PointFigures {
     /// Only the analytic model has these: the floor, and what limits the longest stage.
     std::optional<double> ideal_ns;
     std::string bottleneck;
+    /// A sweep that an earlier release stored lacks these too.
+    std::optional<std::vector<ModelWarning>> warnings;
+
+    /// The warnings' names, with spaces between.
+    [[nodiscard]] std::string regimes() const;
 
     /// By a name from canonical_figure(). Infinite for a figure that the point lacks.
     [[nodiscard]] double value(std::string_view figure) const;

@@ -4,9 +4,12 @@ const pointText = (point, axes) => axes.map((axis, i) => `${axis.name} = ${value
 function pointsTable(points, axes, figure, shown) {
   const simulated = points.some((point) => point.simulated);
   const models = simulated ? [["analytic", "predicted"], ["simulated", "simulated"]] : [["analytic", "predicted"]];
-  return table([">point", ...axes.map((axis) => `>${withUnit(axis)}`), ...models.map(([, name]) => `>${name} ${figure.name}`), "predicted limit"],
+  const warned = points.some((point) => point.regimes.length > 0);
+  return table([">point", ...axes.map((axis) => `>${withUnit(axis)}`), ...models.map(([, name]) => `>${name} ${figure.name}`), "predicted limit",
+    ...(warned ? ["warnings"] : [])],
     points, (point) => [point.index, ...point.values.map(valueText),
-      ...models.map(([model]) => figure.format(point[model]?.[figure.name])), point.analytic.bottleneck], shown);
+      ...models.map(([model]) => figure.format(point[model]?.[figure.name])), point.analytic.bottleneck,
+      ...(warned ? [point.regimes.join(", ")] : [])], shown);
 }
 
 // A time's or an energy's ticks carry their own units.
@@ -56,6 +59,10 @@ function frontCard(points, axes, { varied, figures }, ranked) {
     html("div", { class: "controls" }, html("label", {}, "Across ", across), html("label", {}, "where ", better), html("label", {}, "Up ", up)), view);
 }
 
+function rankingNotes({ changed, rivals, findings }) {
+  return findings.length > 0 && (changed || rivals > 0 ? banner : note)(findings.join(" "));
+}
+
 function render({ report, definitions }) {
   const { axes } = report;
   const all = unpackPoints(report);
@@ -70,6 +77,11 @@ function render({ report, definitions }) {
   return [
     heading("sweep", axes.map((axis) => axis.name).join(" × ") || "One point",
       Object.entries(report.fixed).map(([key, value]) => `${key} = ${value}`).join(" · ")),
+    rankingNotes(report.ranking),
+    Object.entries(report.reasons).map(([regime, reason]) => {
+      const warned = all.filter((point) => point.regimes.includes(regime));
+      return banner(`The prediction of ${plural(warned.length, "point")} is in doubt (${regime}). At point ${warned[0].index}: ${reason}`);
+    }),
     tiles(tile("Points", grouped(all.length), "", `${grouped(points.length)} predicted, ${grouped(simulated.length)} simulated, ${grouped(failed.length)} failed.`),
       best("predicted", points[0], "analytic"), best("simulated", simulated[0], "simulated")),
     points.length > 0 && [frontCard(points, axes, measures, ranked),

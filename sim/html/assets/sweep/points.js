@@ -1,8 +1,8 @@
 // Undoes the packing of the sweep's points, whose keys are named only once.
 function unpackPoints({ keys, points }) {
   const named = (member, values) => values && Object.fromEntries(keys[member].map((key, i) => [key, values[i]]));
-  return points.map(([values, analytic, simulated, error], index) =>
-    ({ index, values, error, analytic: named("analytic", analytic), simulated: named("simulated", simulated) }));
+  return points.map(([values, analytic, simulated, error, regimes], index) =>
+    ({ index, values, error, regimes, analytic: named("analytic", analytic), simulated: named("simulated", simulated) }));
 }
 
 const POINT_FIGURES = [
