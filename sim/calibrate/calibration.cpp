@@ -11,6 +11,7 @@
 #include "isa/base/random.hpp"
 #include "isa/base/text.hpp"
 #include "isa/check/check.hpp"
+#include "sim/calibrate/gaps.hpp"
 #include "sim/calibrate/knob.hpp"
 #include "sim/calibrate/runs.hpp"
 
@@ -223,6 +224,35 @@ std::vector<Item> not_held_out(const std::vector<Item>& items, const std::vector
     return kept;
 }
 
+/// Gives the held-out probes the programs, and so the times, that a user of `fitted` would get.
+std::vector<Sample> recompiled(std::vector<Sample> samples, const Config& fitted, Count workers) {
+    std::vector<Sample*> places;
+    std::vector<Sample> kernels;
+    for (Sample& sample : samples) {
+        if (!sample.held_out || !sample.source) continue;
+        places.push_back(&sample);
+        kernels.push_back({.name = sample.name, .place = sample.place, .workload = sample.source});
+    }
+    std::vector<Run> runs = run_samples(kernels, fitted, HUGE_VAL, workers);
+    for (std::size_t i = 0; i < runs.size(); ++i) {
+        places[i]->cycles = runs[i].cycles();
+        places[i]->program = std::move(runs[i].program);
+    }
+    return samples;
+}
+
+/// In percent; 0 where none is held out.
+double held_out_error(const std::vector<Sample>& samples, const std::vector<Run>& runs) {
+    double sum = 0;
+    double rows = 0;
+    for (std::size_t i = 0; i < samples.size(); ++i) {
+        if (!samples[i].held_out) continue;
+        sum += std::abs(runs[i].cycles() / samples[i].cycles - 1);
+        ++rows;
+    }
+    return 100 * sum / std::max(rows, 1.0);
+}
+
 }  // namespace
 
 Calibration calibrate(const Config& config, std::vector<Sample> samples,
@@ -236,15 +266,28 @@ Calibration calibrate(const Config& config, std::vector<Sample> samples,
     const std::vector<Run> before =
         run_samples(samples, config, options.simulate_up_to, options.workers);
     std::vector<Run> after = before;
+    const std::vector<Sample> given = samples;
     if (!knobs.empty()) {
         Calibrator calibrator(config, knobs, seen, options);
-        const std::vector<Estimate> estimates = calibrator.fit(not_held_out(before, samples));
+        std::vector<Estimate> estimates = calibrator.fit(not_held_out(before, samples));
+        fitted = calibrator.config_at(Calibrator::point_of(estimates));
+        samples = recompiled(std::move(samples), fitted, options.workers);
+        after = run_samples(samples, fitted, options.simulate_up_to, options.workers);
+        if (const double error = held_out_error(samples, after);
+            error > held_out_error(given, before)) {
+            result.rejected_fit_pct = error;
+            fitted = config;
+            samples = given;
+            after = before;
+        }
         for (std::size_t i = 0; i < knobs.size(); ++i) {
+            if (result.rejected_fit_pct && !is_left_alone(estimates[i].finding)) {
+                estimates[i] = {knobs[i].unknown().prior, Finding::worse_held_out};
+            }
             result.constants.push_back(describe(knobs, i, estimates[i]));
         }
-        fitted = calibrator.config_at(Calibrator::point_of(estimates));
-        after = run_samples(samples, fitted, options.simulate_up_to, options.workers);
     }
+    result.gaps = find_gaps(samples, after, fitted, options);
 
     SampleMachines machines(fitted);
     std::vector<FlatCounts> counts;
@@ -259,7 +302,7 @@ Calibration calibrate(const Config& config, std::vector<Sample> samples,
         result.rows.push_back({samples[i].name, samples[i].place, samples[i].held_out,
                                after[i].simulated.has_value(), measured[i], before[i].cycles(),
                                after[i].cycles(), after[i].predicted,
-                               flat_cycles(result.flat_table, counts[i])});
+                               flat_cycles(result.flat_table, counts[i]), given[i].cycles});
     }
     return result;
 }

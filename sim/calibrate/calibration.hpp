@@ -22,6 +22,8 @@ struct CalibrationOptions {
     /// analytic model.
     double simulate_up_to = 0;
     Count workers = 0;
+    /// The samples' times are the simulator's, so terms of divergence can explain a gap.
+    bool against_simulator = false;
 };
 
 /// Its numbers are in `unit`.
@@ -52,6 +54,21 @@ struct CalibratedRow {
     /// The analytic model's, after the fit.
     double predicted = 0;
     double flat = 0;
+    /// What `before` is held against. It differs from `measured` where the fit changed the program.
+    double measured_before = 0;
+};
+
+/// Rows that stay far off after the fit, for one reason.
+struct Gap {
+    /// A warning's regime, or else the cause and the resource of the largest term of divergence.
+    std::string regime;
+    /// Whether the prediction warns of it.
+    bool warned = false;
+    Count rows = 0;
+    /// The row that is furthest off, by how much, and what the warning or the term says of it.
+    std::string worst_row;
+    double worst_pct = 0;
+    std::string reason;
 };
 
 struct Calibration {
@@ -61,9 +78,13 @@ struct Calibration {
     std::vector<FittedConstant> constants;
     std::vector<CalibratedRow> rows;
     std::vector<FlatCost> flat_table;
+    /// Where the old constants were kept: the fit's mean error on the held-out rows, in percent.
+    std::optional<double> rejected_fit_pct;
+    std::vector<Gap> gaps;
 };
 
-/// Fits the keys so that the machine takes as long over each sample as the sample says.
+/// Fits the keys so that the machine takes as long over each sample as the sample says. Keeps
+/// the old values where the fit is worse on the held-out samples.
 Calibration calibrate(const Config& config, std::vector<Sample> samples,
                       const CalibrationOptions& options);
 

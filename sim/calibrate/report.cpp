@@ -24,7 +24,8 @@ struct ErrorSummary {
 };
 
 double percent_off(const CalibratedRow& row, RowFigure figure) {
-    return 100 * (row.*figure / row.measured - 1);
+    const double measured = figure == &CalibratedRow::before ? row.measured_before : row.measured;
+    return 100 * (row.*figure / measured - 1);
 }
 
 ErrorSummary summarise(const Calibration& calibration, bool held_out, RowFigure figure) {
@@ -45,8 +46,9 @@ ErrorSummary summarise(const Calibration& calibration, bool held_out, RowFigure 
 }
 
 std::string_view finding_name(Finding finding) {
-    constexpr std::string_view kNames[] = {"fitted",    "at_bound",   "one_sided",
-                                           "no_effect", "confounded", "too_uncertain"};
+    constexpr std::string_view kNames[] = {"fitted",        "at_bound",   "one_sided",
+                                           "no_effect",     "confounded", "too_uncertain",
+                                           "worse_held_out"};
     return kNames[static_cast<std::size_t>(finding)];
 }
 
@@ -60,6 +62,7 @@ std::string remark(const FittedConstant& constant) {
         case Finding::confounded:
             return "left alone: the rows cannot tell it from " + constant.rival;
         case Finding::too_uncertain: return "left alone: the rows are too few or too scattered";
+        case Finding::worse_held_out: return "left alone: the fit is worse on the held-out rows";
     }
     return spread;
 }
@@ -117,6 +120,36 @@ std::string worst_rows_text(std::vector<CalibratedRow> rows) {
     return text;
 }
 
+std::string rejection_text(const Calibration& calibration) {
+    if (!calibration.rejected_fit_pct) return "";
+    return fmt::format(
+        "The old constants are kept: on the held-out rows the fit is {:.2f}% off, and they are "
+        "{:.2f}%.\n",
+        *calibration.rejected_fit_pct, summarise(calibration, true, &CalibratedRow::before).mean);
+}
+
+std::string gaps_text(const std::vector<Gap>& gaps) {
+    if (gaps.empty()) return "";
+    std::string text = "\ngaps that the constants do not close\n";
+    for (const Gap& gap : gaps) {
+        text +=
+            fmt::format("  {}{}: {} row{}, at worst {:+.1f}% on {}\n      {}\n", gap.regime,
+                        gap.warned ? "" : ", with no warning", gap.rows, gap.rows == 1 ? "" : "s",
+                        gap.worst_pct, excerpt(gap.worst_row), gap.reason);
+    }
+    return text;
+}
+
+Json gap_json(const Gap& gap) {
+    return Json::object()
+        .set("regime", gap.regime)
+        .set("warned", gap.warned)
+        .set("rows", gap.rows)
+        .set("worst_row", gap.worst_row)
+        .set("worst_pct", gap.worst_pct)
+        .set("reason", gap.reason);
+}
+
 Json optional_json(const std::optional<double>& value) { return value ? Json(*value) : Json(); }
 
 Json errors_json(const Calibration& calibration, bool held_out) {
@@ -155,6 +188,7 @@ Json row_json(const CalibratedRow& row) {
         .set("held_out", row.held_out)
         .set("model", row.simulated ? "simulator" : "analytic")
         .set("measured_cycles", row.measured)
+        .set("measured_before_cycles", row.measured_before)
         .set("before_cycles", row.before)
         .set("after_cycles", row.after)
         .set("predicted_cycles", row.predicted)
@@ -177,6 +211,8 @@ Json calibration_json(const Calibration& calibration, std::string_view against) 
     }
     Json rows = Json::array();
     for (const CalibratedRow& row : calibration.rows) rows.push(row_json(row));
+    Json gaps = Json::array();
+    for (const Gap& gap : calibration.gaps) gaps.push(gap_json(gap));
     return Json::object()
         .set("format", "tpusim-calibration")
         .set("version", kCalibrationFormatVersion)
@@ -187,6 +223,8 @@ Json calibration_json(const Calibration& calibration, std::string_view against) 
         .set("constants", std::move(constants))
         .set("fitted_on", errors_json(calibration, false))
         .set("held_out", errors_json(calibration, true))
+        .set("rejected_fit_pct", optional_json(calibration.rejected_fit_pct))
+        .set("gaps", std::move(gaps))
         .set("flat_table", std::move(table))
         .set("rows", std::move(rows));
 }
@@ -200,7 +238,8 @@ std::string calibration_text(const Calibration& calibration, std::string_view ag
                                    calibration.rows.size());
     if (simulated > 0) text += fmt::format(", {} of them simulated", simulated);
     return text + "\n\n" + constants_text(calibration) + errors_text(calibration, with_flat_table) +
-           worst_rows_text(calibration.rows);
+           (calibration.rejected_fit_pct ? "\n" : "") + rejection_text(calibration) +
+           worst_rows_text(calibration.rows) + gaps_text(calibration.gaps);
 }
 
 std::string flat_table_csv(const Calibration& calibration) {
@@ -221,7 +260,9 @@ std::string calibration_yaml(const Calibration& calibration, std::string_view ag
     std::string text = fmt::format("# Fitted by tpusim calibrate against the {}, with seed {}.\n",
                                    against, calibration.seed);
     const ErrorSummary before = summarise(calibration, true, &CalibratedRow::before);
-    if (before.rows > 0) {
+    if (calibration.rejected_fit_pct) {
+        text += "# " + rejection_text(calibration);
+    } else if (before.rows > 0) {
         text += fmt::format("# The mean error on {} held-out rows went from {:.1f}% to {:.1f}%.\n",
                             before.rows, before.mean,
                             summarise(calibration, true, &CalibratedRow::after).mean);

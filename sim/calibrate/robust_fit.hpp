@@ -31,7 +31,9 @@ enum class Finding : std::uint8_t {
     /// These three leave it at the prior.
     no_effect,
     confounded,
-    too_uncertain
+    too_uncertain,
+    /// So does a calibration whose fit is worse on the rows that it did not see.
+    worse_held_out
 };
 
 constexpr bool is_left_alone(Finding finding) { return finding >= Finding::no_effect; }

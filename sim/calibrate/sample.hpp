@@ -22,11 +22,15 @@ struct Sample {
     std::optional<NumberFormat> dtype;
     std::vector<std::string> on_chip;
     double cycles = 0;
-    /// It is never held out, since it may be all that isolates some constant.
+    /// It is never held out: it may be all that isolates some constant, or is unlike what users
+    /// run.
     bool essential = false;
     bool held_out = false;
     /// Each is "KEY=VALUE", for this sample alone.
     std::vector<std::string> settings;
+    /// The kernel that a probe's `program` was compiled from. The compiler chooses by the
+    /// constants, so a held-out one is compiled and simulated again after the fit.
+    std::optional<Workload> source;
 };
 
 /// A config's machine, as each sample sets it.

@@ -14,6 +14,7 @@
 #include "sim/cli/machine_options.hpp"
 #include "sim/cli/report_output.hpp"
 #include "sim/commands/commands.hpp"
+#include "workloads/probes/kernels.hpp"
 #include "workloads/probes/probes.hpp"
 
 namespace tpusim {
@@ -23,8 +24,20 @@ using namespace calibrate;
 namespace fs = std::filesystem;
 
 constexpr double kUsualHoldOut = 0.3;
+/// Kernels are few, and they alone give the error that is reported.
+constexpr double kHeldOutKernels = 0.5;
 constexpr Count kUsualProbes = 100;
 constexpr Count kUsualSimulatedCycles = 200'000;
+
+Count random_probe_count(const Arguments& arguments) {
+    return arguments.integer("probes", 1, 100'000).value_or(kUsualProbes);
+}
+
+/// 0 where the user gives the programs.
+Count kernel_probe_count(const Arguments& arguments) {
+    if (arguments.has("measurements") || !arguments.positional.empty()) return 0;
+    return arguments.integer("kernels", 0, 10'000).value_or(random_probe_count(arguments) / 2);
+}
 
 CalibrationOptions calibration_options(const Arguments& arguments) {
     constexpr Count kMost = std::numeric_limits<Count>::max();
@@ -35,8 +48,10 @@ CalibrationOptions calibration_options(const Arguments& arguments) {
         for (const std::string_view key : split(list, separator)) options.keys.emplace_back(key);
     }
     const bool only_scores = arguments.has("measurements") && options.keys.empty();
+    const double usual = kernel_probe_count(arguments) > 1 ? kHeldOutKernels : kUsualHoldOut;
     options.hold_out = arguments.real("hold-out", 0, 0.9)
-                           .value_or(only_scores && !arguments.has("table") ? 0 : kUsualHoldOut);
+                           .value_or(only_scores && !arguments.has("table") ? 0 : usual);
+    options.against_simulator = !arguments.has("measurements");
     options.seed = arguments.integer("seed", 0, kMost).value_or(1);
     options.workers = arguments.integer("jobs", 1, 1024).value_or(0);
     if (arguments.has("measurements")) {
@@ -49,12 +64,15 @@ CalibrationOptions calibration_options(const Arguments& arguments) {
 void check_flags_of_mode(const Arguments& arguments, const CalibrationOptions& options) {
     const bool measured = arguments.has("measurements");
     const bool fits = measured || !arguments.positional.empty() || arguments.has("fit") ||
-                      arguments.has("probes") || arguments.has("table") || arguments.has("html");
+                      arguments.has("probes") || arguments.has("kernels") ||
+                      arguments.has("table") || arguments.has("html");
     if (arguments.has("credits") && fits) {
         refuse("--credits runs programs of its own and fits nothing; run it apart from the fit");
     }
-    if (arguments.has("probes") && (measured || !arguments.positional.empty())) {
-        refuse("--probes makes programs where you give none; drop it");
+    for (const char* flag : {"probes", "kernels"}) {
+        if (arguments.has(flag) && (measured || !arguments.positional.empty())) {
+            refuse("--{} makes programs where you give none; drop it", flag);
+        }
     }
     if (measured && !arguments.positional.empty()) {
         refuse("{}: with --measurements, programs are named in the table's 'program' column",
@@ -78,6 +96,20 @@ void check_flags_of_mode(const Arguments& arguments, const CalibrationOptions& o
     }
 }
 
+/// Two draws can shrink to one shape, which is then taken once.
+std::vector<Sample> kernel_samples(const Machine& machine, Count count, std::uint64_t seed) {
+    std::vector<Sample> samples;
+    for (Count index = 0; index < count; ++index) {
+        std::optional<KernelProbe> probe = kernel_probe(machine, seed, index);
+        if (!probe) continue;
+        const std::string name = probe->workload.name;
+        if (std::ranges::find(samples, name, &Sample::name) != samples.end()) continue;
+        samples.push_back({name, name, std::move(probe->program)});
+        samples.back().source = std::move(probe->workload);
+    }
+    return samples;
+}
+
 /// The user's programs or else probes, each with its simulated time.
 std::vector<Sample> simulated_samples(const Arguments& arguments, const Config& config,
                                       const CalibrationOptions& options) {
@@ -87,15 +119,18 @@ std::vector<Sample> simulated_samples(const Arguments& arguments, const Config& 
         samples.push_back({path, path, load_program(path, machine, HostData::drop)});
     }
     if (samples.empty()) {
+        samples = kernel_samples(machine, kernel_probe_count(arguments), options.seed);
+        // Where there are kernels to hold out, nothing else is, so the error is that of kernels.
+        const bool has_kernels = samples.size() > 1;
         for (const Probe& probe : targeted_probes(machine)) {
             samples.push_back({probe.program.name, probe.program.name, probe.program});
             samples.back().essential = true;
         }
         Random random(options.seed);
-        for (Count left = arguments.integer("probes", 1, 100'000).value_or(kUsualProbes); left > 0;
-             --left) {
+        for (Count left = random_probe_count(arguments); left > 0; --left) {
             const Program program = random_probe(machine, random.bits() >> 32U).program;
             samples.push_back({program.name, program.name, program});
+            samples.back().essential = has_kernels;
         }
     }
     const std::vector<Run> runs = run_samples(samples, config, HUGE_VAL, options.workers);
@@ -186,10 +221,12 @@ Command calibrate_command() {
             {"where", "COLUMN=VALUE", "keep only these rows; != drops them; repeatable", true},
             {"fit", "KEY[=LOW..HIGH]",
              "a key to fit; repeatable (default: cost.*, or none with --measurements)", true},
-            {"hold-out", "SHARE", "the rows that the fit does not see (default 0.3)"},
+            {"hold-out", "SHARE",
+             "the rows that the fit does not see (default 0.3, or 0.5 of the kernels)"},
             {"simulate-cycles", "N",
              "simulate the rows measured at up to N cycles, and predict the rest (default 200000)"},
             {"probes", "N", "random programs to add to the targeted ones (default 100)"},
+            {"kernels", "N", "compiled kernels to add to those (default: half of --probes)"},
             {"seed", "N", "picks the probes and the held-out rows (default 1)"},
             {"jobs,j", "N", "processes to use (default: one for each core)"},
             {"table", "PATH", "write fixed and per-element cycles of each instruction, as CSV"},

@@ -92,8 +92,8 @@ TEST_CASE("calibrate against the simulator mends wrong cost constants, the same 
     const auto fit = [&](const std::string& file, const std::string& jobs) {
         return cli_json({"calibrate", "-c", "kohakutpu", "--set", "cost.read_latency=20cycles",
                          "--set", "cost.sweep_gap=60cycles", "--set", "gmem.latency=64cycles",
-                         "--probes", "12", "-j", jobs, "-o", scratch.path(file), "--table",
-                         scratch.path("flat.csv")});
+                         "--probes", "12", "--kernels", "0", "-j", jobs, "-o", scratch.path(file),
+                         "--table", scratch.path("flat.csv")});
     };
     const Json report = fit("one.yaml", "1");
     fit("two.yaml", "2");

@@ -1,6 +1,7 @@
 const FINDINGS = {
   fitted: "fitted", at_bound: "fitted, at its bound", one_sided: "bounded on one side only",
   no_effect: "left alone: no row depends on it", too_uncertain: "left alone: the rows are too few or too scattered",
+  worse_held_out: "left alone: the fit is worse on the held-out rows",
 };
 
 function constantsCard(constants) {
@@ -20,13 +21,20 @@ function errorsCard(sets, fitted) {
       percent(row.mean_pct), percent(row.median_pct), percent(row.worst_pct), signedPercent(row.bias_pct)]));
 }
 
+function gapsCard(gaps) {
+  return gaps.length > 0 && card("Gaps", "Why the rows that are furthest off stay so. The constants do not close these.",
+    table(["regime", "warned", ">rows", ">worst", "worst row", "reason"], gaps, (gap) =>
+      [gap.regime, gap.warned ? "yes" : "no", grouped(gap.rows), signedPercent(gap.worst_pct), gap.worst_row, note(gap.reason)]));
+}
+
 function render({ report }) {
   const fitted = report.constants.length > 0;
   const sets = [[fitted ? "fitted on" : "all", report.fitted_on], ["held out", report.held_out]].filter(([, errors]) => errors);
-  const errorOf = (row, key) => percentOff(row[key], row.measured_cycles);
+  const referenceOf = (row, key) => (key === "before_cycles" ? row.measured_before_cycles : row.measured_cycles);
+  const errorOf = (row, key) => percentOff(row[key], referenceOf(row, key));
   const pointsOf = (rows, key) => rows.map((row) => ({
-    x: row.measured_cycles, y: row[key],
-    tip: `${row.name}\n${grouped(row[key])} cycles for ${grouped(row.measured_cycles)} (${signedPercent(errorOf(row, key))})`,
+    x: referenceOf(row, key), y: row[key],
+    tip: `${row.name}\n${grouped(row[key])} cycles for ${grouped(referenceOf(row, key))} (${signedPercent(errorOf(row, key))})`,
   }));
   const series = [
     { name: "before the fit", colour: "quiet", points: pointsOf(fitted ? report.rows : [], "before_cycles") },
@@ -38,12 +46,14 @@ function render({ report }) {
   return [
     heading("calibration", `${report.machine} against the ${report.against}`,
       `${plural(report.rows.length, "row")} · ${frequency(report.clock_hz)} · seed ${report.seed}`),
+    report.rejected_fit_pct !== null && banner(`The old constants are kept: on the held-out rows the fit is ${percent(report.rejected_fit_pct)} off.`),
     tiles(errorTile("Mean error", "mean_pct", percent, "The mean size of the error, in percent of the reference cycles."),
       errorTile("Worst error", "worst_pct", percent, "The largest size of any row's error."),
       errorTile("Bias", "bias_pct", signedPercent, "The mean error with its sign: positive where the model is slower."),
       fitted && tile("Constants fitted", grouped(report.constants.filter((each) => each.determined).length),
         `of ${report.constants.length}`, "Those that the rows determine. The rest are left alone.")),
     agreementCards(series, "reference", "modelled"), constantsCard(report.constants), errorsCard(sets, fitted),
+    gapsCard(report.gaps),
     card("Rows", "The largest error first.",
       table(["row", "held out", "model", ">reference (cycles)", ">modelled (cycles)", ">error before", ">error after"],
         sortedBy(report.rows, (row) => -Math.abs(errorOf(row, "after_cycles"))), (row) => [row.name, row.held_out ? "yes" : "no", row.model,
