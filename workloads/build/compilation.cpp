@@ -134,6 +134,15 @@ Stored Compilation::write(TensorId id, const TensorLayout& layout, NumberFormat 
     return add_copy(id, layout, format, spare, false);
 }
 
+Stored Compilation::write_after(Bytes lead, TensorId id, const TensorLayout& layout,
+                                NumberFormat format, bool zero_margins) {
+    add_copy(id, layout, format, lead, true);
+    compiled_.program.tensors.back().size += lead;
+    tensors_[id].zero_margins = zero_margins;
+    tensors_[id].copies.back().address += lead.count();
+    return tensors_[id].copies.back();
+}
+
 Stored Compilation::add_copy(TensorId id, const TensorLayout& layout, NumberFormat format,
                              Bytes spare, bool zeroed) {
     TensorState& tensor = tensors_[id];
@@ -208,21 +217,21 @@ void Compilation::note(const std::string& text) {
     if (std::find(notes.begin(), notes.end(), text) == notes.end()) notes.push_back(text);
 }
 
+const std::vector<GemmCandidate>& Compilation::tilings(const GemmProblem& problem,
+                                                       const Epilogue* epilogue) {
+    const std::string name = epilogue != nullptr ? epilogue->name() : "";
+    for (const GemmChoice& known : searches_) {
+        if (known.problem == problem && known.name == name) return known.candidates;
+    }
+    searches_.push_back(
+        {name, problem, search_gemm(problem, machine_, options_.pins, options_.candidates, epilogue)});
+    return searches_.back().candidates;
+}
+
 GemmTiling Compilation::choose_tiling(const GemmProblem& problem, const Epilogue* epilogue,
                                       const std::string& part) {
-    std::vector<GemmChoice>& gemms = compiled_.gemms;
-    const auto known = std::find_if(plain_gemms_.begin(), plain_gemms_.end(),
-                                    [&](std::size_t i) { return gemms[i].problem == problem; });
-    GemmChoice choice{part_name(part), problem};
-    if (epilogue == nullptr && known != plain_gemms_.end()) {
-        choice.candidates = gemms[*known].candidates;
-    } else {
-        choice.candidates =
-            search_gemm(problem, machine_, options_.pins, options_.candidates, epilogue);
-        if (epilogue == nullptr) plain_gemms_.push_back(gemms.size());
-    }
-    gemms.push_back(std::move(choice));
-    return gemms.back().candidates.front().tiling;
+    compiled_.gemms.push_back({part_name(part), problem, tilings(problem, epilogue)});
+    return compiled_.gemms.back().candidates.front().tiling;
 }
 
 void Compilation::lower(const Call& call) {

@@ -53,6 +53,8 @@ struct TensorState {
     double typical = 0.5;
     /// Given exact inputs, its kernel gives the reference's very bits.
     bool exact = false;
+    /// See Compilation::write_after().
+    bool zero_margins = false;
 };
 
 /// What a kernel lowers itself into: the program so far, its memory and its tensors.
@@ -87,6 +89,10 @@ public:
     void mark_exact(TensorId id) { tensors_[id].exact = true; }
     /// Room for a call's output, and `spare` bytes after it that the kernel may write too.
     Stored write(TensorId id, const TensorLayout& layout, NumberFormat format, Bytes spare = {});
+    /// As write(), in memory that is all zeros, with `lead` bytes of its own before it. With
+    /// `zero_margins`, the kernel leaves zeros there and in each row that holds no element.
+    Stored write_after(Bytes lead, TensorId id, const TensorLayout& layout, NumberFormat format,
+                       bool zero_margins);
     /// An output that lies in memory which the call already has.
     void alias(TensorId id, const Stored& stored);
     /// Whether the tensor is on the chip, or would be if it were written now in this format.
@@ -130,11 +136,15 @@ public:
     /// For the report; a repeated one is kept once.
     void note(const std::string& text);
     void record(RelayoutChoice choice) { compiled_.relayouts.push_back(std::move(choice)); }
-    /// Searches, or recalls the search for a like GEMM, and records the choice for the summary.
+    /// The best first. It searches, or recalls the search for a like GEMM. The reference lasts until
+    /// the next search.
+    const std::vector<GemmCandidate>& tilings(const GemmProblem& problem, const Epilogue* epilogue);
+    /// The best of those, which it records for the summary.
     GemmTiling choose_tiling(const GemmProblem& problem, const Epilogue* epilogue = nullptr,
                              const std::string& part = "");
 
     [[nodiscard]] const Call& call() const { return *call_; }
+    [[nodiscard]] const std::vector<Call>& calls() const { return workload_.calls; }
     void lower(const Call& call);
     Compiled take();
 
@@ -161,8 +171,8 @@ private:
     OnChipAllocator chip_;
     std::vector<TensorState> tensors_;
     Compiled compiled_;
-    /// Those of `compiled_.gemms` that have no epilogue.
-    std::vector<std::size_t> plain_gemms_;
+    /// Each is named after its epilogue.
+    std::vector<GemmChoice> searches_;
     const Call* call_ = nullptr;
 };
 

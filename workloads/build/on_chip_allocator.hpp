@@ -33,10 +33,11 @@ public:
 
     /// Lets a later call have what allocate() gave.
     void track(const Buffer& buffer) { buffers_.push_back(buffer); }
-    /// Keeps the buffer at an address, if there is one, at least until this call.
+    /// Keeps the buffer that holds an address, if there is one, at least until this call.
     void keep(Count address, Count last_call) {
         for (Buffer& buffer : buffers_) {
-            if (buffer.address == address) buffer.last_call = std::max(buffer.last_call, last_call);
+            if (address < buffer.address || Bytes(address - buffer.address) >= buffer.size) continue;
+            buffer.last_call = std::max(buffer.last_call, last_call);
         }
     }
     /// The smallest buffer that is free in this call. It held the same format, so what is left in

@@ -3,121 +3,197 @@
 #include <cmath>
 
 #include "isa/base/error.hpp"
+#include "isa/base/real.hpp"
+#include "workloads/conv/convolution.hpp"
+#include "workloads/conv/window_dims.hpp"
 #include "workloads/gemm/gemm_kernel.hpp"
 
 namespace tpusim {
 namespace {
 
-Count conv_output_size(const Dims& dims, const std::string& input, const std::string& filter) {
-    const Count padded = dims.at(input) + 2 * dims.at("pad");
-    const Count reach = (dims.at(filter) - 1) * dims.at("dilation") + 1;
-    if (reach > padded) {
-        refuse(
-            "the filter spans {} along {}, and the padded input only {}; make {} smaller, or pad",
-            reach, input, padded, filter);
+void bind_groups(CallBinder& binder) {
+    const Count groups = binder.dim("groups");
+    for (const auto& [whole, part] :
+         {std::pair("c", "group_c"), std::pair("filters", "group_filters")}) {
+        const Count size = binder.dim(whole);
+        if (size % groups != 0) {
+            refuse("groups={} does not divide {}={}; choose a number that does", groups, whole,
+                   size);
+        }
+        binder.bind(part, size / groups, "by the other dims");
     }
-    return (padded - reach) / dims.at("stride") + 1;
 }
 
-void derive_conv_dims(Dims& dims) {
-    for (const char* divided : {"c", "filters"}) {
-        if (dims[divided] % dims["groups"] != 0) {
-            refuse("groups={} does not divide {}={}; choose a number that does", dims["groups"],
-                   divided, dims[divided]);
+/// The bias and the residual have the result's channels, and the residual its other sizes too.
+Shape with_fused_operands(CallBinder& binder, const Shape& result) {
+    binder.bind_operand("bias");
+    const Shape* residual = binder.shape("residual");
+    if (residual == nullptr) {
+        const auto setting = binder.call().settings.find("residual");
+        if (setting != binder.call().settings.end() && setting->second == "yes") {
+            binder.supply("residual", result);
+        }
+    } else if (element_count(*residual) != element_count(result) ||
+               element_count(broadcast(*residual, result)) != element_count(result)) {
+        refuse("the residual is {}, and the result {}; make the two alike",
+               binder.source("residual"), shape_text(result));
+    }
+    return result;
+}
+
+Shape conv_shape(CallBinder& binder) {
+    WindowBinder window(binder);
+    if (const Shape* weights = binder.shape("weights")) {
+        window.bind_weights(*weights);
+        binder.bind("filters", weights->front(), binder.source("weights"));
+        binder.bind("group_c", weights->back(), binder.source("weights"));
+    }
+    bind_groups(binder);
+    window.bind_sliding(false);
+    binder.supply("weights", window.weights_shape(binder.dim("filters"), binder.dim("group_c")));
+    return with_fused_operands(binder, window.output_shape(binder.dim("filters")));
+}
+
+Shape conv_transpose_shape(CallBinder& binder) {
+    WindowBinder window(binder);
+    if (const Shape* weights = binder.shape("weights")) {
+        window.bind_weights(*weights);
+        binder.bind("c", weights->front(), binder.source("weights"));
+        binder.bind("filters", checked_mul(weights->back(), binder.dim("groups")),
+                    binder.source("weights"));
+    }
+    bind_groups(binder);
+    window.bind_transposed();
+    binder.supply("weights", window.weights_shape(binder.dim("c"), binder.dim("group_filters")));
+    return with_fused_operands(binder, window.output_shape(binder.dim("filters")));
+}
+
+/// Sums the products of a convolution, a tap of a pixel at a time.
+class ConvSums {
+public:
+    ConvSums(const Call& call, const InputValues& inputs)
+        : call_(call),
+          inputs_(inputs),
+          x_(*inputs.at("x")),
+          weights_(*inputs.at("weights")),
+          channels_(call.dim("c")),
+          filters_(call.dim("filters")),
+          group_channels_(call.dim("group_c")),
+          group_filters_(call.dim("group_filters")),
+          sums_(element_count(call.output_shape)) {}
+
+    /// `weight_of` takes a filter to its first weight of this tap, and the others are `step` apart.
+    template <typename WeightOf>
+    void add(Count from, Count to, const WeightOf& weight_of, Count step) {
+        for (Count filter = 0; filter < filters_; ++filter) {
+            const double* x = &x_[from * channels_ + filter / group_filters_ * group_channels_];
+            const double* weight = &weights_[weight_of(filter)];
+            double sum = 0;
+            for (Count channel = 0; channel < group_channels_; ++channel) {
+                const double product = x[channel] * weight[channel * step];
+                sum += product;
+                squares_ += product * product;
+            }
+            sums_[to * filters_ + filter] += sum;
         }
     }
-    dims["group_c"] = dims["c"] / dims["groups"];
-    dims["oh"] = conv_output_size(dims, "h", "r");
-    dims["ow"] = conv_output_size(dims, "w", "s");
-}
 
-struct ConvSum {
-    double value = 0;
-    double squares = 0;
+    Reference finish(const Machine& machine) {
+        const double scale = std::sqrt(squares_ / real(std::ssize(sums_)));
+        const double error = product_error(machine, call_.product({"t", "r", "s", "group_c"}));
+        return with_fusion({std::move(sums_), error, scale}, call_, inputs_, machine);
+    }
+
+private:
+    const Call& call_;
+    const InputValues& inputs_;
+    const Values& x_;
+    const Values& weights_;
+    Count channels_;
+    Count filters_;
+    Count group_channels_;
+    Count group_filters_;
+    Values sums_;
+    double squares_ = 0;
 };
 
-ConvSum conv_sum(const ConvShape& conv, const Values& x, const Values& weights, Count pixel,
-                 Count filter) {
-    const Count image = pixel / (conv.oh * conv.ow);
-    const Count first_channel = filter / conv.group_filters * conv.group_c;
-    ConvSum sum;
-    for (Count tap = 0; tap < conv.r * conv.s; ++tap) {
-        const Count row =
-            pixel / conv.ow % conv.oh * conv.stride + tap / conv.s * conv.dilation - conv.pad;
-        const Count column =
-            pixel % conv.ow * conv.stride + tap % conv.s * conv.dilation - conv.pad;
-        if (row < 0 || row >= conv.h || column < 0 || column >= conv.w) continue;
-        for (Count channel = 0; channel < conv.group_c; ++channel) {
-            const double product =
-                x[((image * conv.h + row) * conv.w + column) * conv.c + first_channel + channel] *
-                weights[(filter * conv.r * conv.s + tap) * conv.group_c + channel];
-            sum.value += product;
-            sum.squares += product * product;
-        }
+Reference conv_reference(const Call& call, const InputValues& inputs, const Machine& machine) {
+    const SlidingWindow window = window_of(call);
+    const Count taps = window.taps();
+    const Count depth = call.dim("group_c");
+    ConvSums sums(call, inputs);
+    for (Count to = 0; to < window.out_pixels(); ++to) {
+        window.for_each_tap(to, [&](Count tap, Count from) {
+            sums.add(
+                from, to, [&](Count filter) { return (filter * taps + tap) * depth; }, 1);
+        });
     }
-    return sum;
+    return sums.finish(machine);
 }
 
-Reference conv_reference(const Call& call, const InputValues& inputs, const Machine& machine) {
-    const ConvShape conv(call);
-    Reference reference{.error = product_error(machine, call.product({"r", "s", "group_c"}))};
-    double squares = 0;
-    for (Count pixel = 0; pixel < conv.batch * conv.oh * conv.ow; ++pixel) {
-        for (Count filter = 0; filter < conv.groups * conv.group_filters; ++filter) {
-            const ConvSum sum =
-                conv_sum(conv, *inputs.at("x"), *inputs.at("weights"), pixel, filter);
-            reference.values.push_back(sum.value);
-            squares += sum.squares;
-        }
+/// Each pixel of x is spread over a window of the result.
+Reference conv_transpose_reference(const Call& call, const InputValues& inputs,
+                                   const Machine& machine) {
+    SlidingWindow window = window_of(call);
+    for (WindowAxis& axis : window.axes) std::swap(axis.size, axis.out);
+    const Count width = call.dim("group_filters");
+    const Count channel = window.taps() * width;
+    const Count group = call.dim("group_c") * channel;
+    ConvSums sums(call, inputs);
+    for (Count from = 0; from < window.out_pixels(); ++from) {
+        window.for_each_tap(from, [&](Count tap, Count to) {
+            const auto weight_of = [&](Count filter) {
+                return filter / width * group + tap * width + filter % width;
+            };
+            sums.add(from, to, weight_of, channel);
+        });
     }
-    reference.scale = std::sqrt(squares / static_cast<double>(reference.values.size()));
-    return reference;
+    return sums.finish(machine);
+}
+
+Kernel convolution_kernel(std::string name, std::string summary, std::vector<std::string> methods) {
+    Kernel kernel{.name = std::move(name),
+                  .summary = std::move(summary),
+                  .dims = {{"filters"}},
+                  .settings = {{"method", std::move(methods)}},
+                  .inputs = {{"x"}, {"weights", {}, {"t", "r", "s", "group_c"}}},
+                  .output = {"y", {"filters"}}};
+    declare_image(kernel);
+    declare_window(kernel);
+    kernel.dims.push_back({"groups", 1});
+    declare_bias(kernel);
+    declare_activation(kernel);
+    return kernel;
 }
 
 }  // namespace
 
-ConvShape::ConvShape(const Call& call)
-    : batch(call.dim("batch")),
-      h(call.dim("h")),
-      w(call.dim("w")),
-      c(call.dim("c")),
-      r(call.dim("r")),
-      s(call.dim("s")),
-      stride(call.dim("stride")),
-      pad(call.dim("pad")),
-      dilation(call.dim("dilation")),
-      groups(call.dim("groups")),
-      oh(call.dim("oh")),
-      ow(call.dim("ow")),
-      group_c(call.dim("group_c")),
-      group_filters(call.dim("filters") / groups) {}
-
-Kernel conv_kernel() {
-    const auto macs = [](const Call& call) {
-        return call.product({"batch", "oh", "ow", "filters", "r", "s", "group_c"});
+std::vector<Kernel> conv_kernels() {
+    Kernel conv = convolution_kernel(
+        "conv", "x[batch,(d,)(h,)w,c] convolved with weights[filters,(t,)(r,)s,c/groups]",
+        {"auto", "implicit", "im2col", "depthwise"});
+    declare_residual(conv);
+    conv.shape = conv_shape;
+    conv.macs = [](const Call& call) {
+        return call.product({"batch", "od", "oh", "ow", "filters", "t", "r", "s", "group_c"});
     };
-    return {.name = "conv",
-            .summary = "2-D convolution of x[batch,h,w,c] with weights[filters,r,s,c/groups]",
-            .dims = {{"batch", 1},
-                     {"h"},
-                     {"w"},
-                     {"c"},
-                     {"filters"},
-                     {"r"},
-                     {"s"},
-                     {"stride", 1},
-                     {"pad", 0, 0},
-                     {"dilation", 1},
-                     {"groups", 1}},
-            .settings = {{"method", {"auto", "implicit", "im2col"}}},
-            .inputs = {{"x", {"batch", "h", "w", "c"}},
-                       {"weights", {"filters", "r", "s", "group_c"}, {"r", "s", "group_c"}}},
-            .output = {"y", {"batch", "oh", "ow", "filters"}},
-            .derive = derive_conv_dims,
-            .macs = macs,
-            .lower = lower_conv,
-            .reference = conv_reference,
-            .multiplied = {"x"}};
+    conv.lower = [](Compilation& compilation, const Call& call) {
+        lower_convolution(compilation, convolution_of(call), call.settings.at("method"),
+                          wanted_image(compilation));
+    };
+    conv.reference = conv_reference;
+
+    Kernel transposed = convolution_kernel(
+        "conv_transpose", "the transposed convolution, with weights[c,(t,)(r,)s,filters/groups]",
+        {"auto", "implicit", "im2col"});
+    transposed.lists.emplace_back("output_padding");
+    transposed.shape = conv_transpose_shape;
+    transposed.macs = [](const Call& call) {
+        return call.product({"batch", "d", "h", "w", "c", "t", "r", "s", "group_filters"});
+    };
+    transposed.lower = lower_conv_transpose;
+    transposed.reference = conv_transpose_reference;
+    return {conv, transposed};
 }
 
 }  // namespace tpusim

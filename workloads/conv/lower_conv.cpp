@@ -1,11 +1,15 @@
 #include <algorithm>
+#include <numeric>
 
-#include "workloads/conv/conv_kernel.hpp"
+#include "isa/base/error.hpp"
+#include "isa/base/real.hpp"
+#include "isa/base/text.hpp"
+#include "workloads/conv/conv_gemm.hpp"
+#include "workloads/conv/planes.hpp"
+#include "workloads/conv/window_dims.hpp"
 #include "workloads/gemm/formats.hpp"
-
-// As an implicit GEMM, the pixels of the padded image are the rows of A, and each tap of the filter
-// reads them from a row further on. A stride deals the pixels to planes, so that a tap still reads
-// neighbouring rows. Rows of C that wrap around the image's edge are computed and never used.
+#include "workloads/image/window_stage.hpp"
+#include "workloads/vector/epilogue.hpp"
 
 namespace tpusim {
 namespace {
@@ -13,140 +17,59 @@ namespace {
 /// Each tap is a loop of its own in the program's text.
 constexpr Count kMostTaps = 128;
 
-/// Every `stride`th pixel of the padded image from `phase` on, as a plane of each image.
-struct Plane {
-    Extent size;
-    Extent phase{0, 0};
-    Count stride = 1;
-};
-
-/// The positions of a plane, along one axis, that fall on the image and not on its padding.
-struct Overlap {
-    Overlap(Count positions, Count start, Count stride, Count image)
-        : first(start < 0 ? ceil_div(-start, stride) : 0),
-          count(std::min(positions, ceil_div(std::max<Count>(image - start, 0), stride)) - first),
-          source(start + first * stride) {}
-    Count first;
-    Count count;
-    Count source;
-};
-
-/// Copies a plane of x to rows `first_row` on of a tensor [groups, `rows`, group_c].
-void gather_plane(const ConvShape& conv, const Plane& plane, Count first_row, Count rows,
-                  Gather& gather) {
-    const Overlap down(plane.size.rows, plane.phase.rows - conv.pad, plane.stride, conv.h);
-    const Overlap across(plane.size.columns, plane.phase.columns - conv.pad, plane.stride, conv.w);
-    if (down.count <= 0 || across.count <= 0) return;
-    const Count pixel = conv.group_c;
-    gather.push_back(
-        {.from = (down.source * conv.w + across.source) * conv.c,
-         .to = (first_row + down.first * plane.size.columns + across.first) * pixel,
-         .dimensions = {{conv.groups, pixel, rows * pixel},
-                        {conv.batch, conv.h * conv.w * conv.c, plane.size.area() * pixel},
-                        {down.count, plane.stride * conv.w * conv.c, plane.size.columns * pixel},
-                        {across.count, plane.stride * conv.c, pixel},
-                        {pixel, 1, 1}}});
-}
-
-Extent implicit_plane(const ConvShape& conv) {
-    return {conv.oh + (conv.r - 1) * conv.dilation / conv.stride,
-            conv.ow + (conv.s - 1) * conv.dilation / conv.stride};
-}
-
-/// The rows of C from the first output pixel to the last, where `plane` holds each image's.
-Count result_rows(const ConvShape& conv, Extent plane) {
-    return (conv.batch - 1) * plane.area() + (conv.oh - 1) * plane.columns + conv.ow;
-}
-
-GemmJob conv_job(const ConvShape& conv, const Call& call, Extent plane, Count k) {
-    return {.problem = {conv.groups, result_rows(conv, plane), conv.group_filters, k},
-            .a = call.inputs.at("x"),
-            .w = call.inputs.at("weights"),
-            .c = call.output,
-            .c_axes = [conv, plane](Count pitch) {
-                return std::vector<Axis>{{conv.batch, plane.area(), 0},
-                                         {conv.oh, plane.columns, 0},
-                                         {conv.ow, 1, 0},
-                                         {conv.groups, pitch, 0},
-                                         {conv.group_filters, 0, 1}};
-            }};
-}
-
-GemmJob implicit_job(Compilation& compilation, const ConvShape& conv, const Call& call) {
-    const Extent plane = implicit_plane(conv);
-    const Count plane_rows = conv.batch * plane.area();
-    const Count taps = conv.r * conv.s;
-    GemmJob job = conv_job(conv, call, plane, conv.group_c);
-    std::vector<Extent> phases;
-    for (Count tap = 0; tap < taps; ++tap) {
-        const Extent reach{tap / conv.s * conv.dilation, tap % conv.s * conv.dilation};
-        const Extent phase{reach.rows % conv.stride, reach.columns % conv.stride};
-        const Count index = std::find(phases.begin(), phases.end(), phase) - phases.begin();
-        if (index == std::ssize(phases)) phases.push_back(phase);
-        job.problem.taps.push_back(index * plane_rows + reach.rows / conv.stride * plane.columns +
-                                   reach.columns / conv.stride);
-    }
-    const Count rows = job.problem.image_rows = std::ssize(phases) * plane_rows;
-    Gather planes;
-    for (Count index = 0; index < std::ssize(phases); ++index) {
-        gather_plane(conv, {plane, phases[index], conv.stride}, index * plane_rows, rows, planes);
-    }
-    job.a = compilation.gathered(job.a, "planes", {conv.groups, rows, conv.group_c}, planes);
-
-    const Count depth = round_up(conv.group_c, compilation.machine().cluster.entry_depth);
-    const Count filters = conv.groups * conv.group_filters;
-    job.w = compilation.gathered(
-        job.w, "taps", {filters, taps, depth},
-        {{.dimensions = {{filters * taps, conv.group_c, depth}, {conv.group_c, 1, 1}}}});
-    compilation.note(
-        "convolutions run as implicit GEMMs over padded images that the host packs, a plane for "
-        "each phase of the stride");
+/// It has no addresses yet.
+WindowJob depthwise_job(const Compilation& compilation, const Convolution& conv) {
+    const std::optional<Stored> x = compilation.written(conv.x);
+    WindowJob job{.window = conv.window,
+                  .format = x ? x->format : compilation.result_format(),
+                  .weights = 0,
+                  .residual_last = conv.fusion.residual_last};
+    if (conv.fusion.bias) job.bias = 0;
+    if (conv.fusion.residual) job.residual.emplace();
+    if (conv.fusion.has_activation()) job.activation = conv.fusion.write;
     return job;
 }
 
-GemmJob im2col_job(Compilation& compilation, const ConvShape& conv, const Call& call) {
-    const Count k = conv.r * conv.s * conv.group_c;
-    GemmJob job = conv_job(conv, call, {conv.oh, conv.ow}, k);
-    const bool whole_rows = conv.s == conv.w || (conv.s == 1 && conv.stride == 1);
-    const bool is_gemm =
-        conv.r == 1 && whole_rows && conv.oh == conv.h && conv.pad == 0 && conv.groups == 1;
-    if (is_gemm) return job;
-
-    const Extent padded{conv.h + 2 * conv.pad, conv.w + 2 * conv.pad};
-    const Count rows = conv.batch * padded.area();
-    Gather padding;
-    gather_plane(conv, {padded}, 0, rows, padding);
-    const TensorId image =
-        compilation.gathered(job.a, "padded", {conv.groups, rows, conv.group_c}, padding);
-    const Count pixel = conv.group_c;
-    const Count line = padded.columns * pixel;
-    const HostCopy patches{
-        .dimensions = {{conv.groups * conv.batch, padded.rows * line, conv.oh * conv.ow * k},
-                       {conv.oh, conv.stride * line, conv.ow * k},
-                       {conv.ow, conv.stride * pixel, k},
-                       {conv.r, conv.dilation * line, conv.s * pixel},
-                       {conv.s, conv.dilation * pixel, pixel},
-                       {pixel, 1, 1}}};
-    job.a = compilation.gathered(image, "patches", {conv.groups, job.problem.m, k}, {patches});
-    if (conv.r * conv.s == 1) {
-        compilation.note(
-            "1x1 convolutions with a stride, padding or groups read pixels that the host packs");
-    } else {
-        compilation.note(fmt::format("{} runs as a GEMM over patches that the host packs (im2col)",
-                                     excerpt(call.name)));
+void lower_depthwise(Compilation& compilation, const Convolution& conv, const WantedImage& wanted) {
+    const Machine& machine = compilation.machine();
+    const Image result = Image::output_of(conv.window, conv.filters);
+    WindowJob job = depthwise_job(compilation, conv);
+    const auto rows = [&](TensorId id, Count taps) {
+        return compilation.read(id, tap_rows(conv.filters, taps, machine), job.format).address;
+    };
+    job.from = read_for_window(compilation, conv.x, conv.window, "pad").view();
+    job.weights = rows(conv.weights, conv.window.taps());
+    if (conv.fusion.bias) job.bias = rows(*conv.fusion.bias, 1);
+    if (conv.fusion.residual) {
+        const StoredImage residual = read_image(compilation, *conv.fusion.residual, result);
+        if (residual.stored.format != job.format) {
+            refuse("x is in {} and the residual in {}; cast one of them", name(job.format),
+                   name(residual.stored.format));
+        }
+        job.residual = residual.view();
     }
-    return job;
+    job.to = write_wanted_image(compilation, conv.y, result, job.format, wanted).view();
+    compilation.add_stage(window_stage(job, machine));
+}
+
+bool is_depthwise_here(const Compilation& compilation, const Convolution& conv) {
+    if (!conv.is_depthwise()) return false;
+    const WindowJob job = depthwise_job(compilation, conv);
+    return is_image_format(job.format, compilation.machine()) &&
+           window_fits(job, compilation.machine());
 }
 
 std::optional<std::string> implicit_obstacle(const Compilation& compilation,
-                                             const ConvShape& conv) {
+                                             const Convolution& conv) {
     const Machine& machine = compilation.machine();
-    if (conv.r * conv.s > kMostTaps) return fmt::format("the filter has over {} taps", kMostTaps);
-    if (is_blocked(compilation.operand_format())) {
-        return fmt::format("{} lies in whole entries, and a tap starts within one",
-                           name(compilation.operand_format()));
+    if (conv.window.taps() > kMostTaps)
+        return fmt::format("the filter has over {} taps", kMostTaps);
+    const NumberFormat format = machine.core().l1_format ? compilation.operand_format()
+                                                         : multiplied_format(compilation, conv.x);
+    if (is_blocked(format)) {
+        return fmt::format("{} lies in whole entries, and a tap starts within one", name(format));
     }
-    const Bytes pixel = element_bytes(compilation.operand_format()) * machine.cluster.entry_depth;
+    const Bytes pixel = element_bytes(format) * machine.cluster.entry_depth;
     if (!machine.core().l1_format && pixel.count() % kWordBytes.count() != 0) {
         return fmt::format("a row of an entry is {}, and a fill starts on a whole word",
                            binary_size(pixel));
@@ -154,47 +77,121 @@ std::optional<std::string> implicit_obstacle(const Compilation& compilation,
     return std::nullopt;
 }
 
-/// Few channels leave an entry mostly padding, and a small image is mostly edge.
-bool implicit_is_worthwhile(const Machine& machine, const ConvShape& conv) {
-    const auto work = [&](Extent plane, Count k, Count taps) {
-        return static_cast<double>(round_up(result_rows(conv, plane), machine.cluster.subtile)) *
-               static_cast<double>(round_up(k, machine.cluster.entry_depth) * taps);
-    };
-    const Count taps = conv.r * conv.s;
-    return taps > 1 && work(implicit_plane(conv), conv.group_c, taps) <
-                           2 * work({conv.oh, conv.ow}, conv.group_c * taps, 1);
+/// Makes one group of each `merged`. Their weights lie along the diagonal of its own.
+Convolution with_merged_groups(Compilation& compilation, const Convolution& conv, Count merged) {
+    if (merged == 1) return conv;
+    const Count channels = conv.group_channels();
+    const Count taps = conv.window.taps();
+    const Count rows = conv.group_filters() * taps;
+    const Count width = merged * channels;
+    Convolution wide = conv;
+    wide.groups /= merged;
+    wide.weights = compilation.gathered(
+        conv.weights, "merged", {conv.filters, taps, width},
+        {{.dimensions = {{wide.groups, merged * rows * channels, merged * rows * width},
+                         {merged, rows * channels, rows * width + channels},
+                         {rows, channels, width},
+                         {channels, 1, 1}}}});
+    return wide;
 }
 
-/// The address arithmetic above is unchecked, so this bounds every product in it.
-void refuse_overflow(const ConvShape& conv) {
-    Count elements = checked_mul(conv.batch, conv.c);
-    for (const Count factor :
-         {conv.h + 2 * conv.pad + conv.stride + conv.dilation,
-          conv.w + 2 * conv.pad + conv.stride + conv.dilation, conv.r, conv.s}) {
-        elements = checked_mul(elements, factor);
+/// The most groups that one entry and one sub-tile hold, which would otherwise be padding.
+Count groups_per_block(const Convolution& conv, const Machine& machine) {
+    return divisor_up_to(conv.groups, std::min(machine.cluster.entry_depth / conv.group_channels(),
+                                               machine.cluster.subtile / conv.group_filters()));
+}
+
+std::vector<GemmMethod> methods_to_price(const Compilation& compilation, const Convolution& conv,
+                                         const std::string& method, bool on_device) {
+    const std::optional<std::string> obstacle = implicit_obstacle(compilation, conv);
+    if (method == "implicit") {
+        if (obstacle)
+            refuse("it cannot be an implicit GEMM, since {}; use method=im2col", *obstacle);
+        return {GemmMethod::implicit};
     }
+    const bool are_alike =
+        conv.window.taps() == 1 || (on_device && !Planes(conv.window, false).any_shift());
+    if (method == "im2col" || obstacle || are_alike) return {GemmMethod::im2col};
+    return {GemmMethod::implicit, GemmMethod::im2col};
+}
+
+/// No tiling of the job takes less.
+Cycles least_cycles(const ConvGemm& gemm, const Machine& machine, NumberFormat format) {
+    const GemmProblem& problem = gemm.job.problem;
+    const double macs = real(problem.batch) * real(problem.m) * real(problem.n) * real(problem.k);
+    const double rate = real(machine.cluster_count()) * real(machine.cluster.macs_per_cycle) *
+                        machine.format_rate(machine.held_format(format));
+    return gemm.preparing + machine.dispatch.launch +
+           Cycles(checked_round(macs / std::max(rate, 1.0)));
+}
+
+/// A method that has no tiling, as under pins that suit only the other, is passed over.
+ConvGemm quickest_gemm(Compilation& compilation, const Convolution& conv,
+                       std::vector<ConvGemm> ways) {
+    std::optional<Cycles> least;
+    std::size_t best = ways.size() - 1;
+    for (std::size_t i = 0; ways.size() > 1 && i < ways.size(); ++i) {
+        if (least &&
+            least_cycles(ways[i], compilation.machine(), compilation.operand_format()) >= *least)
+            continue;
+        try {
+            const Cycles cycles =
+                ways[i].preparing + FusedGemm(compilation, ways[i].job, conv.fusion).price();
+            if (least && cycles >= *least) continue;
+            least = cycles;
+            best = i;
+        } catch (const InputError&) {
+            if (!least && i + 1 == ways.size()) throw;
+        }
+    }
+    return std::move(ways[best]);
 }
 
 }  // namespace
 
-void lower_conv(Compilation& compilation, const Call& call) {
-    const ConvShape conv(call);
-    refuse_overflow(conv);
-    const std::string& method = call.settings.at("method");
-    const std::optional<std::string> obstacle = implicit_obstacle(compilation, conv);
-    if (method == "implicit" && obstacle) {
-        refuse("it cannot be an implicit GEMM, since {}; use method=im2col", *obstacle);
+Convolution convolution_of(const Call& call) {
+    return {window_of(call),           call.dim("filters"), call.dim("groups"), call.inputs.at("x"),
+            call.inputs.at("weights"), call.output,         fusion_of(call)};
+}
+
+bool convolves_images(const Compilation& compilation) {
+    const Machine& machine = compilation.machine();
+    return machine.core().strided_windows && is_image_format(compilation.result_format(), machine);
+}
+
+Count groups_per_strip(Count groups, Count group_channels, Count group_filters,
+                       const Machine& machine) {
+    const Count strip = strip_channels(machine);
+    const Count least = strip / std::gcd(strip, std::gcd(group_channels, group_filters));
+    return groups % least == 0 ? least : groups;
+}
+
+void lower_convolution(Compilation& compilation, const Convolution& conv, const std::string& method,
+                       const WantedImage& wanted) {
+    const Machine& machine = compilation.machine();
+    require_countable(conv.window, std::max(conv.window.channels, conv.filters), machine);
+    if (method == "depthwise" && !conv.is_depthwise()) {
+        refuse("method=depthwise needs groups, c and filters to be equal, and above 1; use auto");
     }
-    const bool implicit =
-        method == "implicit" ||
-        (method == "auto" && !obstacle && implicit_is_worthwhile(compilation.machine(), conv));
-    // Quantised first, each pixel is converted once and not once for every patch.
-    Call ready = call;
-    ready.inputs["x"] = quantised_ahead(compilation, call.inputs.at("x"));
-    GemmJob job =
-        implicit ? implicit_job(compilation, conv, ready) : im2col_job(compilation, conv, ready);
-    job.quantises = false;
-    lower_gemm(compilation, job);
+    if (method == "depthwise" || (method == "auto" && is_depthwise_here(compilation, conv))) {
+        return lower_depthwise(compilation, conv, wanted);
+    }
+    const std::optional<Stored> x = compilation.written(conv.x);
+    const bool on_device =
+        x && convolves_images(compilation) && is_image_format(x->format, machine);
+    const Convolution merged = with_merged_groups(
+        compilation, conv,
+        on_device
+            ? groups_per_strip(conv.groups, conv.group_channels(), conv.group_filters(), machine)
+            : groups_per_block(conv, machine));
+    std::vector<ConvGemm> ways;
+    for (const GemmMethod way : methods_to_price(compilation, merged, method, on_device)) {
+        ways.push_back(on_device ? gemm_on_image(compilation, merged, way, wanted)
+                                 : gemm_on_packed_input(compilation, merged, way, wanted));
+    }
+    ConvGemm gemm = quickest_gemm(compilation, merged, std::move(ways));
+    if (gemm.prepare) gemm.prepare(gemm.job);
+    FusedGemm(compilation, gemm.job, merged.fusion).lower();
 }
 
 }  // namespace tpusim

@@ -93,7 +93,6 @@ Count longest_relayed_step(const GemmProblem& problem, const GemmTiling& tiling,
 
 Count grid_step(const GemmProblem& problem, const GemmTiling& tiling, Count buffers,
                 const Machine& machine) {
-    if (!problem.taps.empty()) return 1;
     const Count entries = ceil_div(ceil_div(problem.k, machine.cluster.entry_depth), tiling.split);
     const Bytes slice = held_entry_bytes(Side::a, problem, machine) * tiling.gm +
                         held_entry_bytes(Side::b, problem, machine) * tiling.gn;

@@ -38,7 +38,9 @@ public:
         tile_of(tiling_.inner) = band * counts_.band + team * tiling_.multicast +
                                  nest_.dimension("member", tiling_.multicast);
 
-        if (epilogue_ != nullptr) nest_.setup([&] { epilogue_->setup(nest_, subtiles()); });
+        if (epilogue_ != nullptr) {
+            nest_.setup([&] { epilogue_->setup(nest_, problem_, operands_, subtiles()); });
+        }
         if (tiling_.resident > 0)
             for_each_step([&](const Step& step) { fill(tiling_.inner, step); });
         nest_.loop("tile", counts_.strip, [&](const Affine& tile) {
@@ -58,7 +60,7 @@ public:
     /// What ends a tile that has no epilogue. Call grid() first.
     [[nodiscard]] Drain drain() const {
         const ResultTile tile = result_tile();
-        Drain drain{subtiles().area(), tile.from, tile.format, tile.to, fuses_drain()};
+        Drain drain{subtiles().area(), tile.from, drained().format, destination(), fuses_drain()};
         drain.shift = tile.shift;
         return drain;
     }
@@ -110,15 +112,22 @@ private:
 
     [[nodiscard]] Window a_window(const Step& step) const {
         const Stored& a = operands_.a;
-        const Count pitch = batch_blocks(a, problem_.batch, {problem_.m, problem_.k});
-        Window window =
-            a.window(batch_ * pitch + m_tile_ * tiling_.gm,
-                     split_ * counts_.k_entries + step.first_entry, {tiling_.gm, step.entries});
-        if (!problem_.taps.empty()) {
-            const Bytes row = element_bytes(a.format) * machine_.cluster.entry_depth;
-            window.address = window.address + (row * problem_.taps[step.tap]).count();
+        const Affine first_entry = split_ * counts_.k_entries + step.first_entry;
+        if (problem_.taps.empty()) {
+            const Count pitch = batch_blocks(a, problem_.batch, {problem_.m, problem_.k});
+            return a.window(batch_ * pitch + m_tile_ * tiling_.gm, first_entry,
+                            {tiling_.gm, step.entries});
         }
-        return window;
+        const Count rows = machine_.cluster.subtile;
+        const bool packed = problem_.strip_rows == 0;
+        const Count strip = packed ? a.layout.padded().rows : problem_.strip_rows;
+        const Count matrix = packed ? strip / problem_.batch : problem_.matrix_rows;
+        const Count tap = problem_.taps[step.tap];
+        const Affine entry = batch_ * (matrix / rows) + first_entry * (strip / rows) +
+                             m_tile_ * tiling_.gm + tap / rows;
+        const Count bytes = a.block_bytes().count();
+        const Affine address = entry * bytes + (a.address + tap % rows * (bytes / rows));
+        return step.entries == 1 ? Window{address} : Window{address, 1, strip / rows * bytes};
     }
 
     [[nodiscard]] Window w_window(const Step& step) const {
@@ -132,33 +141,46 @@ private:
     void fill(Side side, const Step& step) {
         const bool is_a = side == Side::a;
         const bool crosses = side == tiling_.inner && tiling_.cross > 1;
-        nest_.add(Fill{.side = side,
-                       .from = is_a ? a_window(step) : w_window(step),
-                       .entries = (is_a ? tiling_.gm : tiling_.gn) * step.entries,
-                       .format = is_a ? operands_.a.format : operands_.w.format,
-                       .to = buffer(side, step),
-                       .share = tiling_.sharers(side),
-                       .share_stride = crosses ? tiling_.multicast : 1});
+        const Count rows = is_a ? tiling_.gm : tiling_.gn;
+        // L1 holds a row of entries along k together, and a strip holds a column of them.
+        const Count fills = is_a && !problem_.taps.empty() && step.entries > 1 ? rows : 1;
+        nest_.loop("row", fills, [&](const Affine& row) {
+            Fill fill{.side = side,
+                      .from = is_a ? a_window(step) : w_window(step),
+                      .entries = rows / fills * step.entries,
+                      .format = is_a ? operands_.a.format : operands_.w.format,
+                      .to = buffer(side, step),
+                      .share = tiling_.sharers(side),
+                      .share_stride = crosses ? tiling_.multicast : 1};
+            if (fills > 1) {
+                fill.from.address = fill.from.address + row * operands_.a.block_bytes().count();
+                fill.to.base = fill.to.base + row * step.entries;
+            }
+            nest_.add(std::move(fill));
+        });
+    }
+
+    [[nodiscard]] const Stored& drained() const {
+        return operands_.partials ? *operands_.partials : operands_.c;
     }
 
     [[nodiscard]] ResultTile result_tile() const {
         const Count area = subtiles().area();
         const bool alternates = machine_.core().accumulator_offsets &&
                                 2 * area <= machine_.cluster.accumulator_subtiles;
-        const Stored& c = operands_.partials ? *operands_.partials : operands_.c;
-        const Count pitch = counts_.tiles.rows * tiling_.gm;
-        const Affine matrix = operands_.partials ? split_ * problem_.batch + batch_ : batch_;
-        const Affine row = m_tile_ * tiling_.gm;
-        const Affine column = n_tile_ * tiling_.gn;
         return {.from = ring(0, turn_, alternates ? 2 : 1, area),
                 .subtiles = subtiles(),
-                .to = c.window(matrix * pitch + row, column, subtiles()),
-                .format = c.format,
                 .batch = batch_,
-                .row = row,
-                .column = column,
-                .turn = turn_,
-                .shift = operands_.a.shift + operands_.w.shift - c.shift};
+                .row = m_tile_ * tiling_.gm,
+                .column = n_tile_ * tiling_.gn,
+                .shift = operands_.a.shift + operands_.w.shift - drained().shift};
+    }
+
+    [[nodiscard]] Window destination() const {
+        const Count pitch = counts_.tiles.rows * tiling_.gm;
+        const Affine matrix = operands_.partials ? split_ * problem_.batch + batch_ : batch_;
+        return drained().window(matrix * pitch + m_tile_ * tiling_.gm, n_tile_ * tiling_.gn,
+                                subtiles());
     }
 
     /// An instruction serves every tile, so it can leave out only padding that all of them have.
@@ -192,10 +214,10 @@ private:
             if (const NumberFormat w = machine_.held_format(problem_.w_format); w != gemm.format) {
                 gemm.b_format = w;
             }
-            if (step.last && fuses_drain()) gemm.emit = tile.to;
+            if (step.last && fuses_drain()) gemm.emit = destination();
             nest_.add(std::move(gemm));
         });
-        if (epilogue_ != nullptr) return epilogue_->finish(nest_, tile);
+        if (epilogue_ != nullptr) return epilogue_->finish(nest_, problem_, operands_, tile);
         if (tiling_.split == 1 || operands_.partials) nest_.add(drain());
     }
 
@@ -217,13 +239,39 @@ private:
 /// Each column of entries is one run of rows, so a fill may start at any row.
 TensorLayout image_layout(const GemmProblem& problem, Count rows_read, const Machine& machine) {
     const Count reach = rows_read + *std::max_element(problem.taps.begin(), problem.taps.end());
+    if (problem.strip_rows > 0) {
+        const Count strips = ceil_div(problem.k, machine.cluster.entry_depth);
+        const Count last = checked_add(checked_mul(problem.batch - 1, problem.matrix_rows),
+                                       checked_mul(strips - 1, problem.strip_rows));
+        return strip_layout({checked_add(last, reach), 1}, entry_block(machine));
+    }
     TensorLayout layout = TensorLayout::tiled(problem.batch, {problem.image_rows, problem.k},
                                               entry_block(machine), {}, {reach, 1});
     std::swap(layout.tile.rows, layout.tiles.rows);
     return layout;
 }
 
+/// The operands of an epilogue, for results that are padded to `padded`.
+void add_fused_operands(GemmOperands& operands, const GemmProblem& problem, Extent padded) {
+    const Extent block = operands.c.layout.block;
+    if (problem.fused.bias) {
+        operands.bias = {0,
+                         TensorLayout::tiled(problem.batch, {block.rows, problem.n}, block, {},
+                                             {1, padded.columns}),
+                         problem.c_format};
+    }
+    if (problem.fused.residual) operands.residual = operands.c;
+    if (problem.fused.mask) {
+        operands.mask = {0, TensorLayout::tiled(1, {padded.rows, block.columns}, block, {}),
+                         problem.c_format};
+    }
+}
+
 }  // namespace
+
+TensorLayout strip_layout(Extent matrix, Extent block) {
+    return {block, {ceil_div(matrix.rows, block.rows), 1}, {1, ceil_div(matrix.columns, block.columns)}, {}};
+}
 
 GemmOperands gemm_operands(const GemmProblem& problem, const GemmTiling& tiling,
                            const Machine& machine) {
@@ -250,6 +298,12 @@ GemmOperands gemm_operands(const GemmProblem& problem, const GemmTiling& tiling,
               layout({problem.m, problem.n}, subtile_block(machine), {tiling.gm, tiling.gn},
                      {rows, columns}),
               problem.c_format}};
+    if (problem.c_strip_rows > 0) {
+        operands.c.layout = strip_layout(
+            {std::max(rows, problem.c_strip_rows), checked_mul(problem.batch, columns)},
+            subtile_block(machine));
+    }
+    add_fused_operands(operands, problem, {rows, columns});
     if (tiling.split > 1 && !machine.core().accumulator_transfers) {
         const Count copies = checked_mul(problem.batch, tiling.split);
         operands.partials = {
@@ -283,13 +337,15 @@ bool reads_in_place(const Stored& stored, const Stored& wanted, const GemmProble
 std::vector<Stage> gemm_stages(const GemmProblem& problem, const GemmTiling& tiling,
                                const GemmOperands& operands, const Machine& machine,
                                const Epilogue* epilogue) {
-    GemmWriter writer(problem, tiling, operands, machine, epilogue);
+    GemmWriter writer(problem, tiling, operands, machine, tiling.split > 1 ? nullptr : epilogue);
     std::vector<Stage> stages(tiling.split > 1 ? 2 : 1);
     const Grid& grid = stages[0].work.emplace<Grid>(writer.grid());
     if (tiling.split == 1) return stages;
     stages[0].name = "parts";
     stages[1].name = "sum";
-    if (operands.partials) {
+    if (epilogue != nullptr) {
+        stages[1].work = epilogue->sum_parts(problem, operands, tiling.split);
+    } else if (operands.partials) {
         stages[1].work = sum_on_vector_cores(*operands.partials, tiling.split, operands.c, machine);
     } else {
         stages[1].work =

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <string>
 #include <vector>
 
 #include "workloads/build/nest.hpp"
@@ -14,6 +15,12 @@ struct GemmOperands {
     Stored c;
     /// Where interlocked cores split k: a copy of C in fp32 for each part, one below another.
     std::optional<Stored> partials;
+    /// What an epilogue reads. The bias stands in each row of one row of sub-tiles, for each matrix.
+    /// The residual's elements are placed as C's. The mask is one column of sub-tiles, and a row of
+    /// C that has zeros there is written as zeros.
+    std::optional<Stored> bias;
+    std::optional<Stored> residual;
+    std::optional<Stored> mask;
 };
 
 /// A finished tile of C, still in the accumulator.
@@ -21,15 +28,10 @@ struct ResultTile {
     Place from;
     /// In sub-tiles, which lie row by row.
     Extent subtiles;
-    /// Where it belongs in C, and in what format.
-    Window to;
-    NumberFormat format = NumberFormat::fp16;
     /// Its matrix, and the row and the column there of its first sub-tile.
     Affine batch;
     Affine row;
     Affine column;
-    /// Counts the tiles that this unit has finished, for a Place's turn.
-    Affine turn;
     /// The Drain::shift that takes the sums to C's scale.
     Count shift = 0;
 };
@@ -39,13 +41,25 @@ struct ResultTile {
 class Epilogue {
 public:
     virtual ~Epilogue() = default;
+    /// Two that have one name suit the same tilings of a problem.
+    [[nodiscard]] virtual std::string name() const = 0;
     /// Whether it can take tiles of so many sub-tiles.
     [[nodiscard]] virtual bool fits(Extent subtiles) const = 0;
+    /// The most parts of a split k that sum_parts() takes.
+    [[nodiscard]] virtual Count most_parts() const = 0;
     /// Adds what runs once on each unit.
-    virtual void setup(Nest& nest, Extent subtiles) const = 0;
+    virtual void setup(Nest& nest, const GemmProblem& problem, const GemmOperands& operands,
+                       Extent subtiles) const = 0;
     /// Adds what drains the tile and writes it to C.
-    virtual void finish(Nest& nest, const ResultTile& tile) const = 0;
+    virtual void finish(Nest& nest, const GemmProblem& problem, const GemmOperands& operands,
+                        const ResultTile& tile) const = 0;
+    /// Where k is split, the stage that sums the parts does the work instead.
+    [[nodiscard]] virtual Grid sum_parts(const GemmProblem& problem, const GemmOperands& operands,
+                                         Count parts) const = 0;
 };
+
+/// Columns of blocks, each of which is one run of `matrix.rows` rows or more. It has no axes yet.
+TensorLayout strip_layout(Extent matrix, Extent block);
 
 /// The layouts and formats that suit a tiling, at address 0.
 GemmOperands gemm_operands(const GemmProblem& problem, const GemmTiling& tiling,

@@ -121,15 +121,11 @@ Stored quantised_operand(Compilation& compilation, const GemmJob& job, TensorId 
                         stage_name(job, wanted.side == Side::a ? "quantise" : "quantise_w"));
 }
 
-TensorId quantised_ahead(Compilation& compilation, TensorId id) {
+NumberFormat multiplied_format(const Compilation& compilation, TensorId id) {
     const std::optional<Stored> source = compilation.written(id);
-    const NumberFormat format = compilation.operand_format();
-    if (!source || is_blocked(format) || !is_worth_scaling(compilation, source->format, true))
-        return id;
-    if (const std::optional<TensorId> known = compilation.tensors()[id].quantised) return *known;
-    const TensorId twin = compilation.scaled_twin(id, format);
-    store_scaled(compilation, *source, twin, format, "quantise");
-    return twin;
+    return source && !is_worth_scaling(compilation, source->format, true)
+               ? source->format
+               : compilation.operand_format();
 }
 
 Stored write_result(Compilation& compilation, const GemmJob& job, const GemmOperands& operands,
@@ -144,6 +140,7 @@ Stored write_result(Compilation& compilation, const GemmJob& job, const GemmOper
     if (sums == Accumulator::int32 && !split && job.epilogue == nullptr && job.part.empty()) {
         compilation.mark_exact(job.c);
     }
+    if (job.zero_lead) return compilation.write_after(*job.zero_lead, job.c, layout, format, true);
     return compilation.write(job.c, layout, format);
 }
 

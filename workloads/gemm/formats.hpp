@@ -16,8 +16,8 @@ GemmProblem choose_formats(Compilation& compilation, const GemmJob& job);
 Stored quantised_operand(Compilation& compilation, const GemmJob& job, TensorId id,
                          const Stored& wanted, const std::function<bool(const Stored&)>& in_place);
 
-/// The tensor, or its twin where GEMMs would quantise it and its elements can be gathered after.
-TensorId quantised_ahead(Compilation& compilation, TensorId id);
+/// What a GEMM with weights reads the tensor as, if it is A and no stage makes it fp8.
+NumberFormat multiplied_format(const Compilation& compilation, TensorId id);
 
 /// Writes C, at the scale that suits its format.
 Stored write_result(Compilation& compilation, const GemmJob& job, const GemmOperands& operands,

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "workloads/gemm/formats.hpp"
+#include "workloads/gemm/fused_operands.hpp"
 #include "workloads/vector/kernels.hpp"
 #include "workloads/vector/scaled_store.hpp"
 
@@ -48,11 +49,17 @@ GemmProblem with_formats(Compilation& compilation, const GemmJob& job) {
     GemmProblem problem = choose_formats(compilation, job);
     problem.on_chip = {compilation.on_chip(job.a, problem.a_format),
                        compilation.on_chip(job.w, problem.w_format),
-                       compilation.on_chip(job.c, problem.c_format)};
+                       compilation.on_chip(job.c, problem.c_format),
+                       job.residual && compilation.on_chip(*job.residual, problem.c_format)};
+    problem.fused = {job.bias.has_value(), job.residual.has_value(), job.zero_lead.has_value()};
     return problem;
 }
 
 }  // namespace
+
+Cycles price_gemm(Compilation& compilation, const GemmJob& job) {
+    return compilation.tilings(with_formats(compilation, job), job.epilogue).front().predicted;
+}
 
 void lower_gemm(Compilation& compilation, GemmJob job) {
     const Machine& machine = compilation.machine();
@@ -77,14 +84,15 @@ void lower_gemm(Compilation& compilation, GemmJob job) {
         }
         return compilation.read(id, wanted.layout, wanted.format, wanted.side);
     };
-    const bool sums_padding = operands.a.layout.padded().columns > problem.k &&
+    const bool sums_padding = !job.read_a && operands.a.layout.padded().columns > problem.k &&
                               has_dirty_padding(compilation, job.a) &&
                               has_dirty_padding(compilation, job.w);
-    operands.a = read(job.a, operands.a);
+    operands.a = job.read_a ? job.read_a(operands.a) : read(job.a, operands.a);
     operands.w =
         sums_padding ? read_cleared(compilation, job, operands.w) : read(job.w, operands.w);
-    TensorLayout result = operands.c.layout;
+    TensorLayout& result = operands.c.layout;
     if (job.c_axes) result.axes = job.c_axes(result.padded().rows / problem.batch);
+    read_fused_operands(compilation, job, operands);
     const Stored c = write_result(compilation, job, operands, result, tiling.split > 1);
     operands.c.address = c.address;
     operands.c.shift = c.shift;

@@ -23,7 +23,20 @@ struct GemmJob {
     bool quantises = true;
     /// Otherwise both operands are activations, as in attention.
     bool has_weights = true;
+    /// What the epilogue adds: a number for each column of each matrix, and a tensor like C.
+    std::optional<TensorId> bias;
+    std::optional<TensorId> residual;
+    /// With GemmProblem::strip_rows, brings A into memory. It is given the format, and the size of
+    /// all that the GEMM reads.
+    std::function<Stored(const Stored& wanted)> read_a;
+    /// Optional: brings the residual into a layout that places its elements as C's does.
+    std::function<Stored(const Stored& c)> read_residual;
+    /// Where the rows of C that hold no element must be zero: the bytes before C that must be too.
+    std::optional<Bytes> zero_lead;
 };
+
+/// The predicted cycles of its best tiling. It adds nothing to the program, and needs no layouts.
+Cycles price_gemm(Compilation& compilation, const GemmJob& job);
 
 /// Searches for a tiling, reads A and W, writes C and adds the stages.
 void lower_gemm(Compilation& compilation, GemmJob job);

@@ -219,6 +219,12 @@ Program gemm_program(const GemmProblem& problem, const GemmTiling& tiling, const
     if (operands.partials) {
         operands.partials->address = allocator.allocate("parts", operands.partials->size());
     }
+    for (std::optional<Stored>* fused : {&operands.bias, &operands.residual, &operands.mask}) {
+        if (!*fused) continue;
+        const bool on_chip = fused == &operands.residual && problem.on_chip.residual;
+        const std::optional<Count> placed = on_chip ? chip.allocate((*fused)->size()) : std::nullopt;
+        (*fused)->address = placed ? *placed : allocator.allocate("fused", (*fused)->size());
+    }
     program.stages = gemm_stages(problem, tiling, operands, machine, epilogue);
     for (Stage& stage : program.stages) stage.name = stage.name.empty() ? "gemm" : stage.name;
     number_instructions(program);

@@ -124,7 +124,7 @@ std::vector<Extent> TilingSpace::tiles() const {
 std::vector<Count> TilingSpace::splits(const GemmTiling& tiling) const {
     if (pins_.split) return {*pins_.split};
     std::vector<Count> found = {1};
-    if (epilogue_ != nullptr) return found;
+    if (epilogue_ != nullptr && epilogue_->most_parts() == 1) return found;
     const Count room =
         std::min({machine_.cluster_count() / GemmCounts(problem_, tiling, machine_).instances,
                   kMostSplits, k_entries_});
@@ -159,7 +159,7 @@ Count TilingSpace::line_entries() const {
 }
 
 Count TilingSpace::ordinary_step(const GemmTiling& tiling) const {
-    if (!problem_.taps.empty()) return 1;
+    if (steps_by_one_entry(problem_, machine_)) return 1;
     if (tiling.block() > 2 && grid_.area() > 1) {
         return grid_step(problem_, tiling, pins_.buffers.value_or(2), machine_);
     }
@@ -190,7 +190,7 @@ Count TilingSpace::ordinary_step(const GemmTiling& tiling) const {
 /// Short steps start the array sooner, and long ones make fewer and larger requests.
 std::vector<Count> TilingSpace::steps(const GemmTiling& tiling) const {
     if (pins_.tile_k) return {*pins_.tile_k / machine_.cluster.entry_depth};
-    if (!problem_.taps.empty()) return {1};
+    if (steps_by_one_entry(problem_, machine_)) return {1};
     const Count entries = ceil_div(k_entries_, tiling.split);
     const Count longest = std::min(entries, longest_relayed_step(problem_, tiling, machine_));
     const Count ordinary = std::min(ordinary_step(tiling), longest);
@@ -250,7 +250,7 @@ GemmTiling TilingSpace::with_step(GemmTiling tiling, Count step) const {
 std::optional<std::string> TilingSpace::objection(const GemmTiling& tiling) const {
     if (auto reason = misfit(problem_, tiling, machine_)) return reason;
     if (epilogue_ == nullptr) return std::nullopt;
-    if (tiling.split > 1) return "a GEMM with an epilogue cannot be split along k";
+    if (tiling.split > epilogue_->most_parts()) return "its epilogue cannot sum so many parts of k";
     if (tiling.multicast > 1 && !machine_.core().synchronised_multicast) {
         return "through a memory port, a GEMM with an epilogue cannot multicast";
     }

@@ -193,7 +193,7 @@ std::optional<std::string> misfit(const GemmProblem& problem, const GemmTiling& 
         return fmt::format("the tile has {} sub-tiles, and the accumulator holds {}",
                            tiling.gm * tiling.gn, machine.cluster.accumulator_subtiles);
     }
-    if (!problem.taps.empty() && tiling.nk != 1) {
+    if (steps_by_one_entry(problem, machine) && tiling.nk != 1) {
         return fmt::format("an implicit convolution steps by {} along k",
                            machine.cluster.entry_depth);
     }
@@ -212,6 +212,11 @@ std::optional<std::string> misfit(const GemmProblem& problem, const GemmTiling& 
     if (GemmCounts(problem, tiling, machine).cores == 0) {
         return fmt::format("a multicast to {} needs as many clusters{}", tiling.block(),
                            !machine.core().synchronised_multicast ? " on one memory port" : "");
+    }
+    if (problem.c_strip_rows > 0 && problem.batch > 1 &&
+        GemmCounts(problem, tiling, machine).tiles.columns * tiling.gn * machine.cluster.subtile !=
+            problem.n) {
+        return "the tiles must divide the filters of a group, since the groups lie side by side";
     }
     return machine.core().banked_l1 ? banked_misfit(problem, tiling, machine)
                                     : pooled_misfit(problem, tiling, machine);

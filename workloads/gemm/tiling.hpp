@@ -30,11 +30,31 @@ struct GemmProblem {
         bool a = false;
         bool w = false;
         bool c = false;
+        bool residual = false;
         [[nodiscard]] bool operand(Side side) const { return side == Side::a ? a : w; }
         bool operator==(const OnChip&) const = default;
     } on_chip;
+    /// With taps, where A is already in memory: the rows from one strip of its columns to the next,
+    /// and from one matrix to the next. Otherwise the host packs it.
+    Count strip_rows = 0;
+    Count matrix_rows = 0;
+    /// Above 0, C lies in strips of at least so many rows, with its matrices side by side. That
+    /// takes an epilogue.
+    Count c_strip_rows = 0;
+    /// What its epilogue reads.
+    struct Fused {
+        bool bias = false;
+        bool residual = false;
+        bool mask = false;
+        bool operator==(const Fused&) const = default;
+    } fused;
     bool operator==(const GemmProblem&) const = default;
 };
+
+/// A tap's entries lie along k at a stride, which only a strided window can fill together.
+inline bool steps_by_one_entry(const GemmProblem& problem, const Machine& machine) {
+    return !problem.taps.empty() && !machine.core().strided_windows;
+}
 
 /// Every choice that shapes a GEMM's program. The tiles of operand `inner` are the ones that
 /// neighbouring instances differ in; they have a tile of the other, outer, operand in common.

@@ -5,6 +5,7 @@
 #include "workloads/gemm/gemm_kernel.hpp"
 #include "workloads/gemm/matmul.hpp"
 #include "workloads/graph/kernel.hpp"
+#include "workloads/pool/kernels.hpp"
 #include "workloads/relayout/route.hpp"
 #include "workloads/shapes/kernels.hpp"
 #include "workloads/vector/kernels.hpp"
@@ -16,11 +17,11 @@ const std::vector<Kernel>& kernels() {
         std::vector<Kernel> list;
         list.push_back(with_batch_broadcast(gemm_kernel()));
         list.push_back(matmul_kernel());
-        list.push_back(conv_kernel());
-        for (const auto family :
-             {layer_kernels, elementwise_kernels, row_kernels, shape_kernels, attention_kernels}) {
+        for (const auto family : {conv_kernels, pool_kernels, layer_kernels, elementwise_kernels,
+                                  row_kernels, shape_kernels, attention_kernels}) {
             for (Kernel& kernel : family()) list.push_back(std::move(kernel));
         }
+        list.insert(list.end(), {batch_norm_kernel(), lrn_kernel(), resize_kernel()});
         list.push_back(experts_kernel());
         list.push_back(embedding_kernel());
         list.push_back(relayout_kernel());

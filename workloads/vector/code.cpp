@@ -71,6 +71,10 @@ void Code::set_where_less(int to, double value, vec::Operand x, vec::Operand y) 
     add(vec::guarded(vec::unary(vec::Opcode::mov, to, number(value)), vec::Guard::if_set, 0));
 }
 
+void Code::rotate(int to, int from, Count turn) {
+    add(vec::shuffle(to, from, scalar_with(vec::count_immediate(turn))));
+}
+
 void Code::reduce(vec::Reduction kind, int scalar, int vector) {
     mode(vec::Mode::tree);
     add(vec::reduce(kind, scalar, vector));
@@ -78,7 +82,7 @@ void Code::reduce(vec::Reduction kind, int scalar, int vector) {
 
 void Code::spread_over_chunks(vec::Opcode op, int vector, int spare) {
     for (Count turn = vec::kChunk / 2; turn > 0; turn /= 2) {
-        add(vec::shuffle(spare, vector, scalar_with(vec::count_immediate(turn))));
+        rotate(spare, vector, turn);
         apply(op, vector, vec::v(vector), vec::v(spare));
     }
 }
@@ -94,6 +98,11 @@ void describe(Nest& nest, int descriptor, Strides strides) {
 void describe_l1(Nest& nest, int descriptor, const Strides& strides) {
     describe(nest, descriptor, strides);
     nest.add(DescriptorBase{descriptor, {}});
+}
+
+Count usable_l1_words(const Machine& machine) {
+    constexpr Count kReachableWords = 122880;
+    return std::min(machine.vector.l1_words, kReachableWords);
 }
 
 bool can_walk(const Strides& strides, const Machine& machine) {

@@ -27,6 +27,8 @@ public:
     void select(int to, vec::Operand x, vec::Operand y, vec::Operand condition);
     /// Writes `value` to the elements where `x < y`.
     void set_where_less(int to, double value, vec::Operand x, vec::Operand y);
+    /// Element `i` of each chunk takes the one `turn` further on in that chunk, wrapping around.
+    void rotate(int to, int from, Count turn);
     void reduce(vec::Reduction kind, int scalar, int vector);
     /// Leaves in every element what `op` makes of the 16 in its chunk.
     void spread_over_chunks(vec::Opcode op, int vector, int spare);
@@ -63,6 +65,8 @@ using Strides = std::vector<Stride>;
 void describe(Nest& nest, int descriptor, Strides strides);
 /// The same for a walk over L1, which starts at word 0.
 void describe_l1(Nest& nest, int descriptor, const Strides& strides);
+/// The words of L1 that a load or a store can reach.
+Count usable_l1_words(const Machine& machine);
 /// Whether one fill or drain can take this walk.
 bool can_walk(const Strides& strides, const Machine& machine);
 

@@ -9,30 +9,12 @@
 namespace tpusim {
 namespace {
 
-/// The host repeats the bias down one row of sub-tiles, so that it lines up with a tile.
-Stored read_bias(Compilation& compilation, TensorId bias, Count n) {
-    const Extent block = subtile_block(compilation.machine());
-    const TensorId rows = compilation.gathered(bias, "rows", {block.rows, n},
-                                               {{.dimensions = {{block.rows, 0, n}, {n, 1, 1}}}});
-    return compilation.read(rows, TensorLayout::tiled(1, {block.rows, n}, block, {}),
-                            compilation.result_format());
-}
-
 void lower_linear(Compilation& compilation, const Call& call) {
-    GemmJob job{.problem = {1, call.dim("m"), call.dim("n"), call.dim("k")},
-                .a = call.inputs.at("x"),
-                .w = call.inputs.at("w"),
-                .c = call.output};
-    const std::string& activation = call.settings.at("activation");
-    std::optional<Stored> bias;
-    if (call.inputs.contains("bias")) {
-        bias = read_bias(compilation, call.inputs.at("bias"), call.dim("n"));
-    }
-    if (!bias && activation == "none") return lower_gemm(compilation, job);
-    const ActivationEpilogue epilogue(compilation.machine(), compilation.result_format(),
-                                      function_named(activation), bias);
-    job.epilogue = &epilogue;
-    lower_gemm(compilation, job);
+    const GemmJob job{.problem = {1, call.dim("m"), call.dim("n"), call.dim("k")},
+                      .a = call.inputs.at("x"),
+                      .w = call.inputs.at("w"),
+                      .c = call.output};
+    FusedGemm(compilation, job, fusion_of(call)).lower();
 }
 
 /// `x w^T`, where both have rows of `k`.
@@ -43,14 +25,29 @@ Reference exact_product(const Values& x, const Values& w, Count k, const Machine
 }
 
 Reference linear_reference(const Call& call, const InputValues& inputs, const Machine& machine) {
-    Reference reference = exact_product(*inputs.at("x"), *inputs.at("w"), call.dim("k"), machine);
-    const Function& function = function_named(call.settings.at("activation"));
-    for (std::size_t i = 0; i < reference.values.size(); ++i) {
-        const double bias = inputs.contains("bias") ? (*inputs.at("bias"))[i % call.dim("n")] : 0;
-        reference.values[i] = function.exact(reference.values[i] + bias);
-    }
-    reference.error = std::hypot(reference.error, lane_error(machine));
-    return reference;
+    return with_fusion(exact_product(*inputs.at("x"), *inputs.at("w"), call.dim("k"), machine),
+                       call, inputs, machine);
+}
+
+Kernel linear_kernel() {
+    Kernel kernel{
+        .name = "linear",
+        .summary = "y[m,n] = activation(x[m,k] w[n,k]^T + bias[n] + residual[m,n]), fused",
+        .dims = {{"m"}, {"n"}, {"k"}},
+        .inputs = {{"x", {"m", "k"}}, {"w", {"n", "k"}, {"k"}}},
+        .output = {"y", {"m", "n"}},
+        .macs =
+            [](const Call& call) {
+                return call.product({"m", "n", "k"});
+            },
+        .lower = lower_linear,
+        .reference = linear_reference,
+        .multiplied = {"x"},
+        .shape = keeping_leading_axes};
+    declare_bias(kernel);
+    declare_activation(kernel);
+    declare_residual(kernel);
+    return kernel;
 }
 
 void lower_gated_mlp(Compilation& compilation, const Call& call) {
@@ -95,22 +92,7 @@ Reference gated_mlp_reference(const Call& call, const InputValues& inputs, const
 
 std::vector<Kernel> layer_kernels() {
     const OperandDeclaration gate{"gate", {"hidden", "width"}, {"width"}};
-    return {{.name = "linear",
-             .summary = "y[m,n] = activation(x[m,k] w[n,k]^T + bias[n]), fused",
-             .dims = {{"m"}, {"n"}, {"k"}},
-             .settings = {{"bias", {"no", "yes"}},
-                          {"activation",
-                           {"none", "relu", "gelu", "gelu_tanh", "silu", "sigmoid", "tanh"}}},
-             .inputs = {{"x", {"m", "k"}}, {"w", {"n", "k"}, {"k"}}, {"bias", {"n"}, {}, true}},
-             .output = {"y", {"m", "n"}},
-             .macs =
-                 [](const Call& call) {
-                     return call.product({"m", "n", "k"});
-                 },
-             .lower = lower_linear,
-             .reference = linear_reference,
-             .multiplied = {"x"},
-             .shape = keeping_leading_axes},
+    return {linear_kernel(),
             {.name = "gated_mlp",
              .summary = "y = (activation(x gate^T) * (x up^T)) down^T",
              .dims = {{"m"}, {"width"}, {"hidden"}},
