@@ -45,9 +45,10 @@ MemoryContention contention_of(const std::vector<Coord>& units, RouteCache& rout
     return contention;
 }
 
-Fabric::Fabric(const Rates& rates, RouteCache& routes, bool counts_signals)
+Fabric::Fabric(const Rates& rates, RouteCache& routes, ReadOrder* reads, bool counts_signals)
     : rates_(&rates),
       routes_(&routes),
+      reads_(reads),
       counts_signals_(counts_signals),
       ports_(rates.machine->layout.ports().size(), Port(rates)) {}
 
@@ -73,6 +74,14 @@ double Fabric::busiest_engine() const {
         most = std::max({most, entries, words});
     }
     return most;
+}
+
+double Fabric::busiest_port() const {
+    std::vector<double> work(ports_.size());
+    for (const auto& [order, unit] : units_) {
+        work[unit.route->port] += unit.entry_work + unit.word_work;
+    }
+    return work.empty() ? 0 : std::ranges::max(work);
 }
 
 void Fabric::signal(Unit& from, const Signals& signals) const {

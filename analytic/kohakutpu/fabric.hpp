@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "analytic/kohakutpu/port.hpp"
+#include "analytic/kohakutpu/read_order.hpp"
 
 namespace tpusim::kohakutpu {
 
@@ -38,6 +39,7 @@ struct Unit {
     double entries_read = 0;
     double answered_alone = 0;
     FlitProgress progress;
+    FillProgress fill;
     /// When the last word of each shared fill that it has yet to take arrives.
     std::vector<double> shared_fills;
 
@@ -67,7 +69,7 @@ private:
 /// The ports and the units of one stage.
 class Fabric {
 public:
-    Fabric(const Rates& rates, RouteCache& routes, bool counts_signals);
+    Fabric(const Rates& rates, RouteCache& routes, ReadOrder* reads, bool counts_signals);
 
     Unit& unit(Coord cell);
     void signal(Unit& from, const Signals& signals) const;
@@ -78,6 +80,10 @@ public:
 
     /// The most cycles of work that one engine of one port was given.
     [[nodiscard]] double busiest_engine() const;
+    /// The same for both engines together.
+    [[nodiscard]] double busiest_port() const;
+    /// Null unless the rates say that reads are followed.
+    [[nodiscard]] ReadOrder* reads() const { return reads_; }
     [[nodiscard]] const Rates& rates() const { return *rates_; }
     [[nodiscard]] const std::vector<Port>& ports() const { return ports_; }
     [[nodiscard]] const std::map<int, Unit>& units() const { return units_; }
@@ -85,6 +91,7 @@ public:
 private:
     const Rates* rates_;
     RouteCache* routes_;
+    ReadOrder* reads_;
     bool counts_signals_;
     std::vector<Port> ports_;
     std::map<int, Unit> units_;

@@ -10,8 +10,6 @@
 namespace tpusim::kohakutpu {
 namespace {
 
-constexpr double kAlwaysAtWork = 0.95;
-
 Plan plan_grid(const Grid& grid, const Rates& rates, VectorTracker& vector_core) {
     const int position = static_cast<int>(kFirstGridIndex + grid.dimensions.size());
     Plan plan;
@@ -83,16 +81,20 @@ DispatchShare dispatch_share_of(const Placement& placement, const Rates& rates) 
 /// One pricing of a grid, at the rates that `state` holds.
 class GridPass {
 public:
-    GridPass(const Grid& grid, const Placement& placement, MachineState& state,
+    GridPass(const Grid& grid, const Placement& placement, MachineState& state, ReadOrder* reads,
              VectorTracker& vector_core)
         : plan_(plan_grid(grid, state.rates, vector_core)),
-          fabric_(state.rates, state.routes, false),
+          fabric_(state.rates, state.routes, reads, false),
           share_(dispatch_share_of(placement, state.rates)) {
         place_cores(grid, placement);
-        for (const std::vector<Sequencer*>& group :
-             independent_groups(sequencers_, fabric_.ports().size())) {
-            price_together(group);
-            all_.insert(all_.end(), group.begin(), group.end());
+        for (Sequencer& sequencer : sequencers_) all_.push_back(&sequencer);
+        if (reads != nullptr) {
+            price_together(all_, reads);
+        } else {
+            for (const std::vector<Sequencer*>& group :
+                 independent_groups(sequencers_, fabric_.ports().size())) {
+                price_together(group, nullptr);
+            }
         }
         const Rates& rates = state.rates;
         for (const Sequencer& sequencer : sequencers_) {
@@ -101,14 +103,15 @@ public:
                                           totals.handovers + std::min(totals.flits, 1.0));
             times_.dispatcher_busy += totals.flits * rates.flit + kicks * rates.kick;
         }
+        // The host sets up the first kick before the clock starts.
+        times_.dispatcher_busy = std::max(0.0, times_.dispatcher_busy - rates.kick);
         // Streams that skipped alone did not queue for their port, which still has their work to
         // do.
         const double port_work = fabric_.busiest_engine() - rates.acknowledging(false);
         times_.cycles = std::max({last_activity(fabric_) + 1, times_.dispatcher_busy, port_work});
     }
 
-    [[nodiscard]] double port_duty() const { return fabric_.busiest_engine() / times_.cycles; }
-    std::string write(StageFigures& figures) const {
+    StageOutcome write(StageFigures& figures) const {
         return write_figures(times_, fabric_, all_, figures);
     }
 
@@ -157,29 +160,24 @@ private:
 
 }  // namespace
 
-std::string time_grid(const Grid& grid, MachineState& state, StageFigures& figures) {
-    Rates& rates = state.rates;
-    const Placement placement = place(grid, *rates.machine);
-    const std::vector<Coord>& vector_cores = placement.vector_cores;
-    MemoryContention contention =
-        contention_of(placement.uses_clusters ? placement.clusters : vector_cores, state.routes);
-    contention.stagger = dispatch_share_of(placement, rates).shared / real(placement.cores);
-    rates.share_memory(contention, figures.counters);
+MemoryContention contention_in(const Placement& placement, MachineState& state) {
+    MemoryContention contention = contention_of(
+        placement.uses_clusters ? placement.clusters : placement.vector_cores, state.routes);
+    contention.stagger = dispatch_share_of(placement, state.rates).shared / real(placement.cores);
+    return contention;
+}
 
+std::optional<StageOutcome> time_grid(const Grid& grid, const Placement& placement,
+                                      MachineState& state, ReadOrder* reads,
+                                      StageFigures& figures) {
     // One plan serves every core, with the vector code that the first holds.
-    VectorTracker vector_core = vector_cores.empty() ? VectorTracker(*rates.machine)
+    const std::vector<Coord>& vector_cores = placement.vector_cores;
+    VectorTracker vector_core = vector_cores.empty() ? VectorTracker(*state.rates.machine)
                                                      : state.vector_core(vector_cores.front());
-    VectorTracker second_vector_core = vector_core;
-    std::optional<GridPass> pass(std::in_place, grid, placement, state, vector_core);
-    // That took the other ports to be always at work. Where it matters, try again with how much
-    // they were.
-    if (rates.memory_can_limit(figures.counters) && pass->port_duty() < kAlwaysAtWork) {
-        contention.duty = pass->port_duty();
-        rates.share_memory(contention, figures.counters);
-        pass.emplace(grid, placement, state, second_vector_core);
-    }
+    const GridPass pass(grid, placement, state, reads, vector_core);
+    if (reads != nullptr && reads->given_up()) return std::nullopt;
     for (const Coord cell : vector_cores) state.vector_core(cell) = vector_core;
-    return pass->write(figures);
+    return pass.write(figures);
 }
 
 }  // namespace tpusim::kohakutpu

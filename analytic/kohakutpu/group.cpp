@@ -1,5 +1,7 @@
 #include "analytic/kohakutpu/group.hpp"
 
+#include <limits>
+
 #include "analytic/kohakutpu/steady_state_skip.hpp"
 
 namespace tpusim::kohakutpu {
@@ -18,28 +20,43 @@ bool is_private(const Task& task, const StreamTimeline& timeline) {
            std::holds_alternative<EndRun>(task.action);
 }
 
-Sequencer* earliest(std::span<Sequencer* const> group) {
-    Sequencer* first = nullptr;
-    double first_time = 0;
+struct Earliest {
+    Sequencer* sequencer = nullptr;
+    double time = std::numeric_limits<double>::infinity();
+};
+
+Earliest earliest(std::span<Sequencer* const> group) {
+    Earliest first;
     for (Sequencer* sequencer : group) {
-        if (sequencer->done()) continue;
+        if (sequencer->timeline().awaits_reads() || sequencer->done()) continue;
         const double time = sequencer->ready();
-        if (first == nullptr || time < first_time) {
-            first = sequencer;
-            first_time = time;
-        }
+        if (first.sequencer == nullptr || time < first.time) first = {sequencer, time};
     }
     return first;
 }
 
+/// Looking at so many instruction streams costs about as much as following one read.
+constexpr Count kStreamsPerRead = 16;
+
 }  // namespace
 
-void price_together(std::span<Sequencer* const> group, const std::function<bool()>& enough) {
+void price_together(std::span<Sequencer* const> group, ReadOrder* reads,
+                    const std::function<bool()>& enough) {
     while (!(enough && enough())) {
-        Sequencer* sequencer = earliest(group);
+        const auto [sequencer, time] = earliest(group);
+        if (reads != nullptr) {
+            reads->spend(1 + std::ssize(group) / kStreamsPerRead);
+            if (reads->advance(time)) continue;
+            if (reads->given_up()) return;
+        }
         if (sequencer == nullptr) return;
         do {
-            if (sequencer->advance()) skip_steady_trips(*sequencer, group);
+            if (!sequencer->advance()) continue;
+            if (reads == nullptr) {
+                skip_steady_trips(*sequencer, group);
+            } else {
+                skip_private_trips(*sequencer);
+            }
         } while (!sequencer->done() && is_private(sequencer->next(), sequencer->timeline()));
     }
 }

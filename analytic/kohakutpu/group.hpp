@@ -9,7 +9,8 @@ namespace tpusim::kohakutpu {
 
 /// Prices the plans of instruction streams that share ports, to their ends or until `enough` holds.
 /// A port serves in order of arrival, so the instruction stream whose next task starts first goes
-/// first.
-void price_together(std::span<Sequencer* const> group, const std::function<bool()>& enough = {});
+/// first. With `reads`, which may be null, it also stops once that has given up.
+void price_together(std::span<Sequencer* const> group, ReadOrder* reads,
+                    const std::function<bool()>& enough = {});
 
 }  // namespace tpusim::kohakutpu

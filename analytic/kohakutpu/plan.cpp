@@ -88,8 +88,10 @@ private:
         const double tail = kEntryTurnaround + entry_words +
                             (quantised ? machine_.port.quantiser_cycles.real() : 0);
         push(FillEntries{&fill, service.cycles, tail, service.each * real(fill.entries),
-                         entry_words, is_staged(fill.from.address), service.path_bound},
+                         entry_words, service.path_bound,
+                         rates_.entry_read(access, entry_words * receivers, quantised)},
              1);
+        if (rates_.follows_reads) push(EndFill{});
     }
 
     void price(const Gemm& gemm) {

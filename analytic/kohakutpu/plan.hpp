@@ -51,10 +51,12 @@ struct FillEntries {
     double streaming = 0;
     /// The words of one entry in L1.
     double entry_words = 0;
-    bool staged = false;
     /// See Service.
     bool path_bound = false;
+    EntryRead read;
 };
+/// The end of a fill: its last entry reaches the unit.
+struct EndFill {};
 struct Sweep {
     double cycles = 0;
     /// Without the pauses of a paced one.
@@ -106,8 +108,8 @@ struct Repeat {
 struct EndRepeat {};
 
 struct Task {
-    std::variant<FillEntries, Sweep, ReadOut, EndDrain, Envelopes, StartRun, Compute, WalkWords,
-                 EndWalk, AwaitWords, EndRun, KickAt, ReturnCredit, Repeat, EndRepeat>
+    std::variant<FillEntries, EndFill, Sweep, ReadOut, EndDrain, Envelopes, StartRun, Compute,
+                 WalkWords, EndWalk, AwaitWords, EndRun, KickAt, ReturnCredit, Repeat, EndRepeat>
         action;
     /// The Instruction::id that its cycles are charged to; -1 for a kick, a credit or a loop.
     int id = -1;

@@ -70,11 +70,22 @@ double Port::admit_request(const UnitRoute& route, double now, double arrival) {
 double Port::read_entries(const FillEntries& fill, double arrival, double cycles) {
     double start = std::max({arrival, entries_done_, words_read_});
     // The DRAM and the staging store would overtake each other, so their reads do not overlap.
-    if (std::exchange(read_staging_, fill.staged) != fill.staged)
+    if (std::exchange(read_staging_, fill.read.staged) != fill.read.staged)
         start = std::max(start, entries_read_);
     entries_done_ = start + cycles;
     entries_read_ = start + fill.service;
     return start;
+}
+
+double Port::expect_entries(double arrival, double cycles) {
+    entries_expected_ += cycles;
+    entries_done_ = std::max({arrival, entries_done_, words_read_}) + cycles;
+    return std::max(arrival, words_read_);
+}
+
+void Port::note_entries_read(double time, double cycles) {
+    entries_expected_ -= cycles;
+    entries_done_ = time + entries_expected_;
 }
 
 void Port::shift_entries(double cycles) {

@@ -33,6 +33,10 @@ public:
     double admit_request(const UnitRoute& route, double now, double arrival);
     /// Books the entry engine for `cycles`, and returns when it starts.
     double read_entries(const FillEntries& fill, double arrival, double cycles);
+    /// Where a ReadOrder times a fill, single words still wait for about the `cycles` that it is
+    /// expected to take. Returns when it can start, as far as earlier words go.
+    double expect_entries(double arrival, double cycles);
+    void note_entries_read(double time, double cycles);
     /// Queues a stream whose first burst is ready for the engine at `begin`, and brings the
     /// progress of all that are queued up to date.
     void send(const UnitRoute& route, FlitProgress& progress, const FlitStream& stream, bool reads,
@@ -75,6 +79,7 @@ private:
 
     const Rates* rates_;
     double entries_done_ = 0;
+    double entries_expected_ = 0;
     /// When the last fill's reads are all back, and where they came from.
     double entries_read_ = 0;
     bool read_staging_ = false;

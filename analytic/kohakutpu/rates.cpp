@@ -18,6 +18,8 @@ constexpr double kStagingTurn = 2;
 constexpr double kQuantiserHandshake = 2;
 /// A single word goes back through the port's idle state; a stream of entries does not.
 constexpr double kSingleRead = 1;
+/// A port issues a read, and takes a word's answer, every other cycle.
+constexpr double kWordTurn = 2;
 /// The two words of slack in a queue, and the registers before and after the switch.
 constexpr double kRouterSlack = 4;
 
@@ -142,8 +144,7 @@ Service Rates::reads(const Access& access, double overhead, double pace) const {
         const double dram = on_busy_bus(access, false);
         alone = read_alone(access, overhead);
         // Answers come in order, so a port that is slow to take several blocks the others.
-        const double blocking = (pace - words) * (1 - 1 / std::min(in_flight, access.count));
-        const double held = (words + blocking) * (path / words);
+        const double held = std::min(path + words * contention_.blocking, std::max(path, pace));
         shared = std::max(ports * held, ports * std::max(path, dram));
         path_bound = held >= dram && shared > std::max(pace, alone / in_flight);
     }
@@ -160,7 +161,26 @@ Service Rates::entries(const Access& access, double words_out, bool quantised) c
     return reads(access, 0, std::max(words_out + 1, quantised ? quantiser : 0));
 }
 
-Service Rates::single_words(const Access& access) const { return reads(access, kSingleRead, 1); }
+EntryRead Rates::entry_read(const Access& access, double words_out, bool quantised) const {
+    EntryRead read{.staged = access.staged,
+                   .words = access.words,
+                   .quantising = quantised ? machine->port.quantiser_cycles.real() : 0,
+                   .restart = quantised ? kQuantiserHandshake : 1,
+                   .words_out = words_out};
+    if (access.staged) {
+        read.latency = kStagingRead - kStagingTurn;
+        read.in_memory = access.words * staging_word + kStagingTurn;
+        return read;
+    }
+    read.in_memory = on_busy_bus(access, false);
+    read.on_path = on_path(access.words);
+    read.latency = read_alone(access, 0) - std::max(access.words, read.in_memory);
+    return read;
+}
+
+Service Rates::single_words(const Access& access) const {
+    return reads(access, kSingleRead, kWordTurn);
+}
 
 Service Rates::write_burst(const Access& access) const {
     const double words = access.words;

@@ -31,6 +31,8 @@ struct MemoryContention {
     double stagger = 0;
     /// The share of the time that a port is at work.
     double duty = 1;
+    /// See ReadOrder::blocking().
+    double blocking = 0;
 };
 
 /// What those accesses cost a memory port.
@@ -43,6 +45,22 @@ struct Service {
     bool path_bound = false;
 };
 
+/// The steps that one entry of a fill takes from memory through its port.
+struct EntryRead {
+    bool staged = false;
+    double words = 0;
+    /// From the read's issue until an idle memory begins to answer.
+    double latency = 0;
+    /// For how long it holds the DRAM or the staging store, and the path that the ports share.
+    double in_memory = 0;
+    double on_path = 0;
+    double quantising = 0;
+    /// From its leaving the quantiser until the port takes the next.
+    double restart = 0;
+    /// To all its receivers.
+    double words_out = 0;
+};
+
 /// The time of each elementary thing, from the machine's description and its `cost.*` keys.
 struct Rates {
     explicit Rates(const Machine& described);
@@ -52,8 +70,12 @@ struct Rates {
     /// Whether that competition can slow a port at all.
     [[nodiscard]] bool memory_can_limit(const Counters& moved) const;
 
+    [[nodiscard]] const MemoryContention& contention() const { return contention_; }
+
     /// Entries, each of which leaves the port as `words_out`.
     [[nodiscard]] Service entries(const Access& access, double words_out, bool quantised) const;
+    [[nodiscard]] EntryRead entry_read(const Access& access, double words_out,
+                                       bool quantised) const;
     /// A vector core's reads, of one word each.
     [[nodiscard]] Service single_words(const Access& access) const;
     /// One burst, as a port writes one at a time.
@@ -79,6 +101,8 @@ struct Rates {
     double staging_word;
     /// The flits that one router input holds.
     double router_flits;
+    /// In this stage, a ReadOrder times the fills. Otherwise each takes its port's mean pace.
+    bool follows_reads = false;
 
 private:
     [[nodiscard]] double ports_on_memory(const Access& access) const;

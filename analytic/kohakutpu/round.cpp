@@ -68,9 +68,9 @@ bool counts_each_credit(const Round& round) {
 /// Follows the dispatcher through a round's steps.
 class RoundTimeline {
 public:
-    RoundTimeline(MachineState& state, bool counts_credits)
+    RoundTimeline(MachineState& state, ReadOrder* reads, bool counts_credits)
         : state_(state),
-          fabric_(state.rates, state.routes, true),
+          fabric_(state.rates, state.routes, reads, true),
           counts_credits_(counts_credits) {}
 
     void follow(const SeedCredits& seed) {
@@ -92,7 +92,8 @@ public:
         const double cycles = flits * rates.flit + rates.kick;
         kicked.flits += flits;
         now_ += cycles;
-        times_.dispatcher_busy += cycles;
+        // The host sets up the first kick before the clock starts.
+        times_.dispatcher_busy += times_.dispatcher_busy > 0 ? cycles : cycles - rates.kick;
         await_backlog(kicked);
         times_.cycles = std::max(times_.cycles, now_ - rates.kick + 1);
     }
@@ -104,18 +105,18 @@ public:
     }
 
     void follow(const Barrier& /*barrier*/) {
-        price_together(sequencers_);
+        price_together(sequencers_, fabric_.reads());
         for (const auto& [order, kicked] : kicked_) {
             if (kicked.flits > 0) note_signal(kicked.unit->signalled());
         }
     }
 
     /// With no kick to come, everything can be priced before any signal is looked at.
-    void price_the_rest() { price_together(sequencers_); }
+    void price_the_rest() { price_together(sequencers_, fabric_.reads()); }
 
-    std::string finish(StageFigures& figures) {
-        price_together(sequencers_);
-
+    std::optional<StageOutcome> finish(StageFigures& figures) {
+        price_the_rest();
+        if (fabric_.reads() != nullptr && fabric_.reads()->given_up()) return std::nullopt;
         return write_figures(times_, fabric_, sequencers_, figures);
     }
 
@@ -174,7 +175,7 @@ private:
             return kAtHand;
         }
         std::multiset<double>& returned = fabric_.returned_credits();
-        price_together(sequencers_, [&] {
+        price_together(sequencers_, fabric_.reads(), [&] {
             return !returned.empty() &&
                    std::ranges::all_of(sequencers_, [&](const Sequencer* sequencer) {
                        return sequencer->done() || sequencer->ready() >= *returned.begin();
@@ -192,12 +193,13 @@ private:
         const double finished =
             kicked.flits - (counts_credits_ ? queues : std::min(credits_, queues));
         if (finished <= 0) return;
-        price_together(sequencers_, [&] { return kicked.unit->signal_count >= finished; });
+        price_together(sequencers_, fabric_.reads(),
+                       [&] { return kicked.unit->signal_count >= finished; });
         now_ = std::max(now_, signal_time(*kicked.unit, finished) + rates.flit + rates.kick);
     }
 
     void wait_for(Unit& unit, double signals) {
-        price_together(sequencers_, [&] { return unit.signal_count >= signals; });
+        price_together(sequencers_, fabric_.reads(), [&] { return unit.signal_count >= signals; });
         if (signals > 0) note_signal(signal_time(unit, signals));
     }
 
@@ -219,11 +221,15 @@ private:
 
 }  // namespace
 
-std::string time_round(const Round& round, MachineState& state, StageFigures& figures) {
-    state.rates.share_memory(contention_of(users_of_memory(round), state.routes), figures.counters);
+MemoryContention contention_in(const Round& round, MachineState& state) {
+    return contention_of(users_of_memory(round), state.routes);
+}
+
+std::optional<StageOutcome> time_round(const Round& round, MachineState& state, ReadOrder* reads,
+                                       StageFigures& figures) {
     auto kicks = std::ranges::count_if(
         round.steps, [](const DispatchStep& step) { return std::holds_alternative<Kick>(step); });
-    RoundTimeline dispatcher(state, counts_each_credit(round));
+    RoundTimeline dispatcher(state, reads, counts_each_credit(round));
     for (const DispatchStep& step : round.steps) {
         std::visit([&](const auto& what) { dispatcher.follow(what); }, step);
         if (std::holds_alternative<Kick>(step) && --kicks == 0) dispatcher.price_the_rest();

@@ -1,10 +1,12 @@
 #pragma once
 
 #include <map>
-#include <string>
+#include <optional>
 
 #include "analytic/kohakutpu/fabric.hpp"
+#include "analytic/kohakutpu/stall_accounting.hpp"
 #include "isa/figures/figures.hpp"
+#include "isa/program/placement.hpp"
 
 namespace tpusim::kohakutpu {
 
@@ -22,8 +24,15 @@ struct MachineState {
     std::map<int, VectorTracker> vector_cores;
 };
 
-// As InOrderTiming::time_stage(), with `figures.instructions` already of the right size.
-std::string time_grid(const Grid& grid, MachineState& state, StageFigures& figures);
-std::string time_round(const Round& round, MachineState& state, StageFigures& figures);
+/// How the units of a stage compete for memory.
+MemoryContention contention_in(const Placement& placement, MachineState& state);
+MemoryContention contention_in(const Round& round, MachineState& state);
+
+// Each prices a stage at the rates that `state` holds, and writes `figures` as
+// InOrderTiming::time_stage() does. They return nothing if `reads`, which may be null, gives up.
+std::optional<StageOutcome> time_grid(const Grid& grid, const Placement& placement,
+                                      MachineState& state, ReadOrder* reads, StageFigures& figures);
+std::optional<StageOutcome> time_round(const Round& round, MachineState& state, ReadOrder* reads,
+                                       StageFigures& figures);
 
 }  // namespace tpusim::kohakutpu

@@ -103,8 +103,8 @@ bool waits_for_shared_path(const std::vector<CauseCycles>& instructions,
 
 }  // namespace
 
-std::string write_figures(const StageTimes& times, const Fabric& fabric,
-                          std::span<Sequencer* const> sequencers, StageFigures& figures) {
+StageOutcome write_figures(const StageTimes& times, const Fabric& fabric,
+                           std::span<Sequencer* const> sequencers, StageFigures& figures) {
     figures.cycles = Cycles(checked_round(times.cycles));
     write_resources(times, fabric, figures);
     const ResourceFigures& busiest =
@@ -133,9 +133,9 @@ std::string write_figures(const StageTimes& times, const Fabric& fabric,
                  figures);
     // A port counts as busy while it waits for its turn on the path behind it.
     if (at_port && waits_for_shared_path(instructions, sequencers)) {
-        return "memory path (port.path_width)";
+        bottleneck = "memory path (port.path_width)";
     }
-    return bottleneck;
+    return {bottleneck, std::min(1.0, fabric.busiest_port() / times.cycles)};
 }
 
 }  // namespace tpusim::kohakutpu

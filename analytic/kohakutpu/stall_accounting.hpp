@@ -13,9 +13,15 @@ struct StageTimes {
     double dispatcher_busy = 0;
 };
 
+struct StageOutcome {
+    std::string bottleneck;
+    /// The share of the stage for which the busiest port is at work.
+    double port_duty = 0;
+};
+
 /// Turns what the instruction streams were charged into whole cycles that add up, and names the
 /// bottleneck.
-std::string write_figures(const StageTimes& times, const Fabric& fabric,
-                          std::span<Sequencer* const> sequencers, StageFigures& figures);
+StageOutcome write_figures(const StageTimes& times, const Fabric& fabric,
+                           std::span<Sequencer* const> sequencers, StageFigures& figures);
 
 }  // namespace tpusim::kohakutpu

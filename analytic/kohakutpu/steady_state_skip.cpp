@@ -164,6 +164,13 @@ bool measured_under_other_load(std::span<Sequencer* const> group,
 
 }  // namespace
 
+void skip_private_trips(Sequencer& sequencer) {
+    const OpenLoop& loop = sequencer.loops().back();
+    if (!loop.steady || loop.left == 0 || !needs_nobody(loop.steady->each)) return;
+    sequencer.skip(sequencer.loops().size() - 1, loop.left,
+                   real(loop.left) * period_of(loop.steady->each));
+}
+
 void skip_steady_trips(Sequencer& leader, std::span<Sequencer* const> group) {
     const OpenLoop& loop = leader.loops().back();
     if (!loop.steady || loop.left == 0) return;

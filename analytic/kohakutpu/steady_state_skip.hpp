@@ -11,4 +11,7 @@ namespace tpusim::kohakutpu {
 /// out as many trips of each as pass before any of them does something else.
 void skip_steady_trips(Sequencer& leader, std::span<Sequencer* const> group);
 
+/// The same, only for a loop that uses nothing which other streams use.
+void skip_private_trips(Sequencer& sequencer);
+
 }  // namespace tpusim::kohakutpu

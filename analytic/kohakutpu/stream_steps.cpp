@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <utility>
 
 #include "analytic/kohakutpu/handshakes.hpp"
 #include "analytic/kohakutpu/stream_timeline.hpp"
@@ -44,8 +45,7 @@ void StreamTimeline::deliver(Unit& unit, const FlitStream& stream, const Deliver
     acknowledged_ = std::max(acknowledged_, last + back);
 }
 
-/// Returns when the last word reaches the unit that asks.
-double StreamTimeline::ask_for_entries(const FillEntries& task, Unit& unit) {
+void StreamTimeline::ask_for_entries(const FillEntries& task, Unit& unit) {
     const Fill& fill = *task.fill;
     const double sent = std::max(unit.clock, unit.signal_sent + 1);
     const double unhindered = sent + unit.to_port;
@@ -56,11 +56,24 @@ double StreamTimeline::ask_for_entries(const FillEntries& task, Unit& unit) {
     const double open = task.service + task.tail + others * task.entry_words - kFillOverlap;
     const double busy =
         std::max(open / real(rates_->machine->gmem.reads_in_flight), task.streaming);
+    wait(unit, arrival, Cause::noc);
+    if (ReadOrder* reads = fabric_->reads()) {
+        asked_ = task;
+        reads->ask(unit.route->port, unit.port->expect_entries(arrival, task.streaming), task.read,
+                   fill.entries, unit.fill);
+        return;
+    }
     const double start = unit.port->read_entries(task, arrival, busy);
     unit.entry_work += busy;
     unit.entries_read = start + busy;
+    receive_entries(task, unit, start, start + task.service);
+}
 
-    const double own_copy = start + task.service + task.tail;
+/// The port took the fill up at `start`, and had its last entry at `read`.
+void StreamTimeline::receive_entries(const FillEntries& task, Unit& unit, double start,
+                                     double read) {
+    const Fill& fill = *task.fill;
+    const double own_copy = read + task.tail;
     const Coord port = rates_->machine->layout.ports()[unit.route->port];
     double copy = own_copy;
     const auto send_copy = [&](Unit& peer) {
@@ -70,30 +83,40 @@ double StreamTimeline::ask_for_entries(const FillEntries& task, Unit& unit) {
     for (Count i = 1; i < fill.share && i < std::ssize(team_); ++i) send_copy(*team_[i]);
     for (const Coord peer : fill.peers) send_copy(fabric_->unit(peer));
 
-    wait(unit, arrival, Cause::noc);
     wait(unit, start, Cause::bandwidth);
     wait(unit, own_copy, Cause::latency);
-    return own_copy + unit.to_port;
+    wait(unit, own_copy + unit.to_port, Cause::noc);
+    retire_fill(unit);
+}
+
+void StreamTimeline::retire_fill(Unit& unit) {
+    wait(unit, unit.clock + kFillReceive, Cause::noc);
+    wait(unit, unit.clock + kFillRetire, Cause::dispatch);
+    signal(unit);
 }
 
 void StreamTimeline::step(const FillEntries& task, Unit& unit) {
     if (task.fill->share > 1 || !task.fill->peers.empty()) totals_.shared_fills += 1;
-    if (asks_for(*task.fill)) {
-        wait(unit, ask_for_entries(task, unit), Cause::noc);
-    } else {
-        double last_word = unit.clock + real(task.fill->entries) * task.entry_words - kIntake;
-        if (!unit.shared_fills.empty()) {
-            last_word = std::max(last_word, unit.shared_fills.front());
-            unit.shared_fills.erase(unit.shared_fills.begin());
-        }
-        wait(unit, std::min(unit.clock + 1 + unit.to_port, last_word), Cause::noc);
-        wait(unit, last_word - unit.to_port - task.service - task.tail, Cause::bandwidth);
-        wait(unit, last_word - unit.to_port, Cause::latency);
-        wait(unit, last_word, Cause::noc);
+    if (asks_for(*task.fill)) return ask_for_entries(task, unit);
+    double last_word = unit.clock + real(task.fill->entries) * task.entry_words - kIntake;
+    if (!unit.shared_fills.empty()) {
+        last_word = std::max(last_word, unit.shared_fills.front());
+        unit.shared_fills.erase(unit.shared_fills.begin());
     }
-    wait(unit, unit.clock + kFillReceive, Cause::noc);
-    wait(unit, unit.clock + kFillRetire, Cause::dispatch);
-    signal(unit);
+    wait(unit, std::min(unit.clock + 1 + unit.to_port, last_word), Cause::noc);
+    wait(unit, last_word - unit.to_port - task.service - task.tail, Cause::bandwidth);
+    wait(unit, last_word - unit.to_port, Cause::latency);
+    wait(unit, last_word, Cause::noc);
+    retire_fill(unit);
+}
+
+void StreamTimeline::step(const EndFill& /*task*/, Unit& unit) {
+    const std::optional<FillEntries> task = std::exchange(asked_, std::nullopt);
+    if (!task) return;
+    unit.entry_work += unit.fill.at_head;
+    unit.entries_read = unit.fill.read;
+    unit.port->note_entries_read(unit.fill.read, task->streaming);
+    receive_entries(*task, unit, unit.fill.started, unit.fill.read);
 }
 
 void StreamTimeline::step(const Sweep& task, Unit& unit) {

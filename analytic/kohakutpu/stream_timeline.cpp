@@ -86,6 +86,9 @@ double StreamTimeline::ready(const Task& task) const {
         std::holds_alternative<ReadOut>(task.action)) {
         return std::max(time, on.array_free);
     }
+    if (std::holds_alternative<EndFill>(task.action) && asked_) {
+        return awaits_reads() ? std::numeric_limits<double>::infinity() : on.fill.read;
+    }
     if (std::holds_alternative<AwaitWords>(task.action))
         return std::max(time, on.progress.answered);
     if (std::holds_alternative<EndDrain>(task.action) ||

@@ -65,6 +65,7 @@ public:
     /// The earliest that `task` can start. Infinite while it waits for a shared fill that nobody
     /// has asked for yet.
     [[nodiscard]] double ready(const Task& task) const;
+    [[nodiscard]] bool awaits_reads() const { return asked_ && units_[0]->fill.pending; }
     void price(const Task& task);
     /// Accounts for `times` more such trips, as taking `cycles`.
     void repeat(const MeanTrip& trip, double times, double cycles);
@@ -85,9 +86,12 @@ private:
     void send(Unit& unit, const FlitStream& stream, double first_flit, bool reads);
     void deliver(Unit& unit, const FlitStream& stream, const Delivery& delivery);
     void repeat_charges(const MeanTrip& trip, double times);
-    double ask_for_entries(const FillEntries& task, Unit& unit);
+    void ask_for_entries(const FillEntries& task, Unit& unit);
+    void receive_entries(const FillEntries& task, Unit& unit, double start, double read);
+    void retire_fill(Unit& unit);
 
     void step(const FillEntries& task, Unit& unit);
+    void step(const EndFill& task, Unit& unit);
     void step(const Sweep& task, Unit& unit);
     void step(const ReadOut& task, Unit& unit);
     void step(const EndDrain& task, Unit& unit);
@@ -108,6 +112,8 @@ private:
     Count core_;
     std::span<Unit* const> team_;
     DispatchClock dispatch_clock_;
+    /// The fill that it has asked a ReadOrder for.
+    std::optional<FillEntries> asked_;
     StreamTotals totals_;
     /// When the last of its transfers has been acknowledged.
     double acknowledged_ = 0;

@@ -1,8 +1,9 @@
 #pragma once
 
 #include <memory>
-#include <string>
 
+#include "analytic/counts/survey.hpp"
+#include "analytic/predict.hpp"
 #include "isa/figures/figures.hpp"
 #include "isa/machine/machine.hpp"
 #include "isa/program/program.hpp"
@@ -20,8 +21,8 @@ public:
 
     /// Call it for every stage in order, since vector cores keep their code and descriptors.
     /// Sets `cycles`, `by_cause`, `resources` and each instruction's `cycles`, and reads
-    /// `counters`. Returns what limits the stage, in words.
-    std::string time_stage(const Stage& stage, StageFigures& figures);
+    /// `counters`. Sets the bottleneck and the warnings of `verdict`.
+    void time_stage(const Survey& survey, StageFigures& figures, StageVerdict& verdict);
 
 private:
     struct State;

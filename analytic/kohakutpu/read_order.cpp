@@ -1,0 +1,148 @@
+#include "analytic/kohakutpu/read_order.hpp"
+
+#include <algorithm>
+
+namespace tpusim::kohakutpu {
+namespace {
+
+/// A port's address channel takes a read in so many cycles.
+constexpr double kIssueCycles = 2;
+/// A port takes this many beats off the path before it is ready for them.
+constexpr double kSkidBeats = 2;
+/// The first turn of the windows is mostly their filling, so a sample takes several.
+constexpr Count kSampledTurns = 8;
+constexpr Count kLeastSample = 2048;
+
+}  // namespace
+
+ReadOrder::ReadOrder(const Rates& rates)
+    : window_(rates.machine->gmem.reads_in_flight), ports_(rates.machine->layout.ports().size()) {}
+
+void ReadOrder::sample_only() {
+    const Count turn = std::min(window_, kMostEffort) * std::ssize(ports_);
+    most_effort_ = std::clamp(kSampledTurns * turn, kLeastSample, kMostEffort);
+}
+
+void ReadOrder::ask(int port, double arrival, const EntryRead& read, Count entries,
+                    FillProgress& progress) {
+    Window& window = ports_[port];
+    // A unit that asks later may be nearer.
+    std::size_t place = window.fills.size();
+    while (place > 0 && window.fills[place - 1].issued == 0 &&
+           window.fills[place - 1].arrival > arrival) {
+        --place;
+    }
+    window.fills.insert(window.fills.begin() + static_cast<std::ptrdiff_t>(place),
+                        {arrival, read, std::max<Count>(entries, 1), &progress});
+    progress.pending = true;
+    schedule_issue(port);
+}
+
+void ReadOrder::schedule_issue(int port) {
+    Window& window = ports_[port];
+    double time = kNever;
+    if (window.issuing < window.fills.size() && window.in_flight < window_) {
+        const Asked& fill = window.fills[window.issuing];
+        // The staging store serves a read at a time, and would overtake the DRAM.
+        const bool overlaps = !fill.read.staged && !window.fills[window.answering].read.staged;
+        if (window.in_flight == 0 || overlaps) time = std::max(fill.arrival, window.issue_from);
+        // A port has no more fills open than reads.
+        const Count must_close = static_cast<Count>(window.issuing) - window_;
+        if (must_close >= 0) time = std::max(time, window.fills[must_close].closed);
+    }
+    if (window.next_issue == kNever && time != kNever) issuers_.push_back(port);
+    if (window.next_issue != kNever && time == kNever) std::erase(issuers_, port);
+    window.next_issue = time;
+}
+
+void ReadOrder::issue(int port) {
+    Window& window = ports_[port];
+    Asked& fill = window.fills[window.issuing];
+    const double now = window.next_issue;
+    if (fill.issued == 0) fill.progress->started = now;
+    if (++fill.issued == fill.entries) ++window.issuing;
+    ++window.in_flight;
+    window.issue_from = now + kIssueCycles;
+    Memory& memory = fill.read.staged ? staging_ : dram_;
+    memory.reads.push_back({port, now});
+    if (memory.reads.size() == 1) time_answer(memory);
+    schedule_issue(port);
+}
+
+void ReadOrder::time_answer(Memory& memory) {
+    Answer& answer = memory.next;
+    answer.arrives = kNever;
+    if (memory.reads.empty()) return;
+    const Window& window = ports_[memory.reads.front().port];
+    const EntryRead& read = window.fills[window.answering].read;
+
+    const double ready = std::max(memory.reads.front().issued + read.latency, answer.memory_free);
+    answer.memory_free = ready + read.in_memory;
+    const double at_port = std::max(ready, answer.path_free);
+    const double taken = std::max(at_port + 1, window.accepts_from);
+    const double unblocked = std::max(at_port + read.on_path, answer.memory_free);
+    answer.path_free = unblocked;
+    if (read.on_path > kSkidBeats) {
+        const double behind_skid = (read.on_path - kSkidBeats) * read.words / read.on_path;
+        answer.path_free = std::max(unblocked, taken + behind_skid + 1);
+    }
+    answer.blocked = answer.path_free - unblocked;
+    answer.arrives = std::max(answer.path_free, taken + read.words - 1);
+}
+
+bool ReadOrder::take_answer(Memory& memory) {
+    const int port = memory.reads.front().port;
+    memory.reads.pop_front();
+    Window& window = ports_[port];
+    Asked& fill = window.fills[window.answering];
+    const EntryRead& read = fill.read;
+    const double now = memory.next.arrives;
+    if (!read.staged) {
+        blocked_ += memory.next.blocked;
+        words_ += read.words;
+    }
+
+    const double handed_over = std::max(now + 1 + read.quantising, window.sender_free);
+    window.sender_free = handed_over + read.words_out + 1;
+    window.accepts_from = handed_over + read.restart;
+    window.issue_from = std::max(window.issue_from, now);
+    --window.in_flight;
+    const bool last = ++window.answered == fill.entries;
+    if (last) {
+        FillProgress& progress = *fill.progress;
+        progress.pending = false;
+        progress.read = handed_over - 1 - read.quantising;
+        fill.closed = window.sender_free;
+        progress.at_head = fill.closed - std::max(progress.started, window.last_fill_read);
+        window.last_fill_read = fill.closed;
+        window.answered = 0;
+        ++window.answering;
+    }
+    ++effort_;
+    time_answer(memory);
+    schedule_issue(port);
+    return last;
+}
+
+bool ReadOrder::advance(double limit) {
+    while (!given_up()) {
+        int issuer = -1;
+        double issue_at = kNever;
+        for (const int port : issuers_) {
+            if (ports_[port].next_issue >= issue_at) continue;
+            issuer = port;
+            issue_at = ports_[port].next_issue;
+        }
+        Memory& memory = staging_.next.arrives < dram_.next.arrives ? staging_ : dram_;
+        const double next = std::min(issue_at, memory.next.arrives);
+        if (next == kNever || next > limit) break;
+        if (issue_at == next) {
+            issue(issuer);
+        } else if (take_answer(memory)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+}  // namespace tpusim::kohakutpu
