@@ -74,7 +74,7 @@ Prediction predict(const Program& program, const Machine& machine) {
                 if (site.executions > 0)
                     count_port_traffic(figures.counters, survey, site, machine);
             }
-            in_order->time_stage(survey, figures, verdict);
+            in_order->time_stage(survey, footprint, figures, verdict);
             bracket.add(survey);
         } else if (interlocked) {
             const bool last = &stage == &program.stages.back();

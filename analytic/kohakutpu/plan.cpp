@@ -225,6 +225,7 @@ private:
         if (segment.end == SegmentEnd::fill) {
             const Service service = rates_.single_words(access);
             stream.work = service.cycles;
+            stream.round_trip = service.alone;
             stream.path_bound = service.path_bound;
             stream.held = real(machine_.port.queue_flits) * service.each;
             return stream;

@@ -40,6 +40,8 @@ struct FlitStream {
     /// See Service.
     bool path_bound = false;
     std::optional<Delivery> delivery;
+    /// For reads: the port's time for one word with none other in flight.
+    double round_trip = 0;
 };
 
 struct FillEntries {

@@ -15,6 +15,9 @@ constexpr double kNoWork = 1e-6;
 constexpr std::size_t kMostContenders = 8;
 /// From a freed write slot until the flits that waited for it are in.
 constexpr double kSlotRefill = 4;
+/// The reads that a freed slot lets in arrive after the next write has begun, so two writes of two
+/// flits each pass between batches of reads.
+constexpr double kFlitsBetweenBatches = 4;
 
 /// A router's priority rotates every cycle whoever asks, so an input wins in the cycles since the
 /// last asking input before it.
@@ -106,9 +109,11 @@ void Port::send(const UnitRoute& route, FlitProgress& progress, const FlitStream
                                   [&](const Flow& flow) { return flow.route == &route; });
     if (own != queue_.flows.rend() && own->reads == reads && begin <= progress.entered) {
         own->left += stream.work;
+        own->sent = begin + stream.sending;
     } else {
         queue_.flows.push_back({&route, &progress, reads, begin, stream.work, stream.held,
-                                stream.work / stream.flits});
+                                stream.work / stream.flits, begin + stream.sending,
+                                stream.round_trip});
     }
     forecast_ = queue_;
     advance(forecast_, kNever);
@@ -139,7 +144,11 @@ double Port::find_contenders(Queue& queue) {
         if (flow.begin > queue.now) {
             next_begin = std::min(next_begin, flow.begin);
         } else if (std::ranges::none_of(contenders_, [&](const Flow* earlier) {
-                       return earlier->route == flow.route;
+                       if (earlier->route == flow.route) return true;
+                       // A stream that already stands in a queue stays ahead of one that joins it.
+                       return earlier->sent <= flow.begin &&
+                              earlier->left <= earlier->per_flit * rates_->router_flits *
+                                                   common_queues(*earlier->route, *flow.route);
                    })) {
             contenders_.push_back(&flow);
         }
@@ -161,10 +170,18 @@ bool Port::await_write_in_progress(const Queue& queue) {
     return false;
 }
 
+// Reads and writes exclude each other, so the reads that get in with a few writes make a batch,
+// which pays a whole round trip.
+double Port::mixed_word(const Flow& flow, double reads_a_write_flit) const {
+    const double batch = std::max(1.0, kFlitsBetweenBatches * reads_a_write_flit);
+    return flow.per_flit + std::max(0.0, flow.round_trip - flow.per_flit) / batch;
+}
+
 void Port::share_out() {
-    double total = 0;
+    double reading = 0;
+    double writing = 0;
     for (Flow* flow : contenders_) {
-        flow->rate = flow->per_flit;
+        flow->rate = 1;
         for (std::size_t back = 0; contenders_.size() > 1 && back < flow->route->hops.size();
              ++back) {
             const Hop& hop = *hop_from_end(*flow->route, back);
@@ -176,9 +193,14 @@ void Port::share_out() {
             }
             flow->rate *= share_of_output(hop.input, asking);
         }
-        total += flow->rate;
+        (flow->reads ? reading : writing) += flow->rate;
     }
-    for (Flow* flow : contenders_) flow->rate /= total;
+    double total = 0;
+    for (const Flow* flow : contenders_) {
+        const bool mixed = flow->reads && writing > 0;
+        total += flow->rate * (mixed ? mixed_word(*flow, reading / writing) : flow->per_flit);
+    }
+    for (Flow* flow : contenders_) flow->rate *= flow->per_flit / total;
 }
 
 void Port::pass(Flow& flow, double from, double cycles) {

@@ -59,6 +59,9 @@ private:
         double left;
         double held;
         double per_flit;
+        /// When its last flit would reach the port, if nothing pushed back.
+        double sent;
+        double round_trip;
         double rate = 0;
         bool started = false;
     };
@@ -75,6 +78,7 @@ private:
     double find_contenders(Queue& queue);
     bool await_write_in_progress(const Queue& queue);
     void share_out();
+    [[nodiscard]] double mixed_word(const Flow& flow, double reads_a_write_flit) const;
     void pass(Flow& flow, double from, double cycles);
 
     const Rates* rates_;

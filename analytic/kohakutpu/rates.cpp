@@ -103,7 +103,11 @@ double Rates::row_misses(const Access& access) const {
                           layout.interleave.real();
     const double rows =
         std::clamp(pieces, 1.0, std::min(access.count, real(layout.bank_groups * layout.channels)));
-    const auto closed_by = [&](double windows) { return 1 - std::pow(1 - rows / banks, windows); };
+    // Addresses that lie within one row of every bank never meet in a bank.
+    const double apart = std::max(0.0, 1 - banks * row / contention_.span);
+    const auto closed_by = [&](double windows) {
+        return 1 - std::pow(1 - apart * rows / banks, windows);
+    };
     const double first_visits = closed_by(2 * contention_.units - 1) * rows / access.count;
     return std::min(1.0,
                     first_visits + access.stride / row + closed_by(contention_.ports.front() - 1));
@@ -152,7 +156,7 @@ Service Rates::reads(const Access& access, double overhead, double pace) const {
     const double batches = std::floor((access.count - 1) / in_flight);
     const double rest = access.count - 1 - batches * in_flight;
     const double each = std::max(alone / in_flight, pace);
-    return {alone + batches * in_flight * each + rest * pace, each, path_bound};
+    return {alone + batches * in_flight * each + rest * pace, each, path_bound, alone};
 }
 
 Service Rates::entries(const Access& access, double words_out, bool quantised) const {

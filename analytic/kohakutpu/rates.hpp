@@ -31,6 +31,8 @@ struct MemoryContention {
     double stagger = 0;
     /// The share of the time that a port is at work.
     double duty = 1;
+    /// The bytes from the lowest address of gmem in use to the highest.
+    double span = 1;
     /// See ReadOrder::blocking().
     double blocking = 0;
 };
@@ -43,6 +45,8 @@ struct Service {
     double each = 0;
     /// The path that the ports share sets that pace.
     bool path_bound = false;
+    /// A read with none other in flight.
+    double alone = 0;
 };
 
 /// The steps that one entry of a fill takes from memory through its port.

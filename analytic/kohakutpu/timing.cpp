@@ -19,16 +19,29 @@ double entries_asked(const Survey& survey) {
     return entries;
 }
 
+double span_of(const Touched& gmem) {
+    Count begin = std::numeric_limits<Count>::max();
+    Count end = 0;
+    for (const Region& region : gmem.read.empty() ? gmem.written : gmem.read) {
+        begin = std::min(begin, region.begin());
+        end = std::max(end, region.end());
+    }
+    return end > begin ? real(end - begin) : 1;
+}
+
 /// Prices a stage as often as it takes to learn how its ports share the memory.
 class StagePricer {
 public:
-    StagePricer(const Survey& survey, MachineState& state, StageFigures& figures)
+    StagePricer(const Survey& survey, const Footprint& footprint, MachineState& state,
+                StageFigures& figures)
         : survey_(survey),
           state_(state),
           figures_(figures),
           contention_(survey.grid != nullptr
                           ? contention_in(survey.placement, state)
-                          : contention_in(std::get<Round>(survey.stage->work), state)) {}
+                          : contention_in(std::get<Round>(survey.stage->work), state)) {
+        contention_.span = span_of(footprint.gmem);
+    }
 
     StageOutcome price() {
         state_.rates.share_memory(contention_, figures_.counters);
@@ -87,9 +100,11 @@ struct InOrderTiming::State : kohakutpu::MachineState {
 InOrderTiming::InOrderTiming(const Machine& machine) : state_(std::make_unique<State>(machine)) {}
 InOrderTiming::~InOrderTiming() = default;
 
-void InOrderTiming::time_stage(const Survey& survey, StageFigures& figures, StageVerdict& verdict) {
+void InOrderTiming::time_stage(const Survey& survey, const Footprint& footprint,
+                               StageFigures& figures, StageVerdict& verdict) {
     figures.instructions.resize(instruction_count(*survey.stage));
-    verdict.bottleneck = kohakutpu::StagePricer(survey, *state_, figures).price().bottleneck;
+    verdict.bottleneck =
+        kohakutpu::StagePricer(survey, footprint, *state_, figures).price().bottleneck;
 }
 
 }  // namespace tpusim

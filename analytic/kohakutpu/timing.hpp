@@ -2,7 +2,7 @@
 
 #include <memory>
 
-#include "analytic/counts/survey.hpp"
+#include "analytic/counts/footprint.hpp"
 #include "analytic/predict.hpp"
 #include "isa/figures/figures.hpp"
 #include "isa/machine/machine.hpp"
@@ -22,7 +22,8 @@ public:
     /// Call it for every stage in order, since vector cores keep their code and descriptors.
     /// Sets `cycles`, `by_cause`, `resources` and each instruction's `cycles`, and reads
     /// `counters`. Sets the bottleneck and the warnings of `verdict`.
-    void time_stage(const Survey& survey, StageFigures& figures, StageVerdict& verdict);
+    void time_stage(const Survey& survey, const Footprint& footprint, StageFigures& figures,
+                    StageVerdict& verdict);
 
 private:
     struct State;
