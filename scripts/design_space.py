@@ -25,6 +25,8 @@ class Space:
     factors: Factors
     wild_factors: Factors
     wild_choices: Choices
+    pins: tuple[tuple[str, ...], ...] = ()
+    """Tilings that a wild draw forces on half of its plain GEMMs."""
 
 
 INTERLOCKED: Factors = {
@@ -67,8 +69,20 @@ SPACES = {
     "kohakutpu": Space(
         (64, 384),
         {"gmem.latency": (1 / 4, 1, 4), "gmem.reads_in_flight": (1, 2, 4, 16, 64)},
-        {"gmem.latency": (1 / 8, 1, 16)},
-        {},
+        {
+            "gmem.latency": (1 / 8, 1, 16),
+            "gmem.bandwidth": (1 / 8, 1 / 2, 1, 1, 8),
+            "port.path_width": (1, 1, 2, 8),
+            "cluster.macs_per_cycle": (1 / 8, 1, 1),
+            "noc.hop_cycles": (2 / 5, 1, 4),
+            "dispatch.kick_cycles": (1 / 4, 1, 1, 32),
+            "dispatch.flit_cycles": (2 / 5, 1, 1, 8),
+            "staging.word_cycles": (1 / 6, 1, 2),
+        },
+        {"noc.buffer_flits": ("16", "64", "512", "512"), "port.write_slots": ("4", "16", "64"),
+         "port.queue_flits": ("16", "60", "240"), "dispatch.instruction_queue": ("16", "512")},
+        pins=(("--tile", "32x32"), ("--tile", "16x128x32"), ("--tile", "64x64x64"),
+              ("--tile", "32x64", "--multicast", "2"), ("--buffers", "1")),
     ),
 }
 
@@ -126,6 +140,21 @@ def draw_layout(rng: random.Random) -> str:
     return " / ".join([*lines, "xxx" + " xxx" * (columns + 1)])
 
 
+def draw_wild_layout(rng: random.Random) -> str:
+    """Ports and vector cores anywhere on the border, and some of each kind of unit inside."""
+    columns, rows = rng.randint(1, 8), rng.randint(1, 8)
+
+    def cell(x: int, y: int) -> str:
+        borders = (x in (0, columns + 1)) + (y in (0, rows + 1))
+        if borders == 2:
+            return "xxx"
+        fixed = {(0, 1): "mag", (1, 0): "vec", (1, 1): "mat"}
+        kinds = ["mag", "vec", "xxx", "xxx"] if borders else ["vec", "nul"] + ["mat"] * 8
+        return fixed.get((x, y)) or rng.choice(kinds)
+
+    return " / ".join(" ".join(cell(x, y) for x in range(columns + 2)) for y in range(rows + 2))
+
+
 def draw_machine(rng: random.Random, device: str, keys: Any, wild: bool) -> tuple[str, ...]:
     space = SPACES[device]
     values = {"gmem.model": rng.choice(["ideal", "ideal", "banked"])}
@@ -135,7 +164,7 @@ def draw_machine(rng: random.Random, device: str, keys: Any, wild: bool) -> tupl
     if wild:
         values |= {key: rng.choice(choices) for key, choices in space.wild_choices.items()}
     if keys.get("mesh.layout"):
-        values["mesh.layout"] = draw_layout(rng)
+        values["mesh.layout"] = draw_wild_layout(rng) if wild else draw_layout(rng)
     sets = [word for key, value in values.items() for word in ("--set", f"{key}={value}")]
     return "--config", device, *sets
 
@@ -148,4 +177,6 @@ def draw_cases(
     keys = ask(tpusim, "config", "--config", device)["keys"]
     for _ in range(kernels):
         kernel = draw_kernel(rng, SPACES[device], wild)
+        if wild and SPACES[device].pins and kernel[0] == "gemm" and rng.random() < 0.5:
+            kernel += rng.choice(SPACES[device].pins)
         yield [Case(draw_machine(rng, device, keys, wild), kernel) for _ in range(machines)]

@@ -1,6 +1,7 @@
 #include "analytic/kohakutpu/read_order.hpp"
 
 #include <algorithm>
+#include <utility>
 
 namespace tpusim::kohakutpu {
 namespace {
@@ -55,10 +56,11 @@ void ReadOrder::schedule_issue(int port) {
     window.next_issue = time;
 }
 
-void ReadOrder::issue(int port) {
+void ReadOrder::issue(int port, double now) {
     Window& window = ports_[port];
     Asked& fill = window.fills[window.issuing];
-    const double now = window.next_issue;
+    arbiter_free_ = now + 1;
+    favoured_ = port + 1;
     if (fill.issued == 0) fill.progress->started = now;
     if (++fill.issued == fill.entries) ++window.issuing;
     ++window.in_flight;
@@ -129,15 +131,19 @@ bool ReadOrder::advance(double limit) {
         int issuer = -1;
         double issue_at = kNever;
         for (const int port : issuers_) {
-            if (ports_[port].next_issue >= issue_at) continue;
+            const double time = std::max(ports_[port].next_issue, arbiter_free_);
+            if (time > issue_at) continue;
+            if (time == issue_at &&
+                std::pair(port < favoured_, port) > std::pair(issuer < favoured_, issuer))
+                continue;
             issuer = port;
-            issue_at = ports_[port].next_issue;
+            issue_at = time;
         }
         Memory& memory = staging_.next.arrives < dram_.next.arrives ? staging_ : dram_;
         const double next = std::min(issue_at, memory.next.arrives);
         if (next == kNever || next > limit) break;
-        if (issue_at == next) {
-            issue(issuer);
+        if (issue_at < memory.next.arrives) {
+            issue(issuer, issue_at);
         } else if (take_answer(memory)) {
             return true;
         }

@@ -87,7 +87,7 @@ private:
     };
 
     void schedule_issue(int port);
-    void issue(int port);
+    void issue(int port, double now);
     void time_answer(Memory& memory);
     bool take_answer(Memory& memory);
 
@@ -95,6 +95,9 @@ private:
     std::vector<Window> ports_;
     /// The ports that have both a read to issue and room for it.
     std::vector<int> issuers_;
+    /// The arbiter grants a read a cycle, and favours the port after the last.
+    double arbiter_free_ = 0;
+    int favoured_ = 0;
     Memory dram_;
     Memory staging_;
     Count effort_ = 0;
