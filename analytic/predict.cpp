@@ -1,5 +1,6 @@
 #include "analytic/predict.hpp"
 
+#include <algorithm>
 #include <map>
 
 #include "analytic/counts/bracket.hpp"
@@ -46,6 +47,33 @@ std::vector<ModelWarning> warnings_of_run(const Program& program, const Predicti
     return warnings;
 }
 
+void warn_of_varying_runs(const Survey& survey, StageVerdict& verdict) {
+    const auto varies = [](const Site& site) { return site.run.varying == Varying::work; };
+    if (std::ranges::none_of(survey.sites, varies)) return;
+    verdict.warnings.push_back(
+        {"varying_run",
+         "a vector run finds other code, descriptors or counts on some of its executions than on "
+         "the first, and all are priced as the first; the time and the counts may be too high or "
+         "too low. Load what the run reads ahead of it, in the same loop"});
+}
+
+/// Gives each instruction of the stage what its copies in peeled loops were given.
+void gather_copies(const Stage& stage, const Survey& survey, StageFigures& figures,
+                   StageVerdict& verdict) {
+    if (survey.origins.empty()) return;
+    std::vector<InstructionFigures> instructions(instruction_count(stage));
+    std::vector<Bytes> distinct(instructions.size());
+    for (std::size_t copy = 0; copy < survey.origins.size(); ++copy) {
+        const int id = survey.origins[copy];
+        instructions[id].executions += figures.instructions[copy].executions;
+        instructions[id].cycles.add(figures.instructions[copy].cycles);
+        instructions[id].moved += figures.instructions[copy].moved;
+        distinct[id] = std::max(distinct[id], verdict.distinct[copy]);
+    }
+    figures.instructions = std::move(instructions);
+    verdict.distinct = std::move(distinct);
+}
+
 }  // namespace
 
 Prediction predict(const Program& program, const Machine& machine) {
@@ -83,6 +111,8 @@ Prediction predict(const Program& program, const Machine& machine) {
         const Floor floor = roofline.next(survey, footprint);
         verdict.ideal_ns = machine.nanoseconds(floor.active);
         verdict.distinct = std::move(footprint.by_site);
+        warn_of_varying_runs(survey, verdict);
+        gather_copies(stage, survey, figures, verdict);
 
         const auto repeats = static_cast<double>(stage.repeats);
         prediction.ideal_ns += verdict.ideal_ns * repeats;

@@ -77,7 +77,7 @@ SPACES = {
             "noc.hop_cycles": (2 / 5, 1, 4),
             "dispatch.kick_cycles": (1 / 4, 1, 1, 32),
             "dispatch.flit_cycles": (2 / 5, 1, 1, 8),
-            "staging.word_cycles": (1 / 6, 1, 2),
+            "staging.word_cycles": (1 / 3, 1, 2),
         },
         {"noc.buffer_flits": ("16", "64", "512", "512"), "port.write_slots": ("4", "16", "64"),
          "port.queue_flits": ("16", "60", "240"), "dispatch.instruction_queue": ("16", "512")},

@@ -35,6 +35,8 @@ Floor work_of(const Site& site, const Machine& machine, Count active) {
         return {macs / machine.sustained_macs_per_cycle(gemm->array_format(), active),
                 macs / machine.peak_macs_per_cycle(gemm->array_format())};
     }
+    // Some of its executions may do nothing.
+    if (site.run.varying == Varying::work) return {};
     const Machine::Vector& core = machine.vector;
     const Count lanes = core.issue == VectorIssue::serial
                             ? std::max(core.lanes, core.transcendental_lanes)

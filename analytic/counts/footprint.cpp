@@ -60,7 +60,8 @@ Footprint footprint_of(const Survey& survey) {
             Touched& store = access.on_chip() ? footprint.on_chip : footprint.gmem;
             const Region& region = own.emplace_back(region_of(site.nest, access));
             (access.writes ? store.written : store.read).push_back(region);
-            if (fills_its_region(site.nest, access.address)) {
+            if (site.run.varying == Varying::nothing &&
+                fills_its_region(site.nest, access.address)) {
                 (access.writes ? store.surely_written : store.surely_read).push_back(region);
             }
             moved += access.bytes() * site.executions;

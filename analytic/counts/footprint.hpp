@@ -6,8 +6,9 @@
 
 namespace tpusim {
 
-/// The addresses of one store that a stage touches. Under a triangular loop a region may hold
-/// addresses that no execution reaches; the `surely_` lists leave such regions out.
+/// The addresses of one store that a stage touches. Under a triangular loop, or in a run that
+/// varies, a region may hold addresses that no execution reaches; the `surely_` lists leave such
+/// regions out.
 struct Touched {
     std::vector<Region> read;
     std::vector<Region> surely_read;

@@ -68,6 +68,8 @@ struct Survey {
     Placement placement;
     /// By Instruction::id.
     std::vector<Site> sites;
+    /// Empty unless `stage` is a copy with loops peeled; see PeeledStage.
+    std::vector<int> origins;
 
     /// In a grid: the points of a nest of its body that fall to each core.
     [[nodiscard]] std::vector<Count> by_core(const IndexNest& nest) const;

@@ -52,6 +52,15 @@ struct RunPart {
     std::vector<RunSegment> segments;
 };
 
+/// What a run reads that is not the same each time that it executes.
+enum class Varying : std::uint8_t {
+    nothing,
+    /// The base of a walk, which leaves its work as it is.
+    addresses,
+    /// Its code, a walk's shape, a count, the length or the mode.
+    work
+};
+
 struct RunProfile {
     std::vector<RunPart> parts;
     /// Elements through arithmetic steps and reductions.
@@ -59,6 +68,10 @@ struct RunProfile {
     /// Words of L1 that loads read and stores write.
     Count loaded_words = 0;
     Count stored_words = 0;
+    /// The rest describes one of its executions.
+    Varying varying = Varying::nothing;
+    /// It reads a count, the length or the mode that an earlier run left.
+    bool inherits = false;
 };
 
 }  // namespace tpusim

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <bitset>
 #include <cstdint>
 #include <vector>
 
@@ -23,12 +24,24 @@ public:
     /// Code that would fault, or that never halts, is read as far as it makes sense.
     RunProfile run(Count pc);
 
+    /// The core may be in `other`'s state instead. What differs keeps its value here, but is in
+    /// doubt until it is set again.
+    void merge(const VectorTracker& other);
+
     bool operator==(const VectorTracker&) const = default;
 
 private:
     struct Reading;
 
+    /// The scalars, and then the length and the mode.
+    using Registers = std::bitset<vec::kRegisters + 2>;
+    static constexpr std::size_t kLength = vec::kRegisters;
+    static constexpr std::size_t kMode = vec::kRegisters + 1;
+
     [[nodiscard]] std::uint32_t bits_at(Count pc) const;
+    std::uint32_t fetch(Count pc, Reading& reading) const;
+    void read_register(std::size_t number, Reading& reading) const;
+    void set_register(std::size_t number, Reading& reading);
     /// These return the address of the next instruction.
     Count read_instruction(Count pc, Reading& reading);
     Count read_loop(Count pc, Reading& reading);
@@ -41,6 +54,15 @@ private:
     std::array<Count, vec::kRegisters> scalars_{};
     Count length_;
     vec::Mode mode_ = vec::Mode::flat;
+
+    struct Doubts {
+        /// As far as the last word in doubt, or further.
+        std::vector<bool> code;
+        std::array<std::bitset<vec::kDimensions>, vec::kDescriptors> dimensions;
+        std::bitset<vec::kDescriptors> bases;
+        Registers registers;
+        bool operator==(const Doubts&) const = default;
+    } doubts_;
 };
 
 }  // namespace tpusim
