@@ -25,26 +25,6 @@ const UnitRoute& RouteCache::route(Coord unit) {
     return found->second;
 }
 
-MemoryContention contention_of(const std::vector<Coord>& units, RouteCache& routes) {
-    MemoryContention contention;
-    if (units.empty()) return contention;
-    contention.units = real(std::ssize(units));
-    std::vector<Count> served;
-    for (std::size_t share = contention.ports.size(); share > 0; --share) {
-        served.clear();
-        for (std::size_t core = 0; core < units.size(); core += share) {
-            const auto port = static_cast<std::size_t>(routes.route(units[core]).port);
-            served.resize(std::max(served.size(), port + 1));
-            ++served[port];
-        }
-        const Count asking = ceil_div(std::ssize(units), static_cast<Count>(share));
-        contention.ports[share - 1] = real(asking) / real(std::ranges::max(served));
-    }
-    const Count most = std::ranges::max(served);
-    contention.in_step = std::ranges::all_of(served, [&](Count n) { return n == 0 || n == most; });
-    return contention;
-}
-
 Fabric::Fabric(const Rates& rates, RouteCache& routes, ReadOrder* reads, bool counts_signals)
     : rates_(&rates),
       routes_(&routes),

@@ -98,9 +98,6 @@ private:
     std::multiset<double> returned_credits_;
 };
 
-/// How these units, in the order of their cores, compete for memory.
-MemoryContention contention_of(const std::vector<Coord>& units, RouteCache& routes);
-
 /// A cell's place in reading order.
 inline int reading_order(Coord cell, const Layout& layout) {
     return cell.y * layout.width() + cell.x;

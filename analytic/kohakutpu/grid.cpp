@@ -160,11 +160,8 @@ private:
 
 }  // namespace
 
-MemoryContention contention_in(const Placement& placement, MachineState& state) {
-    MemoryContention contention = contention_of(
-        placement.uses_clusters ? placement.clusters : placement.vector_cores, state.routes);
-    contention.stagger = dispatch_share_of(placement, state.rates).shared / real(placement.cores);
-    return contention;
+double stagger_of(const Placement& placement, const Rates& rates) {
+    return dispatch_share_of(placement, rates).shared / real(placement.cores);
 }
 
 std::optional<StageOutcome> time_grid(const Grid& grid, const Placement& placement,
@@ -175,7 +172,7 @@ std::optional<StageOutcome> time_grid(const Grid& grid, const Placement& placeme
     VectorTracker vector_core = vector_cores.empty() ? VectorTracker(*state.rates.machine)
                                                      : state.vector_core(vector_cores.front());
     const GridPass pass(grid, placement, state, reads, vector_core);
-    if (reads != nullptr && reads->given_up()) return std::nullopt;
+    if (reads != nullptr && (reads->given_up() || reads->is_sample())) return std::nullopt;
     for (const Coord cell : vector_cores) state.vector_core(cell) = vector_core;
     return pass.write(figures);
 }

@@ -82,8 +82,7 @@ private:
         const double words = words_in(machine_.entry_bytes(fill.format));
         const double entry_words = quantised ? words_in(machine_.entry_bytes(held)) : words;
         const double receivers = real(fill.share + std::ssize(fill.peers));
-        Access access = contiguous(fill.from, words, fill.entries);
-        access.share = fill.share;
+        const Access access = contiguous(fill.from, words, fill.entries);
         const Service service = rates_.entries(access, entry_words * receivers, quantised);
         const double tail = kEntryTurnaround + entry_words +
                             (quantised ? machine_.port.quantiser_cycles.real() : 0);

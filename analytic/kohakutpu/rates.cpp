@@ -53,14 +53,15 @@ void Rates::share_memory(const MemoryContention& competing, const Counters& move
         (read_latency / real(machine->gmem.reads_in_flight) + access.real() / kWordBytes.real());
     const double in_store = real(moved.staging_read_bytes) / kWordBytes.real() * staging_word;
     for (int pass = 0; pass < kFixedPointPasses; ++pass) {
-        const double waiting = in_store * (1 + (contention_.ports.front() - 1) * at_staging_);
+        const double waiting = in_store * (1 + (contention_.ports - 1) * at_staging_);
         at_staging_ = waiting / (waiting + in_dram);
     }
     at_dram_ = 1 - at_staging_;
 }
 
 bool Rates::memory_can_limit(const Counters& moved) const {
-    const double ports = contention_.ports.front();
+    const double ports =
+        std::max(contention_.entries.front().ports, contention_.bursts.front().ports);
     const double entry = machine->entry_bytes(NumberFormat::fp16).real() / kWordBytes.real();
     return ports > 1 && (machine->gmem.reads_in_flight > 1 ||
                          moved.staging_read_bytes + moved.staging_write_bytes > 0 ||
@@ -69,9 +70,8 @@ bool Rates::memory_can_limit(const Counters& moved) const {
 
 // Ports in step meet in the same memory for all but the stagger of the time that they spend on one
 // instruction. Otherwise they meet by chance.
-double Rates::ports_on_memory(const Access& access) const {
-    const double ports =
-        contention_.ports[std::min<Count>(access.share, std::ssize(contention_.ports)) - 1];
+double Rates::ports_on_memory(const Access& access, const PortPhase& phase) const {
+    const double ports = phase.ports;
     double meeting = access.staged ? at_staging_ : at_dram_;
     if (contention_.in_step) {
         const double turn = access.count * access.words * (access.staged ? staging_word : 1) *
@@ -109,8 +109,7 @@ double Rates::row_misses(const Access& access) const {
         return 1 - std::pow(1 - apart * rows / banks, windows);
     };
     const double first_visits = closed_by(2 * contention_.units - 1) * rows / access.count;
-    return std::min(1.0,
-                    first_visits + access.stride / row + closed_by(contention_.ports.front() - 1));
+    return std::min(1.0, first_visits + access.stride / row + closed_by(contention_.ports - 1));
 }
 
 double Rates::on_busy_bus(const Access& access, bool write) const {
@@ -136,33 +135,38 @@ double Rates::read_alone(const Access& access, double overhead) const {
 }
 
 /// `pace` is the least time in which the port disposes of one access.
-Service Rates::reads(const Access& access, double overhead, double pace) const {
+Service Rates::reads(const Access& access, std::span<const PortPhase> phases, double overhead,
+                     double pace) const {
     const double words = access.words;
     const double in_flight = real(machine->gmem.reads_in_flight);
-    double alone = words * staging_word + kStagingRead + overhead;
-    const double ports = ports_on_memory(access);
-    double shared = ports * (words * staging_word + kStagingTurn);
-    bool path_bound = false;
-    if (!access.staged) {
-        const double path = on_path(words);
-        const double dram = on_busy_bus(access, false);
-        alone = read_alone(access, overhead);
-        // Answers come in order, so a port that is slow to take several blocks the others.
-        const double held = std::min(path + words * contention_.blocking, std::max(path, pace));
-        shared = std::max(ports * held, ports * std::max(path, dram));
-        path_bound = held >= dram && shared > std::max(pace, alone / in_flight);
+    const double alone = access.staged ? words * staging_word + kStagingRead + overhead
+                                       : read_alone(access, overhead);
+    const double in_memory =
+        access.staged ? words * staging_word + kStagingTurn : on_busy_bus(access, false);
+    const double path = access.staged ? 0 : on_path(words);
+    const double unshared = std::max(pace, alone / in_flight);
+    double mean_pace = 0;
+    double each = 0;
+    double on_shared_path = 0;
+    for (const PortPhase& phase : phases) {
+        const double held =
+            access.staged ? 0 : std::min(path + words * phase.blocking, std::max(path, pace));
+        const double shared = ports_on_memory(access, phase) * std::max(held, in_memory);
+        mean_pace += phase.share * std::max(pace, shared);
+        each += phase.share * std::max(unshared, shared);
+        if (held >= in_memory && shared > unshared) on_shared_path += phase.share * shared;
     }
-    pace = std::max(pace, shared);
     const double batches = std::floor((access.count - 1) / in_flight);
     const double rest = access.count - 1 - batches * in_flight;
-    const double each = std::max(alone / in_flight, pace);
-    return {alone + batches * in_flight * each + rest * pace, each, path_bound, alone};
+    return {alone + batches * in_flight * each + rest * mean_pace, each, 2 * on_shared_path > each,
+            alone};
 }
 
 Service Rates::entries(const Access& access, double words_out, bool quantised) const {
     const double quantiser =
         access.words + machine->port.quantiser_cycles.real() + kQuantiserHandshake;
-    return reads(access, 0, std::max(words_out + 1, quantised ? quantiser : 0));
+    return reads(access, contention_.entries, 0,
+                 std::max(words_out + 1, quantised ? quantiser : 0));
 }
 
 EntryRead Rates::entry_read(const Access& access, double words_out, bool quantised) const {
@@ -183,23 +187,25 @@ EntryRead Rates::entry_read(const Access& access, double words_out, bool quantis
 }
 
 Service Rates::single_words(const Access& access) const {
-    return reads(access, kSingleRead, kWordTurn);
+    return reads(access, contention_.bursts, kSingleRead, kWordTurn);
 }
 
 Service Rates::write_burst(const Access& access) const {
     const double words = access.words;
-    const double ports = ports_on_memory(access);
-    if (access.staged) {
-        const double cycles = std::max(words + kStagingWrite, ports * (words + 1 + kStagingTurn));
-        return {cycles, cycles};
-    }
     // The path idles for a word between bursts.
-    const double path = on_path(words + 1);
-    const double bus = on_busy_bus(access, true);
+    const double path = access.staged ? 0 : on_path(words + 1);
+    const double bus = access.staged ? words + 1 + kStagingTurn : on_busy_bus(access, true);
     // A banked gmem acknowledges a write once it is queued.
-    const double alone = write_latency + (banked_ ? words : std::max(words, bus));
-    const double cycles = std::max(alone, ports * std::max(path, bus));
-    return {cycles, cycles, path >= bus && ports * path > alone};
+    const double alone = access.staged ? words + kStagingWrite
+                                       : write_latency + (banked_ ? words : std::max(words, bus));
+    double cycles = 0;
+    double on_shared_path = 0;
+    for (const PortPhase& phase : contention_.bursts) {
+        const double shared = ports_on_memory(access, phase) * std::max(path, bus);
+        cycles += phase.share * std::max(alone, shared);
+        if (path >= bus && shared > alone) on_shared_path += phase.share * shared;
+    }
+    return {cycles, cycles, 2 * on_shared_path > cycles};
 }
 
 double Rates::acknowledging(bool staged) const {

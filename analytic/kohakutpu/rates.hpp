@@ -1,7 +1,8 @@
 #pragma once
 
-#include <array>
 #include <optional>
+#include <span>
+#include <vector>
 
 #include "analytic/memory/banked_model.hpp"
 #include "isa/base/real.hpp"
@@ -17,15 +18,24 @@ struct Access {
     double count = 1;
     /// Bytes from one to the next.
     double stride = 0;
-    /// Only one cluster in so many makes them.
-    Count share = 1;
+};
+
+/// A part of the busiest port's work, during which the same ports have work left.
+struct PortPhase {
+    double share = 1;
+    double ports = 1;
+    /// See ReadOrder::blocking().
+    double blocking = 0;
 };
 
 /// Who competes for the DRAM and the staging store in a stage.
 struct MemoryContention {
     double units = 1;
-    /// The ports at work while the busiest one is, on average, where every 1st to 4th cluster asks.
-    std::array<double, 4> ports{1, 1, 1, 1};
+    /// The units over those of the busiest port.
+    double ports = 1;
+    /// For each of a port's engines; the most ports come first.
+    std::vector<PortPhase> entries{PortPhase{}};
+    std::vector<PortPhase> bursts{PortPhase{}};
     /// The ports have like loads, so they reach the same instruction `stagger` apart.
     bool in_step = false;
     double stagger = 0;
@@ -33,8 +43,6 @@ struct MemoryContention {
     double duty = 1;
     /// The bytes from the lowest address of gmem in use to the highest.
     double span = 1;
-    /// See ReadOrder::blocking().
-    double blocking = 0;
 };
 
 /// What those accesses cost a memory port.
@@ -74,8 +82,6 @@ struct Rates {
     /// Whether that competition can slow a port at all.
     [[nodiscard]] bool memory_can_limit(const Counters& moved) const;
 
-    [[nodiscard]] const MemoryContention& contention() const { return contention_; }
-
     /// Entries, each of which leaves the port as `words_out`.
     [[nodiscard]] Service entries(const Access& access, double words_out, bool quantised) const;
     [[nodiscard]] EntryRead entry_read(const Access& access, double words_out,
@@ -109,7 +115,7 @@ struct Rates {
     bool follows_reads = false;
 
 private:
-    [[nodiscard]] double ports_on_memory(const Access& access) const;
+    [[nodiscard]] double ports_on_memory(const Access& access, const PortPhase& phase) const;
     /// The cycles for which a burst holds the path that the ports share.
     [[nodiscard]] double on_path(double words) const;
     /// The share of the accesses that find their row closed, in a banked gmem.
@@ -117,7 +123,8 @@ private:
     /// What one access takes of a DRAM that is never idle.
     [[nodiscard]] double on_busy_bus(const Access& access, bool write) const;
     [[nodiscard]] double read_alone(const Access& access, double overhead) const;
-    [[nodiscard]] Service reads(const Access& access, double overhead, double pace) const;
+    [[nodiscard]] Service reads(const Access& access, std::span<const PortPhase> phases,
+                                double overhead, double pace) const;
 
     std::optional<BankedModel> banked_;
     MemoryContention contention_;

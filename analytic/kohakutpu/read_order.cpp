@@ -10,19 +10,20 @@ namespace {
 constexpr double kIssueCycles = 2;
 /// A port takes this many beats off the path before it is ready for them.
 constexpr double kSkidBeats = 2;
-/// The first turn of the windows is mostly their filling, so a sample takes several.
-constexpr Count kSampledTurns = 8;
-constexpr Count kLeastSample = 2048;
+
+/// When the path is free again, if an entry that is ready on it at `ready` is `taken` by its port.
+double leaves_path(const EntryRead& read, double ready, double taken) {
+    if (read.on_path <= kSkidBeats) return ready + read.on_path;
+    const double behind_skid = (read.on_path - kSkidBeats) * read.words / read.on_path;
+    return std::max(ready + read.on_path, taken + behind_skid + 1);
+}
 
 }  // namespace
 
-ReadOrder::ReadOrder(const Rates& rates)
-    : window_(rates.machine->gmem.reads_in_flight), ports_(rates.machine->layout.ports().size()) {}
-
-void ReadOrder::sample_only() {
-    const Count turn = std::min(window_, kMostEffort) * std::ssize(ports_);
-    most_effort_ = std::clamp(kSampledTurns * turn, kLeastSample, kMostEffort);
-}
+ReadOrder::ReadOrder(const Rates& rates, bool is_sample)
+    : window_(rates.machine->gmem.reads_in_flight),
+      ports_(rates.machine->layout.ports().size()),
+      is_sample_(is_sample) {}
 
 void ReadOrder::ask(int port, double arrival, const EntryRead& read, Count entries,
                     FillProgress& progress) {
@@ -64,6 +65,7 @@ void ReadOrder::issue(int port, double now) {
     if (fill.issued == 0) fill.progress->started = now;
     if (++fill.issued == fill.entries) ++window.issuing;
     ++window.in_flight;
+    at_work_.set(bit_of(port));
     window.issue_from = now + kIssueCycles;
     Memory& memory = fill.read.staged ? staging_ : dram_;
     memory.reads.push_back({port, now});
@@ -82,14 +84,9 @@ void ReadOrder::time_answer(Memory& memory) {
     answer.memory_free = ready + read.in_memory;
     const double at_port = std::max(ready, answer.path_free);
     const double taken = std::max(at_port + 1, window.accepts_from);
-    const double unblocked = std::max(at_port + read.on_path, answer.memory_free);
-    answer.path_free = unblocked;
-    if (read.on_path > kSkidBeats) {
-        const double behind_skid = (read.on_path - kSkidBeats) * read.words / read.on_path;
-        answer.path_free = std::max(unblocked, taken + behind_skid + 1);
-    }
-    answer.blocked = answer.path_free - unblocked;
-    answer.arrives = std::max(answer.path_free, taken + read.words - 1);
+    answer.path_free = std::max(leaves_path(read, at_port, taken), answer.memory_free);
+    answer.arrives = std::max({answer.path_free, taken + read.words - 1, answer.at_head});
+    answer.at_head = std::max(answer.at_head, window.accepts_from);
 }
 
 bool ReadOrder::take_answer(Memory& memory) {
@@ -99,16 +96,14 @@ bool ReadOrder::take_answer(Memory& memory) {
     Asked& fill = window.fills[window.answering];
     const EntryRead& read = fill.read;
     const double now = memory.next.arrives;
-    if (!read.staged) {
-        blocked_ += memory.next.blocked;
-        words_ += read.words;
-    }
+    if (is_sample_ && !read.staged) answered_.push_back({port, window.answering, at_work_});
 
     const double handed_over = std::max(now + 1 + read.quantising, window.sender_free);
     window.sender_free = handed_over + read.words_out + 1;
     window.accepts_from = handed_over + read.restart;
     window.issue_from = std::max(window.issue_from, now);
-    --window.in_flight;
+    if (--window.in_flight == 0 && window.issuing == window.fills.size())
+        at_work_.reset(bit_of(port));
     const bool last = ++window.answered == fill.entries;
     if (last) {
         FillProgress& progress = *fill.progress;
@@ -124,6 +119,35 @@ bool ReadOrder::take_answer(Memory& memory) {
     time_answer(memory);
     schedule_issue(port);
     return last;
+}
+
+double ReadOrder::blocking(PortSet ports, double first_wave) const {
+    const std::size_t split = std::min(second_wave_, answered_.size());
+    const std::optional<double> first = blocking(std::span(answered_).first(split), ports);
+    const std::optional<double> later = blocking(std::span(answered_).subspan(split), ports);
+    if (first && later) return first_wave * *first + (1 - first_wave) * *later;
+    return first.value_or(later.value_or(0));
+}
+
+std::optional<double> ReadOrder::blocking(std::span<const Answered> answers, PortSet ports) const {
+    std::vector<double> accepts_from(ports_.size());
+    double now = 0;
+    double blocked = 0;
+    double words = 0;
+    for (const Answered& answer : answers) {
+        if (!ports[bit_of(answer.port)] || (answer.at_work & ports) != ports) continue;
+        const EntryRead& read = ports_[answer.port].fills[answer.fill].read;
+        const double taken = std::max(now + 1, accepts_from[answer.port]);
+        const double left = std::max(leaves_path(read, now, taken), taken);
+        blocked += left - now - read.on_path;
+        words += read.words;
+        now = left;
+        accepts_from[answer.port] =
+            std::max(std::max(left, taken + read.words - 1) + 1 + read.quantising + read.restart,
+                     taken + read.words_out + 1);
+    }
+    if (words == 0) return std::nullopt;
+    return blocked / words;
 }
 
 bool ReadOrder::advance(double limit) {

@@ -1,12 +1,20 @@
 #pragma once
 
+#include <algorithm>
+#include <bitset>
 #include <deque>
 #include <limits>
+#include <optional>
+#include <span>
 #include <vector>
 
 #include "analytic/kohakutpu/rates.hpp"
 
 namespace tpusim::kohakutpu {
+
+/// By their places in Layout::ports(). The ports of a mesh that has more share bits.
+using PortSet = std::bitset<128>;
+inline std::size_t bit_of(int port) { return port % PortSet().size(); }
 
 /// What has become of a fill that a port was asked for.
 struct FillProgress {
@@ -25,7 +33,7 @@ struct FillProgress {
 /// their windows lasts, and no average gives it. This is the recurrence over that order.
 class ReadOrder {
 public:
-    explicit ReadOrder(const Rates& rates);
+    ReadOrder(const Rates& rates, bool is_sample);
 
     /// `progress` must last until the fill has been read.
     void ask(int port, double arrival, const EntryRead& read, Count entries,
@@ -36,11 +44,16 @@ public:
     /// Counts other work that following the order has cost, in reads.
     void spend(Count effort) { effort_ += effort; }
     /// Whether the stage has turned out too long to follow to its end.
-    [[nodiscard]] bool given_up() const { return effort_ > most_effort_; }
-    /// For a stage that is known to be so: gives up once the windows have gone round a few times.
-    void sample_only();
-    /// The cycles for which the path stood behind a slow port, for each word that it carried.
-    [[nodiscard]] double blocking() const { return words_ > 0 ? blocked_ / words_ : 0; }
+    [[nodiscard]] bool given_up() const { return effort_ > kMostEffort; }
+
+    /// The order changes only where a port runs dry, so a sample of a long stage takes one trip of
+    /// each loop, and two waves.
+    [[nodiscard]] bool is_sample() const { return is_sample_; }
+    void note_second_wave() { second_wave_ = std::min(second_wave_, answered_.size()); }
+    [[nodiscard]] bool saw_second_wave() const { return second_wave_ < answered_.size(); }
+    /// The cycles for which a busy path would stand behind slow ports, for each word that it
+    /// carries, while just `ports` are at work. The first wave counts for `first_wave` of it.
+    [[nodiscard]] double blocking(PortSet ports, double first_wave) const;
 
     /// No stage of more reads is followed to its end.
     static constexpr Count kMostEffort = 1 << 15;
@@ -79,7 +92,13 @@ private:
         double arrives = kNever;
         double memory_free = 0;
         double path_free = 0;
-        double blocked = 0;
+        /// The port of the answer before it was ready for that one.
+        double at_head = 0;
+    };
+    struct Answered {
+        int port;
+        std::size_t fill;
+        PortSet at_work;
     };
     struct Memory {
         std::deque<Read> reads;
@@ -90,6 +109,8 @@ private:
     void issue(int port, double now);
     void time_answer(Memory& memory);
     bool take_answer(Memory& memory);
+    [[nodiscard]] std::optional<double> blocking(std::span<const Answered> answers,
+                                                 PortSet ports) const;
 
     Count window_;
     std::vector<Window> ports_;
@@ -101,9 +122,11 @@ private:
     Memory dram_;
     Memory staging_;
     Count effort_ = 0;
-    Count most_effort_ = kMostEffort;
-    double blocked_ = 0;
-    double words_ = 0;
+    bool is_sample_;
+    PortSet at_work_;
+    /// In a sample: the DRAM's answers, and how many came before a core began its second instance.
+    std::vector<Answered> answered_;
+    std::size_t second_wave_ = std::numeric_limits<std::size_t>::max();
 };
 
 }  // namespace tpusim::kohakutpu

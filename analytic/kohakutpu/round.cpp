@@ -26,27 +26,6 @@ double signal_time(Unit& unit, double wanted) {
     return 0;
 }
 
-bool deals_with_memory(const Body& body) {
-    bool found = false;
-    for_each_instruction(body, [&](const Instruction& instruction) {
-        const Operation& operation = instruction.operation;
-        found = found || std::holds_alternative<Fill>(operation) ||
-                std::holds_alternative<Drain>(operation) ||
-                std::holds_alternative<VectorRun>(operation);
-    });
-    return found;
-}
-
-std::vector<Coord> users_of_memory(const Round& round) {
-    std::vector<Coord> units;
-    for (const DispatchStep& step : round.steps) {
-        const auto* kick = std::get_if<Kick>(&step);
-        if (kick == nullptr || !deals_with_memory(kick->body)) continue;
-        if (std::ranges::find(units, kick->unit) == units.end()) units.push_back(kick->unit);
-    }
-    return units;
-}
-
 /// Whether to follow each credit: a seed is less than what is sent, and no kick has a loop, whose
 /// trips would then have to be visited.
 bool counts_each_credit(const Round& round) {
@@ -116,7 +95,8 @@ public:
 
     std::optional<StageOutcome> finish(StageFigures& figures) {
         price_the_rest();
-        if (fabric_.reads() != nullptr && fabric_.reads()->given_up()) return std::nullopt;
+        const ReadOrder* reads = fabric_.reads();
+        if (reads != nullptr && (reads->given_up() || reads->is_sample())) return std::nullopt;
         return write_figures(times_, fabric_, sequencers_, figures);
     }
 
@@ -220,10 +200,6 @@ private:
 };
 
 }  // namespace
-
-MemoryContention contention_in(const Round& round, MachineState& state) {
-    return contention_of(users_of_memory(round), state.routes);
-}
 
 std::optional<StageOutcome> time_round(const Round& round, MachineState& state, ReadOrder* reads,
                                        StageFigures& figures) {

@@ -37,6 +37,9 @@ void Sequencer::open(const Repeat& repeat) {
         trips = checked_round(mean - 1e-6);
         carried_trips_ = mean - real(trips);
     }
+    if (const ReadOrder* reads = timeline_.reads(); reads != nullptr && reads->is_sample()) {
+        trips = std::min<Count>(trips, repeat.position == kWaveIndex ? 2 : 1);
+    }
     if (trips <= 0) {
         next_ += repeat.length;
         return;
@@ -85,6 +88,8 @@ bool Sequencer::close_trip() {
     next_ = loop.start + 1;
     if (loop.counts) {
         const int position = std::get<Repeat>(head_of(loop)->action).position;
+        if (position == kWaveIndex && timeline_.reads() != nullptr)
+            timeline_.reads()->note_second_wave();
         if (position >= 0) set_index(position, {indices_[position].mean + 1});
         return false;
     }

@@ -24,12 +24,12 @@ struct MachineState {
     std::map<int, VectorTracker> vector_cores;
 };
 
-/// How the units of a stage compete for memory.
-MemoryContention contention_in(const Placement& placement, MachineState& state);
-MemoryContention contention_in(const Round& round, MachineState& state);
+/// How long after one core of a grid the dispatcher starts the next.
+double stagger_of(const Placement& placement, const Rates& rates);
 
 // Each prices a stage at the rates that `state` holds, and writes `figures` as
-// InOrderTiming::time_stage() does. They return nothing if `reads`, which may be null, gives up.
+// InOrderTiming::time_stage() does. They return nothing if `reads`, which may be null, gives up or
+// is a sample.
 std::optional<StageOutcome> time_grid(const Grid& grid, const Placement& placement,
                                       MachineState& state, ReadOrder* reads, StageFigures& figures);
 std::optional<StageOutcome> time_round(const Round& round, MachineState& state, ReadOrder* reads,

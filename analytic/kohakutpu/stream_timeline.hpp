@@ -71,6 +71,7 @@ public:
     void repeat(const MeanTrip& trip, double times, double cycles);
 
     [[nodiscard]] StreamTotals totals() const;
+    [[nodiscard]] ReadOrder* reads() const { return fabric_->reads(); }
     Snapshot snapshot();
     [[nodiscard]] const std::vector<Charge>& charges() const { return charges_; }
     [[nodiscard]] Unit* unit(UnitKind kind) const { return units_[static_cast<std::size_t>(kind)]; }

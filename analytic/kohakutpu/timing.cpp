@@ -1,5 +1,6 @@
 #include "analytic/kohakutpu/timing.hpp"
 
+#include "analytic/kohakutpu/contention.hpp"
 #include "analytic/kohakutpu/stages.hpp"
 
 namespace tpusim {
@@ -7,27 +8,6 @@ namespace kohakutpu {
 namespace {
 
 constexpr double kAlwaysAtWork = 0.95;
-
-/// The entries that a stage's fills ask of memory.
-double entries_asked(const Survey& survey) {
-    double entries = 0;
-    for (const Site& site : survey.sites) {
-        if (const auto* fill = site.as<Fill>()) {
-            entries += real(site.asking(site.executions)) * real(fill->entries);
-        }
-    }
-    return entries;
-}
-
-double span_of(const Touched& gmem) {
-    Count begin = std::numeric_limits<Count>::max();
-    Count end = 0;
-    for (const Region& region : gmem.read.empty() ? gmem.written : gmem.read) {
-        begin = std::min(begin, region.begin());
-        end = std::max(end, region.end());
-    }
-    return end > begin ? real(end - begin) : 1;
-}
 
 /// Prices a stage as often as it takes to learn how its ports share the memory.
 class StagePricer {
@@ -37,32 +17,34 @@ public:
         : survey_(survey),
           state_(state),
           figures_(figures),
-          contention_(survey.grid != nullptr
-                          ? contention_in(survey.placement, state)
-                          : contention_in(std::get<Round>(survey.stage->work), state)) {
-        contention_.span = span_of(footprint.gmem);
-    }
+          footprint_(footprint),
+          loads_(survey, *state.rates.machine, state.routes) {}
 
     StageOutcome price() {
-        state_.rates.share_memory(contention_, figures_.counters);
+        share_memory(nullptr);
         const bool shared = state_.rates.memory_can_limit(figures_.counters);
         if (!shared && state_.rates.machine->gmem.reads_in_flight == 1) return at_mean_paces();
 
         vector_cores_ = state_.vector_cores;
-        const double entries = entries_asked(survey_);
-        if (entries > 0 && (shared || entries < ReadOrder::kMostEffort)) {
-            ReadOrder reads(state_.rates);
-            if (entries >= ReadOrder::kMostEffort) reads.sample_only();
+        const double entries = loads_.all_entries;
+        if (entries > 0 && entries < ReadOrder::kMostEffort) {
+            ReadOrder reads(state_.rates, false);
             if (std::optional<StageOutcome> outcome = pass(&reads)) return *outcome;
-            contention_.blocking = reads.blocking();
-            start_again();
+            state_.vector_cores = vector_cores_;
+        }
+        if (entries > 0 && shared && state_.rates.machine->gmem.reads_in_flight > 1) {
+            ReadOrder sample(state_.rates, true);
+            pass(&sample);
+            state_.vector_cores = vector_cores_;
+            share_memory(&sample);
         }
         StageOutcome outcome = at_mean_paces();
         // That took the other ports to be always at work. Try again with how much they were.
         if (!shared || survey_.grid == nullptr || outcome.port_duty >= kAlwaysAtWork)
             return outcome;
         contention_.duty = outcome.port_duty;
-        start_again();
+        state_.vector_cores = vector_cores_;
+        state_.rates.share_memory(contention_, figures_.counters);
         return at_mean_paces();
     }
 
@@ -77,14 +59,18 @@ private:
 
     StageOutcome at_mean_paces() { return pass(nullptr).value_or(StageOutcome{}); }
 
-    void start_again() {
-        state_.vector_cores = vector_cores_;
+    void share_memory(const ReadOrder* sample) {
+        contention_ = contention_of(loads_, footprint_, state_.routes, sample);
+        if (survey_.grid != nullptr)
+            contention_.stagger = stagger_of(survey_.placement, state_.rates);
         state_.rates.share_memory(contention_, figures_.counters);
     }
 
     const Survey& survey_;
     MachineState& state_;
     StageFigures& figures_;
+    const Footprint& footprint_;
+    PortLoads loads_;
     MemoryContention contention_;
     /// As they were before the stage.
     std::map<int, VectorTracker> vector_cores_;
