@@ -28,6 +28,23 @@ double shared_with(const Region& region, const std::vector<Region>& others) {
     return std::ranges::any_of(others, meets) ? real(common_extent({region}, others).most) : 0;
 }
 
+/// By Instruction::id: the body of the outermost loop that holds it, or null.
+std::vector<const Body*> outermost_loops(const Survey& survey) {
+    std::vector<const Body*> loops(survey.sites.size());
+    const auto note = [&](const auto& self, const Body& body, const Body* outermost) -> void {
+        for (const Node& node : body) {
+            if (const auto* loop = std::get_if<Loop>(&node.content)) {
+                self(self, loop->body, outermost != nullptr ? outermost : &loop->body);
+            } else {
+                loops[std::get<Instruction>(node.content).id] = outermost;
+            }
+        }
+    };
+    note(note, survey.grid->setup, nullptr);
+    note(note, survey.grid->body, nullptr);
+    return loops;
+}
+
 /// The share of a sweep over which a figure that moves evenly from `from` to `to` is under `limit`.
 double share_under(double from, double to, double limit) {
     if (std::max(from, to) <= limit) return 1;
@@ -61,6 +78,12 @@ struct CacheModel::Stream {
     ByPhase<double> pushed{};
     /// What an L2 that writes through passes on: every write, in whole beats.
     double passed_on = 0;
+    /// The bytes that it makes dirty, counted again each time that they were evicted in between.
+    double dirtied = 0;
+    /// The last stream before it that touches any of the same bytes; -1 for none.
+    std::ptrdiff_t after = -1;
+    /// A write that closes its instance, after all the reads.
+    bool closes = false;
 
     [[nodiscard]] double missed_in(std::size_t phase) const {
         return missed[phase] + missed_again * running[phase];
@@ -160,13 +183,24 @@ std::vector<CacheModel::Stream> CacheModel::streams_of(const Survey& survey,
                 real(machine_.l2.slices);
             stream.crowding = std::ceil(lines) / lines;
             stream.fresh = (beats - shared_with(stream.beats, present.touched)) * reached;
+            for (std::size_t i = 0; i < streams.size(); ++i) {
+                if (streams[i].beats.spans_part_of(stream.beats))
+                    stream.after = static_cast<std::ptrdiff_t>(i);
+            }
             present.space += stream.fresh * stream.spread;
             present.touched.push_back(stream.beats);
             if (access.writes && machine_.l2.write_through) {
                 stream.passed_on = stream.delivered * beats / named;
             } else if (access.writes) {
-                present.dirty += (beats - shared_with(stream.beats, present.written)) * reached;
+                stream.dirtied = (beats - shared_with(stream.beats, present.written)) * reached;
+                present.dirty += stream.dirtied;
                 present.written.push_back(stream.beats);
+            }
+            const std::size_t loops =
+                site.nest.trips.size() - kFirstGridIndex - survey.grid->dimensions.size();
+            stream.closes = access.writes && loops == 0 && access.passes == 1;
+            if (!access.writes) {
+                for (Stream& earlier : streams) earlier.closes = false;
             }
             streams.push_back(std::move(stream));
         }
@@ -208,6 +242,23 @@ void CacheModel::price_reuse(std::vector<Stream>& streams, double waves) const {
     }
 }
 
+/// A stream that follows another over the same bytes, as a filter's next tap does, hits if what
+/// the streams between them touch in a wave fits. Within one loop they alternate, and it does.
+void CacheModel::price_rereads(std::vector<Stream>& streams, const Survey& survey) const {
+    std::vector<const Body*> loops;
+    for (Stream& stream : streams) {
+        if (stream.after < 0 || stream.writes || stream.fresh >= stream.distinct) continue;
+        if (loops.empty()) loops = outermost_loops(survey);
+        const Stream& earlier = streams[stream.after];
+        if (loops[stream.site] != nullptr && loops[earlier.site] == loops[stream.site]) continue;
+        double space = 0;
+        for (const Stream* between = &earlier + 1; between <= &stream; ++between)
+            space += between->distinct * between->spread * between->naming.front();
+        const double lost = (stream.distinct - stream.fresh) * (1 - survival(space));
+        for (std::size_t i = 0; i < kPhaseCount; ++i) stream.missed[i] += lost * stream.naming[i];
+    }
+}
+
 // Two stages are taken to go through what they share in the same order.
 void CacheModel::inherit(Stream& stream, double space) {
     double unseen = stream.fresh;
@@ -215,46 +266,23 @@ void CacheModel::inherit(Stream& stream, double space) {
     double between = 0;
     for (Past& past : past_) {
         const double kept = share_under(between + past.space, between + space, capacity_);
-        const double shared = std::min(unseen, shared_with(stream.beats, past.touched));
+        const double shared =
+            std::min(unseen, past.share * shared_with(stream.beats, past.touched));
         unseen -= shared;
         cold -= shared * kept;
         if (stream.writes) {
-            past.dirty = std::max(0.0, past.dirty - shared_with(stream.beats, past.written) * kept);
+            const double rewritten = past.share * shared_with(stream.beats, past.written);
+            past.dirty = std::max(0.0, past.dirty - rewritten * kept);
         }
         between += past.space;
     }
     for (std::size_t i = 0; i < kPhaseCount; ++i) stream.missed[i] += cold * stream.naming[i];
 }
 
-/// Misses take the ways that were never used, and only then push out what is written back.
-void CacheModel::allocate(std::vector<Stream>& streams, double written_back) {
-    ByPhase<double> wanted{};
-    ByPhase<double> unused{};
-    double evicted = 0;
-    for (std::size_t i = 0; i < kPhaseCount; ++i) {
-        for (const Stream& stream : streams) wanted[i] += stream.missed_in(i) * stream.spread;
-        unused[i] = std::min(unused_, wanted[i]);
-        unused_ -= unused[i];
-        evicted += wanted[i] - unused[i];
-    }
-    for (Stream& stream : streams) {
-        for (std::size_t i = 0; i < kPhaseCount; ++i) {
-            if (wanted[i] == 0) continue;
-            const double evicting = 1 - unused[i] / wanted[i];
-            if (evicted > 0) {
-                stream.pushed[i] =
-                    written_back * stream.missed_in(i) * stream.spread * evicting / evicted;
-            }
-            if (machine_.l2.warm) stream.missed[i] *= evicting;
-        }
-    }
-}
-
-/// Returns the dirty bytes that a stage pushes out, its own among them.
-double CacheModel::evict(Past present) {
-    past_.push_front(std::move(present));
+/// Returns the dirty bytes of earlier stages that a stage of this many bytes of lines pushes out.
+double CacheModel::age(double space) {
     double written_back = 0;
-    double since = 0;
+    double since = space;
     for (Past& past : past_) {
         const double resident =
             std::min(past.resident, share_under(since, since + past.space, capacity_));
@@ -264,22 +292,108 @@ double CacheModel::evict(Past present) {
         past.resident = resident;
         since += past.space;
     }
-    std::erase_if(past_, [](const Past& past) { return past.resident == 0 || past.space == 0; });
+    std::erase_if(past_, [](const Past& past) { return past.resident == 0; });
     return written_back;
+}
+
+/// Misses take the ways that were never used. They then push out the `inherited` dirty bytes, and
+/// the stage's own once a cacheful has come in after them. Returns how many of its own go.
+double CacheModel::allocate(std::vector<Stream>& streams, double inherited) {
+    // In order of time: each phase, with the writes that close a lone wave apart from the rest.
+    struct Interval {
+        double space = 0;
+        double dirtied = 0;
+        double pushed = 0;
+        double evicting = 0;
+    };
+    std::array<Interval, 2 * kPhaseCount> intervals{};
+    const auto interval_of = [&](const Stream& stream, std::size_t phase) -> Interval& {
+        const bool lone = phase == 0 || phase == kPhaseCount - 1;
+        return intervals[2 * phase + (stream.closes && lone ? 1 : 0)];
+    };
+    double all = 0;
+    for (const Stream& stream : streams) {
+        const double missed = stream.all_missed();
+        all += missed * stream.spread;
+        for (std::size_t i = 0; i < kPhaseCount && missed > 0; ++i) {
+            interval_of(stream, i).space += stream.missed_in(i) * stream.spread;
+            interval_of(stream, i).dirtied += stream.dirtied * stream.missed_in(i) / missed;
+        }
+    }
+    const auto dirtied_before = [&](double position) {
+        double dirtied = 0;
+        for (const Interval& each : intervals) {
+            if (each.space > 0)
+                dirtied += each.dirtied * std::clamp(position / each.space, 0.0, 1.0);
+            position -= each.space;
+        }
+        return dirtied;
+    };
+    const auto pushed_before = [&](double position) {
+        const double older = share_under(unused_, std::min(all, capacity_), position);
+        return (position > unused_ ? inherited * older : 0) + dirtied_before(position - capacity_);
+    };
+    double position = 0;
+    for (Interval& each : intervals) {
+        if (each.space == 0) continue;
+        each.pushed = pushed_before(position + each.space) - pushed_before(position);
+        each.evicting = std::clamp((position + each.space - unused_) / each.space, 0.0, 1.0);
+        position += each.space;
+    }
+    unused_ = std::max(0.0, unused_ - all);
+    for (Stream& stream : streams) {
+        for (std::size_t i = 0; i < kPhaseCount; ++i) {
+            const Interval& each = interval_of(stream, i);
+            if (each.space == 0) continue;
+            stream.pushed[i] = each.pushed * stream.missed_in(i) * stream.spread / each.space;
+            if (machine_.l2.warm) stream.missed[i] *= each.evicting;
+        }
+    }
+    return dirtied_before(all - capacity_);
+}
+
+/// The writes that close the last wave are the newest lines, and the last to leave.
+void CacheModel::remember(Past present, const std::vector<Stream>& streams, double written_back) {
+    Past newest;
+    double dirty = -written_back;
+    for (const Stream& stream : streams) {
+        dirty += stream.dirtied;
+        if (!stream.closes) continue;
+        newest.share = stream.running.back() > 0 ? stream.running.back() : stream.running.front();
+        newest.touched.push_back(stream.beats);
+        newest.space += stream.fresh * stream.spread * newest.share;
+        newest.dirty += stream.dirtied * newest.share;
+    }
+    dirty = std::clamp(dirty, 0.0, present.dirty);
+    newest.written = newest.touched;
+    newest.resident = share_under(0, newest.space, capacity_);
+    newest.dirty = std::min(dirty, newest.dirty * newest.resident);
+    present.resident = share_under(newest.space, present.space, capacity_);
+    present.space -= newest.space;
+    present.dirty = dirty - newest.dirty;
+    if (present.space > 0 && present.resident > 0) {
+        past_.push_front(std::move(present));
+    } else {
+        newest.dirty = dirty;
+    }
+    if (newest.space > 0) past_.push_front(std::move(newest));
 }
 
 MemoryUse CacheModel::next(const Survey& survey, const ByPhase<Phase>& phases) {
     Past present;
     std::vector<Stream> streams = streams_of(survey, phases, present);
     price_reuse(streams, real(survey.grid->instances()) / real(survey.placement.cores));
-    MemoryUse use;
+    price_rereads(streams, survey);
     for (Stream& stream : streams) {
-        if (stream.writes && !machine_.l2.write_through) use.written_back += stream.all_missed();
+        if (stream.writes && !machine_.l2.write_through) stream.dirtied += stream.all_missed();
         inherit(stream, present.space);
     }
-    use.written_back += evict(std::move(present));
+    MemoryUse use;
+    const double inherited = age(present.space);
+    const double own = allocate(streams, inherited);
+    use.written_back = inherited + own;
+    remember(std::move(present), streams, own);
     for (const Past& past : past_) use.left_dirty += past.dirty;
-    allocate(streams, use.written_back);
 
     use.accesses.resize(survey.sites.size());
     for (const Stream& stream : streams) {

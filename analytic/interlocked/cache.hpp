@@ -19,10 +19,12 @@ public:
 
 private:
     struct Stream;
-    /// A stage that may still have lines in the L2.
+    /// Part of a stage that may still have lines in the L2.
     struct Past {
         std::vector<Region> touched;
         std::vector<Region> written;
+        /// How much of each of those regions it stands for.
+        double share = 1;
         /// In bytes of whole lines.
         double space = 0;
         double dirty = 0;
@@ -34,9 +36,11 @@ private:
                                                  Past& present) const;
     [[nodiscard]] double survival(double space) const;
     void price_reuse(std::vector<Stream>& streams, double waves) const;
+    void price_rereads(std::vector<Stream>& streams, const Survey& survey) const;
     void inherit(Stream& stream, double space);
-    void allocate(std::vector<Stream>& streams, double written_back);
-    double evict(Past present);
+    double age(double space);
+    double allocate(std::vector<Stream>& streams, double inherited);
+    void remember(Past present, const std::vector<Stream>& streams, double written_back);
 
     const Machine& machine_;
     double capacity_;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 #include <utility>
 
 #include "isa/base/real.hpp"
@@ -9,121 +10,77 @@
 namespace tpusim {
 namespace {
 
-/// Past this many instructions worked out, each further loop is taken as a multiple of its second
-/// trip.
-constexpr Count kMostWorkedOut = 20'000;
-/// Trips that follow a skip, in which engines that were running ahead are held back again.
-constexpr Count kClosingTrips = 2;
-
-Store l1_of(Side side) { return side == Side::a ? Store::l1_a : Store::l1_b; }
-
 class PathFinder {
 public:
     PathFinder(const Survey& survey, const Plan& plan, const Prices& prices, const Machine& machine)
         : survey_(survey),
-          plan_(plan),
           prices_(prices),
           machine_(machine),
-          timeline_(survey.sites.size(), machine.dispatch.instruction_queue),
-          requests_(timeline_, prices.stagger),
-          indices_(plan.indices),
+          unrolled_(unroll(survey, plan, prices.phases)),
+          timeline_(unrolled_.executions, survey.sites.size(), machine.dispatch.instruction_queue),
+          requests_(timeline_, prices.stagger, machine.cluster.bytes_in_flight),
           path_{0, std::vector<SitePath>(survey.sites.size())} {}
 
     CorePath find() {
-        const std::size_t depth = kFirstGridIndex + survey_.grid->dimensions.size();
-        follow(plan_.setup, depth);
-        const auto instance = [&](Count /*trip*/) {
-            starting_ = true;
-            follow(plan_.body, depth);
-            ++indices_[kWaveIndex];
+        const auto execute_up_to = [&](std::size_t end) {
+            while (timeline_.serial() < static_cast<Count>(end))
+                execute(unrolled_.executions[timeline_.serial()]);
         };
-        for (Count left = plan_.instances; phase_ < kPhaseCount; ++phase_) {
-            const Count waves = std::min(left, prices_.phases[phase_].waves);
-            if (waves > 0) repeat(real(waves), plan_.rhythm, instance);
-            left -= waves;
+        for (const auto& [position, mark] : unrolled_.marks) {
+            execute_up_to(position);
+            apply(mark);
         }
+        execute_up_to(unrolled_.executions.size());
         close();
         return std::move(path_);
     }
 
 private:
-    /// Works out trips until the pace has settled, measures it, and skips to the last few.
-    template <typename Trip>
-    void repeat(double mean_trips, Rhythm rhythm, const Trip& trip) {
-        const Count entered = timeline_.serial();
-        if (timeline_.serial() > kMostWorkedOut && mean_trips > 2) {
-            // The first trip takes up the waits that what came before the loop has left.
-            trip(0);
-            const Timeline::Moment before = timeline_.now();
-            trip(1);
-            timeline_.repeat_in_step(before, mean_trips - 2);
-            return;
+    void apply(const Mark& mark) {
+        switch (mark.kind) {
+            case Mark::Kind::begin_measuring: return requests_.begin_measuring();
+            case Mark::Kind::measured_trip: return requests_.begin_measured_trip();
+            case Mark::Kind::end_measuring: return requests_.end_measuring();
+            case Mark::Kind::note: return notes_.push_back(timeline_.now());
+            case Mark::Kind::extrapolate:
+                timeline_.extrapolate(notes_.back(), mark.entered, mark.times);
+                break;
+            case Mark::Kind::repeat_in_step: timeline_.repeat_in_step(notes_.back(), mark.times);
         }
-        const auto trips = static_cast<Count>(std::ceil(mean_trips));
-        const Count settled = rhythm.span + 1;
-        const Count measured = settled + rhythm.span;
-        const Count skipped = (trips - measured - kClosingTrips) / rhythm.period * rhythm.period;
-        Count next = 0;
-        if (skipped > 0) {
-            const double outer = requests_.even_until;
-            const auto measure_until = [&](Count end) {
-                while (next < end) {
-                    requests_.begin_measured_trip();
-                    trip(next++);
-                }
-            };
-            measure_until(settled);
-            const Timeline::Moment before = timeline_.now();
-            measure_until(measured);
-            requests_.even_until = outer;
-            timeline_.extrapolate(before, entered, real(skipped) / real(rhythm.span));
-            next += skipped;
-        }
-        while (next < trips - 1) trip(next++);
-        if (real(trips) == mean_trips) return trip(next);
-        const Timeline::Moment before = timeline_.now();
-        trip(next);
-        timeline_.extrapolate(before, entered, mean_trips - real(trips));
+        notes_.pop_back();
     }
 
-    void follow(const std::vector<Step>& steps, std::size_t depth) {
-        for (const Step& step : steps) {
-            if (step.site != nullptr) {
-                execute(*step.site);
-                continue;
-            }
-            repeat(step.trips, step.rhythm, [&](Count trip) {
-                indices_[depth] = trip;
-                follow(step.body, depth + 1);
-            });
-        }
-    }
-
-    void execute(const Site& site) {
+    void execute(const Execution& execution) {
+        const Site& site = *execution.site;
+        execution_ = &execution;
         site_ = site.instruction->id;
-        if (const auto* fill = site.as<Fill>()) {
-            execute_fill(*fill);
-        } else if (const auto* gemm = site.as<Gemm>()) {
-            execute_sweep(*gemm);
-        } else if (const auto* drain = site.as<Drain>()) {
-            execute_drain(*drain, site);
-        } else if (const auto* run = site.as<VectorRun>()) {
-            execute_run(*run, site.run);
-        } else {
-            finish(Actor::run, {}, start(Actor::run, {}));
+        double& now = start(execution.actor);
+        if (execution.opens_instance) now += prices_.instance_cycles;
+        double done = now;
+        if (execution.actor == Actor::fill) {
+            done = price().relay > 0 ? relay(site.as<Fill>()->side, now)
+                                     : read_fill(Lane::fills, now, {});
+        } else if (execution.actor == Actor::sweep) {
+            now += price().work;
+            done = now + price().latency;
+        } else if (execution.actor == Actor::drain) {
+            const double began = now;
+            now += price().work;
+            for (std::size_t i = 0; i < price().routes.size(); ++i) now = write(i, began, now);
+            done = now;
+        } else if (site.as<VectorRun>() != nullptr) {
+            execute_run(site.run);
+            done = now;
         }
+        timeline_.finish(done);
+        last_sites_[static_cast<std::size_t>(execution.actor)] = site_;
     }
 
-    void execute_fill(const Fill& fill) {
-        const auto spans = {span(l1_of(fill.side), fill.to, fill.entries)};
-        const double asked = start(Actor::fill, spans);
-        finish(Actor::fill, spans, price().relay > 0 ? relay(fill.side, asked) : read_fill(asked));
-    }
-
-    double read_fill(double asked) {
+    double read_fill(Lane lane, double asked, const Overtaking& ahead) {
         double landed = asked;
         for (std::size_t i = 0; i < price().routes.size(); ++i) {
-            landed = std::max(landed, requests_.read(Actor::fill, route_of(i), asked, delays()));
+            landed = std::max(
+                landed, requests_.read(lane, route_of(*execution_, i), asked, ahead, delays()));
         }
         return landed;
     }
@@ -132,7 +89,8 @@ private:
     double relay(Side side, double asked) {
         double& relayed = timeline_.at(side == Side::a ? Clock::a_relayed : Clock::b_relayed);
         const double began = std::max(relayed, asked);
-        const double landed = read_fill(began);
+        const double landed =
+            read_fill(Lane::relayed, began, began > asked ? overtaking(began) : Overtaking{});
         relayed = std::max(landed, began + price().relay);
         const double added = (began - asked) + (relayed - landed);
         delays().noc += added;
@@ -140,43 +98,48 @@ private:
         return relayed;
     }
 
-    void execute_sweep(const Gemm& gemm) {
-        const auto spans = {span(Store::l1_a, gemm.a, gemm.gm * gemm.nk),
-                            span(Store::l1_b, gemm.b, gemm.gn * gemm.nk),
-                            span(Store::accumulator, gemm.into, gemm.gm * gemm.gn)};
-        double& now = start(Actor::sweep, spans);
-        now += start_instance(Actor::sweep) + price().work;
-        finish(Actor::sweep, spans, now + price().latency);
+    /// The later fills that have found their buffers free, and room in the window, by `time`.
+    Overtaking overtaking(double time) {
+        Overtaking ahead;
+        if (!survey_.placement.uses_clusters) return ahead;
+        const std::vector<Execution>& executions = unrolled_.executions;
+        double asked = std::max(timeline_.free(Actor::fill), timeline_.admitted());
+        // Fills leave the window in order.
+        bool leaving = execution_->actor != Actor::fill;
+        Count room = timeline_.room_at(time);
+        for (Count next = timeline_.serial() + 1; next < std::ssize(executions) && room > 0;
+             ++next) {
+            const Execution& later = executions[next];
+            --room;
+            if (later.actor != Actor::fill) continue;
+            for (const std::int32_t earlier : later.after) {
+                if (earlier >= timeline_.serial()) return ahead;
+                if (earlier != Execution::kNone)
+                    asked = std::max(asked, timeline_.done_at(earlier));
+            }
+            if (asked > time) break;
+            const Price& its = prices_.sites[later.site->instruction->id];
+            leaving = leaving && its.relay == 0;
+            if (its.relay > 0 || its.routes.empty()) continue;
+            requests_.overtake(ahead, route_of(later, 0), asked);
+            if (leaving && ahead.arrived <= time) ++room;
+        }
+        return ahead;
     }
 
-    void execute_drain(const Drain& drain, const Site& site) {
-        const Send* send = site.sends.empty() ? nullptr : site.sends.data();
-        const auto spans = {
-            span(Store::accumulator, drain.from, drain.subtiles),
-            send != nullptr ? span(Store::vector_l1, send->to.offset, send->words) : Span{}};
-        double& now = start(Actor::drain, spans);
-        const double began = now;
-        now += price().work;
-        for (std::size_t i = 0; i < price().routes.size(); ++i)
-            now = write(Actor::drain, i, began, now);
-        finish(Actor::drain, spans, now);
-    }
-
-    void execute_run(const VectorRun& run, const RunProfile& profile) {
-        const auto spans = {span(Store::vector_l1, run.takes, run.taken_words),
-                            span(l1_of(run.fed_side), run.feeds, run.fed_entries)};
-        double& now = start(Actor::run, spans);
-        now += start_instance(Actor::run);
+    void execute_run(const RunProfile& profile) {
         std::size_t next_access = 0;
         for (const RunPart& part : profile.parts) {
             const std::size_t first_access = next_access;
-            repeat(real(part.times), {}, [&](Count /*trip*/) {
+            const auto trip = [&](Count /*trip*/) {
                 next_access = first_access;
                 for (const RunSegment& segment : part.segments)
                     execute_segment(segment, next_access);
-            });
+            };
+            skip_through(
+                real(part.times), {}, timeline_.serial(), [&](const Mark& mark) { apply(mark); },
+                trip);
         }
-        finish(Actor::run, spans, now);
     }
 
     void execute_segment(const RunSegment& segment, std::size_t& next_access) {
@@ -194,26 +157,26 @@ private:
         const double read_out = real(segment.walk.words) * machine_.vector.load_cycles.real() /
                                 real(machine_.vector.beat_words);
         if (segment.end == SegmentEnd::fill) {
-            landed = std::max(landed,
-                              requests_.read(Actor::run, route_of(next_access++), now, delays()));
+            landed = std::max(
+                landed, requests_.read(Lane::vector_reads, route_of(*execution_, next_access++),
+                                       now, overtaking(now), delays()));
         } else if (segment.end == SegmentEnd::drain) {
-            sent = write(Actor::run, next_access++, now, std::max(sent, now) + read_out);
+            sent = write(next_access++, now, std::max(sent, now) + read_out);
         } else if (segment.end == SegmentEnd::send) {
             sent = std::max(sent, now) + read_out;
         }
     }
 
-    [[nodiscard]] const Route& route_of(std::size_t access) const {
-        const Price::Routes& routes = price().routes[access];
-        const auto past_first_trip = [&](std::size_t position) { return indices_[position] > 0; };
-        return (std::ranges::any_of(routes.ignored_loops, past_first_trip) ? routes.again
-                                                                           : routes.fresh)[phase_];
+    [[nodiscard]] const Route& route_of(const Execution& execution, std::size_t access) const {
+        const Price::Routes& routes = prices_.sites[execution.site->instruction->id].routes[access];
+        const bool again = (routes.ignored_loops & execution.repeating) != 0;
+        return (again ? routes.again : routes.fresh)[execution.phase];
     }
 
     /// Returns when the last byte, which is ready at `ready`, has been sent.
-    double write(Actor actor, std::size_t access, double began, double ready) {
-        const Requests::Written written =
-            requests_.write(actor, route_of(access), began, ready, delays());
+    double write(std::size_t access, double began, double ready) {
+        const Requests::Written written = requests_.write(route_of(*execution_, access), began,
+                                                          ready, overtaking(began), delays());
         double& acknowledged = timeline_.at(Clock::writes_acknowledged);
         if (written.acknowledged > acknowledged) last_writer_ = site_;
         acknowledged = std::max(acknowledged, written.acknowledged);
@@ -221,8 +184,8 @@ private:
     }
 
     /// Moves an actor's clock on to when its next instruction can start.
-    double& start(Actor actor, std::initializer_list<Span> spans) {
-        const Stamp latest = timeline_.admit(actor, spans);
+    double& start(Actor actor) {
+        const Stamp latest = timeline_.admit();
         if (actor == Actor::sweep) hold_array(latest);
         if (actor == Actor::run) {
             wait(Wait::core_for_instruction, {timeline_.admitted(), site_});
@@ -244,16 +207,6 @@ private:
         if (until.time <= now) return;
         timeline_.waited(kind, until.site) += until.time - now;
         now = until.time;
-    }
-
-    void finish(Actor actor, std::initializer_list<Span> spans, double time) {
-        timeline_.finish(actor, spans, {time, site_});
-        last_sites_[static_cast<std::size_t>(actor)] = site_;
-    }
-
-    double start_instance(Actor actor) {
-        const bool leads = actor == Actor::sweep || !survey_.placement.uses_clusters;
-        return leads && std::exchange(starting_, false) ? prices_.instance_cycles : 0;
     }
 
     /// The array waits out whatever is still going on, and then the last writes.
@@ -278,28 +231,34 @@ private:
     }
 
     Delays& delays() { return path_.sites[site_].delays; }
-    [[nodiscard]] Span span(Store store, const Place& place, Count size) const {
-        const Count begin = place.at(indices_);
-        return {store, begin, begin + size};
-    }
     [[nodiscard]] const Price& price() const { return prices_.sites[site_]; }
 
     const Survey& survey_;
-    const Plan& plan_;
     const Prices& prices_;
     const Machine& machine_;
+    Unrolled unrolled_;
     Timeline timeline_;
     Requests requests_;
-    std::vector<Count> indices_;
+    std::vector<Timeline::Moment> notes_;
     CorePath path_;
-    std::size_t phase_ = 0;
+    /// The one that is being worked out, and its Instruction::id.
+    const Execution* execution_ = nullptr;
     int site_ = 0;
-    bool starting_ = false;
     std::array<int, kActorCount> last_sites_{-1, -1, -1, -1};
     int last_writer_ = -1;
 };
 
 }  // namespace
+
+void CorePath::average_with(const CorePath& other) {
+    cycles = std::midpoint(cycles, other.cycles);
+    for (std::size_t site = 0; site < sites.size(); ++site) {
+        for (std::size_t kind = 0; kind < kWaitCount; ++kind) {
+            double& waited = sites[site].waited[kind];
+            waited = std::midpoint(waited, other.sites[site].waited[kind]);
+        }
+    }
+}
 
 CorePath critical_path(const Survey& survey, const Plan& plan, const Prices& prices,
                        const Machine& machine) {

@@ -16,6 +16,8 @@ struct CorePath {
     double cycles = 0;
     /// By Instruction::id.
     std::vector<SitePath> sites;
+
+    void average_with(const CorePath& other);
 };
 
 /// The longest chain of dependences through one core's work, from its first instruction.

@@ -1,6 +1,7 @@
 #include "analytic/interlocked/plan.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <numeric>
 
 #include "isa/base/real.hpp"
@@ -41,12 +42,12 @@ void follow_rings(Rhythm& rhythm, const std::vector<Step>& body, std::size_t pos
 
 class Planner {
 public:
-    Planner(const Survey& survey, Count core, Plan& plan)
-        : survey_(survey), core_(core), plan_(plan) {}
+    Planner(const Survey& survey, Count core, bool relays, Plan& plan)
+        : survey_(survey), core_(core), relays_(relays), plan_(plan) {}
 
     /// The core enters `body` `entries` times.
     std::vector<Step> steps_of(const Body& body, IndexNest& nest, double entries, bool in_setup) {
-        plan_.indices = std::max(plan_.indices, nest.trips.size());
+        plan_.indices.resize(std::max(plan_.indices.size(), nest.trips.size()));
         std::vector<Step> steps;
         steps.reserve(body.size());
         for (const Node& node : body) {
@@ -61,9 +62,12 @@ public:
             const double trips = loop->trips.is_constant() ? real(loop->trips.constant())
                                                            : points_of(nest, in_setup) / entries;
             if (trips > 0) {
+                choose_instance(loop->trips, trips);
                 Step step{.trips = trips,
                           .body = steps_of(loop->body, nest, entries * trips, in_setup)};
                 follow_rings(step.rhythm, step.body, nest.trips.size() - 1);
+                // A relay speeds up in the ring's last turn, with no fill left to overtake it.
+                if (relays_) step.rhythm.closing += step.rhythm.span;
                 steps.push_back(std::move(step));
             }
             nest.trips.pop_back();
@@ -72,17 +76,43 @@ public:
     }
 
 private:
+    /// Where a loop leaves its rings depends on its trips, and the code after it says so in terms
+    /// of the grid's indices. They must agree with the trips that are worked out.
+    void choose_instance(const Affine& trips, double mean) {
+        const std::vector<GridDimension>& dimensions = survey_.grid->dimensions;
+        for (std::size_t i = 0; i < dimensions.size(); ++i) {
+            const Count step = trips.coefficient(kFirstGridIndex + i);
+            if (step == 0) continue;
+            const Count index =
+                checked_round((std::ceil(mean) - real(trips.constant())) / real(step));
+            plan_.indices[kFirstGridIndex + i] =
+                std::clamp<Count>(index, 0, dimensions[i].size - 1);
+            return;
+        }
+    }
+
     [[nodiscard]] double points_of(const IndexNest& nest, bool in_setup) const {
         return real(in_setup ? nest.points() : survey_.by_core(nest)[core_]);
     }
 
     const Survey& survey_;
     Count core_;
+    bool relays_;
     Plan& plan_;
 };
 
+/// Whether some fills are shared and some are not.
+bool mixes_fills(const Survey& survey) {
+    const auto any = [&](bool shared) {
+        return std::ranges::any_of(survey.sites, [&](const Site& site) {
+            return site.as<Fill>() != nullptr && (site.share > 1) == shared;
+        });
+    };
+    return any(true) && any(false);
+}
+
 /// Core 0, unless loops are triangular.
-Count busiest_core(const Survey& survey, const std::vector<double>& weights, double& load) {
+Count busiest_core(const Survey& survey, const std::vector<double>& weights, Plan& plan) {
     const auto even = [](const Site& site) { return site.nest.is_rectangular(); };
     if (std::ranges::all_of(survey.sites, even)) return 0;
     std::vector<double> work(survey.placement.cores);
@@ -94,23 +124,30 @@ Count busiest_core(const Survey& survey, const std::vector<double>& weights, dou
     }
     const Count core = std::ranges::max_element(work) - work.begin();
     const Count instances = survey.grid->instances();
-    if (work[core] > 0) {
-        load = std::accumulate(work.begin(), work.end(), 0.0) / real(instances) /
-               (work[core] / real(survey.placement.instances_of(core, instances)));
-    }
+    const double most = work[core];
+    if (most == 0) return core;
+    const double all = std::accumulate(work.begin(), work.end(), 0.0);
+    plan.load =
+        all / real(instances) / (most / real(survey.placement.instances_of(core, instances)));
+    // With n busy, the square of n is the sum of the first n odd numbers.
+    std::ranges::sort(work, std::greater());
+    double squares = 0;
+    for (std::size_t i = 0; i < work.size(); ++i) squares += real(2 * i + 1) * work[i];
+    plan.thinning = std::sqrt(std::max(0.0, squares * most / (all * all) - 1));
     return core;
 }
 
 }  // namespace
 
-Plan plan_busiest_core(const Survey& survey, const std::vector<double>& weights) {
+Plan plan_busiest_core(const Survey& survey, const std::vector<double>& weights,
+                       const Machine& machine) {
     const Grid& grid = *survey.grid;
     Plan plan;
-    const Count core = busiest_core(survey, weights, plan.load);
+    const Count core = busiest_core(survey, weights, plan);
     plan.instances = survey.placement.instances_of(core, grid.instances());
     plan.executions.resize(survey.sites.size());
 
-    Planner planner(survey, core, plan);
+    Planner planner(survey, core, machine.cluster.relay && mixes_fills(survey), plan);
     IndexNest nest{std::vector<Affine>(kFirstGridIndex + grid.dimensions.size(), 1)};
     plan.setup = planner.steps_of(grid.setup, nest, 1, true);
     for (std::size_t i = 0; i < grid.dimensions.size(); ++i) {

@@ -12,6 +12,8 @@ struct Rhythm {
     Count period = 1;
     /// Its pace is measured over this many.
     Count span = 1;
+    /// Trips that follow a skip, in which engines that were running ahead are held back again.
+    Count closing = 2;
 };
 
 /// An instruction, or a loop with the mean trips that one core gives it.
@@ -30,13 +32,17 @@ struct Plan {
     Rhythm rhythm;
     /// The mean core's work for an instance, over this one's.
     double load = 1;
-    /// The most indices in scope.
-    std::size_t indices = 0;
+    /// Cores with less work end sooner. This is the standard deviation, along this core's work, of
+    /// how many are still busy, over their mean.
+    double thinning = 0;
+    /// A value for each index in scope. The grid's are those of an instance with the mean trips.
+    std::vector<Count> indices;
     /// By Instruction::id.
     std::vector<double> executions;
 };
 
 /// `weights` are by Instruction::id: about how long one execution takes.
-Plan plan_busiest_core(const Survey& survey, const std::vector<double>& weights);
+Plan plan_busiest_core(const Survey& survey, const std::vector<double>& weights,
+                       const Machine& machine);
 
 }  // namespace tpusim

@@ -75,13 +75,14 @@ private:
         const Access& access = site.accesses[index];
         const AccessUse& use = stage_.cache.accesses[site.instruction->id][index];
         for (std::size_t loop = first_loop_; loop < site.nest.trips.size(); ++loop) {
-            if (access.address.coefficient(loop) == 0) routes.ignored_loops.push_back(loop);
+            if (access.address.coefficient(loop) == 0)
+                routes.ignored_loops |= std::uint64_t{1} << loop;
         }
         for (std::size_t phase = 0; phase < kPhaseCount; ++phase) {
             const Phase& each = stage_.phases[phase];
             if (each.waves == 0) continue;
             const double cores =
-                std::max(1.0, real(each.instances / each.waves) * stage_.plan.load);
+                std::max(1.0, real(each.instances / each.waves) * stage_.plan.load * stage_.busy);
             const auto route = [&](Misses misses) {
                 // A core with more work than the rest falls behind, and finds shared lines there.
                 if (stage_.machine.has_cache() && phase > 0 && stage_.plan.load < kEvenLoad) {
@@ -91,7 +92,7 @@ private:
                 return stage_.router.route(site, access, use, misses, cores);
             };
             routes.fresh[phase] = route(use.fresh[phase]);
-            if (!routes.ignored_loops.empty()) routes.again[phase] = route(use.again[phase]);
+            if (routes.ignored_loops != 0) routes.again[phase] = route(use.again[phase]);
         }
     }
 
@@ -128,25 +129,47 @@ private:
 
     void add_flow(const std::vector<Step>& body, Flow flow, const Which& which) {
         const Site* first = nullptr;
+        Count team = 1;
+        double asked = 0;
+        double most_in_run = 0;
         for (const Step& step : body) {
             if (step.site == nullptr) continue;
             std::vector<Price::Routes>& all = prices_.sites[step.site->instruction->id].routes;
+            const double before = asked;
             for (std::size_t i = 0; i < all.size(); ++i) {
                 const Access& access = step.site->accesses[i];
                 if (access.writes != which.writes) continue;
-                if (which.again && all[i].ignored_loops.empty()) continue;
+                if (which.again && all[i].ignored_loops == 0) continue;
                 flow.routes.push_back(&(which.again ? all[i].again : all[i].fresh)[which.phase]);
                 limit_depth(flow, *step.site, which.position);
+
+                asked += flow.routes.back()->asked;
+                most_in_run = std::max(most_in_run, asked - before);
+                team = std::min(team * step.site->share, stage_.survey.placement.cores);
                 if (first != nullptr) continue;
                 first = step.site;
                 flow.trips *= real(access.passes);
+                flow.work /= real(access.passes);
+                flow.use /= real(access.passes);
             }
         }
         if (first == nullptr) return;
+        if (!sweeps_ && flow.depth == 1) {
+            // A vector core waits for the fills of one run before it asks for those of the next.
+            flow.depth = most_in_run / asked;
+            flow.use *= flow.depth;
+        }
+        if (std::ranges::all_of(flow.routes, &Route::relayed)) {
+            flow.depth = 1;
+            flow.use = 0;
+        } else {
+            flow.overtaken = true;
+        }
         Stagger stagger = add_queueing(flow, stage_.machine);
         // Vector cores take turns at memory after each fill, and not after each trip.
         if (!sweeps_ && !stage_.machine.has_cache()) stagger.lead /= real(std::ssize(flow.routes));
-        if (which.phase == 0 && !which.again) note(stagger, first->instruction->id, which.writes);
+        if (which.phase == 0 && !which.again)
+            note(stagger, first->instruction->id, which.writes, team);
     }
 
     /// A fill waits for a free buffer. A drain, and a run, waits for the one before.
@@ -156,20 +179,23 @@ private:
             flow.depth = 1;
             flow.use = flow.work;
         } else if (fill != nullptr && sweeps_ && fill->to.base.coefficient(position) == 0) {
-            const bool turns = fill->to.turn.coefficient(position) != 0;
-            flow.depth = std::min(flow.depth, turns ? real(fill->to.depth) : 1);
+            const double turns = real(std::abs(fill->to.turn.coefficient(position)));
+            const double trips = turns > 0 ? real(fill->to.depth) / turns : 1;
+            flow.depth = std::min(flow.depth, std::max(1.0, trips));
             flow.use = flow.work + sweep_latency_;
         }
     }
 
-    void note(const Stagger& stagger, int site, bool writes) {
+    void note(const Stagger& stagger, int site, bool writes, Count team) {
         if (!writes)
             prices_.stagger.straggle = std::max(prices_.stagger.straggle, stagger.straggle);
+
         // Reads come before any write that the text has ahead of them.
         const std::pair order(writes, site);
         if (order >= first_flow_ || !stage_.router.network().staggers_cores()) return;
         first_flow_ = order;
-        const double others = 1 - 1 / real(stage_.survey.placement.cores);
+        // The cores of a team wait for one another, so only whole teams get out of step.
+        const double others = 1 - real(team) / real(stage_.survey.placement.cores);
         prices_.stagger.opening = writes ? 0 : stagger.opening * others;
         prices_.stagger.lead = stagger.lead * others;
     }

@@ -18,9 +18,9 @@ struct Price {
 
     struct Routes {
         ByPhase<Route> fresh;
-        /// After the first trip of any of `ignored_loops`, which are positions of indices.
+        /// After the first trip of any of `ignored_loops`, which has a bit for each index.
         ByPhase<Route> again;
-        std::vector<std::size_t> ignored_loops;
+        std::uint64_t ignored_loops = 0;
     };
     /// One for each access.
     std::vector<Routes> routes;
@@ -43,6 +43,8 @@ struct StageToPrice {
     const MemoryUse& cache;
     const RoutePricer& router;
     const Machine& machine;
+    /// How many cores are busy, over their mean.
+    double busy = 1;
 };
 
 Prices price_stage(const StageToPrice& stage);

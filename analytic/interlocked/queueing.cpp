@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "analytic/memory/order_statistics.hpp"
 #include "isa/base/real.hpp"
 #include "isa/machine/cost_parameters.hpp"
 
@@ -16,13 +17,6 @@ constexpr double kMeanOfWalk = 0.532;
 constexpr int kBisections = 10;
 /// A resource that is this busy is what limits a flow, rather than the bytes in flight.
 constexpr double kSaturated = 0.8;
-
-/// The expected greatest of `n` standard normal variables: Blom's position, through Tukey's
-/// approximation of the normal quantile.
-double greatest_of(double n) {
-    const double p = (n - 0.375) / (n + 0.25);
-    return 4.91 * (std::pow(p, 0.14) - std::pow(1 - p, 0.14));
-}
 
 /// The work that one trip of all cores brings to one bank, or to one channel.
 class Load {
@@ -51,7 +45,7 @@ public:
 
     /// How far the busiest server is over the mean after `trips`.
     [[nodiscard]] double excess(double trips) const {
-        double most = std::min(greatest_of(servers_) * std::sqrt(variance(trips) * trips),
+        double most = std::min(greatest_normal(servers_) * std::sqrt(variance(trips) * trips),
                                mean_ * trips * (servers_ - 1));
         for (const Route* route : flow_.routes) {
             most = std::max(most, lump_of(*route, trips) - route->holds[resource_] * trips);
@@ -91,13 +85,15 @@ struct Totals {
             mean_latency += route->least * route->asked;
             askers += route->askers * route->asked;
             longest_latency = std::max(longest_latency, route->least);
+            most_requests = std::max(most_requests, route->requests);
         }
         mean_latency /= asked;
         askers /= asked;
+        slowest_wait = greatest_exponential(std::min(most_requests, real(machine.gmem.channels)));
         busiest = static_cast<Shared>(std::ranges::max_element(holds) - holds.begin());
         const double room = machine.cluster.bytes_in_flight.real() * requests / asked;
-        window = std::min(std::floor(room + 1e-9) / requests, flow.trips_in_window);
-        in_flight = std::min({window, flow.depth, flow.trips});
+        window = std::floor(room + 1e-9) / requests;
+        in_flight = std::min({window, flow.depth, flow.trips, flow.trips_in_window});
     }
 
     ByShared<double> holds{};
@@ -106,10 +102,20 @@ struct Totals {
     double askers = 0;
     double mean_latency = 0;
     double longest_latency = 0;
+    double most_requests = 1;
+    /// A fill waits for the slowest of its requests, which is this many times the mean wait.
+    double slowest_wait = 1;
     /// How many trips' requests there is room for, and how many are out at once.
     double window = 0;
     double in_flight = 0;
 };
+
+/// The cycles from one trip to the next, where each request waits this long.
+double pace_allowed(const Flow& flow, const Totals& totals, double wait) {
+    const double window = std::min({totals.window, flow.trips, flow.trips_in_window});
+    return std::max((totals.mean_latency + wait) / window,
+                    (totals.longest_latency + wait * totals.slowest_wait + flow.use) / flow.depth);
+}
 
 /// The wait grows with the load (Pollaczek and Khinchine), and the load falls as the wait grows
 /// (Little). This finds where the two agree.
@@ -120,16 +126,12 @@ double mean_wait(const Flow& flow, const Totals& totals, const Load& banks, cons
         return at_banks / (2 * (pace - banks.mean())) +
                at_channels / (2 * (pace - channels.mean()));
     };
-    const auto pace_allowed = [&](double wait) {
-        return std::max((totals.mean_latency + wait) / std::min(totals.window, flow.trips),
-                        (totals.longest_latency + wait + flow.use) / flow.depth);
-    };
     // A trip of more than a window is a burst, at the memory's pace however long the work is.
     double low = std::max(totals.holds[totals.busiest], totals.window < 1 ? 0 : flow.work);
-    double high = std::max(2 * low, pace_allowed(wait_at(2 * low)));
+    double high = std::max(2 * low, pace_allowed(flow, totals, wait_at(2 * low)));
     for (int i = 0; i < kBisections; ++i) {
         const double pace = (low + high) / 2;
-        (pace_allowed(wait_at(pace)) > pace ? low : high) = pace;
+        (pace_allowed(flow, totals, wait_at(pace)) > pace ? low : high) = pace;
     }
     const double walk = (banks.variance(flow.trips) + channels.variance(flow.trips)) * flow.trips;
     return std::min(wait_at(high), kMeanOfWalk * std::sqrt(walk));
@@ -138,11 +140,12 @@ double mean_wait(const Flow& flow, const Totals& totals, const Load& banks, cons
 void set_window(Route& route, const Totals& totals, double wait) {
     const double burst = totals.holds[totals.busiest] * totals.window;
     const Shared in_flight = route.writes ? Shared::writes_in_flight : Shared::reads_in_flight;
-    route.wait = wait;
+    route.wait = wait * totals.slowest_wait;
     route.residence = std::max(totals.mean_latency + wait, burst);
     route.round = route.writes ? route.residence : route.least + wait;
     route.burst = std::min(burst, route.round);
     route.holds[in_flight] = route.round * route.asked / (totals.window * totals.asked);
+    route.in_flight = totals.in_flight * totals.asked;
     route.busiest = totals.busiest;
     route.saturated = burst >= kSaturated * route.residence;
 }
@@ -155,7 +158,13 @@ Stagger add_queueing(const Flow& flow, const Machine& machine) {
     const Load banks(flow, Shared::banks, std::max<Count>(1, machine.store_banks()), herding);
     const Load channels(flow, Shared::channels, machine.gmem.channels, 0);
     const double wait = mean_wait(flow, totals, banks, channels);
-    for (Route* route : flow.routes) set_window(*route, totals, wait);
+    const double pace =
+        std::max({totals.holds[totals.busiest], flow.work, pace_allowed(flow, totals, wait)});
+    for (Route* route : flow.routes) {
+        for (std::size_t i = 0; i < kSharedCount; ++i) route->load[i] = totals.holds[i] / pace;
+        // What a relay waits for then is those reads, which are timed one by one.
+        set_window(*route, totals, flow.overtaken && route->relayed ? 0 : wait);
+    }
 
     const double opening = totals.in_flight * std::max({totals.holds[Shared::network_in],
                                                         totals.holds[Shared::network_out],

@@ -9,6 +9,10 @@ namespace {
 /// After this many round trips, queueing has spread a window's requests evenly.
 constexpr double kDistinctRounds = 4;
 constexpr double kRounding = 1e-9;
+constexpr std::array kOfReads = {Shared::link_in,  Shared::network_in, Shared::banks,
+                                 Shared::channels, Shared::misses,     Shared::reads_in_flight};
+constexpr std::array kOfWrites = {Shared::link_out, Shared::network_in, Shared::network_out,
+                                  Shared::banks, Shared::channels};
 
 void note(Delays& delays, const Route& route, Shared slowest, double taken) {
     const double added = std::max(0.0, taken - route.least);
@@ -27,42 +31,64 @@ void note(Delays& delays, const Route& route, Shared slowest, double taken) {
 
 }  // namespace
 
-double Requests::hold(Actor actor, Shared resource, const Route& route, double from) {
-    double& served = timeline_.served(actor, resource);
-    served = std::max(served, from);
-    for (const Actor each : {Actor::fill, Actor::drain, Actor::run}) {
-        timeline_.served(each, resource) += route.holds[resource];
-    }
-    return served;
+double Requests::serve_read(Lane lane, Shared resource, const Route& route, double from) {
+    const double hold = route.holds[resource];
+    double& fills = timeline_.served(Lane::fills, resource);
+    double& served = timeline_.served(lane, resource);
+    double& writes = timeline_.served(Lane::writes, resource);
+    // Fills run ahead of the other lanes, and may be served before a write that precedes them.
+    const double start = std::max({from, served, lane == Lane::vector_reads ? writes : 0, fills});
+    if (start + hold > timeline_.writing_since(resource)) writes += hold;
+    fills += hold;
+    return served = start + hold;
+}
+
+double Requests::serve_write(Shared resource, const Route& route, double from) {
+    double& served = timeline_.served(Lane::writes, resource);
+    for (const Lane lane : {Lane::vector_reads, Lane::relayed})
+        from = std::max(from, timeline_.served(lane, resource));
+    timeline_.writing_since(resource) = std::max(served, from);
+    return served = std::max(served, from) + route.holds[resource];
 }
 
 // A stream that has just begun moves a window at a time, and so lags an even flow by more or less.
 double Requests::lag(const Route& route, double until, double since) const {
     const double rounds = (until - since) / route.round;
-    const bool even = rounds > kDistinctRounds || since <= even_until;
+    const bool even = rounds > kDistinctRounds || since <= even_until_;
     const double part = even ? 0.5 : rounds - std::ceil(rounds - kRounding) + 1;
     return route.to_first_byte + part * (route.burst - route.round);
 }
 
-Requests::Passage Requests::pass(Actor actor, const Route& route, double asked) {
-    const double others_asked = asked <= stagger_.opening ? 0 : asked - stagger_.lead;
+Requests::Passage Requests::pass(Lane lane, const Route& route, double asked) {
+    const auto serve = [&](Shared resource, double from) {
+        timeline_.held(resource) += route.holds[resource];
+        return route.writes ? serve_write(resource, route, from)
+                            : serve_read(lane, resource, route, from);
+    };
     Passage passage{.served = asked + route.least, .slowest = route.busiest};
     for (const Shared resource : {route.outward ? Shared::link_out : Shared::link_in,
                                   route.outward ? Shared::network_out : Shared::network_in,
                                   Shared::banks, Shared::channels, Shared::misses}) {
         if (route.holds[resource] == 0) continue;
-        const double from = resource <= Shared::link_out ? asked : others_asked;
-        const double arrived = hold(actor, resource, route, from) + route.after[resource];
+        const double from = resource <= Shared::link_out ? asked : others_asked(asked);
+        const double arrived = serve(resource, from) + route.after[resource];
         if (arrived > passage.served) passage = {.served = arrived, .slowest = resource};
     }
     passage.arrived = passage.served;
     const Shared opposite = route.outward ? Shared::network_in : Shared::network_out;
-    if (route.holds[opposite] > 0) hold(actor, opposite, route, others_asked);
+    if (route.holds[opposite] > 0) serve(opposite, others_asked(asked));
 
     const Shared in_flight = route.writes ? Shared::writes_in_flight : Shared::reads_in_flight;
-    double& since = timeline_.busy_since(actor, route.writes);
-    if (timeline_.served(actor, in_flight) <= asked) since = last_break_ = asked;
-    const double until = hold(actor, in_flight, route, asked);
+    double& since = timeline_.busy_since(lane);
+    double& until = timeline_.served(lane, in_flight);
+    if (until <= asked) until = since = last_break_ = asked;
+    if (lane == Lane::vector_reads || lane == Lane::relayed) {
+        double& fills = timeline_.served(Lane::fills, in_flight);
+        until = std::max(until, fills);
+        fills += route.holds[in_flight];
+    }
+    until += route.holds[in_flight];
+    timeline_.held(in_flight) += route.holds[in_flight];
     passage.served = std::max(passage.served, until);
     passage.held_back = until - asked > route.round * (1 + kRounding);
     const double arrived = passage.held_back ? until + lag(route, until, since) : 0;
@@ -73,10 +99,80 @@ Requests::Passage Requests::pass(Actor actor, const Route& route, double asked) 
     return passage;
 }
 
-double Requests::read(Actor actor, const Route& route, double asked, Delays& delays) {
-    double& issued = timeline_.issued(actor);
+void Requests::overtake(Overtaking& overtaking, const Route& route, double asked) {
+    if (overtaking.route == nullptr) {
+        for (const Shared resource : kOfReads)
+            overtaking.served[resource] = timeline_.served(Lane::fills, resource);
+    }
+    overtaking.route = &route;
+    asked = std::max(asked, stagger_.opening);
+    overtaking.arrived = asked + route.least;
+    for (const Shared resource : kOfReads) {
+        const bool own = resource == Shared::link_in || resource == Shared::reads_in_flight;
+        double& served = overtaking.served[resource];
+        served = std::max(served, own ? asked : others_asked(asked)) + route.holds[resource];
+        overtaking.held[resource] += route.holds[resource];
+        overtaking.arrived = std::max(overtaking.arrived, served);
+    }
+}
+
+// A core's reads leave in the order that they were asked for.
+void Requests::queue_behind(const Overtaking& overtaking, const Route& route,
+                            Passage& passage) const {
+    if (overtaking.route == nullptr) return;
+    for (const Shared resource : kOfReads) {
+        if (route.holds[resource] == 0) continue;
+        const double after =
+            resource == Shared::reads_in_flight ? route.to_first_byte / 2 : route.after[resource];
+        const double arrived = overtaking.served[resource] + route.holds[resource] + after;
+        if (arrived <= passage.arrived) continue;
+        passage.arrived = arrived;
+        passage.slowest = resource;
+    }
+}
+
+// Reads and writes have a window each, and the two are served in turn.
+void Requests::share_with(const Overtaking& overtaking, const Route& route, double began,
+                          double duration, Passage& passage) {
+    const double from = others_asked(began);
+    for (const Shared resource : kOfWrites) {
+        const double hold = route.holds[resource];
+        double& fills = timeline_.served(Lane::fills, resource);
+        if (hold == 0) continue;
+        if (overtaking.route == nullptr || overtaking.held[resource] == 0) {
+            fills += hold;
+            continue;
+        }
+        const Route& reads = *overtaking.route;
+        const double per_read_byte = reads.holds[resource] / reads.asked;
+        const double ahead = std::min(overtaking.served[resource] - from,
+                                      std::ceil(route.asked / window_) * window_ * per_read_byte);
+        const double arrived =
+            timeline_.served(Lane::writes, resource) + ahead + route.after[resource];
+        if (arrived > passage.arrived) {
+            passage.arrived = arrived;
+            passage.slowest = resource;
+        }
+
+        // The write also has the time that the reads leave idle, so they lose only the rest of its
+        // share. Where writes queue, though, a read finds a window of them ahead of it.
+        const double window = window_ * hold / route.asked;
+        const double share =
+            std::min(hold / duration, window / (window + reads.in_flight * per_read_byte));
+        const double load = reads.load[resource];
+        const double lost = std::max(hold / share * (load + share - 1) / load,
+                                     hold >= duration ? std::min(hold, window) : 0);
+        // The array feels that once it has used up the fills that were ahead.
+        fills = std::max(fills, from - overtaking.held[resource] / load) + lost;
+    }
+}
+
+double Requests::read(Lane lane, const Route& route, double asked, const Overtaking& overtaking,
+                      Delays& delays) {
+    double& issued = timeline_.issued(lane);
     issued = std::max({issued, asked, stagger_.opening});
-    const Passage passage = pass(actor, route, issued);
+    Passage passage = pass(lane, route, issued);
+    queue_behind(overtaking, route, passage);
     // The next read cannot reach any queue until nearly all of this one has been let in flight.
     issued = std::max(issued, passage.served - route.residence - route.least);
     const double arrived = std::max(passage.arrived, asked + route.wait + route.least);
@@ -84,9 +180,11 @@ double Requests::read(Actor actor, const Route& route, double asked, Delays& del
     return arrived;
 }
 
-Requests::Written Requests::write(Actor actor, const Route& route, double began, double ready,
-                                  Delays& delays) {
-    const Passage passage = pass(actor, route, began);
+Requests::Written Requests::write(const Route& route, double began, double ready,
+                                  const Overtaking& overtaking, Delays& delays) {
+    Passage passage = pass(Lane::writes, route, began);
+    const double duration = std::max(ready - began, std::ranges::max(route.holds));
+    share_with(overtaking, route, began, duration, passage);
     const double arrived = std::max(passage.arrived, began + route.wait + route.least);
     note(delays, route, passage.slowest, arrived - began);
     const double sent = passage.held_back ? std::max(ready, arrived - route.round) : ready;

@@ -16,26 +16,46 @@ struct Delays {
     ByShared<double> added{};
 };
 
-/// Times one core's passes through memory. Each resource serves an actor's requests in order, and
-/// is that much later for the other actors.
+/// Fills that come later in the text than an access, and yet have been asked for before it.
+struct Overtaking {
+    /// That of the last of them; null where there is none.
+    const Route* route = nullptr;
+    /// How long they hold each resource, when it will have served them, and when all have arrived.
+    ByShared<double> held{};
+    ByShared<double> served{};
+    double arrived = 0;
+};
+
+/// Times one core's passes through memory. Each resource serves reads in order, and writes in
+/// order, and is shared between the two by what each keeps in flight.
 class Requests {
 public:
-    Requests(Timeline& timeline, const Stagger& stagger) : timeline_(timeline), stagger_(stagger) {}
+    Requests(Timeline& timeline, const Stagger& stagger, Bytes window)
+        : timeline_(timeline), stagger_(stagger), window_(window.real()) {}
+
+    /// Adds a fill, which changes nothing on the timeline until its own turn comes.
+    void overtake(Overtaking& overtaking, const Route& route, double asked);
 
     /// Returns when the last byte has arrived.
-    double read(Actor actor, const Route& route, double asked, Delays& delays);
+    double read(Lane lane, const Route& route, double asked, const Overtaking& overtaking,
+                Delays& delays);
 
     struct Written {
         double sent = 0;
         double acknowledged = 0;
     };
     /// The first byte is ready at `began`, and the last at `ready`.
-    Written write(Actor actor, const Route& route, double began, double ready, Delays& delays);
+    Written write(const Route& route, double began, double ready, const Overtaking& overtaking,
+                  Delays& delays);
 
     /// While a loop's pace is measured, a stream that runs on from an earlier trip is taken as
-    /// even. Call this before each such trip, and restore `even_until` after the last.
-    void begin_measured_trip() { even_until = last_break_; }
-    double even_until = -1;
+    /// even.
+    void begin_measuring() { outer_even_until_.push_back(even_until_); }
+    void begin_measured_trip() { even_until_ = last_break_; }
+    void end_measuring() {
+        even_until_ = outer_even_until_.back();
+        outer_even_until_.pop_back();
+    }
 
 private:
     struct Passage {
@@ -47,13 +67,26 @@ private:
         Shared slowest = Shared::link_in;
     };
 
-    Passage pass(Actor actor, const Route& route, double asked);
-    double hold(Actor actor, Shared resource, const Route& route, double from);
+    Passage pass(Lane lane, const Route& route, double asked);
+    void queue_behind(const Overtaking& overtaking, const Route& route, Passage& passage) const;
+    void share_with(const Overtaking& overtaking, const Route& route, double began, double duration,
+                    Passage& passage);
+    /// When the other cores asked for the like.
+    [[nodiscard]] double others_asked(double asked) const {
+        return asked <= stagger_.opening ? 0 : asked - stagger_.lead;
+    }
+    /// These return when the resource has served it.
+    double serve_read(Lane lane, Shared resource, const Route& route, double from);
+    double serve_write(Shared resource, const Route& route, double from);
     [[nodiscard]] double lag(const Route& route, double until, double since) const;
 
     Timeline& timeline_;
     const Stagger& stagger_;
+    /// A core's bytes in flight.
+    double window_;
     double last_break_ = -1;
+    double even_until_ = -1;
+    std::vector<double> outer_even_until_;
 };
 
 }  // namespace tpusim

@@ -4,10 +4,13 @@
 #include <cmath>
 #include <numeric>
 
+#include "analytic/counts/footprint.hpp"
 #include "isa/base/real.hpp"
 
 namespace tpusim {
 namespace {
+
+constexpr double kRoundingShare = 1e-6;
 
 /// Takes from `first` the touches that repeat over `trips` values of an unused index.
 double take_repeats(Reuse& reuse, double trips) {
@@ -29,12 +32,38 @@ void add_loop_reuse(Reuse& reuse, const Survey& survey, const Site& site, const 
     }
 }
 
+/// Where a loop moves a window by less than its length, as the taps of a filter do.
+void add_overlaps(Reuse& reuse, const Survey& survey, const Site& site, const Access& access) {
+    const std::size_t outermost = kFirstGridIndex + survey.grid->dimensions.size();
+    IndexNest inner{std::vector<Affine>(site.nest.trips.size(), 1)};
+    double iterations = 1;
+    for (std::size_t i = outermost; i < inner.trips.size(); ++i)
+        iterations *= real(site.nest.trips[i].constant());
+    double bytes = real(extent_of(region_of(inner, access)).most);
+    for (std::size_t i = inner.trips.size(); i-- > outermost;) {
+        inner.trips[i] = site.nest.trips[i];
+        const double trips = real(inner.trips[i].constant());
+        const double with = real(extent_of(region_of(inner, access)).most);
+        if (access.address.coefficient(i) != 0 && with < bytes * trips)
+            reuse.gaps.push_back({take_repeats(reuse, bytes * trips / with), 1 / iterations});
+        iterations /= trips;
+        bytes = with;
+    }
+}
+
 /// Of the pairs of instances that are `gap` apart along a dimension, the share in different waves.
 double share_across_waves(const Survey& survey, Count gap, Count stride, Count size) {
+    // The ends of waves fall at the same places again and again, so the first few stand for all.
+    constexpr Count kMostEnds = 64;
     const Count block = stride * size;
-    const Count aligned = std::max(std::gcd(survey.placement.cores, block), stride);
-    const double cut =
-        real(survey.placement.waves - 1) * real(gap) * (1 - real(aligned) / real(block));
+    const Count ends = survey.placement.waves - 1;
+    const Count sampled =
+        std::min({ends, block / std::gcd(survey.placement.cores, block), kMostEnds});
+    double cut = 0;
+    for (Count end = 1; end <= sampled; ++end) {
+        const Count within = end * survey.placement.cores % block;
+        cut += real(std::min({within, gap, block - within})) * real(ends) / real(sampled);
+    }
     return std::min(1.0, cut / (real(survey.grid->instances()) * (1 - 1 / real(size))));
 }
 
@@ -106,8 +135,25 @@ Reuse reuse_of(const Survey& survey, const Site& site, const Access& access, dou
     } else {
         add_grid_reuse(reuse, survey, access);
     }
+    if (reuse.first > distinct * (1 + kRoundingShare) && site.nest.is_rectangular() &&
+        !site.in_setup) {
+        // The shares so far were of windows that do not overlap, and the gaps of loops come first.
+        Reuse overlaps;
+        add_overlaps(overlaps, survey, site, access);
+        double within = 1;
+        for (std::size_t i = 0; i < reuse.gaps.size(); ++i) {
+            if (i < reuse.loop_gaps)
+                within -= reuse.gaps[i].share;
+            else
+                reuse.gaps[i].share *= overlaps.first;
+        }
+        reuse.first *= overlaps.first;
+        reuse.concurrent *= overlaps.first;
+        for (Reuse::Gap& gap : overlaps.gaps) gap.share *= within;
+        reuse.gaps.insert(reuse.gaps.end(), overlaps.gaps.begin(), overlaps.gaps.end());
+    }
     if (reuse.first > distinct) {
-        // Windows overlap, and are taken to follow one another closely.
+        // The windows of instances overlap, and are taken to follow one another closely.
         reuse.gaps.push_back({reuse.first - distinct, 0});
     } else if (reuse.first < 1) {
         // A triangular loop repeats its windows less often than its mean trips suggest.

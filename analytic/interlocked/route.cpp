@@ -28,6 +28,7 @@ void RoutePricer::add_memory_holds(Route& route, const Demand& demand) const {
             demand.cores * route.asked / store_.bandwidth * misses.crowding;
     }
     route.holds[Shared::channels] = blocks * route.block_in_channel / real(machine_.gmem.channels);
+
     if (!demand.through_store) route.holds[Shared::channels] *= misses.crowding;
     if (store_.misses_in_flight == 0) return;
     // Little's law: each miss holds one of the L2's registers until its data has arrived.
@@ -42,7 +43,12 @@ Route RoutePricer::route(const Site& site, const Access& access, const AccessUse
     const double bytes = access.bytes().real() / real(access.passes);
     const double block = machine_.request_block().real();
     Route route{.writes = access.writes, .asked = bytes / real(site.share)};
-    route.request = std::min(route.asked, use.request);
+    // The cores of a team ask for whole entries, though some may then ask for none.
+    const auto* fill = site.as<Fill>();
+    const double entry = fill != nullptr ? bytes / real(fill->entries) : 0;
+    route.request = std::min(std::max(route.asked, entry), use.request);
+    route.requests = bytes / use.request;
+    route.relayed = site.share > 1 && machine_.cluster.relay;
     route.askers = std::max(1.0, std::min(misses.sharers, cores) / real(site.share));
     route.blocks_in_run = std::min(bytes, access.run.real()) / block;
     if (access.address.coefficient(site.nest.trips.size() - 1) == access.run.count()) {

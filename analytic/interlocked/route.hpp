@@ -38,6 +38,9 @@ struct Route {
     /// The bytes that the core asks for, in all and in a mean request.
     double asked = 0;
     double request = 0;
+    /// How many requests it waits for, those of its team included.
+    double requests = 1;
+    bool relayed = false;
     /// How long it holds each resource, counting the turns of the cores that share it.
     ByShared<double> holds{};
     /// From a resource's last turn until the data or the acknowledgement has arrived.
@@ -67,6 +70,10 @@ struct Route {
     double round = 0;
     double burst = 0;
     double residence = 0;
+    /// The bytes that its flow keeps in flight, and the share of each resource's time that it
+    /// takes.
+    double in_flight = 0;
+    ByShared<double> load{};
     Shared busiest = Shared::link_in;
     bool saturated = false;
 };

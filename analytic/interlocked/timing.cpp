@@ -15,15 +15,31 @@ Count in_beats(double bytes, const Machine& machine) {
     return (machine.gmem.beat * checked_round(bytes / machine.gmem.beat.real())).count();
 }
 
+/// Time is convex in the number of busy cores, so where that falls along the way its mean will not
+/// do. The stage is then priced at one standard deviation to either side.
+std::pair<Prices, CorePath> follow(StageToPrice stage) {
+    constexpr double kLeastThinning = 0.1;
+    const double thinning =
+        stage.plan.thinning < kLeastThinning ? 0 : std::min(stage.plan.thinning, 1.0);
+    stage.busy = 1 + thinning;
+    Prices prices = price_stage(stage);
+    CorePath path = critical_path(stage.survey, stage.plan, prices, stage.machine);
+    if (thinning > 0) {
+        stage.busy = 1 - thinning;
+        path.average_with(
+            critical_path(stage.survey, stage.plan, price_stage(stage), stage.machine));
+    }
+    return {std::move(prices), std::move(path)};
+}
+
 }  // namespace
 
 std::string InterlockedTiming::time_stage(const Survey& survey, bool is_last,
                                           StageFigures& figures) {
     const ByPhase<Phase> phases = phases_of(survey);
     const MemoryUse cache = cache_ ? cache_->next(survey, phases) : uncached_use(survey, machine_);
-    const Plan plan = plan_busiest_core(survey, rough_cycles_by_site(survey, machine_));
-    const Prices prices = price_stage({survey, plan, phases, cache, router_, machine_});
-    const CorePath path = critical_path(survey, plan, prices, machine_);
+    const Plan plan = plan_busiest_core(survey, rough_cycles_by_site(survey, machine_), machine_);
+    const auto [prices, path] = follow({survey, plan, phases, cache, router_, machine_});
 
     const double launch =
         (cost_constant(machine_, &Machine::Cost::launch) + machine_.startup().real()) *

@@ -2,20 +2,12 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numbers>
 
+#include "analytic/memory/order_statistics.hpp"
 #include "isa/base/real.hpp"
 #include "isa/machine/cost_parameters.hpp"
 
 namespace tpusim {
-namespace {
-
-/// The expected greatest of `n` exponential variables of mean 1: the harmonic number, within 8%.
-double greatest_exponential(double n) {
-    return std::max(1.0, std::log(n + 0.5) + std::numbers::egamma);
-}
-
-}  // namespace
 
 DramModel::DramModel(const Machine& machine)
     : machine_(machine),

@@ -43,8 +43,7 @@ NetworkCost PacketModel::cost(const NetworkLoad& load) const {
     const bool among_writes = load.writes || map.only_on_write_planes();
     const std::size_t contested = map_of({!among_writes, cores}).busiest_link(held);
     return {.own_link = requests * real(load.team.size) * flits / real(map.planes()) * derating_,
-            // Writes converge on the memories, so nothing past their busiest link can block them.
-            .shared_link = rounds * (load.writes ? busiest : with_blocking(busiest, held, map)),
+            .shared_link = rounds * with_blocking(busiest, held, load, map),
             .opposite_link = rounds * map.flits_on(contested, held),
             .serialisation = flits * flit_cycles_,
             .round_trip = tiles_.round_trip_cycles(map.round_trip_hops(), machine_.noc.hop_cycles),
@@ -54,9 +53,11 @@ NetworkCost PacketModel::cost(const NetworkLoad& load) const {
 // A packet that waits further on, with its tail not yet in a buffer, keeps the busiest link idle.
 // In a round of T cycles, a packet of F flits meets each rival F/T of the time, and then waits F/2.
 // So T = cycles + exposed * (packets on the link) * rivals * F^2 / 2T, which is a quadratic in T.
-double PacketModel::with_blocking(double cycles, double flits, const TrafficMap& map) const {
+double PacketModel::with_blocking(double cycles, double flits, const NetworkLoad& load,
+                                  const TrafficMap& map) const {
     // The backlog is taken as exponential, with a mean of a packet. Each lane must overflow.
-    const double exposed = std::exp(-response_lanes_ * real(machine_.noc.buffer_flits) / flits);
+    const double exposed = std::exp(-(load.writes ? lanes_ : response_lanes_) *
+                                    real(machine_.noc.buffer_flits) / flits);
     const double packets = cycles / flits;
     const double stalls = exposed * packets * map.rivals() * flits * flits / 2;
     return (cycles + std::sqrt(cycles * cycles + 4 * stalls)) / 2;

@@ -21,7 +21,8 @@ public:
 private:
     [[nodiscard]] const TrafficMap& map_of(const TrafficMap::Pattern& pattern) const;
     [[nodiscard]] double data_flits(double request, Count share) const;
-    [[nodiscard]] double with_blocking(double cycles, double flits, const TrafficMap& map) const;
+    [[nodiscard]] double with_blocking(double cycles, double flits, const NetworkLoad& load,
+                                       const TrafficMap& map) const;
 
     const Machine& machine_;
     const TileNetwork& tiles_;
