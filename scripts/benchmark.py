@@ -115,6 +115,10 @@ def models(bench: Bench) -> None:
         ("Llama-3-8B, prefill of 2,048", data / "llama-3-8b.json", [], {"length": 2048}),
         ("Llama-3-8B, decode at batch 32", data / "llama-3-8b.json", ["--option", "phase=decode"],
          {"length": 2048, "batch": 32}),
+        ("DeepSeek-V3, decode at batch 32", data / "deepseek-v3.json",
+         ["--option", "phase=decode", "--ignore-fit"], {"length": 2048, "batch": 32}),
+        ("DeepSeek-V3, prefill of 2,048", data / "deepseek-v3.json", ["--ignore-fit"],
+         {"length": 2048}),
         ("ResNet-50", data / "resnet50.csv", [], {}),
     ]
     for name, path, flags, dims in cases:

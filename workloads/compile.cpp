@@ -3,7 +3,9 @@
 #include "isa/base/error.hpp"
 #include "isa/base/text.hpp"
 #include "isa/check/check.hpp"
+#include "isa/check/fit.hpp"
 #include "workloads/build/compilation.hpp"
+#include "workloads/build/program_facts.hpp"
 #include "workloads/build/seeded_data.hpp"
 #include "workloads/build/write_slot_limit.hpp"
 
@@ -27,15 +29,23 @@ Compiled compile(const Workload& workload, const Machine& machine, const Compile
     const WriteSlotLimit limit(machine);
     const bool confined = limit.binds() && !options.fixed_units;
     Compilation compilation(workload, confined ? limit.usable() : machine, options);
+    std::vector<LoweredCall> lowered;
     for (const Call& call : workload.calls) {
+        const Count stages = compilation.stage_count();
+        const Count address = compilation.first_free_address();
         try {
             compilation.lower(call);
+            lowered.push_back({compilation.stage_count() - stages, Bytes(compilation.first_free_address() - address)});
         } catch (const InputError& error) {
+            if (compilation.first_free_address() > kOnChipBase && !options.ignore_fit) {
+                require_fit(memory_need(workload, compilation, lowered, false), machine);
+            }
             refuse("{}: {}{}", excerpt(call.name), error.what(),
                    confined ? "\n  Note that " + limit.advice() + "." : "");
         }
     }
     Compiled compiled = compilation.take();
+    add_program_facts(workload, compilation, lowered, compiled.program);
     if (confined) {
         confine(compiled, limit);
     } else {

@@ -34,6 +34,8 @@ struct CompileOptions {
     std::optional<NumberFormat> result;
     /// Whether the workload goes through fuse() first.
     bool fuses = true;
+    /// Compiles a workload that does not fit in gmem, as if it did.
+    bool ignore_fit = false;
 };
 
 /// The search for one GEMM of a workload.

@@ -16,8 +16,8 @@ void require_fit(const MemoryNeed& need, const Machine& machine) {
     refuse(
         "the workload {}: it needs {} (weights {}, cache {}, activations {}), and {} has {}. It "
         "would take at least {} such chips.\n"
-        "  Use narrower --weights or smaller dims, raise gmem.size, or compile with --ignore-fit "
-        "to time it anyway.",
+        "  Narrow its --weights, use smaller dims, or raise gmem.size. Compiled with --ignore-fit, "
+        "it is timed anyway.",
         kDoesNotFit, binary_size(need.total()), binary_size(need.weights), binary_size(need.cache),
         binary_size(need.activations), machine.name, binary_size(machine.gmem.size),
         grouped(chips_needed(need, machine)));

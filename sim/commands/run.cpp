@@ -3,11 +3,11 @@
 #include "isa/base/error.hpp"
 #include "isa/base/text.hpp"
 #include "isa/figures/conservation.hpp"
-#include "isa/formats/load.hpp"
 #include "sim/cli/machine_options.hpp"
 #include "sim/cli/progress.hpp"
 #include "sim/cli/report_output.hpp"
 #include "sim/commands/commands.hpp"
+#include "sim/compile/source.hpp"
 #include "sim/html/overview.hpp"
 #include "sim/html/run_extras.hpp"
 #include "sim/report/run_json.hpp"
@@ -103,8 +103,7 @@ ExitStatus run_program(const Arguments& arguments) {
     SimulationOptions options{.values = !arguments.has("timing-only")};
     if (const auto limit = arguments.integer("max-cycles", 1, Count{1} << 60))
         options.cycle_limit = Cycles(*limit);
-    const Program program = load_program(arguments.only("PROGRAM"), machine,
-                                         options.values ? HostData::keep : HostData::drop);
+    const Program program = program_from(arguments, machine, options.values ? HostData::keep : HostData::drop);
     ReportOutput output(arguments);
     Findings findings(program, machine);
     simulate_and_report(findings, options, output, arguments);
@@ -113,7 +112,7 @@ ExitStatus run_program(const Arguments& arguments) {
 
 ExitStatus analyze_program(const Arguments& arguments) {
     const Machine machine = machine_from(arguments);
-    const Program program = load_program(arguments.only("PROGRAM"), machine, HostData::drop);
+    const Program program = program_from(arguments, machine, HostData::drop);
     ReportOutput output(arguments);
     const Findings findings(program, machine);
     emit_findings(output, findings, arguments);
@@ -121,6 +120,11 @@ ExitStatus analyze_program(const Arguments& arguments) {
 }
 
 Option full_option() { return {"full", "", "report every stage, count and instruction"}; }
+
+std::vector<Option> with_source_flags(std::vector<Option> options) {
+    for (Option& flag : source_flags()) options.push_back(std::move(flag));
+    return with_machine_options(options);
+}
 
 std::vector<Option> run_options() {
     std::vector<Option> options = {
@@ -131,7 +135,7 @@ std::vector<Option> run_options() {
         json_option(),
         html_option()};
     for (Option& option : trace::trace_options()) options.push_back(std::move(option));
-    return with_machine_options(options);
+    return with_source_flags(options);
 }
 
 }  // namespace
@@ -140,7 +144,8 @@ Command run_command() {
     return {"run",
             "--config MACHINE PROGRAM",
             "Simulate a program, predict it, and say where the two differ.\n\n"
-            "PROGRAM is a prog.bin, assembly text, or a KohakuTPU bundle or artifact.",
+            "PROGRAM is a prog.bin, assembly text, or a KohakuTPU bundle or artifact. It may also be\n"
+"a kernel or a model, which is compiled first, as by 'tpusim compile'.",
             "tpusim --config h200.yaml prog.bin",
             run_options(),
             run_program};
@@ -149,9 +154,10 @@ Command run_command() {
 Command analyze_command() {
     return {"analyze",
             "--config MACHINE PROGRAM",
-            "Predict a program in closed form, without simulating it.",
+            "Predict a program in closed form, without simulating it.\n\n"
+"PROGRAM is what 'tpusim run' takes: a program, a kernel or a model.",
             "tpusim analyze --config h200 prog.bin",
-            with_machine_options({full_option(), json_option(), html_option()}),
+            with_source_flags({full_option(), json_option(), html_option()}),
             analyze_program};
 }
 

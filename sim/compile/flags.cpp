@@ -121,6 +121,7 @@ std::vector<Option> compile_flags() {
         {"result", "FORMAT", "what a GEMM writes where no kernel reads its result"},
         {"place", "TENSOR=chip",
          "start an input, or leave a result, in the scratchpad or staging store; repeatable", true},
+        {"ignore-fit", "", "time a workload that does not fit in gmem, as if it did"},
         {"data", "", "embed seeded inputs and the results to expect"},
         {"seed", "N", "the same, from this seed (default 1)"},
         {"tile", "MxN[xK]", "pin the tile of each GEMM, in elements"},
@@ -158,6 +159,9 @@ CompileOptions compile_options_from(const Arguments& arguments) {
             refuse("--place {}={}: expected chip or gmem", excerpt(tensor), excerpt(where));
         }
     }
+    // A sweep gives a switch as a word.
+    const auto ignores = arguments.choice("ignore-fit", {"no", "false", "yes", "true", ""});
+    options.ignore_fit = ignores.value_or(0) >= 2;
     options.dtype = format_from(arguments, "dtype");
     options.weights = format_from(arguments, "weights");
     options.result = format_from(arguments, "result");

@@ -2,7 +2,11 @@
 
 #include "isa/base/error.hpp"
 #include "isa/base/text.hpp"
+#include "isa/check/fit.hpp"
 #include "isa/formats/versions.hpp"
+#include "sim/report/notes.hpp"
+#include "sim/report/serving.hpp"
+#include "workloads/graph/model_facts.hpp"
 
 namespace tpusim {
 namespace {
@@ -20,6 +24,14 @@ Json text_array(const std::vector<std::string>& texts) {
     Json array = Json::array();
     for (const std::string& text : texts) array.push(text);
     return array;
+}
+
+Json model_json(const ModelFacts& model) {
+    return Json::object()
+        .set("parameters", model.weights.total())
+        .set("active_parameters", model.active_parameters)
+        .set("kv_bytes_per_token", model.kv_bytes_per_token)
+        .set("weight_macs_per_token", model.weight_macs_per_token);
 }
 
 }  // namespace
@@ -50,7 +62,14 @@ std::string CompileSummary::overview(Bytes file_size) const {
         text += fmt::format("  {}, {}\n", gemm_title(gemm),
                             tiling_flags(gemm.candidates.front().tiling, machine_));
     }
-    for (const std::string& note : program.notes) text += fmt::format("  note: {}\n", note);
+    if (const auto& model = workload_.model) {
+        text += fmt::format("  {} parameters, {} of them active\n", grouped(model->weights.total()),
+                            grouped(model->active_parameters));
+    }
+    if (workload_.calls.size() > 1 || !fits(program.memory, machine_)) {
+        text += fmt::format("  memory: {}\n", memory_text(program.memory, machine_));
+    }
+    for (const std::string& note : gathered_notes(program.notes)) text += fmt::format("  note: {}\n", note);
     return text;
 }
 
@@ -135,6 +154,8 @@ Json CompileSummary::json(Bytes file_size) const {
         .set("file_bytes", file_size)
         .set("stages", compiled_.program.stages.size())
         .set("macs", workload_.macs())
+        .set("model", workload_.model ? model_json(*workload_.model) : Json())
+        .set("memory", memory_json(compiled_.program.memory, machine_))
         .set("calls", std::move(calls))
         .set("gemms", std::move(gemms))
         .set("relayouts", std::move(relayouts))

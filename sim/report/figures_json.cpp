@@ -1,6 +1,8 @@
 #include "sim/report/figures_json.hpp"
 
 #include "sim/report/access_json.hpp"
+#include "sim/report/operators.hpp"
+#include "sim/report/serving.hpp"
 #include "sim/report/utilisation.hpp"
 
 namespace tpusim {
@@ -45,6 +47,8 @@ Json figures_json(const Figures& figures, const std::vector<StageVerdict>* verdi
     Json json = Json::object();
     add_totals(json, figures.cycles, figures.counters, figures.by_cause, machine);
     add_access_json(json, energy_of(figures, program, machine), figures.cycles, program, machine);
+    json.set("useful_macs", useful_macs(figures, program));
+    json.set("operators", operators_json(figures, program, machine));
     Json stages = Json::array();
     for (std::size_t i = 0; i < figures.stages.size(); ++i) {
         const StageFigures& stage = figures.stages[i];
@@ -76,6 +80,7 @@ Json causes_json(const ByCause& cycles) {
 Json simulation_json(const Simulation& simulation, const Program& program, const Machine& machine) {
     Json json = figures_json(simulation.figures, nullptr, program, machine);
     add_conservation_json(json, simulation.figures, machine, !simulation.complete);
+    add_serving_json(json, simulation.complete ? serving_figures(simulation.figures, program, machine) : ServingFigures{});
     Json units = Json::array();
     for (const UnitFigures& unit : simulation.units) {
         units.push(
@@ -89,6 +94,7 @@ Json prediction_json(const Prediction& prediction, const Program& program, const
     Json json = figures_json(prediction.figures, &prediction.stages, program, machine);
     json.set("ideal_ns", prediction.ideal_ns).set("peak_ideal_ns", prediction.peak_ideal_ns);
     add_conservation_json(json, prediction.figures, machine, false);
+    add_serving_json(json, serving_figures(prediction.figures, program, machine));
     Json bracket;
     if (prediction.bracket)
         bracket.set("low", prediction.bracket->low).set("high", prediction.bracket->high);

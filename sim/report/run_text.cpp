@@ -4,12 +4,17 @@
 
 #include <cmath>
 
+#include "isa/base/real.hpp"
 #include "isa/base/text.hpp"
+#include "isa/check/fit.hpp"
 #include "isa/formats/assembly.hpp"
 #include "isa/machine/units.hpp"
 #include "sim/harness/limits.hpp"
 #include "sim/report/access_text.hpp"
 #include "sim/report/detail_tables.hpp"
+#include "sim/report/notes.hpp"
+#include "sim/report/operators.hpp"
+#include "sim/report/serving.hpp"
 #include "sim/report/stage_table.hpp"
 #include "sim/report/table.hpp"
 #include "sim/report/utilisation.hpp"
@@ -17,14 +22,15 @@
 namespace tpusim {
 namespace {
 
-std::string heading(const Findings& findings) {
+std::string heading(const Findings& findings, bool full) {
     const Machine& machine = findings.machine;
     const Occupancy most = occupancy(findings.best());
     std::string text =
         fmt::format("{} on {} at {}: {}\n", excerpt(findings.program.name), machine.name,
                     measure_text(machine.clock_hz, Measure::frequency, machine.clock_hz),
                     units_text(most.clusters, most.vector_cores, machine));
-    for (const std::string& note : findings.program.notes) text += "  " + printable(note) + "\n";
+    const std::vector<std::string>& notes = findings.program.notes;
+    for (const std::string& note : full ? notes : gathered_notes(notes)) text += "  " + printable(note) + "\n";
     return text;
 }
 
@@ -64,6 +70,34 @@ std::string answers(const Findings& findings) {
              "what KohakuTPU's compiler quotes"});
     }
     return table_text(rows, "<>><") + model_warnings_text(findings);
+}
+
+/// A model's figures in its user's terms, and where its time goes. Empty for a lone kernel.
+std::string model_sections(const Findings& findings, bool full) {
+    const Program& program = findings.program;
+    const Machine& machine = findings.machine;
+    const bool simulated = findings.divergence.has_value();
+    const Figures& figures = simulated ? findings.best() : findings.prediction.figures;
+    TableRows rows = serving_rows(serving_figures(figures, program, machine), program.serving);
+    const std::string operators = operator_table(figures, program, machine, full);
+    if (program.memory != MemoryNeed{} &&
+        (!rows.empty() || !operators.empty() || !fits(program.memory, machine))) {
+        rows.push_back({"memory", memory_text(program.memory, machine)});
+    }
+    return (rows.empty() ? "" : table_text(rows, "<<") + "\n") +
+           (operators.empty() ? "" : operators + "\n");
+}
+
+/// The padding is named where it is a hundredth of the array's work or more.
+std::string array_text(const Findings& findings, double share) {
+    const Count macs = findings.best().counters.macs;
+    const Count useful = useful_macs(findings.best(), findings.program);
+    if (useful >= macs - macs / 100) {
+        return fmt::format("{} of peak, {} MACs", share_text(share, 1), grouped(macs));
+    }
+    return fmt::format("{} of peak, {} useful MACs; with padding {}, {} MACs",
+                       share_text(share * real(useful), real(macs)), grouped(useful),
+                       share_text(share, 1), grouped(macs));
 }
 
 /// Shares of the cycles of the units that had work.
@@ -112,7 +146,7 @@ TableRows use_rows(const Findings& findings) {
     const Utilisation use = utilisation(findings.best(), findings.program, findings.machine);
     TableRows rows = {
         {"array",
-         fmt::format("{} of peak, {} MACs", share_text(use.array, 1), grouped(counters.macs))},
+         array_text(findings, use.array)},
         {"NoC", fmt::format("{} of all links, {} flit crossings", share_text(use.noc, 1),
                             grouped(counters.link_transfers))},
         {"gmem",
@@ -174,7 +208,7 @@ std::string explanation(const Findings& findings, std::size_t most_terms) {
 }  // namespace
 
 std::string run_text(const Findings& findings, bool full) {
-    std::string text = heading(findings) + "\n" + answers(findings) + "\n" +
+    std::string text = heading(findings, full) + "\n" + answers(findings) + "\n" + model_sections(findings, full) +
                        stage_table(findings, full) + "\n" + cause_table(findings) + "\n" +
                        table_text(use_rows(findings), "<<");
     if (findings.divergence) text += explanation(findings, full ? 20 : 3);

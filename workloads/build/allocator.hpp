@@ -16,6 +16,7 @@ inline Count aligned_address(Count address, const Machine& machine) {
 }
 
 /// Hands out gmem from address 0 up, and never the same byte twice, so what it gives reads as zero.
+/// It may pass gmem.size: whether a workload fits is judged by its live tensors (memory_need.hpp).
 class Allocator {
 public:
     explicit Allocator(const Machine& machine) : machine_(machine) {}
@@ -25,12 +26,9 @@ public:
     Count allocate(std::string_view name, Bytes size) {
         const Count address = next_address();
         end_ = checked_add(address, size.count());
-        if (Bytes(end_) > machine_.gmem.size) {
-            refuse(
-                "with tensor {} ({}) the program needs at least {} of gmem, and {} has {}; use "
-                "smaller dims, or raise gmem.size",
-                excerpt(name), binary_size(size), binary_size(Bytes(end_)), machine_.name,
-                binary_size(machine_.gmem.size));
+        if (end_ > kOnChipBase) {
+            refuse("with tensor {} ({}) the program spans {}, and gmem's addresses end at {}; use smaller dims",
+                   excerpt(name), binary_size(size), binary_size(Bytes(end_)), binary_size(Bytes(kOnChipBase)));
         }
         return address;
     }

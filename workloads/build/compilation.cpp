@@ -59,6 +59,7 @@ Compilation::Compilation(const Workload& workload, const Machine& machine,
     count_readers();
     place_tensors();
     set_input_ranges();
+    adopt_checkpoint();
 }
 
 NumberFormat Compilation::result_format() const {
@@ -236,7 +237,11 @@ GemmTiling Compilation::choose_tiling(const GemmProblem& problem, const Epilogue
 
 void Compilation::lower(const Call& call) {
     call_ = &call;
-    call.kernel->lower(*this, call);
+    if (call.quantised && checkpoint_) {
+        lower_quantised(call);
+    } else {
+        call.kernel->lower(*this, call);
+    }
     TensorState& output = tensors_[call.output];
     output.whole_after = std::ssize(compiled_.program.stages);
     output.host_steps_before = std::ssize(compiled_.program.host);

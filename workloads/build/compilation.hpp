@@ -145,12 +145,19 @@ public:
 
     [[nodiscard]] const Call& call() const { return *call_; }
     [[nodiscard]] const std::vector<Call>& calls() const { return workload_.calls; }
+    /// Null for the first.
+    [[nodiscard]] const Call* previous_call() const { return call_number() > 0 ? call_ - 1 : nullptr; }
+    [[nodiscard]] Count stage_count() const { return std::ssize(compiled_.program.stages); }
+    /// Whether quantised calls take their checkpoint's format, and not the options'.
+    [[nodiscard]] bool follows_checkpoint() const { return checkpoint_.has_value(); }
     void lower(const Call& call);
     Compiled take();
 
 private:
     void place_tensors();
     void set_input_ranges();
+    void adopt_checkpoint();
+    void lower_quantised(const Call& call);
     [[nodiscard]] Count call_number() const { return call_ - workload_.calls.data(); }
     TensorId add_tensor(LogicalTensor logical, Count last_call);
     /// Nothing for a copy that goes in gmem. A `zeroed` one takes no buffer that has been used.
@@ -165,8 +172,13 @@ private:
 
     const Workload& workload_;
     const Machine& machine_;
-    const CompileOptions& options_;
+    CompileOptions options_;
     NumberFormat operand_format_;
+    struct CallFormats {
+        NumberFormat operands;
+        std::optional<NumberFormat> weights;
+    };
+    std::optional<CallFormats> checkpoint_;
     Allocator allocator_;
     OnChipAllocator chip_;
     std::vector<TensorState> tensors_;

@@ -46,6 +46,10 @@ struct Call {
     Shape output_shape;
     /// The calls that it does in one pass, in order, where fuse() has joined some.
     std::vector<Call> fused;
+    /// What the table of time by operator calls it; empty is its kernel's name.
+    std::string op;
+    /// Its weights are in the model's CheckpointFormat.
+    bool quantised = false;
 
     [[nodiscard]] Count dim(const std::string& dim_name) const { return dims.at(dim_name); }
     /// The product of some dims.

@@ -10,6 +10,8 @@
 
 namespace tpusim {
 
+struct ModelFacts;
+
 struct LogicalTensor {
     std::string name;
     Shape shape;
@@ -44,6 +46,8 @@ struct CallRequest {
     Count repeats = 1;
     Reals reals;
     Lists lists;
+    std::string op;
+    bool quantised = false;
 };
 
 /// Kernels chained over tensors, for no machine in particular.
@@ -53,6 +57,8 @@ struct Workload {
     std::vector<std::string> notes;
     std::vector<LogicalTensor> tensors;
     std::vector<Call> calls;
+    /// Null unless its reader knows the whole model.
+    std::shared_ptr<const ModelFacts> model;
 
     TensorId add_input(std::string tensor_name, Shape shape);
     /// Gives the output. Refuses an unknown name, and a dim that has no value or two.

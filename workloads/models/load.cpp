@@ -8,9 +8,9 @@
 #include "isa/base/text.hpp"
 #include "isa/io/file.hpp"
 #include "workloads/compile.hpp"
+#include "workloads/huggingface/transformer.hpp"
 #include "workloads/models/chain.hpp"
 #include "workloads/models/topology.hpp"
-#include "workloads/models/transformer.hpp"
 
 namespace tpusim {
 namespace {
@@ -51,9 +51,9 @@ Workload load_workload(const std::string& kernel_or_path, const Dims& dims,
     }
     const std::string name = path.stem().string();
     if (looks_like_model_config(text)) {
-        const Json file = Json::parse(text, kernel_or_path);
+        const Json file = hf::parse_python_json(text, kernel_or_path);
         return refusing_at([&] { return kernel_or_path; },
-                           [&] { return transformer(read_model_config(file), dims, settings); });
+                           [&] { return hf::transformer(hf::read_model_config(file), dims, settings); });
     }
     if (!settings.empty()) {
         refuse("--option {}: only a kernel or a config.json takes options; leave it out",

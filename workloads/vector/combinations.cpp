@@ -20,6 +20,21 @@ void write_comparison(Code& code, vec::Operand z, vec::Operand) {
     code.add(vec::guarded(vec::unary(vec::Opcode::mov, 0, code.number(1)), vec::Guard::if_set, 0));
 }
 
+constexpr char kSilu[] = "silu";
+constexpr char kGelu[] = "gelu";
+constexpr char kRelu[] = "relu";
+
+template <const char* function>
+void write_gating(Code& code, vec::Operand z, vec::Operand) {
+    function_named(function).write(code);
+    code.apply(vec::Opcode::mul, 0, vec::v(0), z);
+}
+
+template <const char* function>
+double exact_gating(double x, double z, double) {
+    return function_named(function).exact(x) * z;
+}
+
 std::vector<Combination> all_combinations() {
     using Op = vec::Opcode;
     using vec::Operand;
@@ -40,12 +55,9 @@ std::vector<Combination> all_combinations() {
          [](double x, double z, double) { return std::max(x, z); }},
         {"min", "min(x, z)", write_one_opcode<Op::min>,
          [](double x, double z, double) { return std::min(x, z); }},
-        {"silu_mul", "silu(x) z",
-         [](Code& code, Operand z, Operand) {
-             function_named("silu").write(code);
-             code.apply(Op::mul, 0, v(0), z);
-         },
-         [](double x, double z, double) { return function_named("silu").exact(x) * z; }},
+        {"silu_mul", "silu(x) z", write_gating<kSilu>, exact_gating<kSilu>},
+        {"gelu_mul", "gelu(x) z", write_gating<kGelu>, exact_gating<kGelu>},
+        {"relu_mul", "relu(x) z", write_gating<kRelu>, exact_gating<kRelu>},
         {"prelu", "x above 0, and x z below",
          [](Code& code, Operand z, Operand) {
              code.apply(Op::min, 1, v(0), code.number(0));

@@ -13,6 +13,9 @@ std::vector<Kernel> elementwise_kernels();
 const Kernel& fused_elementwise_kernel();
 /// The reductions of a row, `softmax` and the norms.
 std::vector<Kernel> row_kernels();
+std::vector<RowSweep> rmsnorm_sweeps(const Call& call);
+/// `head_norm`, and `norm_sum`, which names the second result of a norm that adds.
+std::vector<Kernel> transformer_norm_kernels();
 /// `linear` and `gated_mlp`.
 std::vector<Kernel> layer_kernels();
 

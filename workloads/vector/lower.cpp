@@ -209,9 +209,10 @@ void lower_rows(Compilation& compilation, const VectorWork& work) {
     };
     const TensorLayout layout = layout_of(work.matrix);
     RowJob job{.rows = work.matrix.rows,
-               .columns = work.matrix.columns,
+               .columns = work.matrix.columns / work.segments,
                .band_rows = layout.block.rows,
-               .sweeps = work.sweeps};
+               .sweeps = work.sweeps,
+               .segments = work.segments};
     for (const TensorId id : work.inputs) {
         job.inputs.push_back(
             view_of_rows(read_in_like_blocks(compilation, id, work.matrix, layout, format)));

@@ -27,6 +27,8 @@ struct VectorWork {
     /// Names the stage, where the kernel has others.
     std::string part;
     RowSplit split = RowSplit::where_quicker;
+    /// For lower_rows(): each row is this many, side by side, as its heads are.
+    Count segments = 1;
 };
 
 /// For work that needs whole rows. They may be row-major, or in an interlocked core's blocks.

@@ -54,6 +54,8 @@ struct RowJob {
     /// The last sweep stores them. Each needs room for spare_bands() more.
     std::vector<RowView> outputs;
     std::vector<RowSweep> sweeps;
+    /// How many such matrices lie side by side. Each starts a run.
+    Count segments = 1;
 
     [[nodiscard]] Count bands() const { return ceil_div(rows, band_rows); }
     /// Cores get equal shares, so a job may run this far past its last band.

@@ -51,36 +51,31 @@ RowSweep squares_sweep(const Call& call, const std::function<void(const Slice&)>
             }};
 }
 
-std::vector<RowSweep> rmsnorm_sweeps(const Call& call) {
-    const bool adds = call.inputs.contains("z");
-    const auto value = [adds](const Slice& slice) {
-        slice.load(0, 0);
-        if (!adds) return;
-        slice.load(1, 1);
-        slice.code.apply(Opcode::add, 0, v(0), v(1));
-    };
-    const auto scale = [value, adds](const Slice& slice) {
-        value(slice);
-        if (adds) slice.store(0, 1);
-        slice.load(1, adds ? 2 : 1);
-        slice.code.apply(Opcode::mul, 0, v(0), s(kScale));
-        slice.code.apply(Opcode::mul, 0, v(0), v(1));
-        slice.store(0, 0);
-    };
-    return {squares_sweep(call, value), {scale}};
+/// Leaves x in v0, or x + z where the kernel adds.
+void load_norm_input(const Slice& slice, bool adds) {
+    slice.load(0, 0);
+    if (!adds) return;
+    slice.load(1, 1);
+    slice.code.apply(Opcode::add, 0, v(0), v(1));
 }
 
 std::vector<RowSweep> layernorm_sweeps(const Call& call) {
-    RowSweep mean = sum_sweep();
-    mean.then = shift_by_reduced(-1 / static_cast<double>(call.dim("n")));
-    const auto centred = [](const Slice& slice) {
-        slice.load(0, 0);
+    const bool adds = call.inputs.contains("z");
+    const RowSweep mean{[adds](const Slice& slice) {
+                            load_norm_input(slice, adds);
+                            slice.code.apply(Opcode::add, kFolded, v(kFolded), v(0));
+                        },
+                        Reduction::sum, shift_by_reduced(-1 / static_cast<double>(call.dim("n")))};
+    const auto centred = [adds](const Slice& slice) {
+        load_norm_input(slice, adds);
         slice.code.apply(Opcode::add, 0, v(0), s(kShift));
     };
-    const auto scale = [centred](const Slice& slice) {
-        centred(slice);
-        slice.load(1, 1);
-        slice.load(2, 2);
+    const auto scale = [adds](const Slice& slice) {
+        load_norm_input(slice, adds);
+        if (adds) slice.store(0, 1);
+        slice.code.apply(Opcode::add, 0, v(0), s(kShift));
+        slice.load(1, adds ? 2 : 1);
+        slice.load(2, adds ? 3 : 2);
         slice.code.apply(Opcode::mul, 0, v(0), s(kScale));
         slice.code.fma(0, v(0), v(1), v(2));
         slice.store(0, 0);
@@ -181,6 +176,20 @@ Kernel row_kernel(std::string name, std::string summary, std::vector<OperandDecl
 
 }  // namespace
 
+std::vector<RowSweep> rmsnorm_sweeps(const Call& call) {
+    const bool adds = call.inputs.contains("z");
+    const auto value = [adds](const Slice& slice) { load_norm_input(slice, adds); };
+    const auto scale = [value, adds](const Slice& slice) {
+        value(slice);
+        if (adds) slice.store(0, 1);
+        slice.load(1, adds ? 2 : 1);
+        slice.code.apply(Opcode::mul, 0, v(0), s(kScale));
+        slice.code.apply(Opcode::mul, 0, v(0), v(1));
+        slice.store(0, 0);
+    };
+    return {squares_sweep(call, value), {scale}};
+}
+
 void exact_softmax(std::span<double> row) {
     const double top = *std::ranges::max_element(row);
     double total = 0;
@@ -253,7 +262,9 @@ std::vector<Kernel> row_kernels() {
             norm(row_kernel("add_rmsnorm", "rmsnorm of x + z, which is written too",
                             {{"z", {"m", "n"}}, weight}, rmsnorm_sweeps, norm_reference)),
             norm(row_kernel("layernorm", "each row standardised, times a weight, plus a bias",
-                            {weight, {"bias", {"n"}}}, layernorm_sweeps, norm_reference))};
+                            {weight, {"bias", {"n"}}}, layernorm_sweeps, norm_reference)),
+            norm(row_kernel("add_layernorm", "layernorm of x + z, which is written too",
+                            {{"z", {"m", "n"}}, weight, {"bias", {"n"}}}, layernorm_sweeps, norm_reference))};
 }
 
 }  // namespace tpusim

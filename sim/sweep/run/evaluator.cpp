@@ -8,33 +8,18 @@
 #include "isa/base/context.hpp"
 #include "isa/base/text.hpp"
 #include "isa/check/check.hpp"
+#include "isa/check/fit.hpp"
 #include "isa/figures/energy.hpp"
-#include "isa/formats/binary.hpp"
 #include "isa/formats/load.hpp"
 #include "isa/io/file.hpp"
 #include "isa/machine/area.hpp"
 #include "isa/machine/parameters.hpp"
 #include "sim/compile/flags.hpp"
+#include "sim/compile/source.hpp"
+#include "sim/report/operators.hpp"
 
 namespace tpusim::sweep {
 namespace {
-
-/// Whether a file is a prog.bin, a KohakuTPU program or assembly, and so no workload.
-bool holds_program(std::string bytes) {
-    if (is_binary_program(bytes)) return true;
-    const std::string text = lowercase(plain_text(std::move(bytes)));
-    if (trim(text).starts_with('{')) {
-        return text.find("\"flits\"") != std::string::npos ||
-               text.find("\"kohakutpu-bundle\"") != std::string::npos;
-    }
-    const std::vector<std::string_view> lines = split(text, '\n');
-    return text.find('{') != std::string::npos &&
-           std::any_of(lines.begin(), lines.end(), [](std::string_view line) {
-               const std::string_view word =
-                   trim(line).substr(0, trim(line).find_first_of(" \t({"));
-               return word == "grid" || word == "round";
-           });
-}
 
 /// The command line of `tpusim compile` that a point stands for.
 Arguments compile_arguments(const Point& point, const std::string& location) {
@@ -68,7 +53,11 @@ PointFigures totals_of(const Figures& figures, const Program& program, const Mac
             .clusters = machine.cluster_count(),
             .vector_cores = machine.vector_core_count(),
             .counters = figures.counters,
-            .by_cause = figures.by_cause};
+            .by_cause = figures.by_cause,
+            .useful_macs = useful_macs(figures, program),
+            .serving = serving_figures(figures, program, machine),
+            .memory = program.memory,
+            .fits = fits(program.memory, machine)};
 }
 
 PointFigures predicted_totals(const Program& program, const Machine& machine) {

@@ -62,6 +62,9 @@ std::string ranked_text(const std::optional<PointFigures>& figures, const std::s
     const double value = figures->value(figure);
     if (std::isinf(value)) return "-";
     if (figure.ends_with("energy_pj")) return energy_text(value);
+    for (const ServingField& field : kServingFields) {
+        if (field.first == figure) return serving_text(figure, value);
+    }
     if (figure == "power_w") return power_text(value);
     if (figure == "area_mm2") return area_text(value);
     return figure == "time_ns" ? duration_text(value) : grouped(static_cast<Count>(value));
@@ -110,9 +113,10 @@ std::string best_points_text(const Table& table, const std::vector<Count>& point
         for (const char* figure : {"power_w", "area_mm2"})
             line.push_back(ranked_text(best, figure));
         line.push_back(row.analytic.figures ? row.analytic.figures->bottleneck : "-");
+        if (!row.fits()) line.back() += " (does not fit)";
         if (warned) line.push_back(regimes_of(index));
     }
-    return fmt::format("\nLeast {} first:\n{}", plan.rank_by, table_text(lines, alignment));
+    return fmt::format("\n{} {} first:\n{}", is_rate(plan.rank_by) ? "Most" : "Least", plan.rank_by, table_text(lines, alignment));
 }
 
 /// Each regime is described by its best point.
@@ -166,6 +170,7 @@ void write_csv(const Table& table, const std::string& path) {
         for (std::string& heading : figure_headings(model)) cells.push_back(std::move(heading));
         model_ends.push_back(cells.size());
     }
+    cells.emplace_back("fits");
     cells.emplace_back("analytic.warnings");
     OutputFile file(path);
     file.write(join(cells, ",") + "\n");
@@ -180,6 +185,7 @@ void write_csv(const Table& table, const std::string& path) {
             });
             cells.resize(model_ends[i]);
         }
+        cells.push_back(row["fits"].text());
         const std::optional<PointFigures>& predicted = table.rows[index].analytic.figures;
         cells.push_back(text_cell(predicted ? predicted->regimes() : ""));
         file.write(join(cells, ",") + "\n");
@@ -205,6 +211,9 @@ std::string summary_text(const Table& table) {
         grouped(count([](const Row& row) { return row.analytic.figures.has_value(); })),
         grouped(count([](const Row& row) { return row.simulated.figures.has_value(); })),
         grouped(count([](const Row& row) { return !row.error().empty(); })));
+    if (const Count large = count([](const Row& row) { return !row.fits(); }); large > 0) {
+        text += fmt::format(", {} too large for gmem", grouped(large));
+    }
     const Count pending = count([](const Row& row) { return !row.analytic.tried(); });
     text += pending > 0 ? fmt::format(", {} pending\n", grouped(pending)) : "\n";
     const std::vector<Count> points = listed_points(table, kListed);

@@ -37,7 +37,7 @@ RankingCheck check_ranking(const Table& table) {
     const Plan& plan = table.plan;
     const auto value = [&](Count index, Model model) {
         const std::optional<PointFigures>& figures = table.rows[index].by(model).figures;
-        return figures ? figures->value(plan.rank_by) : HUGE_VAL;
+        return figures ? figures->cost(plan.rank_by) : HUGE_VAL;
     };
     RankingCheck check{.simulated_order = table.best(Model::simulated, kMostPoints),
                        .seconds = plan.simulate_seconds};
@@ -56,7 +56,7 @@ RankingCheck check_ranking(const Table& table) {
         check.changed = check.changed || simulated < kClearlyBetter * worst_so_far;
         worst_so_far = std::max(worst_so_far, simulated);
         if (simulated <= 0 || std::isinf(simulated)) continue;
-        const double error = percent_off(predicted, simulated);
+        const double error = is_rate(plan.rank_by) ? percent_off(1 / predicted, 1 / simulated) : percent_off(predicted, simulated);
         if (std::abs(error) > std::abs(check.worst_error_pct)) check.worst_error_pct = error;
     }
     return check;

@@ -1,10 +1,12 @@
 #include "sim/sweep/table/table.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <limits>
 
 #include "isa/base/error.hpp"
 #include "isa/base/text.hpp"
+#include "isa/check/fit.hpp"
 #include "sim/report/figures_json.hpp"
 #include "sim/sweep/table/ranking.hpp"
 
@@ -15,6 +17,11 @@ using PowerFigure = std::pair<std::string_view, std::optional<double> PointFigur
 constexpr PowerFigure kPowerFigures[] = {{"total_energy_pj", &PointFigures::total_energy_pj},
                                          {"power_w", &PointFigures::power_w},
                                          {"area_mm2", &PointFigures::area_mm2}};
+
+using MemoryFigure = std::pair<std::string_view, Bytes MemoryNeed::*>;
+constexpr MemoryFigure kMemoryFigures[] = {{"weights_bytes", &MemoryNeed::weights},
+                                           {"cache_bytes", &MemoryNeed::cache},
+                                           {"activations_bytes", &MemoryNeed::activations}};
 
 /// Figures that a later release adds are missing from an earlier one's files.
 Count count_or_zero(const Json& json, std::string_view name) {
@@ -50,6 +57,9 @@ double PointFigures::value(std::string_view figure) const {
     for (const auto& [name, field] : kPowerFigures) {
         if (name == figure) return (this->*field).value_or(std::numeric_limits<double>::infinity());
     }
+    for (const auto& [name, field] : kServingFields) {
+        if (name == figure) return (serving.*field).value_or(std::numeric_limits<double>::infinity());
+    }
     for (const CounterDeclaration& counter : counter_declarations()) {
         if (counter.name == figure) return static_cast<double>(counters.*counter.field);
     }
@@ -64,9 +74,15 @@ std::string PointFigures::regimes() const {
     return join(names, " ");
 }
 
+double PointFigures::cost(std::string_view figure) const {
+    const double amount = value(figure);
+    return is_rate(figure) && std::isfinite(amount) ? 1 / amount : amount;
+}
+
 std::string canonical_figure(std::string_view written) {
     std::vector<std::string> names = {"time_ns", "cycles", "energy_pj"};
     for (const PowerFigure& figure : kPowerFigures) names.emplace_back(figure.first);
+    for (const ServingField& figure : kServingFields) names.emplace_back(figure.first);
     for (const CounterDeclaration& counter : counter_declarations()) {
         names.emplace_back(counter.name);
     }
@@ -87,11 +103,16 @@ const std::string& Row::error() const {
     return analytic.error.empty() ? simulated.error : analytic.error;
 }
 
+bool Row::fits() const {
+    return analytic.figures ? analytic.figures->fits
+                            : error().find(kDoesNotFit) == std::string::npos;
+}
+
 std::vector<Count> Table::best(Model model, Count count) const {
     std::vector<std::pair<double, Count>> ranked;
     for (Count index = 0; index < std::ssize(rows); ++index) {
         if (const auto& figures = rows[index].by(model).figures) {
-            ranked.emplace_back(figures->value(plan.rank_by), index);
+            ranked.emplace_back(figures->cost(plan.rank_by), index);
         }
     }
     std::vector<Count> points(std::min(count, std::ssize(ranked)));
@@ -119,6 +140,10 @@ Json point_figures_json(const PointFigures& figures) {
     for (const auto& [name, field] : kPowerFigures) {
         json.set(name, figures.*field ? Json(*(figures.*field)) : Json());
     }
+    json.set("useful_macs", figures.useful_macs);
+    add_serving_json(json, figures.serving);
+    for (const auto& [name, field] : kMemoryFigures) json.set(name, figures.memory.*field);
+    json.set("fits", figures.fits);
     if (figures.ideal_ns) {
         json.set("warnings", figures.warnings ? model_warnings_json(*figures.warnings) : Json());
     }
@@ -142,6 +167,15 @@ PointFigures point_figures_from_json(const Json& json) {
         const Json* member = json.find(name);
         if (member != nullptr && !member->is_null()) figures.*field = member->real();
     }
+    figures.useful_macs = count_or_zero(json, "useful_macs");
+    for (const auto& [name, field] : kServingFields) {
+        const Json* member = json.find(name);
+        if (member != nullptr && !member->is_null()) figures.serving.*field = member->real();
+    }
+    for (const auto& [name, field] : kMemoryFigures) {
+        figures.memory.*field = Bytes(count_or_zero(json, name));
+    }
+    if (const Json* fits = json.find("fits")) figures.fits = fits->text() == "true";
     if (const Json* ideal = json.find("ideal_ns")) {
         figures.ideal_ns = ideal->real();
         figures.bottleneck = json["bottleneck"].text();
@@ -174,6 +208,7 @@ Json row_json(const Table& table, Count index) {
         const std::optional<PointFigures>& figures = row.by(model).figures;
         json.set(model_name(model), figures ? point_figures_json(*figures) : Json());
     }
+    json.set("fits", row.analytic.figures || !row.fits() ? Json(row.fits()) : Json());
     return json;
 }
 

@@ -9,6 +9,7 @@
 #include "analytic/predict.hpp"
 #include "isa/figures/figures.hpp"
 #include "isa/io/json.hpp"
+#include "sim/report/serving.hpp"
 #include "sim/sweep/plan/plan.hpp"
 
 namespace tpusim::sweep {
@@ -32,6 +33,10 @@ struct PointFigures {
     Count vector_cores = 0;
     Counters counters;
     ByCause by_cause;
+    Count useful_macs = 0;
+    ServingFigures serving;
+    MemoryNeed memory;
+    bool fits = true;
     /// Only the analytic model has these: the floor, and what limits the longest stage.
     std::optional<double> ideal_ns;
     std::string bottleneck;
@@ -43,10 +48,13 @@ struct PointFigures {
 
     /// By a name from canonical_figure(). Infinite for a figure that the point lacks.
     [[nodiscard]] double value(std::string_view figure) const;
+    /// What points are ranked by, the least first: the value, or one over a rate.
+    [[nodiscard]] double cost(std::string_view figure) const;
 };
 
 /// The name of a figure that points can be ranked by. Refuses any other.
 std::string canonical_figure(std::string_view written);
+inline bool is_rate(std::string_view figure) { return figure.ends_with("_per_s"); }
 
 /// Neither figures nor an error means that it has not been run.
 struct Outcome {
@@ -70,6 +78,8 @@ struct Row {
     /// "pending", "predicted", "simulated" or "failed".
     [[nodiscard]] std::string_view status() const;
     [[nodiscard]] const std::string& error() const;
+    /// False where it was refused for its memory, or timed in spite of it.
+    [[nodiscard]] bool fits() const;
 };
 
 /// A sweep's results. coordinates(plan.axes, i) places row i on each axis.
@@ -77,7 +87,8 @@ struct Table {
     Plan plan;
     std::vector<Row> rows;
 
-    /// Up to `count` points that `model` has figures for, least of `plan.rank_by` first.
+    /// Up to `count` points that `model` has figures for, least of `plan.rank_by` first, or most
+    /// if it is a rate.
     [[nodiscard]] std::vector<Count> best(Model model, Count count) const;
 };
 

@@ -1,0 +1,18 @@
+#pragma once
+
+#include <string>
+
+#include "isa/formats/load.hpp"
+#include "sim/cli/options.hpp"
+
+namespace tpusim {
+
+/// Whether a file is a prog.bin, a KohakuTPU program or assembly, and so no workload.
+bool holds_program(std::string bytes);
+
+/// The flags of `compile` that program_from() reads.
+std::vector<Option> source_flags();
+/// The program that the one positional argument names, or the kernel or the workload compiled.
+Program program_from(const Arguments& arguments, const Machine& machine, HostData data);
+
+}  // namespace tpusim

@@ -1,0 +1,165 @@
+#include "workloads/build/memory_need.hpp"
+
+#include <algorithm>
+
+#include "workloads/graph/model_facts.hpp"
+
+namespace tpusim {
+namespace {
+
+enum class MemoryKind : std::uint8_t { weights, cache, activations };
+
+Bytes bytes_at(Count elements, double element_size) {
+    return Bytes(checked_round(static_cast<double>(elements) * element_size));
+}
+
+/// Of a tensor that the host supplies, by the operand that it is given as.
+MemoryKind kind_of_operand(const Workload& workload, const Call& call, const std::string& operand) {
+    const std::string& kernel = call.kernel->name;
+    const bool is_first = operand == call.kernel->inputs.front().name;
+    if (operand == "table") return MemoryKind::weights;
+    if (operand.ends_with("cache") || (kernel.ends_with("_decode") && !is_first && operand != "mask")) {
+        return MemoryKind::cache;
+    }
+    if (is_first || kernel.ends_with("_prefill") || kernel == "concat" || operand == "ids" ||
+        operand == "residual" || operand == "mask") {
+        return MemoryKind::activations;
+    }
+    const bool is_whole_operand = !call.kernel->macs &&
+                                  workload.tensors[call.inputs.at(operand)].elements() ==
+                                      workload.tensors[call.output].elements() &&
+                                  operand == "z";
+    return is_whole_operand ? MemoryKind::activations : MemoryKind::weights;
+}
+
+Bytes model_weights(const ModelFacts& model, const Compilation& compilation) {
+    const CompileOptions& options = compilation.options();
+    const double usual = mean_element_bytes(compilation.result_format());
+    const double matrix =
+        mean_element_bytes(options.weights.value_or(compilation.operand_format()));
+    const double quantised = compilation.follows_checkpoint() ? model.checkpoint->bits / 8 : matrix;
+    // A narrow head cannot serve as the embedding's table too.
+    const Count others = model.weights.others + (matrix != usual ? model.tied_weights : 0);
+    return bytes_at(model.weights.quantised, quantised) + bytes_at(model.weights.matrices, matrix) +
+           bytes_at(others, usual);
+}
+
+class Lifetimes {
+public:
+    Lifetimes(const Workload& workload, const Compilation& compilation,
+              const std::vector<LoweredCall>& lowered)
+        : workload_(workload),
+          compilation_(compilation),
+          buffers_(workload.tensors.size()),
+          owners_(workload.tensors.size()),
+          scratch_(workload.calls.size()) {
+        for (TensorId id = 0; id < owners_.size(); ++id) owners_[id] = {id};
+        for (std::size_t i = 0; i < workload.calls.size(); ++i) {
+            const Call& call = workload.calls[i];
+            if (i < lowered.size() && lowered[i].stages == 0 && call.kernel->name != "norm_sum") {
+                add_view(call);
+                continue;
+            }
+            Bytes fresh = use(call.output, i, MemoryKind::activations);
+            for (const auto& [operand, id] : call.inputs) {
+                fresh += use(id, i, kind_of_operand(workload, call, operand));
+            }
+            if (i < lowered.size()) scratch_[i] = std::max(0_B, lowered[i].allocated - fresh);
+        }
+    }
+
+    [[nodiscard]] Bytes total(MemoryKind kind, bool each_repeat) const {
+        Bytes sum;
+        for (const std::optional<Buffer>& buffer : buffers_) {
+            if (!buffer || buffer->kind != kind) continue;
+            sum += buffer->size * (each_repeat ? workload_.calls[buffer->first_call].repeats : 1);
+        }
+        return sum;
+    }
+
+    [[nodiscard]] Bytes peak_activations() const {
+        std::vector<Bytes> change(scratch_.size() + 1);
+        for (const std::optional<Buffer>& buffer : buffers_) {
+            if (!buffer || buffer->kind != MemoryKind::activations) continue;
+            change[buffer->first_call] += buffer->size;
+            change[buffer->last_call + 1] -= buffer->size;
+        }
+        Bytes alive;
+        Bytes peak;
+        for (std::size_t i = 0; i < scratch_.size(); ++i) {
+            alive += change[i];
+            peak = std::max(peak, alive + scratch_[i]);
+        }
+        return peak;
+    }
+
+private:
+    struct Buffer {
+        MemoryKind kind;
+        Bytes size;
+        std::size_t first_call;
+        std::size_t last_call;
+    };
+
+    /// A call that runs nothing gives another name to the memory of its inputs.
+    void add_view(const Call& call) {
+        std::vector<TensorId> owners;
+        for (const auto& [operand, id] : call.inputs) {
+            owners.insert(owners.end(), owners_[id].begin(), owners_[id].end());
+        }
+        std::ranges::sort(owners);
+        owners.erase(std::unique(owners.begin(), owners.end()), owners.end());
+        owners_[call.output] = std::move(owners);
+    }
+
+    [[nodiscard]] Bytes size_of(TensorId owner, TensorId read_as, MemoryKind kind) const {
+        const std::vector<TensorState>& tensors = compilation_.tensors();
+        const std::vector<Stored>& copies =
+            tensors[tensors[owner].copies.empty() ? read_as : owner].copies;
+        NumberFormat format = compilation_.result_format();
+        if (!copies.empty()) {
+            if (copies.front().address >= kOnChipBase) return 0_B;
+            format = copies.front().format;
+        } else if (kind == MemoryKind::weights && workload_.tensors[owner].shape.size() > 1) {
+            format = compilation_.options().weights.value_or(compilation_.operand_format());
+        }
+        return bytes_at(workload_.tensors[owner].elements(), mean_element_bytes(format));
+    }
+
+    /// Gives the bytes that no earlier call has used.
+    Bytes use(TensorId id, std::size_t call, MemoryKind kind) {
+        Bytes fresh;
+        for (const TensorId owner : owners_[id]) {
+            std::optional<Buffer>& buffer = buffers_[owner];
+            if (!buffer) {
+                buffer = Buffer{kind, size_of(owner, id, kind), call, call};
+                fresh += buffer->size;
+            }
+            buffer->last_call = call;
+        }
+        return fresh;
+    }
+
+    const Workload& workload_;
+    const Compilation& compilation_;
+    /// By tensor: its own memory, and the tensors whose memory it lies in.
+    std::vector<std::optional<Buffer>> buffers_;
+    std::vector<std::vector<TensorId>> owners_;
+    /// By call: its temporaries and the padding of its tensors.
+    std::vector<Bytes> scratch_;
+};
+
+}  // namespace
+
+MemoryNeed memory_need(const Workload& workload, const Compilation& compilation,
+                       const std::vector<LoweredCall>& lowered, bool each_repeat) {
+    const Lifetimes lifetimes(workload, compilation, lowered);
+    const Bytes activations = lifetimes.peak_activations();
+    if (workload.model) {
+        return {model_weights(*workload.model, compilation), workload.model->cache, activations};
+    }
+    return {lifetimes.total(MemoryKind::weights, each_repeat),
+            lifetimes.total(MemoryKind::cache, each_repeat), activations};
+}
+
+}  // namespace tpusim
