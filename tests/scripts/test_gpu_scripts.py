@@ -83,6 +83,19 @@ class GpuScripts(unittest.TestCase):
         picture = xml.dom.minidom.parse(str(self.folder / "gpu-gemm.svg"))
         self.assertEqual(picture.toxml().count("h0"), 3)
 
+    def test_a_layers_fixed_cost_is_fitted_on_every_other_row(self):
+        def validate(*times):
+            (self.folder / "moe_h200.csv").write_text(
+                "device,dtype,tokens,hidden,ffn,experts,topk,tp,ep,routing,source,experts_hit,rows,"
+                "time_us\n" + "".join(f"h200,fp8_block,2,64,64,8,2,2,2,balanced,x,2,2,{time}\n"
+                                      for time in times))
+            output = subprocess.check_output(
+                [sys.executable, "-B", ROOT / "scripts/validate_layers.py", self.folder, "--tpusim",
+                 TPUSIM], text=True)
+            return [cell.strip() for cell in output.splitlines()[2].split("|")]
+
+        self.assertEqual(validate(100, 200)[6:8], ["25.0%", "50.0%"])
+
     def test_an_empty_folder_is_refused(self):
         done = self.validate()
         self.assertEqual(done.returncode, 2)

@@ -78,11 +78,12 @@ TEST_CASE("attention: grouped heads read their keys and values once") {
     }
 }
 
-TEST_CASE("attention: a head size that no flash tile fits goes through memory, and says so") {
+TEST_CASE("attention: where no flash tile fits it goes through memory, and says so") {
     const std::string flags = "--dim tokens=20,heads=2,kv_heads=1,head_size=24";
-    CHECK(contains(notes_of(compile_summary("h200", "attention_prefill", flags)),
+    const std::string small = "--set cluster.accumulator_subtiles=1";
+    CHECK(contains(notes_of(compile_summary("h200", "attention_prefill", flags + " " + small)),
                    "no flash tile fits"));
-    CHECK(values_checked("h200", "attention_prefill", flags) == 20 * 48);
+    CHECK(values_checked("h200", "attention_prefill", flags, small) == 20 * 48);
 }
 
 TEST_CASE("attention: a call counts as a stated number of launches") {

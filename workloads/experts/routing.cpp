@@ -37,21 +37,20 @@ std::vector<Count> skewed_loads(Count tokens, Count pairs, Count experts, std::u
     std::vector<Count> loads(experts);
     Count missing = pairs;
     for (Count i = 0; i < experts; ++i) {
-        loads[i] = std::min(checked_round(shares[i] / total * real(pairs)), tokens);
+        shares[i] *= real(pairs) / total;
+        loads[i] = std::min({checked_round(std::floor(shares[i])), tokens, missing});
         missing -= loads[i];
     }
-    // What rounding lost goes to the busiest that have room; what it added comes off the idlest.
+    // The pairs that are left go to the largest remainders, among the experts that have room.
     std::vector<Count> order(experts);
     std::iota(order.begin(), order.end(), 0);
-    std::ranges::stable_sort(order, {},
-                             [&](Count i) { return missing > 0 ? -shares[i] : shares[i]; });
-    while (missing != 0) {
-        const Count most = std::max<Count>(std::abs(missing) / experts, 1);
+    std::ranges::stable_sort(order, {}, [&](Count i) { return real(loads[i]) - shares[i]; });
+    while (missing > 0) {
+        const Count each = std::max<Count>(missing / experts, 1);
         for (const Count i : order) {
-            const Count change =
-                std::clamp(std::clamp(missing, -most, most), -loads[i], tokens - loads[i]);
-            loads[i] += change;
-            missing -= change;
+            const Count added = std::min({each, missing, tokens - loads[i]});
+            loads[i] += added;
+            missing -= added;
         }
     }
     return loads;
@@ -78,12 +77,10 @@ Routing::Routing(const Call& call) {
     const Count pairs = call.product({"tokens", "top_k"});
     const Count experts = call.dim("experts");
     const Count held = call.dim("local_experts");
-    const std::vector<Count> loads =
-        call.settings.at("routing") == "balanced"
-            ? balanced_loads(pairs, experts, held)
-            : busiest_share(skewed_loads(call.dim("tokens"), pairs, experts, call.dim("seed")),
-                            held);
     const bool even = call.settings.at("routing") == "balanced";
+    const std::vector<Count> loads =
+        even ? balanced_loads(pairs, experts, held)
+             : busiest_share(skewed_loads(call.dim("tokens"), pairs, experts, call.dim("seed")), held);
     groups.resize(kGroupRows.size() + 1);
     for (Count expert = 0; expert < std::ssize(loads); ++expert) {
         if (loads[expert] == 0) continue;
