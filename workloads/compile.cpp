@@ -1,5 +1,7 @@
 #include "workloads/compile.hpp"
 
+#include <algorithm>
+
 #include "isa/base/error.hpp"
 #include "isa/base/text.hpp"
 #include "isa/check/check.hpp"
@@ -8,6 +10,7 @@
 #include "workloads/build/program_facts.hpp"
 #include "workloads/build/seeded_data.hpp"
 #include "workloads/build/write_slot_limit.hpp"
+#include "workloads/graph/fuse.hpp"
 
 namespace tpusim {
 namespace {
@@ -23,9 +26,8 @@ void confine(Compiled& compiled, const WriteSlotLimit& limit) {
     }
 }
 
-}  // namespace
-
-Compiled compile(const Workload& workload, const Machine& machine, const CompileOptions& options) {
+Compiled compile_calls(const Workload& workload, const Machine& machine,
+                       const CompileOptions& options) {
     const WriteSlotLimit limit(machine);
     const bool confined = limit.binds() && !options.fixed_units;
     Compilation compilation(workload, confined ? limit.usable() : machine, options);
@@ -35,7 +37,8 @@ Compiled compile(const Workload& workload, const Machine& machine, const Compile
         const Count address = compilation.first_free_address();
         try {
             compilation.lower(call);
-            lowered.push_back({compilation.stage_count() - stages, Bytes(compilation.first_free_address() - address)});
+            lowered.push_back({compilation.stage_count() - stages,
+                               Bytes(compilation.first_free_address() - address)});
         } catch (const InputError& error) {
             if (compilation.first_free_address() > kOnChipBase && !options.ignore_fit) {
                 require_fit(memory_need(workload, compilation, lowered, false), machine);
@@ -45,6 +48,13 @@ Compiled compile(const Workload& workload, const Machine& machine, const Compile
         }
     }
     Compiled compiled = compilation.take();
+    if (compiled.program.stages.empty()) {
+        refuse(
+            "{} would have nothing to run, as the host does all of it{}; use rows of whole 32 B "
+            "words, or put it between other kernels",
+            machine.name,
+            compiled.program.notes.empty() ? "" : " (" + compiled.program.notes.back() + ")");
+    }
     add_program_facts(workload, compilation, lowered, compiled.program);
     if (confined) {
         confine(compiled, limit);
@@ -63,6 +73,32 @@ Compiled compile(const Workload& workload, const Machine& machine, const Compile
     return compiled;
 }
 
+}  // namespace
+
+Compiled compile(const Workload& workload, const Machine& machine, const CompileOptions& options) {
+    if (!options.fuses || workload.calls.size() < 2)
+        return compile_calls(workload, machine, options);
+    Workload fused = workload;
+    for (LogicalTensor& tensor : fused.tensors) {
+        const auto names_it = [&](const std::string& name) {
+            return lowercase(name) == lowercase(tensor.name);
+        };
+        if (std::ranges::any_of(options.on_chip, names_it)) tensor.result = true;
+    }
+    fused = fuse(std::move(fused));
+    const auto same_output = [](const Call& a, const Call& b) { return a.output == b.output; };
+    if (std::ranges::equal(fused.calls, workload.calls, same_output))
+        return compile_calls(workload, machine, options);
+    try {
+        return compile_calls(fused, machine, options);
+    } catch (const InputError& error) {
+        // A machine can lack the room for an epilogue, and still run each call alone.
+        Compiled compiled = compile_calls(workload, machine, options);
+        compiled.program.notes.push_back(fmt::format("nothing is fused, since {}", error.what()));
+        return compiled;
+    }
+}
+
 Workload lone_kernel(const std::string& kernel, const Dims& dims, const Settings& settings) {
     Workload workload;
     workload.add_call({.kernel = kernel, .dims = dims, .settings = settings});
@@ -72,6 +108,7 @@ Workload lone_kernel(const std::string& kernel, const Dims& dims, const Settings
         if (call.dim(dim.name) == dim.preset) continue;
         workload.name += fmt::format(" {}={}", dim.name, call.dim(dim.name));
     }
+    if (call.kernel->only_moves) workload.name += " to " + shape_text(call.output_shape);
     return workload;
 }
 

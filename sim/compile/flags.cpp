@@ -124,6 +124,8 @@ std::vector<Option> compile_flags() {
         {"ignore-fit", "", "time a workload that does not fit in gmem, as if it did"},
         {"data", "", "embed seeded inputs and the results to expect"},
         {"seed", "N", "the same, from this seed (default 1)"},
+        {"fuse", "yes|no",
+         "join biases, activations and elementwise chains to their neighbours (default yes)"},
         {"tile", "MxN[xK]", "pin the tile of each GEMM, in elements"},
         {"buffers", "N", "pin the steps along k that L1 holds"},
         {"split-k", "N", "pin the clusters that share the k of one tile"},
@@ -162,6 +164,7 @@ CompileOptions compile_options_from(const Arguments& arguments) {
     // A sweep gives a switch as a word.
     const auto ignores = arguments.choice("ignore-fit", {"no", "false", "yes", "true", ""});
     options.ignore_fit = ignores.value_or(0) >= 2;
+    options.fuses = arguments.choice("fuse", {"yes", "no"}).value_or(0) == 0;
     options.dtype = format_from(arguments, "dtype");
     options.weights = format_from(arguments, "weights");
     options.result = format_from(arguments, "result");

@@ -4,6 +4,7 @@
 #include "isa/base/text.hpp"
 #include "isa/check/fit.hpp"
 #include "isa/formats/versions.hpp"
+#include "sim/report/host_copies.hpp"
 #include "sim/report/notes.hpp"
 #include "sim/report/serving.hpp"
 #include "workloads/graph/model_facts.hpp"
@@ -52,7 +53,7 @@ std::string CompileSummary::overview(Bytes file_size) const {
     std::string text = fmt::format(
         "{} on {}: {} stage{}, {} MACs, {}{}\n", program.name, machine_.name, program.stages.size(),
         program.stages.size() == 1 ? "" : "s", grouped(workload_.macs()), binary_size(file_size),
-        program.carries_data() ? " with data" : "");
+        (program.carries_data() ? " with data" : "") + unpriced_remark(program));
     for (std::size_t i = 0; i < compiled_.gemms.size(); ++i) {
         if (i == kMostGemmsShown) {
             text += fmt::format("  and {} more, which --json lists\n", compiled_.gemms.size() - i);
@@ -69,7 +70,8 @@ std::string CompileSummary::overview(Bytes file_size) const {
     if (workload_.calls.size() > 1 || !fits(program.memory, machine_)) {
         text += fmt::format("  memory: {}\n", memory_text(program.memory, machine_));
     }
-    for (const std::string& note : gathered_notes(program.notes)) text += fmt::format("  note: {}\n", note);
+    for (const std::string& note : gathered_notes(program.notes))
+        text += fmt::format("  note: {}\n", note);
     return text;
 }
 
@@ -159,6 +161,7 @@ Json CompileSummary::json(Bytes file_size) const {
         .set("calls", std::move(calls))
         .set("gemms", std::move(gemms))
         .set("relayouts", std::move(relayouts))
+        .set("unpriced_bytes", unpriced_bytes(compiled_.program).count())
         .set("notes", text_array(compiled_.program.notes));
 }
 

@@ -6,6 +6,7 @@
 #include "isa/machine/area.hpp"
 #include "sim/harness/limits.hpp"
 #include "sim/report/figures_json.hpp"
+#include "sim/report/host_copies.hpp"
 #include "sim/report/serving.hpp"
 #include "sim/report/utilisation.hpp"
 
@@ -88,6 +89,7 @@ Json run_json(const Findings& findings, bool full) {
     Json json = Json::object();
     json.set("schema", kReportSchema).set("program", program.name).set("machine", machine.name);
     json.set("clock_hz", machine.clock_hz).set("notes", std::move(notes));
+    json.set("unpriced_bytes", unpriced_bytes(findings.program).count());
     json.set("area_mm2", area_mm2(machine)).set("leakage_w", machine.energy.leakage_w);
     json.set("memory", memory_json(program.memory, machine));
     json.set("assumed_limits", limits_json(assumed_limits(program, machine)));

@@ -12,6 +12,7 @@
 #include "sim/harness/limits.hpp"
 #include "sim/report/access_text.hpp"
 #include "sim/report/detail_tables.hpp"
+#include "sim/report/host_copies.hpp"
 #include "sim/report/notes.hpp"
 #include "sim/report/operators.hpp"
 #include "sim/report/serving.hpp"
@@ -25,12 +26,13 @@ namespace {
 std::string heading(const Findings& findings, bool full) {
     const Machine& machine = findings.machine;
     const Occupancy most = occupancy(findings.best());
-    std::string text =
-        fmt::format("{} on {} at {}: {}\n", excerpt(findings.program.name), machine.name,
-                    measure_text(machine.clock_hz, Measure::frequency, machine.clock_hz),
-                    units_text(most.clusters, most.vector_cores, machine));
+    std::string text = fmt::format(
+        "{} on {} at {}: {}\n", excerpt(findings.program.name), machine.name,
+        measure_text(machine.clock_hz, Measure::frequency, machine.clock_hz),
+        units_text(most.clusters, most.vector_cores, machine) + unpriced_remark(findings.program));
     const std::vector<std::string>& notes = findings.program.notes;
-    for (const std::string& note : full ? notes : gathered_notes(notes)) text += "  " + printable(note) + "\n";
+    for (const std::string& note : full ? notes : gathered_notes(notes))
+        text += "  " + printable(note) + "\n";
     return text;
 }
 
@@ -145,8 +147,7 @@ TableRows use_rows(const Findings& findings) {
     const Counters& counters = findings.best().counters;
     const Utilisation use = utilisation(findings.best(), findings.program, findings.machine);
     TableRows rows = {
-        {"array",
-         array_text(findings, use.array)},
+        {"array", array_text(findings, use.array)},
         {"NoC", fmt::format("{} of all links, {} flit crossings", share_text(use.noc, 1),
                             grouped(counters.link_transfers))},
         {"gmem",
@@ -208,9 +209,9 @@ std::string explanation(const Findings& findings, std::size_t most_terms) {
 }  // namespace
 
 std::string run_text(const Findings& findings, bool full) {
-    std::string text = heading(findings, full) + "\n" + answers(findings) + "\n" + model_sections(findings, full) +
-                       stage_table(findings, full) + "\n" + cause_table(findings) + "\n" +
-                       table_text(use_rows(findings), "<<");
+    std::string text = heading(findings, full) + "\n" + answers(findings) + "\n" +
+                       model_sections(findings, full) + stage_table(findings, full) + "\n" +
+                       cause_table(findings) + "\n" + table_text(use_rows(findings), "<<");
     if (findings.divergence) text += explanation(findings, full ? 20 : 3);
     return full ? text + detail_tables(findings) : text;
 }

@@ -100,7 +100,6 @@ TEST_CASE("machines: sequences that start within a block are padded on the chip"
         CHECK(values_checked(machine, model, flags, overrides) > 0);
         const std::string notes =
             notes_of(compile_summary(machine, model, fmt::format("{} {}", flags, overrides)));
-        CHECK(contains(notes, "by way of plain rows"));
         CHECK(notes.find("host round trip") == std::string::npos);
     }
 }

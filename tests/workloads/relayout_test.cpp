@@ -67,16 +67,18 @@ TEST_CASE("relayout: a route that cannot be taken is refused with the reason") {
 }
 
 TEST_CASE("relayout: one that the machine cannot walk is a host round trip, with no stage") {
-    const Json summary = compile_summary("kohakutpu", "relayout", "--dim a=8,b=5,n=3");
-    CHECK(
-        contains(notes_of(summary), "host round trip, which is not priced: it moves runs of 6 B"));
-    CHECK(summary["stages"].integer() == 0);
+    CHECK(contains(compile_error("kohakutpu", "relayout", "--dim a=8,b=5,n=3"), "nothing to run"));
     const Scratch scratch;
     const std::string net =
         scratch.write("net.yaml",
                       "stages:\n"
                       "- {name: turned, kernel: relayout, dims: {a: 8, b: 5, n: 3}}\n"
                       "- {kernel: relu, inputs: {x: turned}}\n");
+    const Json summary = compile_summary("kohakutpu", net);
+    CHECK(
+        contains(notes_of(summary), "host round trip, which is not priced: it moves runs of 6 B"));
+    CHECK(summary["stages"].integer() == 1);
+    CHECK(summary["unpriced_bytes"].integer() == 240);
     CHECK(values_checked("kohakutpu", net, "") == 2 * 120);
 }
 

@@ -92,9 +92,9 @@ Stored Compilation::read_zero_padded(TensorId id, const Stored& wanted) {
     const Stored source = tensors_[id].copies.at(0);
     const std::string tensor_name = tensors_[id].logical.name;
     require_written_as(wanted.format, source, tensor_name);
+    if (tensors_[id].zero_padding && source.layout.same_as(wanted.layout)) return source;
     Stored copy = add_copy(id, wanted.layout, wanted.format, {}, true);
-    relayout_on_host(*this, tensor_name, source, copy,
-                     "a GEMM would sum its padding, which must be cleared");
+    relayout_with_zeros(*this, tensor_name, source, copy);
     return copy;
 }
 
@@ -158,7 +158,7 @@ Stored Compilation::add_copy(TensorId id, const TensorLayout& layout, NumberForm
         tensor.copies.empty() ? "" : fmt::format(".{}", tensor.copies.size() + 1);
     const std::string name = tensor.logical.name + suffix;
     Stored stored{.layout = layout, .format = format, .shift = tensor_shift(format, tensor.reach)};
-    const std::optional<Count> address = allocate_on_chip(id, name, stored, spare, zeroed);
+    const std::optional<Count> address = allocate_on_chip(tensor, name, stored, spare, zeroed);
     stored.address = address ? *address : scratch(name, layout, format, spare).address;
     return tensor.copies.emplace_back(stored);
 }
@@ -225,7 +225,8 @@ const std::vector<GemmCandidate>& Compilation::tilings(const GemmProblem& proble
         if (known.problem == problem && known.name == name) return known.candidates;
     }
     searches_.push_back(
-        {name, problem, search_gemm(problem, machine_, options_.pins, options_.candidates, epilogue)});
+        {name, problem,
+         search_gemm(problem, machine_, options_.pins, options_.candidates, epilogue)});
     return searches_.back().candidates;
 }
 

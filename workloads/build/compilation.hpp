@@ -37,8 +37,12 @@ struct TensorState {
     Count overhang = 0;
     /// Each of them goes straight to the array.
     bool only_multiplied = true;
-    /// Its first copy lies in another tensor's memory, so its padding may be that one's elements.
+    /// Its first copy is part of a larger tensor, whose other elements count as its padding.
     bool view = false;
+    /// The padding of its first copy is zeros.
+    bool zero_padding = false;
+    /// Its readers need its seeded values above zero.
+    bool positive = false;
     /// The last call that needs it.
     Count last_call = 0;
     /// The user has put it on the chip, where it stays for the whole program.
@@ -75,7 +79,7 @@ public:
     /// The tensor in this layout. The host packs what it supplies; anything else is converted
     /// where it must be, ahead of the next stage, and must already have this format.
     Stored read(TensorId id, const TensorLayout& layout, NumberFormat format, Side side = Side::a);
-    /// As read(), for a computed tensor whose padding must be zero. It goes through the host.
+    /// As read(), for a computed tensor whose padding must be zero.
     Stored read_zero_padded(TensorId id, const Stored& wanted);
     /// The tensor's twin in fp8. The first time, `convert` adds the stage that writes it.
     TensorId quantised(TensorId id, const std::function<void(TensorId twin)>& convert);
@@ -116,6 +120,8 @@ public:
     void set_values(TensorId id, Values values);
     /// A new tensor between two stages of one kernel, to write() and then read().
     TensorId temporary(const std::string& suffix, Shape shape);
+    /// Zeroed memory between two stages of this call, on the chip if there is room.
+    Stored buffer(const std::string& name, const TensorLayout& layout, NumberFormat format);
     /// Zeroed memory that belongs to no tensor of the workload.
     Stored scratch(const std::string& name, const TensorLayout& layout, NumberFormat format,
                    Bytes spare = {});
@@ -136,8 +142,8 @@ public:
     /// For the report; a repeated one is kept once.
     void note(const std::string& text);
     void record(RelayoutChoice choice) { compiled_.relayouts.push_back(std::move(choice)); }
-    /// The best first. It searches, or recalls the search for a like GEMM. The reference lasts until
-    /// the next search.
+    /// The best first. It searches, or recalls the search for a like GEMM. The reference lasts
+    /// until the next search.
     const std::vector<GemmCandidate>& tilings(const GemmProblem& problem, const Epilogue* epilogue);
     /// The best of those, which it records for the summary.
     GemmTiling choose_tiling(const GemmProblem& problem, const Epilogue* epilogue = nullptr,
@@ -146,7 +152,9 @@ public:
     [[nodiscard]] const Call& call() const { return *call_; }
     [[nodiscard]] const std::vector<Call>& calls() const { return workload_.calls; }
     /// Null for the first.
-    [[nodiscard]] const Call* previous_call() const { return call_number() > 0 ? call_ - 1 : nullptr; }
+    [[nodiscard]] const Call* previous_call() const {
+        return call_number() > 0 ? call_ - 1 : nullptr;
+    }
     [[nodiscard]] Count stage_count() const { return std::ssize(compiled_.program.stages); }
     /// Whether quantised calls take their checkpoint's format, and not the options'.
     [[nodiscard]] bool follows_checkpoint() const { return checkpoint_.has_value(); }
@@ -161,12 +169,13 @@ private:
     [[nodiscard]] Count call_number() const { return call_ - workload_.calls.data(); }
     TensorId add_tensor(LogicalTensor logical, Count last_call);
     /// Nothing for a copy that goes in gmem. A `zeroed` one takes no buffer that has been used.
-    std::optional<Count> allocate_on_chip(TensorId id, const std::string& name,
+    std::optional<Count> allocate_on_chip(const TensorState& tensor, const std::string& name,
                                           const Stored& stored, Bytes spare, bool zeroed);
     Stored add_copy(TensorId id, const TensorLayout& layout, NumberFormat format, Bytes spare,
                     bool zeroed);
     void count_readers();
-    /// Gives a computed tensor its first copy.
+    /// These give a computed tensor its first copy: where a part lies, if they can, or a new one.
+    bool make_view(TensorId id, const GatherPart& part);
     void gather_into(TensorId id, const std::vector<GatherPart>& parts);
     [[nodiscard]] std::string part_name(const std::string& part) const;
 

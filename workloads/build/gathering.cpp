@@ -1,9 +1,34 @@
 // The members of Compilation that make a tensor of other tensors' elements.
 
+#include <algorithm>
+
 #include "workloads/build/compilation.hpp"
 #include "workloads/build/relayout.hpp"
+#include "workloads/copy/view.hpp"
+#include "workloads/vector/lower.hpp"
 
 namespace tpusim {
+namespace {
+
+/// As the next kernel most likely reads it. A kernel's own tensor of three axes is a GEMM's batch.
+TensorLayout gathered_layout(const Shape& shape, const std::optional<Stored>& like,
+                             NumberFormat format, bool for_gemm, const Machine& machine) {
+    const Count columns = shape.empty() ? 1 : shape.back();
+    const Count batch = for_gemm && shape.size() == 3 ? shape.front() : 1;
+    const Extent matrix{element_count(shape) / batch / columns, columns};
+    if (!copies_on_device(machine, format)) {
+        return TensorLayout::row_major({1, element_count(shape)}, element_count(shape));
+    }
+    if (!like || !blocks_are_chunks(machine))
+        return word_rows({batch * matrix.rows, columns}, format);
+    TensorLayout layout = TensorLayout::tiled(
+        batch, matrix, for_gemm ? entry_block(machine) : subtile_block(machine), {});
+    // Images stay in strips of columns.
+    if (!for_gemm && like->layout.tile.rows > 1) std::swap(layout.tile.rows, layout.tiles.rows);
+    return layout;
+}
+
+}  // namespace
 
 TensorId Compilation::gathered(TensorId source, const std::string& suffix, Shape shape,
                                Gather gather) {
@@ -12,35 +37,97 @@ TensorId Compilation::gathered(TensorId source, const std::string& suffix, Shape
         {original.name + "." + suffix, std::move(shape), original.computed}, call_number());
     tensors_[id].placed = tensors_[source].placed;
     set_range(id, tensors_[source].reach, tensors_[source].typical);
-    if (original.computed) {
-        gather_into(id, {{source, std::move(gather)}});
-    } else {
+    if (!original.computed) {
         tensors_[id].source = source;
         tensors_[id].gather = std::move(gather);
+    } else if (const GatherPart part{source, std::move(gather)}; !make_view(id, part)) {
+        gather_into(id, {part});
     }
     return id;
 }
 
 void Compilation::assemble(const std::vector<GatherPart>& parts) {
-    gather_into(call_->output, parts);
+    const TensorId id = call_->output;
+    TensorState& output = tensors_[id];
+    const TensorState& first = tensors_[parts.front().source];
+    const bool is_result = output.readers == 0 || output.logical.result;
+    if (parts.size() == 1 && !first.logical.computed && !is_result && !output.placed) {
+        output.logical.computed = output.intermediate = false;
+        output.placed = first.placed;
+        output.source = parts.front().source;
+        output.gather = parts.front().gather;
+        return set_range(id, first.reach, first.typical);
+    }
+    set_range(id, first.reach, first.typical);
+    // The user expects a result in its own order.
+    const bool may_stay = !is_result || keeps_order(parts.front().gather, first.logical.elements(),
+                                                    output.logical.elements());
+    if (parts.size() > 1 || !first.logical.computed || !may_stay || !make_view(id, parts.front()))
+        gather_into(id, parts);
+    const NumberFormat format = tensors_[id].copies.front().format;
+    const auto alike = [&](const GatherPart& part) {
+        return tensors_[part.source].copies.front().format == format;
+    };
+    if (std::ranges::all_of(parts, alike)) mark_exact(id);
+}
+
+bool Compilation::make_view(TensorId id, const GatherPart& part) {
+    const TensorState& from = tensors_[part.source];
+    TensorState& to = tensors_[id];
+    const Stored& source = from.copies.front();
+    const Count elements = to.logical.elements();
+    const bool same = keeps_order(part.gather, from.logical.elements(), elements);
+    const std::optional<Stored> view = same ? source : view_of(source, part.gather, elements);
+    if (!view || (to.placed && view->address < kOnChipBase)) return false;
+    // Its readers may read whole rows of blocks, and some rows after the last.
+    const bool overruns =
+        view->address >= kOnChipBase &&
+        Bytes(view->address - kOnChipBase) + view->size() > machine_.addressed_store_size();
+    if (overruns) return false;
+    alias(id, *view);
+    to.view = from.view || elements < from.logical.elements();
+    to.zero_padding = from.zero_padding && !to.view;
+    to.spare_rows = same ? from.spare_rows : 0;
+    return true;
 }
 
 void Compilation::gather_into(TensorId id, const std::vector<GatherPart>& parts) {
-    std::vector<Stored> sources;
+    std::optional<Stored> lead;
     for (const GatherPart& part : parts) {
-        const Count count = tensors_[part.source].logical.elements();
+        if (!lead) lead = written(part.source);
+    }
+    const NumberFormat format = lead ? lead->format : result_format();
+    const auto layout_of = [&](TensorId tensor, bool for_gemm) {
+        return gathered_layout(tensors_[tensor].logical.shape, lead, format, for_gemm, machine_);
+    };
+    std::vector<StoredPart> sources;
+    for (const GatherPart& part : parts) {
         const std::optional<Stored> from = written(part.source);
         sources.push_back(
-            from ? *from
-                 : read(part.source, TensorLayout::row_major({1, count}, count), result_format()));
+            {from ? *from : read(part.source, layout_of(part.source, false), format), part.gather});
     }
-    const Count elements = tensors_[id].logical.elements();
-    const Stored to =
-        add_copy(id, TensorLayout::row_major({1, elements}, elements), sources[0].format, {}, true);
-    for (std::size_t i = 0; i < parts.size(); ++i) {
-        const std::string name = tensors_[parts[i].source].logical.name;
-        gather_on_host(*this, name, sources[i], parts[i].gather, to.address);
+    const Stored to = add_copy(id, layout_of(id, id != call_->output), format, {}, true);
+    tensors_[id].zero_padding = true;
+    const std::string tensor_name = tensors_[parts.front().source].logical.name;
+    for (const StoredPart& source : sources) {
+        if (source.stored.format == format && source.stored.shift == to.shift) continue;
+        if (copies_on_device(machine_, format) && !is_scaled(format) &&
+            !is_scaled(source.stored.format))
+            continue;
+        refuse("its inputs were written as {} and as {}; cast them to one format first",
+               name(format), name(source.stored.format));
     }
+    if (!copy_on_device(*this, tensor_name, sources, to))
+        gather_on_host(*this, tensor_name, sources, to);
+}
+
+Stored Compilation::buffer(const std::string& name, const TensorLayout& layout,
+                           NumberFormat format) {
+    const TensorState state{.last_call = call_number(),
+                            .intermediate = machine_.scratchpad.size > 0_B};
+    const std::optional<Count> address =
+        allocate_on_chip(state, name, {0, layout, format}, {}, true);
+    return address ? Stored{*address, layout, format} : scratch(name, layout, format);
 }
 
 }  // namespace tpusim

@@ -63,9 +63,9 @@ bool Compilation::on_chip(TensorId id, NumberFormat format) const {
     return tensor.placed || chip_.has_unused(size) || chip_.reusable(size, format, call_number());
 }
 
-std::optional<Count> Compilation::allocate_on_chip(TensorId id, const std::string& name,
-                                                   const Stored& stored, Bytes spare, bool zeroed) {
-    const TensorState& tensor = tensors_[id];
+std::optional<Count> Compilation::allocate_on_chip(const TensorState& tensor,
+                                                   const std::string& name, const Stored& stored,
+                                                   Bytes spare, bool zeroed) {
     if (!tensor.placed && !tensor.intermediate) return std::nullopt;
     const Bytes size = stored.size() + spare;
     std::vector<Tensor>& named = compiled_.program.tensors;

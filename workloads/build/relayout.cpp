@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "workloads/relayout/by_rows.hpp"
+#include "workloads/copy/stops.hpp"
 #include "workloads/relayout/route.hpp"
 
 namespace tpusim {
@@ -93,17 +93,23 @@ public:
         compilation_.add_host_step(std::move(bytes));
     }
 
-private:
     Count room_for(const TensorLayout& layout) {
         return compilation_.scratch(fmt::format("{}.host{}", name_, ++buffers_), layout, format_)
             .address;
     }
 
+private:
     Compilation& compilation_;
     const std::string& name_;
     NumberFormat format_;
     int buffers_ = 0;
 };
+
+bool relayout_on_device(Compilation& compilation, const std::string& name, const Stored& from,
+                        const Stored& to) {
+    return copy_on_device(compilation, name,
+                          {{from, {strided_copy({element_count_of(from.layout)}, {1})}}}, to);
+}
 
 }  // namespace
 
@@ -114,10 +120,11 @@ void relayout(Compilation& compilation, const std::string& name, const Stored& f
         return relayout_on_host(compilation, name, from, to, "there is no vector core to move it");
     }
     const auto found = moves_between(from, to);
-    if (const auto* reason = std::get_if<std::string>(&found)) {
-        if (relayout_by_rows(compilation, name, from, to)) return;
-        return relayout_on_host(compilation, name, from, to, *reason);
-    }
+    const auto* reason = std::get_if<std::string>(&found);
+    const credits::Forced& forced = compilation.options().route;
+    const bool routed = reason == nullptr && (forced.route || forced.side);
+    if (!routed && relayout_on_device(compilation, name, from, to)) return;
+    if (reason != nullptr) return relayout_on_host(compilation, name, from, to, *reason);
     const auto& moves = std::get<std::vector<Move>>(found);
     const credits::RelayoutPlan plan =
         plan_route(compilation, {moves.front().permutation()}, false);
@@ -136,11 +143,30 @@ void relayout_on_host(Compilation& compilation, const std::string& name, const S
     trip.pack(trip.unpack(from), to);
 }
 
-void gather_on_host(Compilation& compilation, const std::string& name, const Stored& from,
-                    const Gather& gather, Count to) {
-    RoundTrip trip(compilation, name, from.format, "its elements are gathered one by one");
-    const Count plain = trip.unpack(from);
-    for (const HostCopy& piece : gather) trip.copy(piece, plain, to);
+void relayout_with_zeros(Compilation& compilation, const std::string& name, const Stored& from,
+                         const Stored& to) {
+    if (relayout_on_device(compilation, name, from, to)) return;
+    relayout_on_host(compilation, name, from, to,
+                     "a GEMM would sum its padding, which must be cleared");
+}
+
+void gather_on_host(Compilation& compilation, const std::string& name,
+                    const std::vector<StoredPart>& parts, const Stored& to) {
+    if (is_blocked(to.format)) {
+        refuse(
+            "tensor {} was written as {}, whose blocks cannot be taken apart; quantise it after "
+            "this kernel",
+            excerpt(name), tpusim::name(to.format));
+    }
+    RoundTrip trip(compilation, name, to.format, "its elements are gathered one by one");
+    const bool in_order =
+        moves_nothing(unblocking(to.layout)) && moves_nothing(unpadding(to.layout));
+    const Count gathered = in_order ? to.address : trip.room_for(to.layout);
+    for (const StoredPart& part : parts) {
+        const Count plain = trip.unpack(part.stored);
+        for (const HostCopy& piece : part.gather) trip.copy(piece, plain, gathered);
+    }
+    if (!in_order) trip.pack(gathered, to);
 }
 
 }  // namespace tpusim

@@ -81,24 +81,23 @@ bool all_finite(const Values& values) {
 /// Follows the workload with the kernels' references, and makes the host's steps that check it.
 class SeededRun {
 public:
-    SeededRun(const Workload& workload, const Compilation& compilation, std::uint64_t seed,
-              Program& program)
+    SeededRun(const Compilation& compilation, std::uint64_t seed, Program& program)
         : machine_(compilation.machine()),
           tensors_(compilation.tensors()),
           seed_(seed),
           program_(program),
           lowered_steps_(std::exchange(program.host, {})),
-          values_(tensors_.size()),
-          positive_(tensors_.size()) {
-        for (const Call& call : workload.calls) {
-            find_positive_operands(call);
-        }
-    }
+          values_(tensors_.size()) {}
 
     void run(const Call& call) {
         const InputValues inputs = inputs_of(call);
         Reference reference = call.kernel->reference(call, inputs, machine_);
         const TensorState& output = tensors_[call.output];
+        if (!output.logical.computed) {
+            // The host packs it.
+            values_[call.output] = std::move(reference.values);
+            return;
+        }
         const Stored& stored = output.copies.at(0);
         const double size = root_mean_square(reference.values);
         reference.scale = std::max(reference.scale, size);
@@ -130,14 +129,6 @@ public:
     }
 
 private:
-    void find_positive_operands(const Call& call) {
-        for (const OperandDeclaration& operand : call.kernel->inputs) {
-            const auto input = call.inputs.find(operand.name);
-            if (operand.positive && input != call.inputs.end()) positive_[input->second] = true;
-        }
-        for (const Call& part : call.fused) find_positive_operands(part);
-    }
-
     InputValues inputs_of(const Call& call) {
         InputValues inputs;
         std::map<std::string, Values*> seeded;
@@ -219,7 +210,7 @@ private:
         }
         Random random(mix_bits(seed_) + id);
         values.resize(tensor.logical.elements());
-        const double least = positive_[id] ? kLeastPositive : -1;
+        const double least = tensor.positive ? kLeastPositive : -1;
         for (double& value : values) value = ((1 - least) * random.real() + least) * tensor.reach;
         if (round_as_packed(id)) round_to_levels(values, tensor.reach);
     }
@@ -317,7 +308,6 @@ private:
     std::vector<HostStep> lowered_steps_;
     Count taken_steps_ = 0;
     std::vector<Values> values_;
-    std::vector<bool> positive_;
     /// Known values that are not exact in a copy of theirs, and that copy.
     std::map<TensorId, Stored> regrouped_;
     bool any_known_ = false;
@@ -329,7 +319,7 @@ private:
 void embed_seeded_data(const Workload& workload, const Compilation& compilation, std::uint64_t seed,
                        Program& program) {
     refuse_unwieldy_data(workload, compilation);
-    SeededRun run(workload, compilation, seed, program);
+    SeededRun run(compilation, seed, program);
     for (const Call& call : workload.calls) run.run(call);
     run.finish();
 }

@@ -6,21 +6,6 @@
 namespace tpusim {
 namespace {
 
-/// The fewest axes that place the elements alike.
-std::vector<Axis> merged_axes(const std::vector<Axis>& axes) {
-    std::vector<Axis> merged;
-    for (const Axis& axis : axes) {
-        if (axis.size == 1) continue;
-        if (!merged.empty() && merged.back().row_step == axis.size * axis.row_step &&
-            merged.back().column_step == axis.size * axis.column_step) {
-            merged.back() = {merged.back().size * axis.size, axis.row_step, axis.column_step};
-        } else {
-            merged.push_back(axis);
-        }
-    }
-    return merged;
-}
-
 template <typename Visit>
 void walk_axes(std::span<const Axis> axes, Count row, Count column, const Visit& visit) {
     if (axes.empty()) return visit(row, column);
@@ -40,6 +25,20 @@ Count stored_row(const std::vector<Axis>& axes, Count element) {
 }
 
 }  // namespace
+
+std::vector<Axis> merged_axes(const std::vector<Axis>& axes) {
+    std::vector<Axis> merged;
+    for (const Axis& axis : axes) {
+        if (axis.size == 1) continue;
+        if (!merged.empty() && merged.back().row_step == axis.size * axis.row_step &&
+            merged.back().column_step == axis.size * axis.column_step) {
+            merged.back() = {merged.back().size * axis.size, axis.row_step, axis.column_step};
+        } else {
+            merged.push_back(axis);
+        }
+    }
+    return merged;
+}
 
 std::vector<Axis> stacked_matrices(Count batch, Extent matrix, Count pitch) {
     return {{batch, pitch, 0}, {matrix.rows, 1, 0}, {matrix.columns, 0, 1}};

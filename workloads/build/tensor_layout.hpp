@@ -24,6 +24,8 @@ struct Axis {
     bool operator==(const Axis&) const = default;
 };
 
+/// The fewest axes that place the elements alike.
+std::vector<Axis> merged_axes(const std::vector<Axis>& axes);
 /// `batch` matrices, each `pitch` rows below the one before.
 std::vector<Axis> stacked_matrices(Count batch, Extent matrix, Count pitch);
 

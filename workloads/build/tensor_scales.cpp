@@ -10,13 +10,28 @@ namespace tpusim {
 
 void Compilation::set_input_ranges() {
     // The first call that reads an input decides. A uniform value's reach is root 3 times its size.
+    std::vector<double> terms(tensors_.size(), 1);
+    for (const Call& call : workload_.calls) {
+        for (const Call& step : call.fused) {
+            for (const OperandDeclaration& operand : step.kernel->inputs) {
+                if (operand.positive) tensors_[step.inputs.at(operand.name)].positive = true;
+            }
+        }
+    }
     for (auto call = workload_.calls.rbegin(); call != workload_.calls.rend(); ++call) {
         const std::vector<OperandDeclaration>& operands = call->kernel->inputs;
+        // Such a call passes on what its own readers need.
+        const bool moves = call->kernel->only_moves;
         for (auto operand = operands.rbegin(); operand != operands.rend(); ++operand) {
             const auto input = call->inputs.find(operand->name);
-            if (input == call->inputs.end() || tensors_[input->second].logical.computed) continue;
-            const auto terms = static_cast<double>(call->product(operand->summed_over));
-            set_range(input->second, std::sqrt(3 / terms), std::sqrt(1 / terms));
+            if (input == call->inputs.end()) continue;
+            const TensorId id = input->second;
+            terms[id] = moves ? terms[call->output]
+                              : static_cast<double>(call->product(operand->summed_over));
+            if (operand->positive || (moves && tensors_[call->output].positive))
+                tensors_[id].positive = true;
+            if (!tensors_[id].logical.computed)
+                set_range(id, std::sqrt(3 / terms[id]), std::sqrt(1 / terms[id]));
         }
     }
     for (TensorId id = 0; id < tensors_.size(); ++id) {

@@ -32,7 +32,9 @@ TensorId in_operand_format(Compilation& compilation, const GemmJob& job, TensorI
 /// The host pads with zeros, and a kernel with anything.
 bool has_dirty_padding(const Compilation& compilation, TensorId id) {
     const std::optional<Stored> stored = compilation.written(id);
-    return stored && stored->layout.padded().area() > compilation.tensors()[id].logical.elements();
+    const TensorState& tensor = compilation.tensors()[id];
+    return stored && !tensor.zero_padding &&
+           stored->layout.padded().area() > tensor.logical.elements();
 }
 
 /// W with zeros as its padding.

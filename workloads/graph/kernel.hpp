@@ -125,6 +125,8 @@ struct Kernel {
     /// Optional: binds the dims from the inputs' shapes, and gives the output's shape. Without it,
     /// the operands' declared shapes do both.
     std::function<Shape(CallBinder&)> shape;
+    /// Its output is its inputs' elements, unchanged.
+    bool only_moves = false;
 };
 
 /// In the order that help lists them.

@@ -3,7 +3,7 @@
 #include "isa/base/text.hpp"
 #include "workloads/build/relayout.hpp"
 #include "workloads/relayout/route.hpp"
-#include "workloads/vector/code.hpp"
+#include "workloads/vector/lower.hpp"
 
 namespace tpusim {
 namespace {
@@ -74,7 +74,11 @@ void lower_relayout(Compilation& compilation, const Call& call) {
     const TensorLayout rows =
         TensorLayout::row_major({call.dim("rows"), call.dim("n")}, call.dim("n"));
     const credits::RelayoutPlan plan = plan_route(compilation, relayout, true);
-    const bool stays = plan.outcome == Outcome::dropped || plan.outcome == Outcome::unchanged;
+    // A program must have a stage, so an input that is the result is copied there.
+    const bool only_copied =
+        plan.outcome == Outcome::unchanged && !written && compilation.at_last_call();
+    const bool stays =
+        plan.outcome == Outcome::dropped || (plan.outcome == Outcome::unchanged && !only_copied);
     const bool lies_in_rows =
         written && written->layout.matrix_pitch(1, {call.dim("rows"), call.dim("n")});
     const Stored view = unmoved_view(
@@ -84,9 +88,18 @@ void lower_relayout(Compilation& compilation, const Call& call) {
         return compilation.alias(call.output, view);
     }
     note_links(compilation, tensor, relayout);
+    if (only_copied) {
+        compilation.note(fmt::format("{} is a plain copy: {}", excerpt(call.name), plan.reason));
+        return lower_elements(compilation, {.matrix = {call.dim("rows"), call.dim("n")},
+                                            .inputs = {x},
+                                            .outputs = {call.output},
+                                            .sweeps = {element_sweep(function_named("copy"))}});
+    }
     if (plan.outcome == Outcome::host_round_trip) {
-        return relayout_on_host(compilation, tensor, view,
-                                compilation.write(call.output, rows, format), plan.reason);
+        const Stored result = compilation.write(call.output, rows, format);
+        const Gather all = {strided_copy({call.product({"rows", "n"})}, {1})};
+        if (copy_on_device(compilation, tensor, {{view, all}}, result)) return;
+        return relayout_on_host(compilation, tensor, view, result, plan.reason);
     }
     require_vector_core(compilation.machine());
     // The result takes the source's place unless another call, or a check, still needs that.

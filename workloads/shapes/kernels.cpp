@@ -37,7 +37,8 @@ Kernel moving_kernel(std::string name, std::string summary, std::vector<std::str
                     return reference;
                 },
             .lists = std::move(lists),
-            .shape = std::move(shape)};
+            .shape = std::move(shape),
+            .only_moves = true};
 }
 
 /// A list with an entry for each axis of x. One that was not given is `otherwise`.

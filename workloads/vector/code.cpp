@@ -68,7 +68,12 @@ void Code::select(int to, vec::Operand x, vec::Operand y, vec::Operand condition
 void Code::set_where_less(int to, double value, vec::Operand x, vec::Operand y) {
     mode(vec::Mode::flat);
     add(vec::compare(vec::Opcode::cmplt, 0, x, y));
-    add(vec::guarded(vec::unary(vec::Opcode::mov, to, number(value)), vec::Guard::if_set, 0));
+    move_where(to, number(value), vec::Guard::if_set, 0);
+}
+
+void Code::move_where(int to, vec::Operand x, vec::Guard guard, int predicate) {
+    mode(vec::Mode::flat);
+    add(vec::guarded(vec::unary(vec::Opcode::mov, to, x), guard, predicate));
 }
 
 void Code::rotate(int to, int from, Count turn) {

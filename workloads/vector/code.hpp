@@ -29,6 +29,8 @@ public:
     void set_where_less(int to, double value, vec::Operand x, vec::Operand y);
     /// Element `i` of each chunk takes the one `turn` further on in that chunk, wrapping around.
     void rotate(int to, int from, Count turn);
+    /// Writes `x` to the elements that a predicate selects.
+    void move_where(int to, vec::Operand x, vec::Guard guard, int predicate);
     void reduce(vec::Reduction kind, int scalar, int vector);
     /// Leaves in every element what `op` makes of the 16 in its chunk.
     void spread_over_chunks(vec::Opcode op, int vector, int spare);

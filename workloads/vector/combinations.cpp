@@ -17,7 +17,7 @@ void write_comparison(Code& code, vec::Operand z, vec::Operand) {
     code.apply(vec::Opcode::mov, 1, vec::v(0));
     code.apply(vec::Opcode::mov, 0, code.number(0));
     code.add(vec::compare(op, 0, vec::v(1), z));
-    code.add(vec::guarded(vec::unary(vec::Opcode::mov, 0, code.number(1)), vec::Guard::if_set, 0));
+    code.move_where(0, code.number(1), vec::Guard::if_set, 0);
 }
 
 constexpr char kSilu[] = "silu";

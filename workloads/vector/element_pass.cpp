@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "isa/base/error.hpp"
+#include "workloads/vector/broadcast.hpp"
 #include "workloads/vector/combinations.hpp"
 #include "workloads/vector/kernels.hpp"
 
@@ -102,8 +103,7 @@ private:
         constexpr double kLargestFinite = 3e38;
         code.apply(vec::Opcode::abs, 1, vec::v(0));
         code.add(vec::compare(vec::Opcode::cmplt, 0, vec::v(1), code.number(kLargestFinite)));
-        code.add(
-            vec::guarded(vec::unary(vec::Opcode::mov, 0, code.number(0)), vec::Guard::if_clear, 0));
+        code.move_where(0, code.number(0), vec::Guard::if_clear, 0);
     }
 
     std::vector<ElementStep> steps_;
@@ -128,16 +128,23 @@ void lower_element_call(Compilation& compilation, const Call& call) {
     if (call.settings.contains("to"))
         work.output_format = parse_number_format(call.settings.at("to"));
     std::map<TensorId, StepWriter::Loader> loaders;
-    for (TensorId& id : work.inputs) {
-        const auto position = static_cast<std::size_t>(&id - work.inputs.data());
-        loaders[id] = [position](const Slice& slice, int to) { slice.load(to, position); };
-        const Shape shape = compilation.tensors()[id].logical.shape;
-        if (element_count(shape) == work.matrix.area()) continue;
-        id = compilation.gathered(id, "for_" + call.name, call.output_shape,
-                                  {expanding(shape, call.output_shape)});
+    const std::vector<TensorId> inputs = std::exchange(work.inputs, {});
+    for (const TensorId id : inputs) {
+        const LogicalTensor& tensor = compilation.tensors()[id].logical;
+        if (loaders.contains(id)) continue;
+        if (is_known_number(tensor) && (!work.inputs.empty() || id != inputs.back())) {
+            loaders[id] = [value = tensor.values->front()](const Slice& slice, int to) {
+                slice.code.apply(vec::Opcode::mov, to, slice.code.number(value));
+            };
+            continue;
+        }
+        loaders[id] = [position = work.inputs.size()](const Slice& slice, int to) {
+            slice.load(to, position);
+        };
+        work.inputs.push_back(id);
     }
     work.sweeps = {{StepWriter(steps, loaders)}};
-    lower_elements(compilation, work);
+    lower_broadcast(compilation, std::move(work));
 }
 
 Reference element_reference(const Call& call, const InputValues& inputs, const Machine& machine) {

@@ -166,7 +166,7 @@ const Kernel& fused_elementwise_kernel() {
     static const Kernel kernel = [] {
         Kernel fused = element_kernel("elementwise", "several elementwise kernels in one pass");
         fused.inputs.clear();
-        for (std::size_t i = 0; i < kMostElementInputs; ++i) {
+        for (std::size_t i = 0; i <= 2 * kMostElementCalls; ++i) {
             fused.inputs.push_back({"x" + std::to_string(i), {"m", "n"}, {}, true});
         }
         return fused;

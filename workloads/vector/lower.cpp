@@ -11,21 +11,12 @@
 namespace tpusim {
 namespace {
 
-bool is_plain_matrix(const Stored& stored, Extent matrix) {
-    return stored.layout.tile == Extent{} && stored.layout.matrix_pitch(1, matrix);
-}
-
 /// The first input that a kernel wrote.
 std::optional<Stored> leading_input(const Compilation& compilation, const VectorWork& work) {
     for (const TensorId id : work.inputs) {
         if (std::optional<Stored> stored = compilation.written(id)) return stored;
     }
     return {};
-}
-
-NumberFormat format_of_inputs(const Compilation& compilation, const VectorWork& work) {
-    const std::optional<Stored> lead = leading_input(compilation, work);
-    return lead ? lead->format : work.input_format.value_or(compilation.result_format());
 }
 
 TensorLayout gemm_blocks(Extent matrix, const Machine& machine) {
@@ -168,6 +159,15 @@ bool can_sweep_blocks(const Machine& machine, const VectorWork& work, NumberForm
 
 }  // namespace
 
+bool is_plain_matrix(const Stored& stored, Extent matrix) {
+    return stored.layout.tile == Extent{} && stored.layout.matrix_pitch(1, matrix);
+}
+
+NumberFormat format_of_inputs(const Compilation& compilation, const VectorWork& work) {
+    const std::optional<Stored> lead = leading_input(compilation, work);
+    return lead ? lead->format : work.input_format.value_or(compilation.result_format());
+}
+
 TensorLayout word_rows(Extent matrix, NumberFormat format) {
     const Count word = kWordBytes.count() / element_bytes(format).count();
     return TensorLayout::row_major(matrix, round_up(matrix.columns, std::max(word, vec::kChunk)));
@@ -237,7 +237,12 @@ void lower_elements(Compilation& compilation, const VectorWork& work) {
     const TensorLayout supplied = compilation.readers(work.outputs.front()) > 0
                                       ? word_rows(work.matrix, format)
                                       : TensorLayout::row_major(work.matrix, work.matrix.columns);
-    lower_flat(compilation, work, lead ? lead->layout : supplied, format);
+    // A pass over the memory of part of a tensor would take in all the rest.
+    const bool is_part = std::ranges::any_of(
+        work.inputs, [&](TensorId id) { return compilation.tensors()[id].view; });
+    if (is_part && keeps_blocks(compilation, work))
+        return lower_block_rows(compilation, work, format);
+    lower_flat(compilation, work, lead && !is_part ? lead->layout : supplied, format);
 }
 
 }  // namespace tpusim

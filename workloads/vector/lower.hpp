@@ -43,6 +43,10 @@ std::vector<RowSweep> softmax_sweeps(double gain, bool masked);
 /// For references.
 void exact_softmax(std::span<double> row);
 
+/// That of the first input that a kernel wrote, or else what the host packs.
+NumberFormat format_of_inputs(const Compilation& compilation, const VectorWork& work);
+/// Whether its rows lie one below another, in blocks that are not gathered into tiles.
+bool is_plain_matrix(const Stored& stored, Extent matrix);
 /// Row-major, with each row padded to whole words and chunks.
 TensorLayout word_rows(Extent matrix, NumberFormat format);
 /// Whether each row of an interlocked core's blocks is whole chunks.
