@@ -57,7 +57,7 @@ FAMILIES = {
     "kohakutpu": Family(
         (48, 256),
         {"gmem.latency": (-2, 2), "gmem.reads_in_flight": (0, 6)},
-        ("gmem.bandwidth", "gmem.reads_in_flight", "cluster.accumulator_subtiles", "mesh.layout"),
+        ("gmem.bandwidth", "port.path_width", "cluster.accumulator_subtiles", "mesh.layout"),
     ),
     "tpuv4": Family((256, 4096), COMMON, (*RESOURCES, "crossbar.clusters")),
     "wormhole": Family((128, 768), COMMON, RESOURCES),
