@@ -66,11 +66,14 @@ private:
         GemmTiling tiling;
         Cycles predicted;
         double cycles = kUnpriced;
+        bool warned = false;
         /// What it moves to and from the DRAM.
         double traffic = 0;
 
-        /// Of tilings that are as quick, the one that spares the DRAM has more slack.
-        [[nodiscard]] std::pair<double, double> rank() const { return {cycles, traffic}; }
+        /// Of tilings that are as quick, the safer has no warning, and then more slack at the DRAM.
+        [[nodiscard]] std::tuple<double, bool, double> rank() const {
+            return {cycles, warned, traffic};
+        }
     };
 
     /// An arrangement that has been priced, with its best choices so far.
@@ -168,10 +171,11 @@ private:
     Priced price_anew(const GemmTiling& tiling) {
         Priced priced{tiling};
         try {
-            const Figures figures =
-                predict(gemm_program(problem_, tiling, machine_, epilogue_), machine_).figures;
+            const Prediction prediction =
+                predict(gemm_program(problem_, tiling, machine_, epilogue_), machine_);
+            const Figures& figures = prediction.figures;
             priced = {
-                tiling, figures.cycles, figures.cycles.real(),
+                tiling, figures.cycles, figures.cycles.real(), !prediction.warnings.empty(),
                 real(figures.counters.gmem_read_bytes) + real(figures.counters.gmem_write_bytes)};
         } catch (const InputError& error) {
             if (!failure_) failure_ = error.what();
@@ -222,7 +226,8 @@ Program gemm_program(const GemmProblem& problem, const GemmTiling& tiling, const
     for (std::optional<Stored>* fused : {&operands.bias, &operands.residual, &operands.mask}) {
         if (!*fused) continue;
         const bool on_chip = fused == &operands.residual && problem.on_chip.residual;
-        const std::optional<Count> placed = on_chip ? chip.allocate((*fused)->size()) : std::nullopt;
+        const std::optional<Count> placed =
+            on_chip ? chip.allocate((*fused)->size()) : std::nullopt;
         (*fused)->address = placed ? *placed : allocator.allocate("fused", (*fused)->size());
     }
     program.stages = gemm_stages(problem, tiling, operands, machine, epilogue);
