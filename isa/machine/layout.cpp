@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <limits>
 
 #include "isa/base/error.hpp"
 #include "isa/base/text.hpp"
@@ -77,9 +78,17 @@ int Layout::router_hops(Coord from, Coord to) const {
 }
 
 Coord Layout::port_of(Coord unit) const {
-    return *std::min_element(ports_.begin(), ports_.end(), [&](Coord a, Coord b) {
-        return router_hops(unit, a) < router_hops(unit, b);
-    });
+    const Coord from = router_of(unit);
+    Coord nearest;
+    int fewest = std::numeric_limits<int>::max();
+    for (const Coord port : ports_) {
+        const Coord to = router_of(port);
+        const int hops = std::abs(from.x - to.x) + std::abs(from.y - to.y);
+        if (hops >= fewest) continue;
+        fewest = hops;
+        nearest = port;
+    }
+    return nearest;
 }
 
 Layout Layout::without(const std::vector<Coord>& units) const {

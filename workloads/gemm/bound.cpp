@@ -16,7 +16,8 @@ namespace tpusim {
 namespace {
 
 /// The counts of a tiling with the choices that pad least and spread widest.
-GemmCounts least_counts(const GemmProblem& problem, GemmTiling tiling, const Machine& machine, Count units = 0) {
+GemmCounts least_counts(const GemmProblem& problem, GemmTiling tiling, const Machine& machine,
+                        Count units = 0) {
     tiling.nk = 1;
     tiling.band = 0;
     tiling.units = units;
@@ -220,13 +221,14 @@ public:
           machine_(machine),
           rates_(machine),
           clusters_(usable_clusters(machine, has_epilogue)),
- ports_(std::min(clusters_, std::ssize(machine.layout.ports()))),
+          ports_(std::min(clusters_, std::ssize(machine.layout.ports()))),
           drains_to_memory_(!has_epilogue) {
         const double burst = real(machine.cluster.burst_words);
         const double words = machine.subtile_bytes(problem.c_format).real() / kWordBytes.real();
         subtile_written_ =
             rates_.write_burst({problem.on_chip.c, burst, kLongRun, 0}).each * words / burst;
-        writes_queued_ = rates_.bursts_held(machine.cluster.burst_words) * burst / words * subtile_written_;
+        writes_queued_ =
+            rates_.bursts_held(machine.cluster.burst_words) * burst / words * subtile_written_;
         a_read_ = entry_cycles(Side::a, 1);
         w_read_ = entry_cycles(Side::b, 1);
     }
@@ -237,12 +239,14 @@ public:
         const double filling = std::min(filled_entries(Side::a, tiling, counts) * a_read_,
                                         filled_entries(Side::b, tiling, counts) * w_read_);
         return real(counts.instances) *
-               std::max(sweep_cycles(tiling, counts) / real(clusters_),
-                        filling / real(ports_));
+               std::max(sweep_cycles(tiling, counts) / real(clusters_), filling / real(ports_));
     }
 
     [[nodiscard]] double of_arrangement(const GemmTiling& tiling) const override {
-        const GemmCounts counts = least_counts(problem_, tiling, machine_, clusters_);
+        // Teams can only leave clusters out, and counting them takes long on a large mesh.
+        GemmTiling unshared = tiling;
+        unshared.multicast = 1;
+        const GemmCounts counts = least_counts(problem_, unshared, machine_, clusters_);
         if (counts.cores == 0) return 0;
         double filling = 0;
         double from_dram = 0;

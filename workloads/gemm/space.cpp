@@ -277,6 +277,7 @@ std::vector<Extent> TilingSpace::teams(const GemmCounts& counts) const {
 /// The outer tiles for which an instance keeps its inner one, if all are to run in one wave; 0
 /// where they do anyway, or where L1 is too small.
 Count TilingSpace::resident_strip(const GemmTiling& tiling) const {
+    if (tiling.multicast > 1 && !machine_.core().synchronised_multicast) return 0;
     const GemmCounts counts = counts_of(tiling);
     if (counts.cores == 0 || counts.instances <= counts.cores) return 0;
     const Count entries = checked_mul(checked_mul(counts.k_entries, counts.taps),
@@ -366,6 +367,10 @@ TilingSpace::Fitted TilingSpace::fitted(GemmTiling tiling, const GemmTiling* lik
         }
     }
     tiling = pinned(tiling);
+    // A port's multicast needs few and long fills, and is slow to check on a large mesh.
+    if (tiling.multicast > 1 && !machine_.core().synchronised_multicast && !pins_.multicast) {
+        choices = {choices.front(), std::ranges::max(choices)};
+    }
     Fitted first{with_step(tiling, choices.front())};
     first.objection = objection(first.tiling);
     for (std::size_t i = 1; first.objection && i < choices.size(); ++i) {

@@ -67,12 +67,12 @@ Misfit port_multicast_misfit(const GemmCounts& counts, const GemmTiling& tiling,
     return std::nullopt;
 }
 
-Misfit banked_misfit(const GemmProblem& problem, const GemmTiling& tiling, const Machine& machine) {
+Misfit banked_misfit(const GemmProblem& problem, const GemmTiling& tiling, const GemmCounts& counts,
+                     const Machine& machine) {
     if (tiling.buffers < 2) {
         return "an in-order core needs 2 buffers or more, since a fill does not wait for the sweep "
                "before it";
     }
-    const GemmCounts counts(problem, tiling, machine);
     if ((tiling.split > 1 || tiling.multicast > 1) &&
         (counts.instances > counts.cores || counts.strip > 1)) {
         return fmt::format(
@@ -209,7 +209,8 @@ std::optional<std::string> misfit(const GemmProblem& problem, const GemmTiling& 
             "a core multicasts from its own shard, which has {} of k",
             longest_relayed_step(problem, tiling, machine) * machine.cluster.entry_depth);
     }
-    if (GemmCounts(problem, tiling, machine).cores == 0) {
+    const GemmCounts counts(problem, tiling, machine);
+    if (counts.cores == 0) {
         return fmt::format("a multicast to {} needs as many clusters{}", tiling.block(),
                            !machine.core().synchronised_multicast ? " on one memory port" : "");
     }
@@ -218,7 +219,7 @@ std::optional<std::string> misfit(const GemmProblem& problem, const GemmTiling& 
             problem.n) {
         return "the tiles must divide the filters of a group, since the groups lie side by side";
     }
-    return machine.core().banked_l1 ? banked_misfit(problem, tiling, machine)
+    return machine.core().banked_l1 ? banked_misfit(problem, tiling, counts, machine)
                                     : pooled_misfit(problem, tiling, machine);
 }
 
