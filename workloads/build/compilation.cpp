@@ -5,6 +5,7 @@
 
 #include "workloads/build/relayout.hpp"
 #include "workloads/build/stored_values.hpp"
+#include "workloads/image/copy_stage.hpp"
 
 namespace tpusim {
 namespace {
@@ -137,8 +138,16 @@ Stored Compilation::write(TensorId id, const TensorLayout& layout, NumberFormat 
 
 Stored Compilation::write_after(Bytes lead, TensorId id, const TensorLayout& layout,
                                 NumberFormat format, bool zero_margins) {
-    add_copy(id, layout, format, lead, true);
-    compiled_.program.tensors.back().size += lead;
+    const Bytes size = Stored{0, layout, format}.size() + lead;
+    const bool takes_used =
+        !chip_.has_unused(size) && machine_.core().interlocks && machine_.vector_converts(format);
+    const std::size_t named = compiled_.program.tensors.size();
+    const Count address = add_copy(id, layout, format, lead, !takes_used).address;
+    if (compiled_.program.tensors.size() > named) {
+        compiled_.program.tensors.back().size += lead;
+    } else if (zero_margins) {
+        add_stage(clearing_stage(address, size, format, machine_), "clear");
+    }
     tensors_[id].zero_margins = zero_margins;
     tensors_[id].copies.back().address += lead.count();
     return tensors_[id].copies.back();

@@ -2,7 +2,6 @@
 #include <numeric>
 
 #include "isa/base/error.hpp"
-#include "isa/base/real.hpp"
 #include "isa/base/text.hpp"
 #include "workloads/conv/conv_gemm.hpp"
 #include "workloads/conv/planes.hpp"
@@ -112,33 +111,24 @@ std::vector<GemmMethod> methods_to_price(const Compilation& compilation, const C
     const bool are_alike =
         conv.window.taps() == 1 || (on_device && !Planes(conv.window, false).any_shift());
     if (method == "im2col" || obstacle || are_alike) return {GemmMethod::im2col};
-    return {GemmMethod::implicit, GemmMethod::im2col};
-}
-
-/// No tiling of the job takes less.
-Cycles least_cycles(const ConvGemm& gemm, const Machine& machine, NumberFormat format) {
-    const GemmProblem& problem = gemm.job.problem;
-    const double macs = real(problem.batch) * real(problem.m) * real(problem.n) * real(problem.k);
-    const double rate = real(machine.cluster_count()) * real(machine.cluster.macs_per_cycle) *
-                        machine.format_rate(machine.held_format(format));
-    return gemm.preparing + machine.dispatch.launch +
-           Cycles(checked_round(macs / std::max(rate, 1.0)));
+    // The likelier goes first, since its price may spare the other's search.
+    if (on_device) return {GemmMethod::implicit, GemmMethod::im2col};
+    return {GemmMethod::im2col, GemmMethod::implicit};
 }
 
 /// A method that has no tiling, as under pins that suit only the other, is passed over.
 ConvGemm quickest_gemm(Compilation& compilation, const Convolution& conv,
                        std::vector<ConvGemm> ways) {
     std::optional<Cycles> least;
-    std::size_t best = ways.size() - 1;
+    std::size_t best = 0;
     for (std::size_t i = 0; ways.size() > 1 && i < ways.size(); ++i) {
-        if (least &&
-            least_cycles(ways[i], compilation.machine(), compilation.operand_format()) >= *least)
-            continue;
         try {
-            const Cycles cycles =
-                ways[i].preparing + FusedGemm(compilation, ways[i].job, conv.fusion).price();
-            if (least && cycles >= *least) continue;
-            least = cycles;
+            const Cycles preparing = ways[i].preparing;
+            const std::optional<Cycles> cycles =
+                FusedGemm(compilation, ways[i].job, conv.fusion)
+                    .price(least ? std::optional(*least - preparing) : std::nullopt);
+            if (!cycles || (least && preparing + *cycles >= *least)) continue;
+            least = preparing + *cycles;
             best = i;
         } catch (const InputError&) {
             if (!least && i + 1 == ways.size()) throw;

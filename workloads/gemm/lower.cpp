@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "workloads/gemm/formats.hpp"
+#include "workloads/gemm/frontier.hpp"
 #include "workloads/gemm/fused_operands.hpp"
 #include "workloads/vector/kernels.hpp"
 #include "workloads/vector/scaled_store.hpp"
@@ -59,8 +60,16 @@ GemmProblem with_formats(Compilation& compilation, const GemmJob& job) {
 
 }  // namespace
 
-Cycles price_gemm(Compilation& compilation, const GemmJob& job) {
-    return compilation.tilings(with_formats(compilation, job), job.epilogue).front().predicted;
+std::optional<Cycles> price_gemm(Compilation& compilation, const GemmJob& job,
+                                 std::optional<Cycles> limit) {
+    const GemmProblem problem = with_formats(compilation, job);
+    if (limit) {
+        const Machine& machine = compilation.machine();
+        const TilingSpace space(problem, machine, compilation.options().pins, job.epilogue);
+        const auto bound = make_gemm_bound(problem, machine, job.epilogue != nullptr);
+        if (!Frontier(space, *bound, false).take(limit->real())) return std::nullopt;
+    }
+    return compilation.tilings(problem, job.epilogue).front().predicted;
 }
 
 void lower_gemm(Compilation& compilation, GemmJob job) {

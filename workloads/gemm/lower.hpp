@@ -35,8 +35,10 @@ struct GemmJob {
     std::optional<Bytes> zero_lead;
 };
 
-/// The predicted cycles of its best tiling. It adds nothing to the program, and needs no layouts.
-Cycles price_gemm(Compilation& compilation, const GemmJob& job);
+/// The predicted cycles of its best tiling, unless a lower bound shows that they are not under
+/// `limit`. It adds nothing to the program, and needs no layouts.
+std::optional<Cycles> price_gemm(Compilation& compilation, const GemmJob& job,
+                                 std::optional<Cycles> limit);
 
 /// Searches for a tiling, reads A and W, writes C and adds the stages.
 void lower_gemm(Compilation& compilation, GemmJob job);

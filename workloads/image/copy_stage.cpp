@@ -95,4 +95,35 @@ Grid copy_stage(const StridedCopy& copy, const Machine& machine) {
     return quickest_stage(std::move(stages), machine);
 }
 
+Grid clearing_stage(Count address, Bytes size, NumberFormat format, const Machine& machine) {
+    const Count word = kWordBytes.count();
+    const Count words = size.count() / word;
+    const Count slice = machine.vector.max_length / vec::kChunk;
+    const Cut cut = cut_evenly(
+        words, std::min({ceil_div(words, machine.vector_core_count()), usable_l1_words(machine),
+                         machine.vector.max_walk, slice * machine.vector.imem_words / 4}));
+    Code code;
+    for (Count first = 0; first < cut.size; first += slice) {
+        code.length(std::min(slice, cut.size - first) * vec::kChunk);
+        if (first == 0) code.apply(vec::Opcode::mov, 0, code.number(0));
+        code.add(vec::store(0, format, kCopyFrom, first));
+    }
+    code.add(vec::halt());
+    const Count draining = code.entry();
+    code.add(vec::drain(kCopyTo, 0));
+    code.add(vec::halt());
+
+    Nest nest;
+    const Affine piece = nest.dimension("piece", cut.count);
+    nest.setup([&] {
+        nest.add(code.instruction());
+        describe_l1(nest, kCopyFrom, {{slice, 1}});
+        describe(nest, kCopyTo, {{cut.size, word}});
+        nest.add(VectorRun{});
+    });
+    nest.add(DescriptorBase{kCopyTo, {piece * (cut.step * word) + address}});
+    nest.add(VectorRun{draining});
+    return nest.finish();
+}
+
 }  // namespace tpusim

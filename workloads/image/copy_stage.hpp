@@ -19,4 +19,7 @@ StridedCopy copy_of_pixels(const ImageView& from, const ImageView& to, const Ima
 /// The vector cores make the copy, and write nothing else.
 Grid copy_stage(const StridedCopy& copy, const Machine& machine);
 
+/// They write zeros to whole words from `address` on.
+Grid clearing_stage(Count address, Bytes size, NumberFormat format, const Machine& machine);
+
 }  // namespace tpusim

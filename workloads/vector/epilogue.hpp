@@ -52,7 +52,9 @@ class FusedGemm {
 public:
     FusedGemm(Compilation& compilation, GemmJob job, const Fusion& fusion);
 
-    [[nodiscard]] Cycles price() const { return price_gemm(compilation_, job()); }
+    [[nodiscard]] std::optional<Cycles> price(std::optional<Cycles> limit) const {
+        return price_gemm(compilation_, job(), limit);
+    }
     void lower() const { lower_gemm(compilation_, job()); }
 
 private:
