@@ -66,7 +66,10 @@ private:
         const Count channels = workload_.tensors[last_].shape.back();
         const Count groups = layer.dims["groups"] = one_of<Count>({1, 1, 2, 4, channels});
         layer.dims["filters"] = random_.chance(0.6) ? channels : groups * one_of<Count>({2, 5, 16});
-        layer.settings["method"] = one_of<std::string>({"auto", "auto", "implicit", "im2col"});
+        // The host cannot pack an image of int8 for an implicit GEMM.
+        if (!workload_.calls.empty()) {
+            layer.settings["method"] = one_of<std::string>({"auto", "implicit", "im2col"});
+        }
         layer.settings["bias"] = one_of<std::string>({"yes", "no"});
         layer.settings["activation"] = one_of<std::string>({"none", "relu", "sigmoid"});
         if (layer.kernel == "conv_transpose") {

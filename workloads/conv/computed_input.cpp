@@ -6,6 +6,7 @@
 #include "workloads/build/cheapest.hpp"
 #include "workloads/conv/conv_gemm.hpp"
 #include "workloads/conv/planes.hpp"
+#include "workloads/gemm/formats.hpp"
 #include "workloads/image/copy_stage.hpp"
 #include "workloads/vector/scaled_store.hpp"
 
@@ -45,9 +46,10 @@ ConvGemm gemm_in_place(Compilation& compilation, const Convolution& conv,
     const Machine& machine = compilation.machine();
     ConvGemm gemm{job_for_pixels(compilation, conv, image.pitch, wanted, conv.group_channels())};
     GemmProblem& problem = gemm.job.problem;
-    problem.strip_rows = stays ? found->strip_rows() : round_up(image.rows(), strip_channels(machine));
+    problem.strip_rows =
+        stays ? found->strip_rows() : round_up(image.rows(), strip_channels(machine));
     problem.matrix_rows = strips_of_group(conv, machine) * problem.strip_rows;
-    const Planes planes(window, false);
+    const Planes planes(window, 0);
     for (Count tap = 0; tap < window.taps(); ++tap) {
         problem.taps.push_back(image.rows_to(planes.tap(tap).shift));
     }
@@ -57,7 +59,9 @@ ConvGemm gemm_in_place(Compilation& compilation, const Convolution& conv,
         return operand_at(compilation, conv.x, x.stored.address - before,
                           x.stored.size() + Bytes(before), a);
     };
-    gemm.prepare = [&compilation, &conv](GemmJob& job) { job.w = weights_by_tap(compilation, conv); };
+    gemm.prepare = [&compilation, &conv](GemmJob& job) {
+        job.w = weights_by_tap(compilation, conv);
+    };
     return gemm;
 }
 
@@ -84,12 +88,12 @@ public:
     /// Between buffers of its own, in the store that x is in.
     [[nodiscard]] Cycles price(const Stored& x) const {
         const Image padded = Image::input_of(conv_.window).with_margins(conv_.window.margins());
-        const StoredImage from = image_at(
-            (x.address >= kOnChipBase ? kOnChipBase : 0) + lead_of(padded, x.format, machine_).count(),
-            padded, x.format, machine_);
-        const StoredImage to = image_at(
-            aligned_address(from.stored.address + from.stored.size().count(), machine_), image_,
-            x.format, machine_);
+        const StoredImage from = image_at((x.address >= kOnChipBase ? kOnChipBase : 0) +
+                                              lead_of(padded, x.format, machine_).count(),
+                                          padded, x.format, machine_);
+        const StoredImage to =
+            image_at(aligned_address(from.stored.address + from.stored.size().count(), machine_),
+                     image_, x.format, machine_);
         std::vector<Grid> stages;
         stages.push_back(copy_stage(copy(from.view(), to.view()), machine_));
         return predict(program_of(std::move(stages)), machine_).figures.cycles;
@@ -140,13 +144,15 @@ ConvGemm gemm_on_planes(Compilation& compilation, const Convolution& conv, const
     const PlaneCopy copy(conv, planes, wanted, machine);
     const bool is_im2col = !planes.any_shift() && planes.total() > 1;
     // Planes that are not shifted lie one after another along k, as one tap.
-    const Count k = is_im2col ? copy.image().channels / conv.groups : conv.group_channels();
+    const Count joined = planes.unshifted_taps();
+    const Count k = joined == 1 ? conv.group_channels()
+                                : joined * round_up(conv.group_channels(), strip_channels(machine));
     ConvGemm gemm{job_for_pixels(compilation, conv, copy.image().pitch, wanted, k),
                   copy.price(compilation.written(conv.x).value())};
     GemmProblem& problem = gemm.job.problem;
     problem.strip_rows = copy.strip_rows();
     problem.matrix_rows = planes.total() * copy.plane_rows();
-    for (Count number = 0; number < (is_im2col ? 1 : conv.window.taps()); ++number) {
+    for (Count number = 0; number < conv.window.taps(); number += joined) {
         const Planes::Tap tap = planes.tap(number);
         problem.taps.push_back(tap.plane * copy.plane_rows() + copy.image().rows_to(tap.shift));
     }
@@ -154,19 +160,40 @@ ConvGemm gemm_on_planes(Compilation& compilation, const Convolution& conv, const
         const Stored all = copy.add_stage(compilation, is_im2col ? "im2col" : "planes").stored;
         return operand_at(compilation, conv.x, all.address, all.size(), a);
     };
-    gemm.prepare = [&compilation, &conv](GemmJob& job) { job.w = weights_by_tap(compilation, conv); };
+    gemm.prepare = [&compilation, &conv](GemmJob& job) {
+        job.w = weights_by_tap(compilation, conv);
+    };
     return gemm;
 }
 
 }  // namespace
 
+Count least_shift(const Compilation& compilation, TensorId x) {
+    const Machine& machine = compilation.machine();
+    const NumberFormat format =
+        machine.core().l1_format ? compilation.operand_format() : multiplied_format(compilation, x);
+    if (is_blocked(format)) return machine.cluster.subtile;
+    const Bytes row = element_bytes(format) * machine.cluster.entry_depth;
+    return kWordBytes.count() / std::gcd(kWordBytes.count(), row.count());
+}
+
+Planes planes_of_image(const Compilation& compilation, const Convolution& conv, GemmMethod method) {
+    if (method == GemmMethod::im2col) return {conv.window, kImageAxes};
+    return {conv.window, least_shift(compilation, conv.x) > 1 ? 1U : 0U};
+}
+
 ConvGemm gemm_on_image(Compilation& compilation, const Convolution& conv, GemmMethod method,
                        const WantedImage& wanted) {
-    const Planes planes(conv.window, method == GemmMethod::im2col);
-    return planes.total() == 1 && !conv.window.has_strides() &&
-                   (method == GemmMethod::implicit || !conv.window.has_margins())
-               ? gemm_in_place(compilation, conv, wanted)
-               : gemm_on_planes(compilation, conv, planes, wanted);
+    const Planes planes = planes_of_image(compilation, conv, method);
+    const Count shift = least_shift(compilation, conv.x);
+    if (planes.total() == 1 && !conv.window.has_strides() &&
+        (shift == 1 || (!planes.any_shift() && !conv.window.has_margins()))) {
+        return gemm_in_place(compilation, conv, wanted);
+    }
+    WantedImage aligned = wanted;
+    if (planes.any_shift())
+        aligned.pitch[2] = round_up(std::max(wanted.pitch[2], planes.size[2]), shift);
+    return gemm_on_planes(compilation, conv, planes, aligned);
 }
 
 }  // namespace tpusim

@@ -3,6 +3,7 @@
 #include <functional>
 
 #include "workloads/conv/convolution.hpp"
+#include "workloads/conv/planes.hpp"
 #include "workloads/gemm/lower.hpp"
 
 // A convolution is one GEMM for each group, whose rows are the pixels of the result. Where that has
@@ -30,6 +31,11 @@ TensorId weights_by_tap(Compilation& compilation, const Convolution& conv);
 /// The host gathers A, which is a round trip if a kernel wrote x.
 ConvGemm gemm_on_packed_input(Compilation& compilation, const Convolution& conv, GemmMethod method,
                               const WantedImage& wanted);
+/// The fewest rows by which a tap can shift A: a fill starts on a whole word, and a format of
+/// blocks lies in whole entries.
+Count least_shift(const Compilation& compilation, TensorId x);
+/// Where that is more than a pixel, only whole lines are shifted.
+Planes planes_of_image(const Compilation& compilation, const Convolution& conv, GemmMethod method);
 /// For an x that a kernel wrote, where convolves_images(). Groups must be whole strips.
 ConvGemm gemm_on_image(Compilation& compilation, const Convolution& conv, GemmMethod method,
                        const WantedImage& wanted);

@@ -4,9 +4,7 @@
 #include "isa/base/error.hpp"
 #include "isa/base/text.hpp"
 #include "workloads/conv/conv_gemm.hpp"
-#include "workloads/conv/planes.hpp"
 #include "workloads/conv/window_dims.hpp"
-#include "workloads/gemm/formats.hpp"
 #include "workloads/image/window_stage.hpp"
 #include "workloads/vector/epilogue.hpp"
 
@@ -59,21 +57,13 @@ bool is_depthwise_here(const Compilation& compilation, const Convolution& conv) 
 }
 
 std::optional<std::string> implicit_obstacle(const Compilation& compilation,
-                                             const Convolution& conv) {
-    const Machine& machine = compilation.machine();
+                                             const Convolution& conv, bool on_device) {
     if (conv.window.taps() > kMostTaps)
         return fmt::format("the filter has over {} taps", kMostTaps);
-    const NumberFormat format = machine.core().l1_format ? compilation.operand_format()
-                                                         : multiplied_format(compilation, conv.x);
-    if (is_blocked(format)) {
-        return fmt::format("{} lies in whole entries, and a tap starts within one", name(format));
-    }
-    const Bytes pixel = element_bytes(format) * machine.cluster.entry_depth;
-    if (!machine.core().l1_format && pixel.count() % kWordBytes.count() != 0) {
-        return fmt::format("a row of an entry is {}, and a fill starts on a whole word",
-                           binary_size(pixel));
-    }
-    return std::nullopt;
+    const Count shift = least_shift(compilation, conv.x);
+    if (on_device || shift == 1) return std::nullopt;
+    return fmt::format("a fill of {} can start only at one row in {}, and a tap starts at any",
+                       name(compilation.operand_format()), shift);
 }
 
 /// Makes one group of each `merged`. Their weights lie along the diagonal of its own.
@@ -102,14 +92,15 @@ Count groups_per_block(const Convolution& conv, const Machine& machine) {
 
 std::vector<GemmMethod> methods_to_price(const Compilation& compilation, const Convolution& conv,
                                          const std::string& method, bool on_device) {
-    const std::optional<std::string> obstacle = implicit_obstacle(compilation, conv);
+    const std::optional<std::string> obstacle = implicit_obstacle(compilation, conv, on_device);
     if (method == "implicit") {
         if (obstacle)
             refuse("it cannot be an implicit GEMM, since {}; use method=im2col", *obstacle);
         return {GemmMethod::implicit};
     }
     const bool are_alike =
-        conv.window.taps() == 1 || (on_device && !Planes(conv.window, false).any_shift());
+        conv.window.taps() == 1 ||
+        (on_device && !planes_of_image(compilation, conv, GemmMethod::implicit).any_shift());
     if (method == "im2col" || obstacle || are_alike) return {GemmMethod::im2col};
     // The likelier goes first, since its price may spare the other's search.
     if (on_device) return {GemmMethod::implicit, GemmMethod::im2col};

@@ -15,10 +15,10 @@ void gather_plane(const Convolution& conv, const Image& plane, const PerAxis& or
                   const PerAxis& strides, Count first_row, Count rows, Gather& gather) {
     const Image x = Image::input_of(conv.window);
     const Count pixel = conv.group_channels();
-    HostCopy copy{.to = first_row * pixel,
-                  .dimensions = {{conv.groups, pixel, rows * pixel},
-                                 {x.batch, volume_of(x.size) * x.channels,
-                                  volume_of(plane.pitch) * pixel}}};
+    HostCopy copy{
+        .to = first_row * pixel,
+        .dimensions = {{conv.groups, pixel, rows * pixel},
+                       {x.batch, volume_of(x.size) * x.channels, volume_of(plane.pitch) * pixel}}};
     for (std::size_t i = 0; i < kImageAxes; ++i) {
         const Count first = origin[i] < 0 ? ceil_div(-origin[i], strides[i]) : 0;
         const Count inside = ceil_div(std::max<Count>(x.size[i] - origin[i], 0), strides[i]);
@@ -38,7 +38,7 @@ void gather_plane(const Convolution& conv, const Image& plane, const PerAxis& or
 
 ConvGemm gemm_on_packed_planes(Compilation& compilation, const Convolution& conv,
                                const WantedImage& wanted) {
-    const Planes planes(conv.window, false);
+    const Planes planes(conv.window, 0);
     const Image plane =
         Image::dense(conv.window.batch, planes.size, conv.group_channels()).widened(wanted.pitch);
     ConvGemm gemm{job_for_pixels(compilation, conv, plane.pitch, wanted, plane.channels)};
@@ -82,7 +82,8 @@ TensorId gathered_patches(Compilation& compilation, const Convolution& conv, con
     }
     const Image padded = Image::dense(window.batch, size, pixel);
     Gather padding;
-    gather_plane(conv, padded, Planes(window, true).origin(0), {1, 1, 1}, 0, padded.rows(), padding);
+    gather_plane(conv, padded, Planes(window, kImageAxes).origin(0), {1, 1, 1}, 0, padded.rows(),
+                 padding);
     const TensorId image =
         compilation.gathered(conv.x, "padded", {conv.groups, padded.rows(), pixel}, padding);
 
@@ -115,7 +116,8 @@ ConvGemm gemm_on_packed_patches(Compilation& compilation, const Convolution& con
         job.a = gathered_patches(compilation, conv, result, job.problem.m);
         compilation.note(
             conv.window.taps() == 1
-                ? "1x1 convolutions with a stride, padding or groups read pixels that the host packs"
+                ? "1x1 convolutions with a stride, padding or groups read pixels that the host "
+                  "packs"
                 : fmt::format("{} runs as a GEMM over patches that the host packs (im2col)",
                               excerpt(compilation.call().name)));
     };

@@ -9,12 +9,13 @@ namespace tpusim {
 /// A plane is every `stride`th pixel of the padded input, from some position on. Within it, the
 /// neighbours of a result read neighbouring pixels, so each tap is a shift of one plane.
 struct Planes {
-    /// With `one_a_tap` nothing is shifted, which is im2col. Otherwise there are as few as can be.
-    Planes(const SlidingWindow& sliding, bool one_a_tap) : window(sliding) {
+    /// Along the last `unfolded` axes each tap has a plane of its own, and so no shift. All of them
+    /// is im2col. Along the others there are as few planes as can be.
+    Planes(const SlidingWindow& sliding, std::size_t unfolded) : window(sliding) {
         for (std::size_t i = 0; i < kImageAxes; ++i) {
             const WindowAxis& axis = window.axes[i];
             const Count common = std::gcd(axis.stride, axis.dilation);
-            shifts[i] = !one_a_tap && axis.taps > axis.stride / common;
+            shifts[i] = i + unfolded < kImageAxes && axis.taps > axis.stride / common;
             count[i] = shifts[i] ? axis.stride / common : axis.taps;
             apart[i] = shifts[i] ? common : axis.dilation;
             size[i] = axis.out + (shifts[i] ? (axis.reach() - 1) / axis.stride : 0);
@@ -40,12 +41,20 @@ struct Planes {
     /// The input's position of a plane's first pixel, which is negative in the padding.
     [[nodiscard]] PerAxis origin(Count plane) const {
         PerAxis at = position_in(count, plane);
-        for (std::size_t i = 0; i < kImageAxes; ++i) at[i] = at[i] * apart[i] - window.axes[i].before;
+        for (std::size_t i = 0; i < kImageAxes; ++i)
+            at[i] = at[i] * apart[i] - window.axes[i].before;
         return at;
     }
 
     [[nodiscard]] Count total() const { return volume_of(count); }
     [[nodiscard]] bool any_shift() const { return shifts[0] || shifts[1] || shifts[2]; }
+
+    /// The taps of the last axes that have no shift. Their planes are neighbours.
+    [[nodiscard]] Count unshifted_taps() const {
+        Count taps = 1;
+        for (std::size_t i = kImageAxes; i-- > 0 && !shifts[i];) taps *= count[i];
+        return taps;
+    }
 
     SlidingWindow window;
     std::array<bool, kImageAxes> shifts{};

@@ -99,7 +99,8 @@ bool is_never_negative(const Compilation& compilation, TensorId id) {
     std::set<TensorId> open = {id};
     for (auto call = compilation.calls().rbegin(); call != compilation.calls().rend(); ++call) {
         if (open.erase(call->output) == 0) continue;
-        const std::string& kernel = call->kernel->name;
+        const Call& last = call->fused.empty() ? *call : call->fused.back();
+        const std::string& kernel = last.kernel->name;
         if (is_among(kernel, {"max_pool", "average_pool", "global_average_pool", "lrn", "resize",
                               "concat", "reshape", "transpose", "slice"})) {
             for (const auto& input : call->inputs) open.insert(input.second);
@@ -110,6 +111,7 @@ bool is_never_negative(const Compilation& compilation, TensorId id) {
             const Fusion fusion = fusion_of(*call);
             if (!fusion.residual || !fusion.residual_last) function = fusion.activation;
         }
+        if (function == "clip" && last.reals.at("low") >= 0 && last.reals.at("high") >= 0) continue;
         if (!is_among(function, {"relu", "relu6", "sigmoid", "exp", "abs"})) return false;
     }
     return open.empty();
