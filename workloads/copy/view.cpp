@@ -41,6 +41,8 @@ std::optional<Stored> view_of(const Stored& source, const Gather& gather, Count 
     if (offset.count() % kWordBytes.count() != 0) return {};
     view.address += offset.count();
     layout.tiles.rows = ceil_div(last.rows + 1, block.rows * layout.tile.rows);
+    // Overlapping windows can have more elements than the memory that they lie in.
+    if (elements > layout.padded().area()) return {};
     return view;
 }
 
