@@ -101,6 +101,7 @@ public:
             const StreamTotals totals = sequencer.timeline().totals();
             const double kicks = std::max(std::ceil(totals.flits / share_.per_kick),
                                           totals.handovers + std::min(totals.flits, 1.0));
+            times_.cycles = std::max(times_.cycles, time_through_window(sequencer.timeline()));
             times_.dispatcher_busy += totals.flits * rates.flit + kicks * rates.kick;
         }
         // The host sets up the first kick before the clock starts.
@@ -108,14 +109,31 @@ public:
         // Streams that skipped alone did not queue for their port, which still has their work to
         // do.
         const double port_work = fabric_.busiest_engine() - rates.acknowledging(false);
-        times_.cycles = std::max({last_activity(fabric_) + 1, times_.dispatcher_busy, port_work});
+        times_.cycles = std::max(
+            {last_activity(fabric_) + 1, times_.dispatcher_busy, port_work, times_.cycles});
     }
 
     StageOutcome write(StageFigures& figures) const {
-        return write_figures(times_, fabric_, all_, figures);
+        StageTimes times = times_;
+        times.cycles = std::max(times.cycles, fabric_.rates().both_on_banked_bus(figures.counters));
+        return write_figures(times, fabric_, all_, figures);
     }
 
 private:
+    /// A core has no more instructions unfinished than its queue holds, and each is for a round
+    /// trip.
+    [[nodiscard]] double time_through_window(const StreamTimeline& timeline) const {
+        double round_trip = std::numeric_limits<double>::infinity();
+        for (const UnitKind kind : {UnitKind::cluster, UnitKind::vector}) {
+            if (const Unit* unit = timeline.unit(kind)) {
+                round_trip = std::min(
+                    round_trip, unit->to_dispatcher +
+                                    fabric_.rates().hop * unit->route->routers_from_dispatcher);
+            }
+        }
+        return timeline.totals().flits / share_.window * round_trip;
+    }
+
     void place_cores(const Grid& grid, const Placement& placement) {
         const Rates& rates = fabric_.rates();
         for (const Coord cell : placement.clusters) clusters_.push_back(&fabric_.unit(cell));

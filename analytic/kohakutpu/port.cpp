@@ -117,6 +117,8 @@ void Port::send(const UnitRoute& route, FlitProgress& progress, const FlitStream
     }
     forecast_ = queue_;
     advance(forecast_, kNever);
+    work_ += stream.work;
+    if (!reads) full_ = forecast_.inside >= stream.held - kNoWork;
     // A source that is slower than the engine sets the pace itself.
     const double last_burst =
         begin + stream.sending - stream.first_burst + stream.work / stream.bursts;
@@ -248,6 +250,12 @@ void Port::advance(Queue& queue, double limit) {
         const bool finishes = to_finish <= until - queue.now;
         for (Flow* flow : contenders_)
             pass(*flow, queue.now, finishes ? to_finish : until - queue.now);
+        const auto reading = std::ranges::count_if(contenders_, &Flow::reads);
+        const double passed = finishes ? to_finish : until - queue.now;
+        if (reading < std::ssize(contenders_)) {
+            queue.backed_up += passed;
+            if (reading > 0) queue.mixed += passed;
+        }
         if (finishes) first->left = 0;
         queue.now = finishes ? queue.now + to_finish : until;
         std::erase_if(queue.flows, finished);

@@ -48,6 +48,15 @@ public:
 
     [[nodiscard]] double writes_landed() const { return writes_done_ - acknowledging_; }
 
+    /// Whether its latest writes find it full.
+    [[nodiscard]] bool is_full() const { return full_; }
+    /// Over the work that it has been sent: the time in which reads alternate with writes, and in
+    /// which writes wait outside.
+    [[nodiscard]] double mixed_share() const { return work_ > 0 ? forecast_.mixed / work_ : 0; }
+    [[nodiscard]] double backed_up_share() const {
+        return work_ > 0 ? forecast_.backed_up / work_ : 0;
+    }
+
 private:
     /// Amounts are in cycles of the engine.
     struct Flow {
@@ -70,6 +79,8 @@ private:
         /// The writes inside the port. Reads go ahead of them.
         double inside = 0;
         std::vector<Flow> flows;
+        double mixed = 0;
+        double backed_up = 0;
     };
 
     /// Moves on to `limit`, or until nothing waits, in straight pieces.
@@ -92,6 +103,8 @@ private:
     /// Of the latest writes: the time of one burst, and the part of it after its landing.
     double burst_cycles_ = 1;
     double acknowledging_ = 0;
+    double work_ = 0;
+    bool full_ = false;
     Queue queue_;
     Queue forecast_;
     std::vector<Flow*> contenders_;

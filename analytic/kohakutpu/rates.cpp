@@ -88,6 +88,18 @@ double Rates::on_dram_bus(double words) const {
     return beats * gmem.beat.real() / (gmem.bandwidth * efficiency);
 }
 
+double Rates::row_opening_share() const {
+    const double opening = banked_ ? (machine->dram.precharge + machine->dram.activate).real() : 0;
+    return opening / (opening + read_latency);
+}
+
+double Rates::both_on_banked_bus(const Counters& moved) const {
+    if (!banked_) return 0;
+    const Count posted = std::min(moved.gmem_write_bytes, checked_round(banked_->posted_bytes()));
+    return real(moved.gmem_read_bytes + moved.gmem_write_bytes - posted) / machine->gmem.bandwidth /
+           banked_->between_refreshes();
+}
+
 double Rates::on_path(double words) const {
     return std::ceil(words * kWordBytes.real() / machine->port.path_width.real());
 }
@@ -184,6 +196,19 @@ EntryRead Rates::entry_read(const Access& access, double words_out, bool quantis
     read.on_path = on_path(access.words);
     read.latency = read_alone(access, 0) - std::max(access.words, read.in_memory);
     return read;
+}
+
+double Rates::order_spread() const {
+    const double words = machine->entry_bytes(NumberFormat::fp16).real() / kWordBytes.real();
+    const Access access{false, words, real(machine->gmem.reads_in_flight),
+                        words * kWordBytes.real()};
+    const double pace = words + machine->port.quantiser_cycles.real() + kQuantiserHandshake;
+    std::vector<PortPhase> phases = contention_.entries;
+    const auto with = [&](double blocking) {
+        for (PortPhase& phase : phases) phase.blocking = blocking;
+        return reads(access, phases, 0, pace).each;
+    };
+    return with((pace / words - 1) * (1 - 1 / access.count)) - with(0);
 }
 
 Service Rates::single_words(const Access& access) const {

@@ -86,6 +86,9 @@ struct Rates {
     [[nodiscard]] Service entries(const Access& access, double words_out, bool quantised) const;
     [[nodiscard]] EntryRead entry_read(const Access& access, double words_out,
                                        bool quantised) const;
+    /// What an fp16 entry costs the busiest port more in the worst order of the ports' reads than
+    /// in the best.
+    [[nodiscard]] double order_spread() const;
     /// A vector core's reads, of one word each.
     [[nodiscard]] Service single_words(const Access& access) const;
     /// One burst, as a port writes one at a time.
@@ -95,6 +98,10 @@ struct Rates {
     /// The bursts of this size that a port holds before it takes no more.
     [[nodiscard]] double bursts_held(Count words) const;
     [[nodiscard]] double on_dram_bus(double words) const;
+    /// The least time in which a banked DRAM's one bus takes a grid's reads and writes together.
+    [[nodiscard]] double both_on_banked_bus(const Counters& moved) const;
+    /// The share of a read's time that goes to opening its row, where it misses.
+    [[nodiscard]] double row_opening_share() const;
     [[nodiscard]] double transit(Coord from, Coord to) const;
 
     const Machine* machine;

@@ -101,6 +101,33 @@ bool waits_for_shared_path(const std::vector<CauseCycles>& instructions,
     return lead > 0;
 }
 
+StageStrain strain_of(const StageTimes& times, const Fabric& fabric,
+                      std::span<Sequencer* const> sequencers, const Counters& moved) {
+    StageStrain strain{.cycles = times.cycles};
+    if (times.cycles <= 0) return strain;
+    if (sequencers.size() > 1) strain.dispatcher = times.dispatcher_busy / times.cycles;
+    for (const Sequencer* sequencer : sequencers) {
+        strain.hands_over = strain.hands_over || sequencer->timeline().totals().handovers > 0;
+    }
+    std::vector<double> word_work(fabric.ports().size());
+    for (const auto& [order, unit] : fabric.units()) word_work[unit.route->port] += unit.word_work;
+    for (std::size_t i = 0; i < word_work.size(); ++i) {
+        const double duty = word_work[i] / times.cycles;
+        strain.mixed_words = std::max(strain.mixed_words, duty * fabric.ports()[i].mixed_share());
+        strain.backed_up = std::max(strain.backed_up, duty * fabric.ports()[i].backed_up_share());
+    }
+    if (moved.l1_fill_bytes == 0) {
+        strain.words_on_dram =
+            fabric.rates().on_dram_bus(real(moved.gmem_read_bytes) / kWordBytes.real()) /
+            times.cycles;
+    }
+    if (moved.gmem_read_bytes > 0) {
+        strain.row_opening =
+            fabric.rates().row_opening_share() * fabric.busiest_port() / times.cycles;
+    }
+    return strain;
+}
+
 }  // namespace
 
 StageOutcome write_figures(const StageTimes& times, const Fabric& fabric,
@@ -135,7 +162,8 @@ StageOutcome write_figures(const StageTimes& times, const Fabric& fabric,
     if (at_port && waits_for_shared_path(instructions, sequencers)) {
         bottleneck = "memory path (port.path_width)";
     }
-    return {bottleneck, std::min(1.0, fabric.busiest_port() / times.cycles)};
+    return {bottleneck, std::min(1.0, fabric.busiest_port() / times.cycles),
+            strain_of(times, fabric, sequencers, figures.counters)};
 }
 
 }  // namespace tpusim::kohakutpu

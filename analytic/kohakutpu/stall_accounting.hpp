@@ -13,10 +13,31 @@ struct StageTimes {
     double dispatcher_busy = 0;
 };
 
+/// How far a stage leans on the parts of the model that are averages. Most are shares of its time.
+struct StageStrain {
+    double cycles = 0;
+    /// The dispatcher is busy, where several cores wait for it.
+    double dispatcher = 0;
+    /// A core passes work between its cluster and its vector core.
+    bool hands_over = false;
+    /// In the worst port: single reads alternate with writes; writes wait in the routers.
+    double mixed_words = 0;
+    double backed_up = 0;
+    /// The DRAM is busy with vector cores' reads.
+    double words_on_dram = 0;
+    /// The busiest port would wait for rows, if every read had to open one.
+    double row_opening = 0;
+    /// What the worst order of the ports' reads would cost over the best.
+    double order = 0;
+    bool order_is_sampled = false;
+    bool several_ports = false;
+};
+
 struct StageOutcome {
     std::string bottleneck;
     /// The share of the stage for which the busiest port is at work.
     double port_duty = 0;
+    StageStrain strain;
 };
 
 /// Turns what the instruction streams were charged into whole cycles that add up, and names the

@@ -11,6 +11,9 @@ constexpr std::array<UnitKind, 2> kUnitKinds = {UnitKind::cluster, UnitKind::vec
 /// After this many trips in which the others never settled, a stream skips without them.
 constexpr int kLongestWait = 256;
 
+/// A load on a port that no unevenness of the measured trips explains.
+constexpr double kClearlyOverloaded = 1.1;
+
 /// A stream that takes part in a skip, and the loop that it does so in.
 struct SteadyLoop {
     Sequencer* sequencer;
@@ -190,7 +193,11 @@ void skip_steady_trips(Sequencer& leader, std::span<Sequencer* const> group) {
 
     // Queues that are still filling let the measured trips outrun a port.
     double overload = 1;
-    for (const PortLoad& load : loads) overload = std::max({overload, load.entries, load.words});
+    for (const PortLoad& load : loads) {
+        // Until a port is full, the trips really do.
+        if (load.words > kClearlyOverloaded && !load.port->is_full()) return;
+        overload = std::max({overload, load.entries, load.words});
+    }
     double period = 0;
     for (SteadyLoop& steady_loop : steady_loops) {
         steady_loop.period *= overload;

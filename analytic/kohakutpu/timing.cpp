@@ -2,6 +2,7 @@
 
 #include "analytic/kohakutpu/contention.hpp"
 #include "analytic/kohakutpu/stages.hpp"
+#include "analytic/kohakutpu/warnings.hpp"
 
 namespace tpusim {
 namespace kohakutpu {
@@ -37,6 +38,7 @@ public:
             pass(&sample);
             state_.vector_cores = vector_cores_;
             share_memory(&sample);
+            sampled_ = true;
         }
         StageOutcome outcome = at_mean_paces();
         // That took the other ports to be always at work. Try again with how much they were.
@@ -46,6 +48,16 @@ public:
         state_.vector_cores = vector_cores_;
         state_.rates.share_memory(contention_, figures_.counters);
         return at_mean_paces();
+    }
+
+    void add_contention(StageStrain& strain) const {
+        strain.several_ports =
+            contention_.entries.front().ports > 1 || contention_.bursts.front().ports > 1;
+        strain.order_is_sampled = sampled_;
+        if (contention_.entries.front().ports > 1 && strain.cycles > 0) {
+            strain.order =
+                state_.rates.order_spread() * std::ranges::max(loads_.entries) / strain.cycles;
+        }
     }
 
 private:
@@ -71,6 +83,7 @@ private:
     StageFigures& figures_;
     const Footprint& footprint_;
     PortLoads loads_;
+    bool sampled_ = false;
     MemoryContention contention_;
     /// As they were before the stage.
     std::map<int, VectorTracker> vector_cores_;
@@ -89,8 +102,11 @@ InOrderTiming::~InOrderTiming() = default;
 void InOrderTiming::time_stage(const Survey& survey, const Footprint& footprint,
                                StageFigures& figures, StageVerdict& verdict) {
     figures.instructions.resize(instruction_count(*survey.stage));
-    verdict.bottleneck =
-        kohakutpu::StagePricer(survey, footprint, *state_, figures).price().bottleneck;
+    kohakutpu::StagePricer pricer(survey, footprint, *state_, figures);
+    kohakutpu::StageOutcome outcome = pricer.price();
+    pricer.add_contention(outcome.strain);
+    verdict.bottleneck = std::move(outcome.bottleneck);
+    verdict.warnings = kohakutpu::warnings_of(outcome.strain);
 }
 
 }  // namespace tpusim
