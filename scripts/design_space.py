@@ -82,7 +82,7 @@ SPACES = {
         {"noc.buffer_flits": ("16", "64", "512", "512"), "port.write_slots": ("4", "16", "64"),
          "port.queue_flits": ("16", "60", "240"), "dispatch.instruction_queue": ("16", "512")},
         pins=(("--tile", "32x32"), ("--tile", "16x128x32"), ("--tile", "64x64x64"),
-              ("--tile", "32x64", "--multicast", "2"), ("--buffers", "1")),
+              ("--tile", "32x64"), ("--tile", "128x32x64")),
     ),
 }
 

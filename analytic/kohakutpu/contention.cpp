@@ -7,7 +7,7 @@ namespace {
 
 /// Ports that are all at work get like shares, so they finish in order of their loads.
 std::vector<PortPhase> phases_of(const std::vector<double>& loads, const ReadOrder* sample,
-                                 double first_wave) {
+                                 double first_trips) {
     std::vector<double> ends = loads;
     std::ranges::sort(ends);
     std::vector<PortPhase> phases;
@@ -21,12 +21,36 @@ std::vector<PortPhase> phases_of(const std::vector<double>& loads, const ReadOrd
             for (int port = 0; port < std::ssize(loads); ++port) {
                 if (loads[port] > done) at_work.set(bit_of(port));
             }
-            phase.blocking = sample->blocking(at_work, first_wave);
+            phase.blocking = sample->blocking(at_work, first_trips);
         }
         done = ends[i];
     }
     if (phases.empty()) phases.emplace_back();
     return phases;
+}
+
+/// The share of the entries that are read in the first trip of every loop that drains.
+double share_before_repeating(const Survey& survey) {
+    const Site* drain = nullptr;
+    for (const Site& site : survey.sites) {
+        if (site.as<Drain>() == nullptr) continue;
+        if (drain == nullptr || site.executions > drain->executions) drain = &site;
+    }
+    if (drain == nullptr || drain->executions == 0) return 1;
+    const double cores = survey.grid != nullptr ? real(survey.placement.cores) : 1;
+    const double waves = survey.grid != nullptr ? real(survey.grid->instances()) / cores : 1;
+    const std::vector<Affine>& around = drain->nest.trips;
+    double first = 0;
+    double all = 0;
+    for (const Site& site : survey.sites) {
+        const auto* fill = site.as<Fill>();
+        if (fill == nullptr) continue;
+        const bool inside = std::ranges::mismatch(around, site.nest.trips).in1 == around.end();
+        const double entries = real(site.asking(site.executions)) * real(fill->entries);
+        all += entries;
+        first += entries / std::max(1.0, inside ? real(drain->executions) / cores : waves);
+    }
+    return all > 0 ? first / all : 1;
 }
 
 double span_of(const Touched& gmem) {
@@ -43,8 +67,7 @@ double span_of(const Touched& gmem) {
 
 PortLoads::PortLoads(const Survey& survey, const Machine& machine, RouteCache& routes)
     : entries(machine.layout.ports().size()), bursts(entries.size()) {
-    if (survey.grid != nullptr)
-        first_wave = real(survey.placement.cores) / real(survey.grid->instances());
+    first_trips = share_before_repeating(survey);
     std::vector<bool> seen(static_cast<std::size_t>(machine.layout.width()) *
                            machine.layout.height());
     for (const Site& site : survey.sites) {
@@ -75,7 +98,7 @@ MemoryContention contention_of(const PortLoads& loads, const Footprint& footprin
     MemoryContention contention;
     if (loads.units.empty()) return contention;
     contention.units = real(std::ssize(loads.units));
-    contention.entries = phases_of(loads.entries, sample, loads.first_wave);
+    contention.entries = phases_of(loads.entries, sample, loads.first_trips);
     contention.bursts = phases_of(loads.bursts, nullptr, 1);
     contention.span = span_of(footprint.gmem);
     std::vector<Count> served(loads.entries.size());

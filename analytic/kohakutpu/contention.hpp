@@ -13,8 +13,8 @@ struct PortLoads {
     /// Bursts of writes, and single words.
     std::vector<double> bursts;
     double all_entries = 0;
-    /// The share of the instances that are a core's first.
-    double first_wave = 1;
+    /// The share of the entries that are read before a loop that drains repeats.
+    double first_trips = 1;
     /// The units that use memory.
     std::vector<Coord> units;
 };

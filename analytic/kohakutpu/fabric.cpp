@@ -64,6 +64,17 @@ double Fabric::busiest_port() const {
     return work.empty() ? 0 : std::ranges::max(work);
 }
 
+double Fabric::book_links(Coord from, Coord to, double time, double flits) {
+    if (!counts_signals_) return time;
+    double clear = time;
+    for (const Hop& hop : route_between(from, to, rates_->machine->layout)) {
+        double& free = links_free_[hop.router * kRouterInputs + hop.input];
+        clear = std::max(clear, free);
+        free = std::max(free, time) + flits;
+    }
+    return clear;
+}
+
 void Fabric::signal(Unit& from, const Signals& signals) const {
     from.signal_count += signals.count;
     if (counts_signals_) from.signals.push_back(signals);

@@ -74,6 +74,11 @@ public:
     Unit& unit(Coord cell);
     void signal(Unit& from, const Signals& signals) const;
 
+    /// Books the links between two units for a transfer that is ready at `time`, and returns when
+    /// the busiest of them is done with the transfers before it. Only a round does so, as the cores
+    /// of a grid are not priced in order of time.
+    double book_links(Coord from, Coord to, double time, double flits);
+
     /// When the credits that the dispatcher has yet to use reach it, in a round that is short of
     /// them.
     std::multiset<double>& returned_credits() { return returned_credits_; }
@@ -96,6 +101,8 @@ private:
     std::vector<Port> ports_;
     std::map<int, Unit> units_;
     std::multiset<double> returned_credits_;
+    /// By the router input that a link feeds.
+    std::map<int, double> links_free_;
 };
 
 /// A cell's place in reading order.

@@ -23,7 +23,8 @@ double leaves_path(const EntryRead& read, double ready, double taken) {
 ReadOrder::ReadOrder(const Rates& rates, bool is_sample)
     : window_(rates.machine->gmem.reads_in_flight),
       ports_(rates.machine->layout.ports().size()),
-      is_sample_(is_sample) {}
+      is_sample_(is_sample),
+      exact_(rates.machine->gmem.model == GmemModel::ideal) {}
 
 void ReadOrder::ask(int port, double arrival, const EntryRead& read, Count entries,
                     FillProgress& progress) {
@@ -71,6 +72,11 @@ void ReadOrder::issue(int port, double now) {
     memory.reads.push_back({port, now});
     if (memory.reads.size() == 1) time_answer(memory);
     schedule_issue(port);
+    // Another port's read seldom falls between the first two of a window.
+    if (!exact_ && window.in_flight == 1 && window.next_issue == window.issue_from) {
+        arbiter_free_ = window.issue_from;
+        favoured_ = port;
+    }
 }
 
 void ReadOrder::time_answer(Memory& memory) {
@@ -121,21 +127,24 @@ bool ReadOrder::take_answer(Memory& memory) {
     return last;
 }
 
-double ReadOrder::blocking(PortSet ports, double first_wave) const {
-    const std::size_t split = std::min(second_wave_, answered_.size());
-    const std::optional<double> first = blocking(std::span(answered_).first(split), ports);
-    const std::optional<double> later = blocking(std::span(answered_).subspan(split), ports);
-    if (first && later) return first_wave * *first + (1 - first_wave) * *later;
+double ReadOrder::blocking(PortSet ports, double first_trips) const {
+    const std::size_t split = std::min(second_trip_, answered_.size());
+    const std::optional<double> first = blocking(std::span(answered_).first(split), ports, ports);
+    std::optional<double> later = blocking(std::span(answered_).subspan(split), ports, ports);
+    // Loops of one trip may leave the ports no time to be all at work again, as long ones would.
+    if (!later) later = blocking(std::span(answered_).subspan(split), ports, {});
+    if (first && later) return first_trips * *first + (1 - first_trips) * *later;
     return first.value_or(later.value_or(0));
 }
 
-std::optional<double> ReadOrder::blocking(std::span<const Answered> answers, PortSet ports) const {
+std::optional<double> ReadOrder::blocking(std::span<const Answered> answers, PortSet ports,
+                                          PortSet together) const {
     std::vector<double> accepts_from(ports_.size());
     double now = 0;
     double blocked = 0;
     double words = 0;
     for (const Answered& answer : answers) {
-        if (!ports[bit_of(answer.port)] || (answer.at_work & ports) != ports) continue;
+        if (!ports[bit_of(answer.port)] || (answer.at_work & together) != together) continue;
         const EntryRead& read = ports_[answer.port].fills[answer.fill].read;
         const double taken = std::max(now + 1, accepts_from[answer.port]);
         const double left = std::max(leaves_path(read, now, taken), taken);

@@ -46,14 +46,13 @@ public:
     /// Whether the stage has turned out too long to follow to its end.
     [[nodiscard]] bool given_up() const { return effort_ > kMostEffort; }
 
-    /// The order changes only where a port runs dry, so a sample of a long stage takes one trip of
-    /// each loop, and two waves.
+    /// The order changes only where a port runs dry, as it may while its units drain. So a sample
+    /// of a long stage takes two trips of a loop that drains, and one of any other.
     [[nodiscard]] bool is_sample() const { return is_sample_; }
-    void note_second_wave() { second_wave_ = std::min(second_wave_, answered_.size()); }
-    [[nodiscard]] bool saw_second_wave() const { return second_wave_ < answered_.size(); }
+    void note_second_trip() { second_trip_ = std::min(second_trip_, answered_.size()); }
     /// The cycles for which a busy path would stand behind slow ports, for each word that it
-    /// carries, while just `ports` are at work. The first wave counts for `first_wave` of it.
-    [[nodiscard]] double blocking(PortSet ports, double first_wave) const;
+    /// carries, while just `ports` are at work. The first trips count for `first_trips` of it.
+    [[nodiscard]] double blocking(PortSet ports, double first_trips) const;
 
     /// No stage of more reads is followed to its end.
     static constexpr Count kMostEffort = 1 << 15;
@@ -109,8 +108,9 @@ private:
     void issue(int port, double now);
     void time_answer(Memory& memory);
     bool take_answer(Memory& memory);
-    [[nodiscard]] std::optional<double> blocking(std::span<const Answered> answers,
-                                                 PortSet ports) const;
+    /// Of the answers to `ports` that came while all of `together` were at work.
+    [[nodiscard]] std::optional<double> blocking(std::span<const Answered> answers, PortSet ports,
+                                                 PortSet together) const;
 
     Count window_;
     std::vector<Window> ports_;
@@ -123,10 +123,12 @@ private:
     Memory staging_;
     Count effort_ = 0;
     bool is_sample_;
+    /// A banked DRAM's times are means, so nothing may hang on a coincidence of a cycle or two.
+    bool exact_;
     PortSet at_work_;
-    /// In a sample: the DRAM's answers, and how many came before a core began its second instance.
+    /// In a sample: the DRAM's answers, and how many came before a core began a second trip.
     std::vector<Answered> answered_;
-    std::size_t second_wave_ = std::numeric_limits<std::size_t>::max();
+    std::size_t second_trip_ = std::numeric_limits<std::size_t>::max();
 };
 
 }  // namespace tpusim::kohakutpu

@@ -1,6 +1,7 @@
 #include "analytic/kohakutpu/sequencer.hpp"
 
 #include <algorithm>
+#include <span>
 
 namespace tpusim::kohakutpu {
 namespace {
@@ -38,7 +39,7 @@ void Sequencer::open(const Repeat& repeat) {
         carried_trips_ = mean - real(trips);
     }
     if (const ReadOrder* reads = timeline_.reads(); reads != nullptr && reads->is_sample()) {
-        trips = std::min<Count>(trips, repeat.position == kWaveIndex ? 2 : 1);
+        trips = std::min<Count>(trips, drains(next_) ? 2 : 1);
     }
     if (trips <= 0) {
         next_ += repeat.length;
@@ -48,6 +49,13 @@ void Sequencer::open(const Repeat& repeat) {
     loops_.push_back({next_, trips - 1, counts});
     set_index(repeat.position, counts ? IndexSpread() : IndexSpread::over(real(trips)));
     if (tasks_taken_ > kUnabridgedTasks + kUnabridgedPasses * plan_->size()) recall_earlier_run();
+}
+
+bool Sequencer::drains(std::size_t loop) const {
+    const std::span tasks =
+        std::span(*plan_).subspan(loop, std::get<Repeat>((*plan_)[loop].action).length);
+    return std::ranges::any_of(
+        tasks, [](const Task& task) { return std::holds_alternative<EndDrain>(task.action); });
 }
 
 // Settling every loop anew at each entry would cost a power of the nest's depth.
@@ -88,8 +96,7 @@ bool Sequencer::close_trip() {
     next_ = loop.start + 1;
     if (loop.counts) {
         const int position = std::get<Repeat>(head_of(loop)->action).position;
-        if (position == kWaveIndex && timeline_.reads() != nullptr)
-            timeline_.reads()->note_second_wave();
+        if (timeline_.reads() != nullptr) timeline_.reads()->note_second_trip();
         if (position >= 0) set_index(position, {indices_[position].mean + 1});
         return false;
     }

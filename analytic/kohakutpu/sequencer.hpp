@@ -56,6 +56,7 @@ public:
 
 private:
     void open(const Repeat& repeat);
+    [[nodiscard]] bool drains(std::size_t loop) const;
     void recall_earlier_run();
     bool close_trip();
     void set_index(int position, IndexSpread index);

@@ -23,7 +23,9 @@ void StreamTimeline::deliver(Unit& unit, const FlitStream& stream, const Deliver
     Unit* receiver = delivery.unit ? &fabric_->unit(*delivery.unit) : units_[1];
     if (receiver == nullptr) return;
     const double transit = rates_->transit(unit.route->cell, receiver->route->cell);
-    double start = std::max(unit.stream_from + transit, receiver->intake_done);
+    const double sent = fabric_->book_links(unit.route->cell, receiver->route->cell,
+                                            unit.stream_from, stream.flits);
+    double start = std::max(sent + transit, receiver->intake_done);
     if (delivery.adds) start = std::max(start, receiver->accumulator_free);
     // The first burst finds an accumulator open.
     const double first =

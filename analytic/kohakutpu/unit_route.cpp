@@ -12,6 +12,8 @@ int input_facing(Coord router, Coord from) {
     return from.x < router.x ? 3 : 4;
 }
 
+}  // namespace
+
 std::vector<Hop> route_between(Coord from, Coord to, const Layout& layout) {
     const Coord last = layout.router_of(to);
     std::vector<Hop> route;
@@ -27,8 +29,6 @@ std::vector<Hop> route_between(Coord from, Coord to, const Layout& layout) {
         }
     }
 }
-
-}  // namespace
 
 UnitRoute route_of(Coord unit, const Layout& layout) {
     const Coord port = layout.port_of(unit);

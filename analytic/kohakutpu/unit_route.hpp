@@ -29,6 +29,8 @@ struct UnitRoute {
     int routers_to_dispatcher = 0;
 };
 
+/// The router queues on the way, x first and then y.
+std::vector<Hop> route_between(Coord from, Coord to, const Layout& layout);
 UnitRoute route_of(Coord unit, const Layout& layout);
 
 }  // namespace tpusim::kohakutpu

@@ -75,6 +75,19 @@ TEST_CASE("mesh model: reads that alternate with writes pay a round trip for eac
     CHECK(error_of(bench, vector_copy(32)) < 12);
 }
 
+TEST_CASE("mesh model: transfers that share a link take turns") {
+    std::string kicks;
+    std::string awaits;
+    for (int y = 1; y <= 4; ++y) {
+        kicks += fmt::format(
+            "kick (2,{}) {{ drain subtiles=336 to=send(unit=(1,{}) buffer=accumulator offset=0 "
+            "signal acknowledge=(0,1)) }};",
+            y + 4, y);
+        awaits += fmt::format("await (1,{}) 84;", y);
+    }
+    CHECK(error_of(square_mesh(8, 8, {}), fmt::format("round r {{ {} {} }}", kicks, awaits)) < 10);
+}
+
 TEST_CASE("mesh model: a gap stands between kicks, and none after the last") {
     const Bench bench{"kohakutpu", {"dispatch.kick_cycles=100000cycles"}};
     for (const Count instances : {1, 2, 6}) CHECK(error_of(bench, streaming(instances, 2, 8)) < 1);
