@@ -149,6 +149,24 @@ TEST_CASE("attention: a window cuts a prefill's work, and a decode step's cache"
     CHECK(decode["l1_fill_bytes"].integer() == 4096 * 4096);
 }
 
+TEST_CASE("attention: ragged sequences and heads are padded on the device") {
+    const Scratch scratch;
+    const std::string block = scratch.write("block.yaml", R"(
+stages:
+  - {name: q, kernel: linear, dims: {m: 42, n: 48, k: 16}}
+  - {name: k, kernel: linear, dims: {m: 42, n: 24, k: 16}}
+  - name: attend
+    kernel: attention_prefill
+    inputs: {q: q, k: k, v: k}
+    dims: {batch: 2, tokens: 21, heads: 2, kv_heads: 1, head_size: 24}
+  - {name: out, kernel: linear, inputs: {x: attend}, dims: {n: 16}}
+)");
+    for (const char* machine : {"h200", "tpuv4", "wormhole"}) {
+        CHECK(attention_values(machine, block, "") == 42 * (48 + 24 + 48 + 16));
+        CHECK(notes_of(compile_summary(machine, block)).find("host") == std::string::npos);
+    }
+}
+
 TEST_CASE("attention: what makes no sense is refused") {
     const std::string flags = "--dim tokens=8,heads=2,kv_heads=1,head_size=16,";
     const auto error = [&](const std::string& more) {
