@@ -120,6 +120,7 @@ def models(bench: Bench) -> None:
         ("DeepSeek-V3, prefill of 2,048", data / "deepseek-v3.json", ["--ignore-fit"],
          {"length": 2048}),
         ("ResNet-50", data / "resnet50.csv", [], {}),
+        ("ResNet-50 from ONNX", ROOT / "tests/data/onnx/resnet50.onnx", [], {"batch": 1}),
     ]
     for name, path, flags, dims in cases:
         program, built = bench.compile("h200", path, *flags, **dims)

@@ -26,6 +26,13 @@ void confine(Compiled& compiled, const WriteSlotLimit& limit) {
     }
 }
 
+std::optional<Stored> place_of(const ModelOutput& output, const Compilation& compilation) {
+    for (const TensorState& tensor : compilation.tensors()) {
+        if (tensor.logical.name == output.tensor && !tensor.copies.empty()) return tensor.copies[0];
+    }
+    return std::nullopt;
+}
+
 Compiled compile_calls(const Workload& workload, const Machine& machine,
                        const CompileOptions& options) {
     const WriteSlotLimit limit(machine);
@@ -67,6 +74,9 @@ Compiled compile_calls(const Workload& workload, const Machine& machine,
     }
     if (options.data_seed) {
         embed_seeded_data(workload, compilation, *options.data_seed, compiled.program);
+    }
+    for (const ModelOutput& output : workload.outputs) {
+        compiled.outputs.emplace_back(output, place_of(output, compilation));
     }
     number_instructions(compiled.program);
     check_program(compiled.program, machine);

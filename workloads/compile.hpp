@@ -7,6 +7,7 @@
 
 #include "isa/machine/machine.hpp"
 #include "isa/program/program.hpp"
+#include "workloads/build/tensor_layout.hpp"
 #include "workloads/gemm/search.hpp"
 #include "workloads/graph/workload.hpp"
 #include "workloads/relayout/choice.hpp"
@@ -50,6 +51,8 @@ struct Compiled {
     Program program;
     std::vector<GemmChoice> gemms;
     std::vector<RelayoutChoice> relayouts;
+    /// The model's outputs, each with where the program leaves it unless the host knows it.
+    std::vector<std::pair<ModelOutput, std::optional<Stored>>> outputs;
 };
 
 /// Refuses a workload that the machine cannot run, with the call and the reason.

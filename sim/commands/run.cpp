@@ -7,6 +7,7 @@
 #include "sim/cli/progress.hpp"
 #include "sim/cli/report_output.hpp"
 #include "sim/commands/commands.hpp"
+#include "sim/compile/saved_outputs.hpp"
 #include "sim/compile/source.hpp"
 #include "sim/html/overview.hpp"
 #include "sim/html/run_extras.hpp"
@@ -103,16 +104,19 @@ ExitStatus run_program(const Arguments& arguments) {
     SimulationOptions options{.values = !arguments.has("timing-only")};
     if (const auto limit = arguments.integer("max-cycles", 1, Count{1} << 60))
         options.cycle_limit = Cycles(*limit);
-    const Program program = program_from(arguments, machine, options.values ? HostData::keep : HostData::drop);
+    const Compiled source =
+        program_from(arguments, machine, options.values ? HostData::keep : HostData::drop);
     ReportOutput output(arguments);
-    Findings findings(program, machine);
+    SavedOutputs saved(arguments, source);
+    Findings findings(source.program, machine);
     simulate_and_report(findings, options, output, arguments);
+    if (findings.simulation->complete) saved.write(machine);
     return judge_run(findings, max_divergence);
 }
 
 ExitStatus analyze_program(const Arguments& arguments) {
     const Machine machine = machine_from(arguments);
-    const Program program = program_from(arguments, machine, HostData::drop);
+    const Program program = program_from(arguments, machine, HostData::drop).program;
     ReportOutput output(arguments);
     const Findings findings(program, machine);
     emit_findings(output, findings, arguments);
@@ -131,6 +135,7 @@ std::vector<Option> run_options() {
         {"timing-only", "", "compute no values; the cycles are the same"},
         {"max-divergence", "PCT", "exit with status 1 if the prediction is further off"},
         {"max-cycles", "N", "stop after N cycles, with a partial report and status 1"},
+        save_option(),
         full_option(),
         json_option(),
         html_option()};
@@ -141,21 +146,22 @@ std::vector<Option> run_options() {
 }  // namespace
 
 Command run_command() {
-    return {"run",
-            "--config MACHINE PROGRAM",
-            "Simulate a program, predict it, and say where the two differ.\n\n"
-            "PROGRAM is a prog.bin, assembly text, or a KohakuTPU bundle or artifact. It may also be\n"
-"a kernel or a model, which is compiled first, as by 'tpusim compile'.",
-            "tpusim --config h200.yaml prog.bin",
-            run_options(),
-            run_program};
+    return {
+        "run",
+        "--config MACHINE PROGRAM",
+        "Simulate a program, predict it, and say where the two differ.\n\n"
+        "PROGRAM is a prog.bin, assembly text, or a KohakuTPU bundle or artifact. It may also be\n"
+        "a kernel or a model, which is compiled first, as by 'tpusim compile'.",
+        "tpusim --config h200.yaml prog.bin",
+        run_options(),
+        run_program};
 }
 
 Command analyze_command() {
     return {"analyze",
             "--config MACHINE PROGRAM",
             "Predict a program in closed form, without simulating it.\n\n"
-"PROGRAM is what 'tpusim run' takes: a program, a kernel or a model.",
+            "PROGRAM is what 'tpusim run' takes: a program, a kernel or a model.",
             "tpusim analyze --config h200 prog.bin",
             with_source_flags({full_option(), json_option(), html_option()}),
             analyze_program};

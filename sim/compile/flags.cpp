@@ -5,6 +5,7 @@
 
 #include "isa/base/error.hpp"
 #include "isa/base/text.hpp"
+#include "sim/cli/distinct_paths.hpp"
 #include "workloads/models/load.hpp"
 
 namespace tpusim {
@@ -110,6 +111,11 @@ std::optional<NumberFormat> format_from(const Arguments& arguments, const char* 
     return format;
 }
 
+bool embeds_data(const Arguments& arguments) {
+    return arguments.has("data") || arguments.has("seed") || arguments.has("input") ||
+           arguments.has("save");
+}
+
 }  // namespace
 
 std::vector<Option> compile_flags() {
@@ -122,7 +128,9 @@ std::vector<Option> compile_flags() {
         {"place", "TENSOR=chip",
          "start an input, or leave a result, in the scratchpad or staging store; repeatable", true},
         {"ignore-fit", "", "time a workload that does not fit in gmem, as if it did"},
-        {"data", "", "embed seeded inputs and the results to expect"},
+        {"data", "", "embed inputs, seeded unless the model has them, and the results to expect"},
+        {"input", "NAME=FILE", "the same, with an ONNX model's input from a .npy file; repeatable",
+         true},
         {"seed", "N", "the same, from this seed (default 1)"},
         {"fuse", "yes|no",
          "join biases, activations and elementwise chains to their neighbours (default yes)"},
@@ -146,7 +154,8 @@ std::vector<Option> compile_flags() {
 
 Workload workload_from(const Arguments& arguments) {
     return load_workload(arguments.only("KERNEL"), dims_from(arguments),
-                         assignments_of(arguments, "option"));
+                         assignments_of(arguments, "option"),
+                         {embeds_data(arguments), named_paths(arguments, "input")});
 }
 
 CompileOptions compile_options_from(const Arguments& arguments) {
@@ -168,7 +177,7 @@ CompileOptions compile_options_from(const Arguments& arguments) {
     options.dtype = format_from(arguments, "dtype");
     options.weights = format_from(arguments, "weights");
     options.result = format_from(arguments, "result");
-    if (arguments.has("data") || arguments.has("seed")) {
+    if (embeds_data(arguments)) {
         options.data_seed =
             arguments.integer("seed", 0, std::numeric_limits<Count>::max()).value_or(1);
     }

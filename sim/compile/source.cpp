@@ -28,11 +28,11 @@ bool is_meant_as_workload(const Arguments& arguments, const std::string& path,
            bytes.find("\"model_type\"") != std::string_view::npos;
 }
 
-Program compiled_program(const Workload& workload, const Arguments& arguments,
-                         const Machine& machine, HostData data) {
+Compiled compiled_program(const Workload& workload, const Arguments& arguments,
+                          const Machine& machine, HostData data) {
     CompileOptions options = compile_options_from(arguments);
     if (data == HostData::drop) options.data_seed.reset();
-    return compile(workload, machine, options).program;
+    return compile(workload, machine, options);
 }
 
 }  // namespace
@@ -59,7 +59,7 @@ std::vector<Option> source_flags() {
     return flags;
 }
 
-Program program_from(const Arguments& arguments, const Machine& machine, HostData data) {
+Compiled program_from(const Arguments& arguments, const Machine& machine, HostData data) {
     const std::string& path = arguments.only("PROGRAM");
     const std::optional<std::string> flag = first_source_flag(arguments);
     std::error_code ignored;
@@ -90,7 +90,7 @@ Program program_from(const Arguments& arguments, const Machine& machine, HostDat
         refuse("{} is compiled already, so --{} cannot change it; name a kernel or a workload",
                excerpt(path), *flag);
     }
-    return std::move(*program);
+    return {std::move(*program)};
 }
 
 }  // namespace tpusim

@@ -4,6 +4,7 @@
 
 #include "isa/formats/load.hpp"
 #include "sim/cli/options.hpp"
+#include "workloads/compile.hpp"
 
 namespace tpusim {
 
@@ -13,6 +14,6 @@ bool holds_program(std::string bytes);
 /// The flags of `compile` that program_from() reads.
 std::vector<Option> source_flags();
 /// The program that the one positional argument names, or the kernel or the workload compiled.
-Program program_from(const Arguments& arguments, const Machine& machine, HostData data);
+Compiled program_from(const Arguments& arguments, const Machine& machine, HostData data);
 
 }  // namespace tpusim

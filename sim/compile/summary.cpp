@@ -50,10 +50,11 @@ void CompileSummary::simulate_candidates() {
 std::string CompileSummary::overview(Bytes file_size) const {
     constexpr std::size_t kMostGemmsShown = 12;
     const Program& program = compiled_.program;
-    std::string text = fmt::format(
-        "{} on {}: {} stage{}, {} MACs, {}{}\n", program.name, machine_.name, program.stages.size(),
-        program.stages.size() == 1 ? "" : "s", grouped(workload_.macs()), binary_size(file_size),
-        (program.carries_data() ? " with data" : "") + unpriced_remark(program));
+    std::string text =
+        fmt::format("{} on {}: {} stage{}, {} MACs, {}{}\n", program.name, machine_.name,
+                    program.stages.size(), program.stages.size() == 1 ? "" : "s",
+                    grouped(workload_.file_macs.value_or(workload_.macs())), binary_size(file_size),
+                    (program.carries_data() ? " with data" : "") + unpriced_remark(program));
     for (std::size_t i = 0; i < compiled_.gemms.size(); ++i) {
         if (i == kMostGemmsShown) {
             text += fmt::format("  and {} more, which --json lists\n", compiled_.gemms.size() - i);
@@ -155,9 +156,9 @@ Json CompileSummary::json(Bytes file_size) const {
         .set("machine", machine_.name)
         .set("file_bytes", file_size)
         .set("stages", compiled_.program.stages.size())
-        .set("macs", workload_.macs())
         .set("model", workload_.model ? model_json(*workload_.model) : Json())
         .set("memory", memory_json(compiled_.program.memory, machine_))
+        .set("macs", workload_.file_macs.value_or(workload_.macs()))
         .set("calls", std::move(calls))
         .set("gemms", std::move(gemms))
         .set("relayouts", std::move(relayouts))

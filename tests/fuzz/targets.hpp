@@ -22,6 +22,9 @@ void csv(std::string_view input);
 /// Assembly text. What the checker accepts goes to both models.
 void models(std::string_view input);
 
+/// An ONNX model, which is read into a workload, or a tensor for one of its inputs.
+void onnx_file(std::string_view input);
+
 /// A mesh and a crossbar.
 const std::vector<Machine>& machines();
 

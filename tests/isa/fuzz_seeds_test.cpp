@@ -32,6 +32,7 @@ TEST_CASE("fuzz: every target holds on its seeds") {
     replay_seeds("units", fuzz::units);
     replay_seeds("csv", fuzz::csv);
     replay_seeds("assembly", fuzz::models);
+    replay_seeds("../../data/onnx", fuzz::onnx_file);
 }
 
 }  // namespace tpusim::test

@@ -17,6 +17,7 @@ void Compilation::place_tensors() {
     for (const Call& call : workload_.calls) {
         for (const auto& [operand, id] : call.inputs) {
             TensorState& tensor = tensors_[id];
+            if (tensor.logical.result) continue;
             tensor.last_call = &call - workload_.calls.data();
             tensor.intermediate = tensor.logical.computed && machine_.scratchpad.size > 0_B;
         }

@@ -54,16 +54,20 @@ void round_as_stored(Values& values, const Stored& stored) {
         encode_doubles(format, values.data(), bytes.data(), std::ssize(values));
         return decode_doubles(format, bytes.data(), values.data(), std::ssize(values));
     }
-    const std::vector<std::uint8_t> bytes = packed_values(values, stored);
+    values = unpacked_values(packed_values(values, stored), stored);
+}
+
+Values unpacked_values(std::span<const std::uint8_t> bytes, const Stored& stored) {
     Values placed(stored.layout.padded().area());
     const Count area = stored.layout.block.area();
     for (Count first = 0; first < std::ssize(placed); first += area) {
         decode_doubles(stored.format, &bytes[stored.offset_of(first).count()], &placed[first],
                        area);
     }
-    auto value = values.begin();
+    Values values;
     const double gain = scaled_by(1, -stored.shift);
-    stored.layout.for_each_offset([&](Count offset) { *value++ = placed[offset] * gain; });
+    stored.layout.for_each_offset([&](Count offset) { values.push_back(placed[offset] * gain); });
+    return values;
 }
 
 double root_mean_square(std::span<const double> values) {

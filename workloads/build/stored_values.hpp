@@ -20,6 +20,7 @@ constexpr NumberFormat rounded_as(NumberFormat format) {
 
 /// The bytes of a tensor, with zeros as padding.
 std::vector<std::uint8_t> packed_values(const Values& values, const Stored& stored);
+Values unpacked_values(std::span<const std::uint8_t> bytes, const Stored& stored);
 /// Leaves what reading those bytes back would give.
 void round_as_stored(Values& values, const Stored& stored);
 

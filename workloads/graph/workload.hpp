@@ -50,6 +50,18 @@ struct CallRequest {
     bool quantised = false;
 };
 
+/// What a model gives out, under its own name and in its own shape.
+struct ModelOutput {
+    std::string name;
+    Shape shape;
+    /// The name of the tensor that holds it. Its elements, in order, are at these strides there.
+    std::string tensor;
+    Shape sizes;
+    Shape strides;
+    /// Of one that the host works out itself, which has no tensor.
+    std::shared_ptr<const Values> values;
+};
+
 /// Kernels chained over tensors, for no machine in particular.
 struct Workload {
     std::string name;
@@ -59,6 +71,9 @@ struct Workload {
     std::vector<Call> calls;
     /// Null unless its reader knows the whole model.
     std::shared_ptr<const ModelFacts> model;
+    /// Of an ONNX model. Its multiply-adds are as its file has them, before any are found needless.
+    std::vector<ModelOutput> outputs;
+    std::optional<Count> file_macs;
 
     TensorId add_input(std::string tensor_name, Shape shape);
     /// Gives the output. Refuses an unknown name, and a dim that has no value or two.

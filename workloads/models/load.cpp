@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <filesystem>
+#include <fstream>
 
 #include "isa/base/context.hpp"
 #include "isa/base/error.hpp"
@@ -11,6 +12,8 @@
 #include "workloads/huggingface/transformer.hpp"
 #include "workloads/models/chain.hpp"
 #include "workloads/models/topology.hpp"
+#include "workloads/onnx/array_file.hpp"
+#include "workloads/onnx/read_onnx.hpp"
 
 namespace tpusim {
 namespace {
@@ -33,10 +36,42 @@ bool looks_like_model_config(std::string_view text) {
     return holds("\"model_type\":") || (trim(text).starts_with('{') && !holds("stages"));
 }
 
+/// Its ending counts too, so that a damaged model is refused as one.
+bool is_onnx_file(const std::string& path) {
+    if (lowercase(path).ends_with(".onnx")) return true;
+    std::error_code ignored;
+    if (!std::filesystem::is_regular_file(path, ignored)) return false;
+    std::string start(2, '\0');
+    std::ifstream(path, std::ios::binary).read(start.data(), std::ssize(start));
+    return onnx::looks_like_onnx(start);
+}
+
+Workload load_onnx(const std::string& path, const Dims& dims, const Settings& settings,
+                   const ModelData& data) {
+    onnx::ReadOptions options{.dims = dims, .settings = settings, .with_values = data.embedded};
+    for (const auto& [name, file] : data.inputs) options.inputs[name] = onnx::read_array(file);
+    std::string bytes = read_file(path);
+    if (bytes.starts_with("version https://git-lfs")) {
+        refuse("{}: is a Git LFS pointer, and no model; fetch the model with 'git lfs pull'", path);
+    }
+    Workload workload = refusing_at([&] { return path; },
+                                    [&] {
+                                        const onnx::Model model =
+                                            onnx::decode_model(std::exchange(bytes, {}), path);
+                                        return onnx::read_onnx(model, options);
+                                    });
+    workload.name = std::filesystem::path(path).stem().string();
+    return workload;
+}
+
 }  // namespace
 
 Workload load_workload(const std::string& kernel_or_path, const Dims& dims,
-                       const Settings& settings) {
+                       const Settings& settings, const ModelData& data) {
+    if (find_kernel(kernel_or_path) == nullptr && is_onnx_file(kernel_or_path)) {
+        return load_onnx(kernel_or_path, dims, settings, data);
+    }
+    if (!data.inputs.empty()) refuse("--input: only an ONNX model takes inputs; leave it out");
     if (find_kernel(kernel_or_path) != nullptr) return lone_kernel(kernel_or_path, dims, settings);
     const std::filesystem::path path(kernel_or_path);
     std::error_code ignored;
@@ -52,8 +87,9 @@ Workload load_workload(const std::string& kernel_or_path, const Dims& dims,
     const std::string name = path.stem().string();
     if (looks_like_model_config(text)) {
         const Json file = hf::parse_python_json(text, kernel_or_path);
-        return refusing_at([&] { return kernel_or_path; },
-                           [&] { return hf::transformer(hf::read_model_config(file), dims, settings); });
+        return refusing_at(
+            [&] { return kernel_or_path; },
+            [&] { return hf::transformer(hf::read_model_config(file), dims, settings); });
     }
     if (!settings.empty()) {
         refuse("--option {}: only a kernel or a config.json takes options; leave it out",

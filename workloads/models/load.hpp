@@ -6,9 +6,17 @@
 
 namespace tpusim {
 
-/// A kernel by its name, or else a workload file, a Hugging Face config.json or a SCALE-Sim
-/// topology. The content decides which, not the file's name.
+/// What a model's own values are wanted for.
+struct ModelData {
+    /// Whether the program will carry data.
+    bool embedded = false;
+    /// The paths of files with the values of inputs, by the input's name.
+    Settings inputs;
+};
+
+/// A kernel by its name, or else a workload file, an ONNX model, a Hugging Face config.json or a
+/// SCALE-Sim topology. The content decides which, not the file's name.
 Workload load_workload(const std::string& kernel_or_path, const Dims& dims,
-                       const Settings& settings = {});
+                       const Settings& settings = {}, const ModelData& data = {});
 
 }  // namespace tpusim
