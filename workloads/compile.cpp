@@ -102,6 +102,7 @@ Compiled compile(const Workload& workload, const Machine& machine, const Compile
     try {
         return compile_calls(fused, machine, options);
     } catch (const InputError& error) {
+        if (std::string_view(error.what()).find(kDoesNotFit) != std::string_view::npos) throw;
         // A machine can lack the room for an epilogue, and still run each call alone.
         Compiled compiled = compile_calls(workload, machine, options);
         compiled.program.notes.push_back(fmt::format("nothing is fused, since {}", error.what()));

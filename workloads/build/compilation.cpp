@@ -125,6 +125,13 @@ void Compilation::count_readers() {
             }
         }
     }
+    // A view has only the room after it that its source has, less a row of blocks (make_view()).
+    for (auto call = workload_.calls.rbegin(); call != workload_.calls.rend(); ++call) {
+        const Count wanted = tensors_[call->output].overhang;
+        if (wanted == 0 || !call->kernel->only_moves || call->inputs.size() != 1) continue;
+        Count& overhang = tensors_[call->inputs.begin()->second].overhang;
+        overhang = std::max(overhang, wanted + machine_.cluster.subtile);
+    }
 }
 
 void Compilation::set_values(TensorId id, Values values) {

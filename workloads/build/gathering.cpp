@@ -88,6 +88,10 @@ bool Compilation::make_view(TensorId id, const GatherPart& part) {
     to.view = from.view || elements < from.logical.elements();
     to.zero_padding = from.zero_padding && !to.view;
     to.spare_rows = same ? from.spare_rows : 0;
+    // Some columns of every row. Their last row of blocks ends within the source's next.
+    if (!same && view->layout.padded().rows == source.layout.padded().rows) {
+        to.spare_rows = std::max(from.spare_rows - source.layout.block.rows, Count{0});
+    }
     return true;
 }
 

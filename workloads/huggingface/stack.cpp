@@ -181,8 +181,11 @@ void StackWriter::add_head(TensorId x) {
         if (of_language) x = norm("transform_norm", x);
     }
     if (model_.head == HeadKind::none) return;
-    writer_.linear("logits", x, {model_.head_outputs(), model_.head_bias, false,
+    const TensorId logits = writer_.linear("logits", x, {model_.head_outputs(), model_.head_bias, false,
                                  model_.logit_softcap ? "tanh" : "none"});
+    if (model_.head != HeadKind::language || !pass.causal) return;
+    // The likeliest token: the least that any sampler does.
+    writer_.call({.kernel = "row_max", .name = "sample", .inputs = {{"x", logits}}});
 }
 
 }  // namespace tpusim::hf
