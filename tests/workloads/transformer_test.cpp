@@ -13,7 +13,8 @@ const Json& call_named(const Json& summary, const std::string& name) {
     return summary;
 }
 
-constexpr const char* kTinyLatent = R"("kv_lora_rank": 32, "q_lora_rank": 48, "qk_nope_head_dim": 16,
+constexpr const char* kTinyLatent =
+    R"("kv_lora_rank": 32, "q_lora_rank": 48, "qk_nope_head_dim": 16,
     "qk_rope_head_dim": 16, "v_head_dim": 16, "n_routed_experts": 4, "num_experts_per_tok": 2,
     "moe_intermediate_size": 32, "first_k_dense_replace": 1, "num_hidden_layers": 2)";
 constexpr const char* kTinyWhisper = R"("d_model": 32, "encoder_layers": 1, "decoder_layers": 1,
@@ -53,7 +54,8 @@ TEST_CASE("transformer: each kind of block has the right values, and the counted
     for (const auto& family : tiny_decoders()) {
         INFO(family.first);
         const ConfigFile config = tiny_model(family.first, family.second);
-        const Json prefill = compile_and_run("h200", config.path(), "--dim batch=2,length=5 --data");
+        const Json prefill =
+            compile_and_run("h200", config.path(), "--dim batch=2,length=5 --data");
         CHECK(prefill["check"]["values"].integer() > 2 * 5 * 32 * 9);
         const std::string step = "--dim batch=2,length=21 --option phase=decode";
         const Json decode = compile_and_run("h200", config.path(), step + " --data");
@@ -82,8 +84,34 @@ TEST_CASE("transformer: encoders, and models on in-order cores, have the right v
           2 * 10 * 64 * 9);
 }
 
+TEST_CASE("transformer: its norms have the right values on their own") {
+    for (const char* machine : {"kohakutpu", "h200", "tpuv4", "wormhole"}) {
+        INFO(std::string(machine));
+        CHECK(values_checked(machine, "add_layernorm", "--dim m=19,n=300") == 19 * 300);
+        for (const Count size : {24, 128}) {
+            CHECK(values_checked(machine, "head_norm",
+                                 fmt::format("--dim rows=37,heads=3,head_size={}", size)) ==
+                  size * 37 * 3);
+        }
+    }
+    CHECK(values_checked("h200", "add_layernorm", "--dim m=2,n=5000 --option split=yes") == 10000);
+}
+
+TEST_CASE("transformer: no block sends a tensor through the host") {
+    for (const auto& family : tiny_decoders()) {
+        const ConfigFile config = tiny_model(family.first, family.second);
+        for (const char* machine : {"tpuv4", "wormhole"}) {
+            const std::string notes = notes_of(
+                compile_summary(machine, config.path(), "--dim batch=2,length=5,output=3"));
+            INFO(family.first, " on ", std::string(machine), ": ", notes);
+            CHECK(notes.find("not priced") == std::string::npos);
+        }
+    }
+}
+
 TEST_CASE("transformer: counting a layer again costs what running it again does") {
-    const ConfigFile config = tiny_model("gemma2", R"("num_hidden_layers": 5, "sliding_window": 8)");
+    const ConfigFile config =
+        tiny_model("gemma2", R"("num_hidden_layers": 5, "sliding_window": 8)");
     const auto cycles = [&](const std::string& layers) {
         return compile_and_run("h200", config.path(),
                                "--dim length=64 --option layers=" + layers)["simulated"]["cycles"]
@@ -117,8 +145,9 @@ TEST_CASE("transformer: each layer's step sees its own window, and the cache hol
     CHECK(step["memory"]["cache_bytes"].integer() == (100 + 16 + 100) * 2 * 48 * 2);
     CHECK(contains(notes_of(step), "cuts the context to 16 in 1 of the 3 layers"));
     CHECK(contains(notes_of(step), "beyond the model's 99 positions"));
-    CHECK(config.summary("--dim length=100 --option phase=decode,cache=fp8")["memory"]["cache_bytes"]
-              .integer() == (100 + 16 + 100) * 2 * 48);
+    CHECK(
+        config.summary("--dim length=100 --option phase=decode,cache=fp8")["memory"]["cache_bytes"]
+            .integer() == (100 + 16 + 100) * 2 * 48);
 }
 
 TEST_CASE("transformer: a request that makes no sense is refused with the reason") {
@@ -148,7 +177,11 @@ TEST_CASE("transformer: attention reads its projections in place, where its tile
     const ConfigFile config = tiny_model("gpt2", R"("n_inner": 80)");
     for (const Count length : {130, 200, 300}) {
         const std::string flags = fmt::format("--dim length={}", length);
-        CHECK(notes_of(config.summary(flags)).find("layout") == std::string::npos);
+        const Json report = analyzed(config.path(), flags);
+        for (const Json& stage : report["analytic"]["stages"].items()) {
+            const std::string& name = stage["name"].text();
+            CHECK_MESSAGE(name.find("attention.heads.move") == std::string::npos, name);
+        }
         CHECK(values_checked("h200", config.path(), flags) > 2 * length * 64 * 9);
     }
     CHECK(values_checked("h200", config.path(), "--dim length=208,batch=3") > 2 * 3 * 208 * 64 * 9);

@@ -28,6 +28,13 @@ TensorLayout gathered_layout(const Shape& shape, const std::optional<Stored>& li
     return layout;
 }
 
+/// Of the stored matrix: the last that holds an element.
+Count last_row(const TensorLayout& layout) {
+    Count row = 0;
+    for (const Axis& axis : layout.axes) row += (axis.size - 1) * axis.row_step;
+    return row;
+}
+
 }  // namespace
 
 TensorId Compilation::gathered(TensorId source, const std::string& suffix, Shape shape,
@@ -89,8 +96,9 @@ bool Compilation::make_view(TensorId id, const GatherPart& part) {
     to.zero_padding = from.zero_padding && !to.view;
     to.spare_rows = same ? from.spare_rows : 0;
     // Some columns of every row. Their last row of blocks ends within the source's next.
-    if (!same && view->layout.padded().rows == source.layout.padded().rows) {
-        to.spare_rows = std::max(from.spare_rows - source.layout.block.rows, Count{0});
+    if (!same && last_row(view->layout) == last_row(source.layout)) {
+        const Count padding = source.layout.padded().rows - view->layout.padded().rows;
+        to.spare_rows = std::max(from.spare_rows + padding - source.layout.block.rows, Count{0});
     }
     return true;
 }

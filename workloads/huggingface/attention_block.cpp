@@ -152,10 +152,9 @@ private:
         }
         CallRequest request = self_attention_call(q, k, v);
         if (model_.position_bias != PositionBias::none) {
-            request.settings["mask"] = "yes";
-            request.dims["mask_heads"] = block_.heads;
             // A softmax ignores what a whole row gains, so ALiBi needs only each key's position.
-            if (model_.position_bias == PositionBias::alibi) request.dims["mask_rows"] = 1;
+            const Count queries = model_.position_bias == PositionBias::alibi ? 1 : pass_.tokens;
+            request.inputs["mask"] = writer_.input("position_bias", {1, block_.heads, queries, keys_});
         }
         return writer_.call(request);
     }

@@ -6,8 +6,14 @@
 namespace tpusim {
 namespace {
 
-/// The last three descriptors walk L1, one for each role.
-int l1_descriptor(RowPiece::Role role) { return vec::kDescriptors - 1 - static_cast<int>(role); }
+/// The last three descriptors walk L1, one for each role, and each operand has one of the others.
+constexpr std::size_t kUsualOperands = vec::kDescriptors - 3;
+
+/// A sixth operand takes the outputs' descriptor. They lie where the inputs do, and use theirs.
+int l1_descriptor(RowPiece::Role role, std::size_t operands) {
+    if (role == RowPiece::Role::output && operands > kUsualOperands) role = RowPiece::Role::input;
+    return vec::kDescriptors - 1 - static_cast<int>(role);
+}
 
 }  // namespace
 
@@ -79,7 +85,10 @@ Count RowPiece::word_of(const Operand& operand, Count row, Count column, Count b
 }
 
 bool RowPiece::fits() const {
-    return words_ <= machine_.vector.l1_words &&
+    const bool in_place = !job_.outputs.empty() && !job_.reduces() &&
+                          job_.outputs.front().format == job_.inputs.front().format;
+    return operands_.size() <= kUsualOperands + (in_place ? 1 : 0) &&
+           words_ <= machine_.vector.l1_words &&
            std::ranges::all_of(operands_, [&](const Operand& operand) {
                return can_walk(memory_walk(operand), machine_);
            });
@@ -92,7 +101,7 @@ void RowPiece::describe_walks(Nest& nest) const {
         if (i > 0 && operands_[i - 1].role == operand.role) continue;
         const Count run = run_words(operand);
         const Count runs = machine_.vector.max_length / operand.view.run;
-        describe_l1(nest, l1_descriptor(operand.role),
+        describe_l1(nest, l1_descriptor(operand.role, operands_.size()),
                     {{run, 1}, {runs, run * woven_rows(operand)}});
     }
 }
@@ -135,7 +144,8 @@ void RowPiece::visit(Code& code, const RowSweep& sweep, Count row, Count buffer)
     const std::size_t first_output = job_.inputs.size() + job_.parameters.size();
     for (Count column = 0; column < columns_; column += slice_columns(machine_)) {
         const auto access = [&](auto instruction, int vector, const Operand& operand) {
-            code.add(instruction(vector, operand.view.format, l1_descriptor(operand.role),
+            code.add(instruction(vector, operand.view.format,
+                                 l1_descriptor(operand.role, operands_.size()),
                                  word_of(operand, row, column, buffer)));
         };
         code.length(std::min(columns_ - column, slice_columns(machine_)));
@@ -155,7 +165,7 @@ void RowPiece::close(Code& code, const RowSweep& sweep, Count row, Count buffer)
     if (&sweep != &job_.sweeps.back() || job_.outputs.empty()) return;
     const Operand& output = operands_.back();
     code.add(vec::broadcast(0, kReduced));
-    code.add(vec::store(0, output.view.format, l1_descriptor(Role::output),
+    code.add(vec::store(0, output.view.format, l1_descriptor(Role::output, operands_.size()),
                         word_of(output, row, 0, buffer)));
 }
 

@@ -33,7 +33,7 @@ void lower_head_norm(Compilation& compilation, const Call& call) {
     work.inputs = {compilation.gathered(work.inputs.front(), "heads", shape, in_order)};
     work.outputs = {compilation.temporary("heads", shape)};
     lower_rows(compilation, work);
-    compilation.assemble({{work.outputs.front(), in_order}});
+    compilation.alias(call.output, compilation.written(work.outputs.front()).value());
 }
 
 Kernel head_norm_kernel(const Kernel& rmsnorm) {
