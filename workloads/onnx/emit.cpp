@@ -195,7 +195,7 @@ private:
                           {.kernel = "global_average_pool",
                            .inputs = {{"x", writer_.arranged(op.inputs[0], order, image)}}});
         }
-        std::ranges::stable_partition(order, kept);
+        std::stable_partition(order.begin(), order.end(), kept);
         Shape rows = permuted(whole, {order.begin(), order.end() - std::ssize(axes)});
         rows.push_back(count);
         return result(op, order,
@@ -205,7 +205,8 @@ private:
 
     Held along_axis(const Op& op) {
         Shape order = writer_.stored_order(op.inputs[0]).value_or(axes_in_order(op.shape.size()));
-        std::ranges::stable_partition(order, [&](Count axis) { return axis != op.axis; });
+        std::stable_partition(order.begin(), order.end(),
+                              [&](Count axis) { return axis != op.axis; });
         CallRequest request = request_of(op);
         request.inputs["x"] = writer_.arranged(op.inputs[0], order);
         const bool norm = op.kind == OpKind::norm;
@@ -260,7 +261,8 @@ private:
         Shape order = axes_in_order(op.shape.size());
         if (!take_row_as_stored(op, request)) {
             order = writer_.stored_order(op.inputs[0]).value_or(order);
-            std::ranges::stable_partition(order, [&](Count axis) { return axis != op.axis; });
+            std::stable_partition(order.begin(), order.end(),
+                                  [&](Count axis) { return axis != op.axis; });
             request.inputs = {{"x", writer_.arranged(op.inputs[0], order)},
                               {"w", writer_.in_order(op.inputs[1])}};
         }

@@ -199,7 +199,8 @@ private:
     Values reduce() {
         if (input(0).empty()) refuse("it reduces an empty tensor");
         Shape order = axes_in_order(op_.shape.size());
-        std::ranges::stable_partition(order, [&](Count axis) { return op_.shape[axis] != 1; });
+        std::stable_partition(order.begin(), order.end(),
+                              [&](Count axis) { return op_.shape[axis] != 1; });
         const Values rows = strided_values(input(0), permuted(shape(0), order),
                                            permuted(row_major_strides(shape(0)), order));
         const bool sums = op_.function == "sum" || op_.function == "mean";
