@@ -338,6 +338,17 @@ std::string TilingSpace::refusal() const {
 
 bool TilingSpace::needs_grid() const { return tpusim::needs_grid(problem_, grid_, machine_); }
 
+/// Units that would idle in the last wave only slow the others. 0 where the limit does not bind.
+Count TilingSpace::units_under_power_limit(const GemmTiling& tiling) const {
+    const GemmCounts counts = counts_of(tiling);
+    if (counts.cores == 0) return 0;
+    const Count even = units_for_waves(tiling, counts, ceil_div(counts.instances, counts.cores));
+    const NumberFormat format = array_format(problem_, machine_);
+    const bool quicker = machine_.sustained_macs_per_cycle(format, even) >
+                         machine_.sustained_macs_per_cycle(format, counts.cores);
+    return quicker ? even : 0;
+}
+
 TilingSpace::Fitted TilingSpace::fitted(GemmTiling tiling, const GemmTiling* like) const {
     std::vector<Count> choices = steps(tiling);
     double step = real(choices.front());
@@ -346,8 +357,8 @@ TilingSpace::Fitted TilingSpace::fitted(GemmTiling tiling, const GemmTiling* lik
     }
     std::ranges::stable_sort(choices, {},
                              [&](Count each) { return ratio_apart(real(each), step); });
-    const GemmCounts counts = counts_of(tiling);
     if (operands_exceed_cache()) {
+        const GemmCounts counts = counts_of(tiling);
         // The tiles that run together read least where they make a square.
         const double shape = real(tiling.gm) / real(tiling.gn);
         const double side =
@@ -356,16 +367,7 @@ TilingSpace::Fitted TilingSpace::fitted(GemmTiling tiling, const GemmTiling* lik
             return ratio_apart(real(band > 0 ? band : counts.inner_tiles), side);
         });
     }
-    if (counts.cores > 0) {
-        // Under a power limit, units that would idle in the last wave only slow the others.
-        const Count even =
-            units_for_waves(tiling, counts, ceil_div(counts.instances, counts.cores));
-        const NumberFormat format = array_format(problem_, machine_);
-        if (machine_.sustained_macs_per_cycle(format, even) >
-            machine_.sustained_macs_per_cycle(format, counts.cores)) {
-            tiling.units = even;
-        }
-    }
+    if (machine_.core().power_limit) tiling.units = units_under_power_limit(tiling);
     tiling = pinned(tiling);
     // A port's multicast needs few and long fills, and is slow to check on a large mesh.
     if (tiling.multicast > 1 && !machine_.core().synchronised_multicast && !pins_.multicast) {

@@ -47,6 +47,7 @@ private:
     [[nodiscard]] std::vector<Extent> teams(const GemmCounts& counts) const;
     [[nodiscard]] Count resident_strip(const GemmTiling& tiling) const;
     [[nodiscard]] std::vector<Count> bands(const GemmTiling& tiling) const;
+    [[nodiscard]] Count units_under_power_limit(const GemmTiling& tiling) const;
     [[nodiscard]] bool operands_exceed_cache() const;
     [[nodiscard]] Count line_entries() const;
     [[nodiscard]] Bytes slice_bytes(const GemmTiling& tiling) const;

@@ -172,13 +172,14 @@ Bytes held_entry_bytes(Side side, const GemmProblem& problem, const Machine& mac
 std::vector<Coord> teams_by_port(const Machine& machine, Count size) {
     const Layout& layout = machine.layout;
     std::vector<std::vector<Coord>> by_port(layout.ports().size());
-    for (const Coord cluster : layout.cells_of(Cell::cluster)) {
+    const std::vector<Coord> all = layout.cells_of(Cell::cluster);
+    for (const Coord cluster : all) {
         const auto port =
             std::find(layout.ports().begin(), layout.ports().end(), layout.port_of(cluster));
         by_port[port - layout.ports().begin()].push_back(cluster);
     }
     std::vector<Coord> cores;
-    for (Count first = 0; first + size <= machine.cluster_count(); first += size) {
+    for (Count first = 0; first + size <= std::ssize(all); first += size) {
         for (const std::vector<Coord>& clusters : by_port) {
             if (first + size > std::ssize(clusters)) continue;
             cores.insert(cores.end(), clusters.begin() + first, clusters.begin() + first + size);
