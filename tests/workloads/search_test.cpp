@@ -1,4 +1,5 @@
 #include "workloads/gemm/search.hpp"
+#include "isa/base/error.hpp"
 #include "isa/base/random.hpp"
 #include "tests/workloads/compiled.hpp"
 #include "workloads/gemm/bound.hpp"
@@ -38,6 +39,28 @@ GemmProblem problem_for(const Machine& machine, Random& random) {
             .w_format = format,
             .c_format = format};
 }
+
+/// Says that every tile fits, and then fails on all but one height.
+class OnlyOneHeight final : public Epilogue {
+public:
+    explicit OnlyOneHeight(Count rows) : rows_(rows) {}
+    [[nodiscard]] std::string name() const override { return "one height"; }
+    [[nodiscard]] bool fits(Extent /*subtiles*/) const override { return true; }
+    [[nodiscard]] Count most_parts() const override { return 1; }
+    void setup(Nest& /*nest*/, const GemmProblem& /*problem*/, const GemmOperands& /*operands*/,
+               Extent /*subtiles*/) const override {}
+    void finish(Nest& /*nest*/, const GemmProblem& /*problem*/, const GemmOperands& /*operands*/,
+                const ResultTile& tile) const override {
+        if (tile.subtiles.rows != rows_) refuse("another height");
+    }
+    [[nodiscard]] Grid sum_parts(const GemmProblem& /*problem*/, const GemmOperands& /*operands*/,
+                                 Count /*parts*/) const override {
+        return {};
+    }
+
+private:
+    Count rows_;
+};
 
 }  // namespace
 
@@ -89,14 +112,14 @@ TEST_CASE("search: a machine with more bandwidth gets no slower a program") {
 }
 
 TEST_CASE("search: a tiling that cannot be priced is passed over") {
-    // Only tiles that pad nothing leave room for the three tensors.
-    const Machine machine = load_machine("h200", {"gmem.size=6MiB"});
-    const GemmProblem problem{.m = 1024, .n = 1024, .k = 1024};
-    for (const GemmCandidate& candidate : search_gemm(problem, machine, {}, 5)) {
-        CHECK(1024 % (candidate.tiling.gm * machine.cluster.subtile) == 0);
+    const Machine machine = load_machine("h200");
+    const GemmProblem problem{.m = 256, .n = 256, .k = 256};
+    const OnlyOneHeight some(4);
+    for (const GemmCandidate& candidate : search_gemm(problem, machine, {}, 3, &some)) {
+        CHECK(candidate.tiling.gm == 4);
     }
-    CHECK_THROWS_WITH(search_gemm({.m = 1040, .n = 1024, .k = 1024}, machine),
-                      doctest::Contains("gmem"));
+    const OnlyOneHeight none(0);
+    CHECK_THROWS_WITH(search_gemm(problem, machine, {}, 1, &none), "another height");
 }
 
 TEST_CASE("search: a layer of a U-Net compiles") {

@@ -136,6 +136,13 @@ private:
         };
         refine_first([](const Arranged& each) { return each.best.rank(); }, count);
         refine_first([](const Arranged& each) { return each.bound; }, ceil_div(count, 2));
+        // A relayed step costs a round trip, so its length matters most there.
+        if (!machine_.cluster.relay) return;
+        refine_first(
+            [](const Arranged& each) {
+                return std::pair(each.best.tiling.block() <= 2, each.best.cycles);
+            },
+            count);
     }
 
     /// Takes the best value of each choice in turn, until none is better.

@@ -299,8 +299,16 @@ std::vector<GemmTiling> TilingSpace::arrangements(Extent tile, bool grids_only) 
         tiling = pinned(tiling);
         if (plainly || tiling.resident > 0) add_once(found, tiling);
         if (pins_.resident) return;
-        tiling.resident = resident_strip(tiling);
-        if (tiling.resident > 0) add_once(found, tiling);
+        // Where memory ports are the limit, fewer units with longer strips read less.
+        const Count ports = std::ssize(machine_.layout.ports());
+        for (const Count units : {tiling.units, ports, 2 * ports}) {
+            if (units != tiling.units && (!machine_.core().placed_units || pins_.units)) continue;
+            GemmTiling kept = tiling;
+            kept.units = units;
+            kept.resident = resident_strip(kept);
+            kept.units = tiling.units;
+            if (kept.resident > 0) add_once(found, kept);
+        }
     };
     for (GemmTiling tiling : grid_tilings(problem_, tile, grid_, machine_)) {
         tiling.split = pins_.split.value_or(1);
