@@ -142,6 +142,7 @@ TEST_CASE("conv: dims that make no sense are refused") {
     CHECK(contains(error("strides=1:2:3"), "the image has 2 axes"));
     CHECK(contains(error("pads=0:-1:0:0"), "each must be from 0"));
     CHECK(contains(error("strides=1:2 --dim stride=3"), "both stride and strides"));
+    CHECK(contains(compile_error("h200", "conv_transpose", dims + "r=70000"), "70000 taps"));
     CHECK(contains(error("method=depthwise"), "groups, c and filters to be equal"));
     CHECK(contains(compile_error("h200", "conv_transpose", dims + "r=1,pad=2"), "crops 4 along h"));
     CHECK(contains(compile_error("h200", "max_pool", "--dim w=4,c=2,s=2,pad=2"),

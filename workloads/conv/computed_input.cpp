@@ -101,7 +101,7 @@ public:
 
     StoredImage add_stage(Compilation& compilation, const std::string& part) const {
         const StoredImage x = read_for_window(compilation, conv_.x, conv_.window, "pad");
-        const StoredImage to =
+        StoredImage to =
             write_image(compilation, compilation.temporary(part, {image_.rows(), image_.channels}),
                         image_, x.stored.format, false);
         StridedCopy planes = copy(x.view(), to.view());

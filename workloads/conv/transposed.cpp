@@ -1,9 +1,10 @@
-// Tap `t` of input `i` adds to position `i * stride + t * dilation` of the uncropped result. So each
-// phase of the stride is a convolution of its own with no stride. They run as one, side by side
-// along the filters, and a copy then interleaves them.
+// Tap `t` of input `i` adds to position `i * stride + t * dilation` of the uncropped result. So
+// each phase of the stride is a convolution of its own with no stride. They run as one, side by
+// side along the filters, and a copy then interleaves them.
 
 #include <algorithm>
 
+#include "isa/base/error.hpp"
 #include "workloads/conv/convolution.hpp"
 #include "workloads/conv/window_dims.hpp"
 #include "workloads/image/copy_stage.hpp"
@@ -66,14 +67,16 @@ private:
                 const Count reach = at[i] * given_.axes[i].dilation;
                 const WindowAxis& axis = window_.axes[i];
                 phase = phase * strides_[i] + reach % strides_[i];
-                turned = turned * axis.taps + (axis.reach() - 1 - reach / strides_[i]) / axis.dilation;
+                turned =
+                    turned * axis.taps + (axis.reach() - 1 - reach / strides_[i]) / axis.dilation;
             }
-            gather.push_back({.from = tap * group_filters_,
-                              .to = phase * phase_step + turned * width,
-                              .dimensions = {{groups_, merged_ * group, phases_ * phase_step},
-                                             {merged_, group, group_filters_ * filter + group_channels_},
-                                             {group_filters_, 1, filter},
-                                             {group_channels_, taps * group_filters_, 1}}});
+            gather.push_back(
+                {.from = tap * group_filters_,
+                 .to = phase * phase_step + turned * width,
+                 .dimensions = {{groups_, merged_ * group, phases_ * phase_step},
+                                {merged_, group, group_filters_ * filter + group_channels_},
+                                {group_filters_, 1, filter},
+                                {group_channels_, taps * group_filters_, 1}}});
         }
         return compilation_.gathered(call_.inputs.at("weights"), "phases",
                                      {filters_, window_.taps(), width}, gather);
@@ -153,6 +156,11 @@ SlidingWindow phase_window(const Call& call) {
 }
 
 void lower_conv_transpose(Compilation& compilation, const Call& call) {
+    // The host places each tap's weights with a copy of its own.
+    constexpr Count kMostPlacedTaps = 65536;
+    if (const Count taps = window_of(call).taps(); taps > kMostPlacedTaps) {
+        refuse("its filter has {} taps, and may have {}; make it smaller", taps, kMostPlacedTaps);
+    }
     TransposedConv(compilation, call).lower();
 }
 
