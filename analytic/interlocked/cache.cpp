@@ -76,6 +76,8 @@ struct CacheModel::Stream {
     double missed_again = 0;
     /// The dirty bytes that its misses push out.
     ByPhase<double> pushed{};
+    /// The share of its misses that come before any does.
+    ByPhase<double> clean{};
     /// What an L2 that writes through passes on: every write, in whole beats.
     double passed_on = 0;
     /// The bytes that it makes dirty, counted again each time that they were evicted in between.
@@ -143,8 +145,17 @@ AccessUse CacheModel::Stream::use() const {
             if (bytes <= 0) return {.sharers = sharers};
             const double lost = bytes / (delivered * running[i] * share);
             const double fetched = writes ? 0 : lost;
-            return {fetched, lost * pushed[i] / missed_in(i), std::min(1.0, fetched * sharers),
-                    sharers};
+            const double delayed = std::min(1.0, fetched * sharers);
+            // What a filter's next tap finds new lies at one edge, and so falls to the same cores.
+            // Otherwise a fill is taken to span two runs of lines that hit or miss apart.
+            const double exposed =
+                after >= 0 && fresh > 0 && fresh < distinct ? 1 : delayed * (2 - delayed);
+            return {.fetched = fetched,
+                    .written_back = lost * pushed[i] / missed_in(i),
+                    .delayed = delayed,
+                    .sharers = sharers,
+                    .exposed = writes ? 0 : exposed,
+                    .clean = clean[i]};
         };
         use.fresh[i] = misses(missed[i], 1 - repeated);
         use.again[i] = misses(missed_again * running[i], repeated);
@@ -305,6 +316,7 @@ double CacheModel::allocate(std::vector<Stream>& streams, double inherited) {
         double dirtied = 0;
         double pushed = 0;
         double evicting = 0;
+        double clean = 0;
     };
     std::array<Interval, 2 * kPhaseCount> intervals{};
     const auto interval_of = [&](const Stream& stream, std::size_t phase) -> Interval& {
@@ -333,12 +345,17 @@ double CacheModel::allocate(std::vector<Stream>& streams, double inherited) {
         const double older = share_under(unused_, std::min(all, capacity_), position);
         return (position > unused_ ? inherited * older : 0) + dirtied_before(position - capacity_);
     };
+    constexpr double kLastShare = 0.01;
     double position = 0;
     for (Interval& each : intervals) {
         if (each.space == 0) continue;
         each.pushed = pushed_before(position + each.space) - pushed_before(position);
         each.evicting = std::clamp((position + each.space - unused_) / each.space, 0.0, 1.0);
         position += each.space;
+        // Pushes that are denser at the end than on average began late.
+        const double last =
+            pushed_before(position) - pushed_before(position - kLastShare * each.space);
+        if (last > 0) each.clean = std::max(0.0, 1 - kLastShare * each.pushed / last);
     }
     unused_ = std::max(0.0, unused_ - all);
     for (Stream& stream : streams) {
@@ -346,6 +363,7 @@ double CacheModel::allocate(std::vector<Stream>& streams, double inherited) {
             const Interval& each = interval_of(stream, i);
             if (each.space == 0) continue;
             stream.pushed[i] = each.pushed * stream.missed_in(i) * stream.spread / each.space;
+            if (stream.closes) stream.clean[i] = each.clean;
             if (machine_.l2.warm) stream.missed[i] *= each.evicting;
         }
     }

@@ -19,7 +19,7 @@ public:
           unrolled_(unroll(survey, plan, prices.phases)),
           timeline_(unrolled_.executions, survey.sites.size(), machine.dispatch.instruction_queue),
           requests_(timeline_, prices.stagger, machine.cluster.bytes_in_flight),
-          path_{0, std::vector<SitePath>(survey.sites.size())} {}
+          path_{.sites = std::vector<SitePath>(survey.sites.size())} {}
 
     CorePath find() {
         const auto execute_up_to = [&](std::size_t end) {
@@ -99,7 +99,7 @@ private:
     }
 
     /// The later fills that have found their buffers free, and room in the window, by `time`.
-    Overtaking overtaking(double time) {
+    Overtaking overtaking(double time, bool with_relayed = false) {
         Overtaking ahead;
         if (!survey_.placement.uses_clusters) return ahead;
         const std::vector<Execution>& executions = unrolled_.executions;
@@ -120,7 +120,7 @@ private:
             if (asked > time) break;
             const Price& its = prices_.sites[later.site->instruction->id];
             leaving = leaving && its.relay == 0;
-            if (its.relay > 0 || its.routes.empty()) continue;
+            if ((its.relay > 0 && !with_relayed) || its.routes.empty()) continue;
             requests_.overtake(ahead, route_of(later, 0), asked);
             if (leaving && ahead.arrived <= time) ++room;
         }
@@ -176,7 +176,7 @@ private:
     /// Returns when the last byte, which is ready at `ready`, has been sent.
     double write(std::size_t access, double began, double ready) {
         const Requests::Written written = requests_.write(route_of(*execution_, access), began,
-                                                          ready, overtaking(began), delays());
+                                                          ready, overtaking(began, true), delays());
         double& acknowledged = timeline_.at(Clock::writes_acknowledged);
         if (written.acknowledged > acknowledged) last_writer_ = site_;
         acknowledged = std::max(acknowledged, written.acknowledged);
@@ -221,7 +221,13 @@ private:
         const Wait for_memory = has_array ? Wait::array_for_memory : Wait::core_for_memory;
         const Stamp written{timeline_.at(Clock::writes_acknowledged), last_writer_};
         if (written.site >= 0) wait(for_memory, written);
-        path_.cycles = std::max(ends.back().time, written.time) + prices_.stagger.straggle;
+        path_.cycles = std::max(ends.back().time, written.time);
+        for (std::size_t i = 0; i < kSharedCount; ++i)
+            path_.held[i] = timeline_.held(static_cast<Shared>(i));
+        // However reads and writes share a resource, it serves them one at a time.
+        path_.cycles =
+            std::max({path_.cycles, path_.held[Shared::banks], path_.held[Shared::channels]});
+        path_.cycles += prices_.stagger.straggle + prices_.stagger.starved + prices_.stagger.uneven;
         for (std::size_t site = 0; site < path_.sites.size(); ++site) {
             for (std::size_t kind = 0; kind < kWaitCount; ++kind) {
                 path_.sites[site].waited[kind] =

@@ -14,6 +14,8 @@ struct SitePath {
 
 struct CorePath {
     double cycles = 0;
+    /// How long each resource was held, by this core and by those that share it.
+    ByShared<double> held{};
     /// By Instruction::id.
     std::vector<SitePath> sites;
 

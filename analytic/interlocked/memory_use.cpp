@@ -5,6 +5,7 @@
 
 #include "analytic/counts/footprint.hpp"
 #include "analytic/counts/traffic.hpp"
+#include "analytic/interlocked/reuse.hpp"
 #include "analytic/memory/order_statistics.hpp"
 #include "isa/base/real.hpp"
 
@@ -20,6 +21,17 @@ struct HotSpot {
     double deviation = 0;
     double excess = 0;
 };
+
+/// How many cores of a wave name the same window.
+double sharers_of(const Survey& survey, const Access& access) {
+    const Count cores = survey.placement.cores;
+    double windows = share_named_by(cores, *survey.grid, access);
+    for (std::size_t i = 0; i < survey.grid->dimensions.size(); ++i) {
+        if (access.address.coefficient(kFirstGridIndex + i) != 0)
+            windows *= real(survey.grid->dimensions[i].size);
+    }
+    return real(cores) / std::max(1.0, windows);
+}
 
 class Crowding {
 public:
@@ -79,6 +91,7 @@ MemoryUse uncached_use(const Survey& survey, const Machine& machine) {
             each.request = delivered / real(blocks_touched(site, access, machine.request_block()));
             Misses misses{.crowding =
                               crowding.add(site, access, delivered / real(site.share), machine)};
+            if (!access.writes) misses.sharers = sharers_of(survey, access);
             if (!access.on_chip()) {
                 const double moved = bytes_in_beats(site, access, machine).real();
                 (access.writes ? use.written_back : use.fetched) += moved;

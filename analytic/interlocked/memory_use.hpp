@@ -17,6 +17,12 @@ struct Misses {
     double sharers = 1;
     /// Where the same few lines are asked for again and again: their busiest slice over the mean.
     double crowding = 1;
+    /// The chance that a fill has such a request, on the core that is worst off.
+    double exposed = 0;
+    /// The share of a write that is done before it pushes any dirty line out.
+    double clean = 0;
+    /// A write that comes when the stage has nothing left to read.
+    bool after_reads = false;
 };
 
 struct AccessUse {

@@ -40,10 +40,35 @@ void follow_rings(Rhythm& rhythm, const std::vector<Step>& body, std::size_t pos
     }
 }
 
+/// Fills that each have a buffer of their own are held back by the instruction window alone.
+void follow_window(Rhythm& rhythm, const std::vector<Step>& body, std::size_t position,
+                   Count window) {
+    const auto unringed = [&](const Step& step) {
+        const Fill* fill = step.site != nullptr ? step.site->as<Fill>() : nullptr;
+        return fill != nullptr && fill->to.base.coefficient(position) != 0;
+    };
+    if (rhythm.span == 1 && std::ranges::any_of(body, unringed))
+        rhythm.span = std::clamp<Count>(window / std::ssize(body), 1, kLongestPeriod);
+}
+
+/// Whether some fills are shared and some are not.
+bool mixes_fills(const Survey& survey) {
+    const auto any = [&](bool shared) {
+        return std::ranges::any_of(survey.sites, [&](const Site& site) {
+            return site.as<Fill>() != nullptr && (site.share > 1) == shared;
+        });
+    };
+    return any(true) && any(false);
+}
+
 class Planner {
 public:
-    Planner(const Survey& survey, Count core, bool relays, Plan& plan)
-        : survey_(survey), core_(core), relays_(relays), plan_(plan) {}
+    Planner(const Survey& survey, Count core, const Machine& machine, Plan& plan)
+        : survey_(survey),
+          core_(core),
+          relays_(machine.cluster.relay && mixes_fills(survey)),
+          window_(machine.dispatch.instruction_queue),
+          plan_(plan) {}
 
     /// The core enters `body` `entries` times.
     std::vector<Step> steps_of(const Body& body, IndexNest& nest, double entries, bool in_setup) {
@@ -66,6 +91,7 @@ public:
                 Step step{.trips = trips,
                           .body = steps_of(loop->body, nest, entries * trips, in_setup)};
                 follow_rings(step.rhythm, step.body, nest.trips.size() - 1);
+                follow_window(step.rhythm, step.body, nest.trips.size() - 1, window_);
                 // A relay speeds up in the ring's last turn, with no fill left to overtake it.
                 if (relays_) step.rhythm.closing += step.rhythm.span;
                 steps.push_back(std::move(step));
@@ -98,18 +124,9 @@ private:
     const Survey& survey_;
     Count core_;
     bool relays_;
+    Count window_;
     Plan& plan_;
 };
-
-/// Whether some fills are shared and some are not.
-bool mixes_fills(const Survey& survey) {
-    const auto any = [&](bool shared) {
-        return std::ranges::any_of(survey.sites, [&](const Site& site) {
-            return site.as<Fill>() != nullptr && (site.share > 1) == shared;
-        });
-    };
-    return any(true) && any(false);
-}
 
 /// Core 0, unless loops are triangular.
 Count busiest_core(const Survey& survey, const std::vector<double>& weights, Plan& plan) {
@@ -147,7 +164,7 @@ Plan plan_busiest_core(const Survey& survey, const std::vector<double>& weights,
     plan.instances = survey.placement.instances_of(core, grid.instances());
     plan.executions.resize(survey.sites.size());
 
-    Planner planner(survey, core, machine.cluster.relay && mixes_fills(survey), plan);
+    Planner planner(survey, core, machine, plan);
     IndexNest nest{std::vector<Affine>(kFirstGridIndex + grid.dimensions.size(), 1)};
     plan.setup = planner.steps_of(grid.setup, nest, 1, true);
     for (std::size_t i = 0; i < grid.dimensions.size(); ++i) {

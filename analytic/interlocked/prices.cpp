@@ -1,6 +1,7 @@
 #include "analytic/interlocked/prices.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <limits>
 
 #include "isa/base/real.hpp"
@@ -78,6 +79,7 @@ private:
             if (access.address.coefficient(loop) == 0)
                 routes.ignored_loops |= std::uint64_t{1} << loop;
         }
+        const bool closes = access.writes && sweeps_ && site.nest.trips.size() == first_loop_;
         for (std::size_t phase = 0; phase < kPhaseCount; ++phase) {
             const Phase& each = stage_.phases[phase];
             if (each.waves == 0) continue;
@@ -87,8 +89,10 @@ private:
                 // A core with more work than the rest falls behind, and finds shared lines there.
                 if (stage_.machine.has_cache() && phase > 0 && stage_.plan.load < kEvenLoad) {
                     misses.sharers = 1;
-                    misses.delayed = std::min(1.0, misses.fetched);
+                    misses.exposed = misses.delayed = std::min(1.0, misses.fetched);
                 }
+                misses.after_reads =
+                    closes && (phase == kPhaseCount - 1 || stage_.phases.back().waves == 0);
                 return stage_.router.route(site, access, use, misses, cores);
             };
             routes.fresh[phase] = route(use.fresh[phase]);
@@ -142,7 +146,7 @@ private:
                 if (which.again && all[i].ignored_loops == 0) continue;
                 flow.routes.push_back(&(which.again ? all[i].again : all[i].fresh)[which.phase]);
                 limit_depth(flow, *step.site, which.position);
-
+                flow.relay = std::max(flow.relay, prices_.sites[step.site->instruction->id].relay);
                 asked += flow.routes.back()->asked;
                 most_in_run = std::max(most_in_run, asked - before);
                 team = std::min(team * step.site->share, stage_.survey.placement.cores);
@@ -165,10 +169,14 @@ private:
         } else {
             flow.overtaken = true;
         }
+        flow.in_order = stage_.router.network().staggers_cores();
         Stagger stagger = add_queueing(flow, stage_.machine);
         // Vector cores take turns at memory after each fill, and not after each trip.
         if (!sweeps_ && !stage_.machine.has_cache()) stagger.lead /= real(std::ssize(flow.routes));
-        if (which.phase == 0 && !which.again)
+        // A small read that sets a core up does not put the cores out of step as their fills do.
+        const bool sets_up =
+            sweeps_ && flow.in_order && first->in_setup && first->as<Fill>() == nullptr;
+        if (which.phase == 0 && !which.again && !sets_up)
             note(stagger, first->instruction->id, which.writes, team);
     }
 
@@ -187,12 +195,15 @@ private:
     }
 
     void note(const Stagger& stagger, int site, bool writes, Count team) {
-        if (!writes)
-            prices_.stagger.straggle = std::max(prices_.stagger.straggle, stagger.straggle);
-
+        if (!writes) {
+            Stagger& all = prices_.stagger;
+            all.straggle = std::max(all.straggle, stagger.straggle);
+            all.starved += stagger.starved;
+            if (stage_.plan.load < kEvenLoad) all.uneven = std::hypot(all.uneven, stagger.uneven);
+        }
         // Reads come before any write that the text has ahead of them.
         const std::pair order(writes, site);
-        if (order >= first_flow_ || !stage_.router.network().staggers_cores()) return;
+        if (order >= first_flow_) return;
         first_flow_ = order;
         // The cores of a team wait for one another, so only whole teams get out of step.
         const double others = 1 - real(team) / real(stage_.survey.placement.cores);

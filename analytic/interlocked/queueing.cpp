@@ -18,6 +18,17 @@ constexpr int kBisections = 10;
 /// A resource that is this busy is what limits a flow, rather than the bytes in flight.
 constexpr double kSaturated = 0.8;
 
+// These four were fitted to the simulator, as docs/model.md says.
+/// Routers favour the cores near the memories. The furthest gets its first data after this share
+/// of all that the others' buffers can take.
+constexpr double kUnfairOpening = 0.65;
+/// It is then behind, and does this share of its work after the others have ended. A relay that
+/// other fills overtake is further behind.
+constexpr double kStarved = 0.03;
+constexpr double kRelayStarved = 0.1;
+/// The share of the busiest channel's excess that the cores cannot work around.
+constexpr double kUnevenShare = 0.45;
+
 /// The work that one trip of all cores brings to one bank, or to one channel.
 class Load {
 public:
@@ -84,7 +95,7 @@ struct Totals {
             requests += route->asked / route->request;
             mean_latency += route->least * route->asked;
             askers += route->askers * route->asked;
-            longest_latency = std::max(longest_latency, route->least);
+            longest_latency = std::max(longest_latency, route->least + route->overdue);
             most_requests = std::max(most_requests, route->requests);
         }
         mean_latency /= asked;
@@ -134,13 +145,17 @@ double mean_wait(const Flow& flow, const Totals& totals, const Load& banks, cons
         (pace_allowed(flow, totals, wait_at(pace)) > pace ? low : high) = pace;
     }
     const double walk = (banks.variance(flow.trips) + channels.variance(flow.trips)) * flow.trips;
-    return std::min(wait_at(high), kMeanOfWalk * std::sqrt(walk));
+    // No more can be queued than is in flight, less what is on its way (the balanced job bound).
+    const double queued = totals.in_flight * channels.mean();
+    const double wait = std::min(wait_at(high), kMeanOfWalk * std::sqrt(walk));
+    return banks.mean() > 0 ? wait
+                            : std::min(wait, queued * queued / (queued + totals.mean_latency));
 }
 
 void set_window(Route& route, const Totals& totals, double wait) {
     const double burst = totals.holds[totals.busiest] * totals.window;
     const Shared in_flight = route.writes ? Shared::writes_in_flight : Shared::reads_in_flight;
-    route.wait = wait * totals.slowest_wait;
+    route.wait = wait * totals.slowest_wait + route.overdue;
     route.residence = std::max(totals.mean_latency + wait, burst);
     route.round = route.writes ? route.residence : route.least + wait;
     route.burst = std::min(burst, route.round);
@@ -160,18 +175,42 @@ Stagger add_queueing(const Flow& flow, const Machine& machine) {
     const double wait = mean_wait(flow, totals, banks, channels);
     const double pace =
         std::max({totals.holds[totals.busiest], flow.work, pace_allowed(flow, totals, wait)});
+    const double slack =
+        flow.depth * pace - (totals.longest_latency + wait * totals.slowest_wait + flow.use);
     for (Route* route : flow.routes) {
+        if (route->writes) route->excess = channels.excess(1) * route->asked / totals.asked;
+        route->slack = slack;
         for (std::size_t i = 0; i < kSharedCount; ++i) route->load[i] = totals.holds[i] / pace;
         // What a relay waits for then is those reads, which are timed one by one.
         set_window(*route, totals, flow.overtaken && route->relayed ? 0 : wait);
     }
 
-    const double opening = totals.in_flight * std::max({totals.holds[Shared::network_in],
-                                                        totals.holds[Shared::network_out],
-                                                        banks.mean(), channels.mean()});
+    const double on_network =
+        std::max(totals.holds[Shared::network_in], totals.holds[Shared::network_out]);
+    const double alone = std::max({flow.work, flow.relay, totals.holds[Shared::link_in],
+                                   totals.holds[Shared::link_out], pace_allowed(flow, totals, 0)});
     const Load herds(flow, Shared::banks, std::max<Count>(1, machine.store_banks()), 1);
-    return {opening, opening / std::sqrt(totals.askers),
-            cost_constant(machine, &Machine::Cost::straggle) * herds.excess(flow.trips)};
+    Stagger stagger{.straggle = cost_constant(machine, &Machine::Cost::straggle) *
+                                herds.excess(flow.trips)};
+    if (!machine.has_cache()) {
+        const Load hot(flow, Shared::channels, machine.gmem.channels, 1);
+        const double idle =
+            flow.trips * (std::max(alone, totals.holds[totals.busiest]) - hot.mean());
+        stagger.uneven = kUnevenShare * std::max(0.0, hot.excess(flow.trips) - idle);
+    }
+    if (flow.in_order) {
+        stagger.opening = totals.in_flight * std::max({on_network, banks.mean(), channels.mean()});
+        stagger.lead = stagger.opening / std::sqrt(totals.askers);
+        return stagger;
+    }
+    stagger.lead = stagger.opening =
+        kUnfairOpening * on_network * std::min({flow.depth, flow.trips, flow.trips_in_window});
+    const double shared = std::max(on_network, channels.mean());
+    if (flow.depth > 1 || flow.relay > 0) {
+        stagger.starved = (flow.relay > 0 && flow.overtaken ? kRelayStarved : kStarved) *
+                          flow.trips * std::min(shared, alone) * std::min(1.0, shared / alone);
+    }
+    return stagger;
 }
 
 }  // namespace tpusim

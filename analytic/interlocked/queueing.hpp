@@ -21,6 +21,10 @@ struct Flow {
     double trips_in_window = 1;
     /// Some of its reads run ahead of its relayed ones.
     bool overtaken = false;
+    /// How long a trip keeps its busier relay.
+    double relay = 0;
+    /// Whether the network brings the cores' requests to memory core by core.
+    bool in_order = true;
 };
 
 /// How far apart in time a flow leaves the cores, in cycles.
@@ -31,6 +35,10 @@ struct Stagger {
     double lead = 0;
     /// How far behind the rest the cores end that were unlucky with their slices.
     double straggle = 0;
+    /// The same for those that an unfair network serves last.
+    double starved = 0;
+    /// The same where cores have unlike work, so that some blocks are read far more than others.
+    double uneven = 0;
 };
 
 /// Adds to each route its wait in the queues of slices and channels, and its share of the bytes in

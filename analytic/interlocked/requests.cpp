@@ -38,7 +38,8 @@ double Requests::serve_read(Lane lane, Shared resource, const Route& route, doub
     double& writes = timeline_.served(Lane::writes, resource);
     // Fills run ahead of the other lanes, and may be served before a write that precedes them.
     const double start = std::max({from, served, lane == Lane::vector_reads ? writes : 0, fills});
-    if (start + hold > timeline_.writing_since(resource)) writes += hold;
+    // A relay that has got ahead of a write has left it none of its work.
+    if (lane != Lane::relayed || start + hold > timeline_.writing_since(resource)) writes += hold;
     fills += hold;
     return served = start + hold;
 }
@@ -59,11 +60,13 @@ double Requests::lag(const Route& route, double until, double since) const {
     return route.to_first_byte + part * (route.burst - route.round);
 }
 
-Requests::Passage Requests::pass(Lane lane, const Route& route, double asked) {
+Requests::Passage Requests::pass(Lane lane, const Route& route, double asked, double duration) {
     const auto serve = [&](Shared resource, double from) {
         timeline_.held(resource) += route.holds[resource];
-        return route.writes ? serve_write(resource, route, from)
-                            : serve_read(lane, resource, route, from);
+        return route.writes
+                   ? serve_write(resource, route,
+                                 from + (resource == Shared::channels ? route.clean * duration : 0))
+                   : serve_read(lane, resource, route, from);
     };
     Passage passage{.served = asked + route.least, .slowest = route.busiest};
     for (const Shared resource : {route.outward ? Shared::link_out : Shared::link_in,
@@ -163,7 +166,8 @@ void Requests::share_with(const Overtaking& overtaking, const Route& route, doub
         const double lost = std::max(hold / share * (load + share - 1) / load,
                                      hold >= duration ? std::min(hold, window) : 0);
         // The array feels that once it has used up the fills that were ahead.
-        fills = std::max(fills, from - overtaking.held[resource] / load) + lost;
+        fills = std::max(fills, from - overtaking.held[resource] / load) + lost +
+                (resource == Shared::channels ? route.excess * lost / hold : 0);
     }
 }
 
@@ -171,7 +175,7 @@ double Requests::read(Lane lane, const Route& route, double asked, const Overtak
                       Delays& delays) {
     double& issued = timeline_.issued(lane);
     issued = std::max({issued, asked, stagger_.opening});
-    Passage passage = pass(lane, route, issued);
+    Passage passage = pass(lane, route, issued, 0);
     queue_behind(overtaking, route, passage);
     // The next read cannot reach any queue until nearly all of this one has been let in flight.
     issued = std::max(issued, passage.served - route.residence - route.least);
@@ -182,7 +186,8 @@ double Requests::read(Lane lane, const Route& route, double asked, const Overtak
 
 Requests::Written Requests::write(const Route& route, double began, double ready,
                                   const Overtaking& overtaking, Delays& delays) {
-    Passage passage = pass(Lane::writes, route, began);
+    Passage passage =
+        pass(Lane::writes, route, began, std::max(ready - began, route.holds[Shared::banks]));
     const double duration = std::max(ready - began, std::ranges::max(route.holds));
     share_with(overtaking, route, began, duration, passage);
     const double arrived = std::max(passage.arrived, began + route.wait + route.least);

@@ -67,7 +67,8 @@ private:
         Shared slowest = Shared::link_in;
     };
 
-    Passage pass(Lane lane, const Route& route, double asked);
+    /// A write needs `duration` to reach the store.
+    Passage pass(Lane lane, const Route& route, double asked, double duration);
     void queue_behind(const Overtaking& overtaking, const Route& route, Passage& passage) const;
     void share_with(const Overtaking& overtaking, const Route& route, double began, double duration,
                     Passage& passage);

@@ -7,6 +7,12 @@
 #include "isa/machine/cost_parameters.hpp"
 
 namespace tpusim {
+namespace {
+
+/// Fitted to the simulator, as docs/model.md says.
+constexpr double kBlockedByBackpressure = 1.05;
+
+}  // namespace
 
 RoutePricer::RoutePricer(const Machine& machine)
     : machine_(machine),
@@ -28,7 +34,9 @@ void RoutePricer::add_memory_holds(Route& route, const Demand& demand) const {
             demand.cores * route.asked / store_.bandwidth * misses.crowding;
     }
     route.holds[Shared::channels] = blocks * route.block_in_channel / real(machine_.gmem.channels);
-
+    // A full controller stops its tile's requests, and so those for others that are behind them.
+    if (machine_.gmem.model == GmemModel::banked && !network_->staggers_cores())
+        route.holds[Shared::channels] *= kBlockedByBackpressure;
     if (!demand.through_store) route.holds[Shared::channels] *= misses.crowding;
     if (store_.misses_in_flight == 0) return;
     // Little's law: each miss holds one of the L2's registers until its data has arrived.
@@ -59,7 +67,8 @@ Route RoutePricer::route(const Site& site, const Access& access, const AccessUse
         {access.writes, route.asked, route.request, team_of(site), cores, access.on_chip()});
     const double on_links = links.serialisation;
     const double in_bank = through_store ? route.request / store_.bandwidth * store_.banks : 0;
-    route.dram = dram_.cost({route.request, misses.fetched, misses.written_back});
+    route.dram =
+        dram_.cost({route.request, misses.fetched, misses.written_back, misses.after_reads});
     const double in_channel = route.dram.turn;
     route.block_in_bank = in_bank * block / route.request;
     route.block_in_channel = in_channel * block / route.request;
@@ -75,6 +84,10 @@ Route RoutePricer::route(const Site& site, const Access& access, const AccessUse
     route.to_first_byte = route.in_hops + route.in_memory + route.in_channel +
                           (access.writes ? std::min(on_links, in_bank) : 0);
     route.least = route.to_first_byte + std::max(on_links, in_bank);
+    route.exposed = std::max(misses.delayed, misses.exposed);
+    route.overdue =
+        access.writes ? 0 : (route.exposed - misses.delayed) * (route.dram.latency + in_channel);
+    route.clean = misses.clean;
     route.after.fill(route.least - on_links);
     route.after[Shared::banks] = route.least - in_bank;
     route.after[Shared::channels] = route.least - route.in_channel;

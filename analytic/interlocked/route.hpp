@@ -53,6 +53,11 @@ struct Route {
     double in_memory = 0;
     double in_channel = 0;
     DramCost dram;
+    /// The chance that its last request waits for the DRAM, and what that adds to the mean's time.
+    double exposed = 0;
+    double overdue = 0;
+    /// The share of a write that is done before it pushes any dirty line out.
+    double clean = 0;
 
     /// How long a whole block holds its bank and its channel, and how many cores ask for it.
     double block_in_bank = 0;
@@ -74,6 +79,10 @@ struct Route {
     /// takes.
     double in_flight = 0;
     ByShared<double> load{};
+    /// How much longer than the mean the busiest channel needs for one trip of it.
+    double excess = 0;
+    /// How late its data may come before its loop runs out of buffers.
+    double slack = 0;
     Shared busiest = Shared::link_in;
     bool saturated = false;
 };

@@ -8,6 +8,13 @@
 #include "isa/machine/cost_parameters.hpp"
 
 namespace tpusim {
+namespace {
+
+/// A controller's channels turn to writing each on its own, and a read waits for the last, so a
+/// turn costs more the more there are. This number and the cube root were fitted to the simulator.
+constexpr double kChannelsInStep = 8;
+
+}  // namespace
 
 DramModel::DramModel(const Machine& machine)
     : machine_(machine),
@@ -29,9 +36,11 @@ DramCost DramModel::cost(const DramLoad& load) const {
     const double misses = 1 / std::clamp(load.request / rows / run, 1.0, dram.row.real() / run);
     const double traffic = load.read + load.written;
     const double writes = traffic > 0 ? load.written / traffic : 0;
-    const double run_turn =
-        std::lerp(banked.run_turn(run, false, misses),
-                  banked.run_turn(run, true, misses) + banked.turnaround(run), writes);
+    const double run_turn = std::lerp(
+        banked.run_turn(run, false, misses),
+        banked.run_turn(run, true, misses) +
+            (load.after_reads ? 0 : banked.turnaround(run) * std::cbrt(channels / kChannelsInStep)),
+        writes);
     // `cost.gmem_bandwidth` already leaves out tRFC, but not the closing and opening around it.
     const double refreshing = dram.refresh.real() / dram.refresh_interval.real();
     const double at_full_rate = run / machine_.gmem.bandwidth * banked.channels();
@@ -43,7 +52,8 @@ DramCost DramModel::cost(const DramLoad& load) const {
     const double alone = std::max(banked.run_alone(run), turn * channels / runs);
     const double in_batch = (1 - std::pow(1 - writes, runs)) * banked.behind_writes(run);
     const double waits = banked.row_opening(bandwidth_ / run) + in_refresh + in_batch;
-    return {latency_ + waits + alone - turn, turn, channels / runs, greatest_exponential(runs)};
+    return {latency_ + waits + alone - turn, turn, channels / runs, greatest_exponential(runs),
+            banked.refresh_pause()};
 }
 
 }  // namespace tpusim

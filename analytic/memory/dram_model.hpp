@@ -13,6 +13,8 @@ struct DramLoad {
     /// Bytes read from the DRAM, and written to it, for each byte of the access.
     double read = 0;
     double written = 0;
+    /// With no reads about, the bus is not turned around.
+    bool after_reads = false;
 };
 
 /// What one request costs, in cycles.
@@ -25,6 +27,8 @@ struct DramCost {
     double queues = 1;
     /// A request waits for the slowest of its runs, which is this many times a run's mean wait.
     double slowest_run = 1;
+    /// How long a refresh stops all the channels.
+    double pause = 0;
 };
 
 /// The memory channels as interlocked cores meet them, with the `cost.*` keys applied.

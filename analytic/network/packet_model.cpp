@@ -9,6 +9,12 @@
 namespace tpusim {
 namespace {
 
+// These two were fitted to the simulator, as docs/model.md says.
+/// Writes start from every core at once, so a rival is more often there than the load suggests.
+constexpr double kWriteBlocking = 2;
+/// A multicast's packets fit a buffer, and block little until each core has asked for this many.
+constexpr double kMulticastsToBlock = 5;
+
 /// A buffer passes its depth in each round trip of a credit.
 double cycles_per_flit(const Machine& machine) {
     const Cycles onward = std::max(machine.noc.hop_cycles, machine.tiles.endpoint_cycles);
@@ -56,8 +62,11 @@ NetworkCost PacketModel::cost(const NetworkLoad& load) const {
 double PacketModel::with_blocking(double cycles, double flits, const NetworkLoad& load,
                                   const TrafficMap& map) const {
     // The backlog is taken as exponential, with a mean of a packet. Each lane must overflow.
-    const double exposed = std::exp(-(load.writes ? lanes_ : response_lanes_) *
-                                    real(machine_.noc.buffer_flits) / flits);
+    const double lanes = load.writes ? lanes_ : response_lanes_;
+    double exposed = std::exp(-lanes * real(machine_.noc.buffer_flits) / flits);
+    if (load.writes) exposed *= kWriteBlocking;
+    if (load.team.size > 1)
+        exposed *= std::min(1.0, load.asked / load.request / kMulticastsToBlock);
     const double packets = cycles / flits;
     const double stalls = exposed * packets * map.rivals() * flits * flits / 2;
     return (cycles + std::sqrt(cycles * cycles + 4 * stalls)) / 2;

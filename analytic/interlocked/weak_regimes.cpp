@@ -1,0 +1,179 @@
+#include "analytic/interlocked/weak_regimes.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "isa/base/real.hpp"
+
+namespace tpusim {
+namespace {
+
+/// What the stage's reads are up against. Each is the most of any read, from 0 to 1.
+struct Exposure {
+    /// A delay, over that delay and the slack which the read's buffers leave.
+    double to_refresh = 0;
+    double to_misses = 0;
+    /// The wait in queues, over the whole time that the read may take.
+    double to_queues = 0;
+    bool shares_lines = false;
+
+    void add(const Route& read) {
+        const double slack = std::max(0.0, read.slack);
+        if (read.holds[Shared::channels] > 0 && read.dram.pause > 0)
+            to_refresh = std::max(to_refresh, read.dram.pause / (read.dram.pause + slack));
+        to_misses = std::max(to_misses, read.overdue / (read.overdue + 1 + slack));
+        to_queues =
+            std::max(to_queues, (read.wait - read.overdue) / (read.wait + read.least + slack));
+        shares_lines = shares_lines || read.askers > 1;
+    }
+};
+
+Exposure exposure_of(const TimedStage& timed) {
+    constexpr double kLeastShareOfWaves = 0.2;
+    Exposure exposure;
+    for (const Site& site : timed.survey.sites) {
+        if (site.in_setup) continue;
+        for (const Price::Routes& routes : timed.prices.sites[site.instruction->id].routes) {
+            for (std::size_t phase = 0; phase < kPhaseCount; ++phase) {
+                const double waves = real(timed.prices.phases[phase].waves);
+                if (waves >= kLeastShareOfWaves * real(timed.survey.placement.waves) &&
+                    !routes.fresh[phase].writes) {
+                    exposure.add(routes.fresh[phase]);
+                }
+            }
+        }
+    }
+    return exposure;
+}
+
+/// Shares of the stage's time.
+struct Pressure {
+    Pressure(const TimedStage& timed, const MemoryUse& use)
+        : cycles(std::max(1.0, timed.launch + timed.path.cycles)),
+          network(
+              std::max(timed.path.held[Shared::network_in], timed.path.held[Shared::network_out]) /
+              cycles),
+          dram(timed.path.held[Shared::channels] / cycles),
+          opening(timed.prices.stagger.opening / cycles) {
+        const Wait wait =
+            timed.survey.placement.uses_clusters ? Wait::array_for_memory : Wait::core_for_memory;
+        for (const SitePath& site : timed.path.sites)
+            waiting += site.waited[static_cast<std::size_t>(wait)] / cycles;
+        const double writes = use.written_back / std::max(1.0, use.written_back + use.fetched);
+        mixed = dram * 4 * writes * (1 - writes);
+    }
+
+    double cycles;
+    double network;
+    double dram;
+    /// Until the last core's first request is served.
+    double opening;
+    /// For memory.
+    double waiting = 0;
+    /// As `dram` where reads and writes are half each, and 0 where there is only one kind.
+    double mixed = 0;
+};
+
+// The thresholds were chosen on the simulator's runs, as docs/model.md says.
+constexpr double kUnfairStart = 0.12;
+constexpr double kBusyNetwork = 0.65;
+constexpr double kBusyNetworkAndController = 0.45;
+constexpr double kStaggeredStart = 0.55;
+constexpr double kUnevenChannels = 0.15;
+constexpr double kUnevenSlices = 0.035;
+constexpr double kMostlyWaiting = 0.4;
+constexpr double kWaitingForMisses = 0.25;
+constexpr double kMissesOnBusyDram = 0.15;
+constexpr double kCachefulsInFlight = 3;
+constexpr double kPausesAmongWrites = 0.35;
+constexpr double kPausesOnBusyDram = 0.8;
+constexpr double kLongQueues = 0.5;
+
+}  // namespace
+
+std::vector<ModelWarning> weak_regimes(const TimedStage& timed, const MemoryUse& use,
+                                       const Machine& machine) {
+    const Exposure exposed = exposure_of(timed);
+    const Pressure share(timed, use);
+    const Stagger& stagger = timed.prices.stagger;
+    const bool routed = !timed.router.network().staggers_cores();
+    const bool banked = machine.gmem.model == GmemModel::banked;
+    const auto percent = [](double part) {
+        return fmt::format("{:.0f}%", 100 * std::min(1.0, part));
+    };
+    std::vector<ModelWarning> warnings;
+
+    if (routed && (share.opening >= kUnfairStart ||
+                   (share.network >= kBusyNetwork && share.waiting >= kMostlyWaiting) ||
+                   (banked && share.network * share.dram >= kBusyNetworkAndController))) {
+        warnings.push_back(
+            {"unfair_network", fmt::format("the busiest link is in use for {} of the time, and "
+                                           "routers then favour the cores near "
+                                           "the memories; how far the others fall behind is an "
+                                           "estimate, and more often too small",
+                                           percent(share.network))});
+    }
+    if (!routed && share.opening >= kStaggeredStart) {
+        warnings.push_back(
+            {"staggered_start",
+             fmt::format(
+                 "the last core waits for {} of the time behind the others' first requests; the "
+                 "order "
+                 "in which they then meet is not followed, and the time may be off either way",
+                 percent(share.opening))});
+    }
+    if (stagger.uneven >= kUnevenChannels * share.cycles ||
+        stagger.straggle >= kUnevenSlices * share.cycles) {
+        warnings.push_back(
+            {"hot_blocks",
+             fmt::format(
+                 "many cores read the same few blocks; which of those share a {} depends on their "
+                 "addresses, so the time may be off either way",
+                 machine.has_cache() ? "slice" : "channel")});
+    }
+    const bool triangular = !std::ranges::all_of(
+        timed.survey.sites, [](const Site& site) { return site.nest.is_rectangular(); });
+    if (machine.has_cache() && ((triangular && share.waiting >= kMostlyWaiting) ||
+                                exposed.to_misses * share.waiting >= kWaitingForMisses ||
+                                exposed.to_misses * share.dram >= kMissesOnBusyDram)) {
+        warnings.push_back(
+            {"partial_misses",
+             "only some of a loop's reads miss the L2, and its buffers are too few to hide those; "
+             "which cores meet them is not followed, and the time is more often too short"});
+    }
+    if (machine.has_cache() && exposed.shares_lines) {
+        const double cachefuls = machine.cluster.bytes_in_flight.real() *
+                                 real(timed.survey.placement.cores) / machine.l2.size.real();
+        if (cachefuls * share.dram >= kCachefulsInFlight) {
+            warnings.push_back(
+                {"l2_drift",
+                 fmt::format("the cores may keep {:.0f} times the L2's size in flight, so those "
+                             "that share lines "
+                             "can drift apart and each fetch them; the time may be too short",
+                             cachefuls)});
+        }
+    }
+    if (exposed.to_refresh * share.mixed >= kPausesAmongWrites ||
+        exposed.to_refresh * share.dram >= kPausesOnBusyDram) {
+        warnings.push_back(
+            {"dram_pauses",
+             fmt::format(
+                 "the DRAM is busy for {} of the time, and the buffers do not cover a refresh or a "
+                 "batch of writes; only their mean delay is priced, so the time is more often too "
+                 "short",
+                 percent(share.dram))});
+    }
+    if ((routed || banked) &&
+        exposed.to_queues * std::min(share.dram, share.waiting) >= kLongQueues) {
+        warnings.push_back(
+            {"long_queues",
+             fmt::format("reads spend {} of their time in the channels' queues, which are priced "
+                         "as if blocks "
+                         "fell on channels at random; the time is more often too long",
+                         percent(exposed.to_queues))});
+    }
+    return warnings;
+}
+
+}  // namespace tpusim
