@@ -106,7 +106,7 @@ Prediction predict(const Program& program, const Machine& machine) {
             bracket.add(survey);
         } else if (interlocked) {
             const bool last = &stage == &program.stages.back();
-            verdict.bottleneck = interlocked->time_stage(survey, last, figures);
+            interlocked->time_stage(survey, last, figures, verdict);
         }
         const Floor floor = roofline.next(survey, footprint);
         verdict.ideal_ns = machine.nanoseconds(floor.active);

@@ -5,6 +5,7 @@
 
 #include "analytic/counts/traffic.hpp"
 #include "analytic/interlocked/causes.hpp"
+#include "analytic/interlocked/weak_regimes.hpp"
 #include "isa/base/real.hpp"
 #include "isa/machine/cost_parameters.hpp"
 
@@ -34,8 +35,8 @@ std::pair<Prices, CorePath> follow(StageToPrice stage) {
 
 }  // namespace
 
-std::string InterlockedTiming::time_stage(const Survey& survey, bool is_last,
-                                          StageFigures& figures) {
+void InterlockedTiming::time_stage(const Survey& survey, bool is_last, StageFigures& figures,
+                                   StageVerdict& verdict) {
     const ByPhase<Phase> phases = phases_of(survey);
     const MemoryUse cache = cache_ ? cache_->next(survey, phases) : uncached_use(survey, machine_);
     const Plan plan = plan_busiest_core(survey, rough_cycles_by_site(survey, machine_), machine_);
@@ -66,7 +67,9 @@ std::string InterlockedTiming::time_stage(const Survey& survey, bool is_last,
         add_resource(store.name, served / store.bandwidth);
     }
     add_resource(kGmemResource, (cache.fetched + cache.written_back) / router_.dram().bandwidth());
-    return assign_causes({survey, plan, prices, path, router_, launch}, machine_, figures);
+    const TimedStage timed{survey, plan, prices, path, router_, launch};
+    verdict.bottleneck = assign_causes(timed, machine_, figures);
+    verdict.warnings = weak_regimes(timed, cache, machine_);
 }
 
 }  // namespace tpusim

@@ -1,11 +1,10 @@
 #pragma once
 
 #include <optional>
-#include <string>
 
 #include "analytic/interlocked/cache.hpp"
 #include "analytic/interlocked/route.hpp"
-#include "isa/figures/figures.hpp"
+#include "analytic/predict.hpp"
 
 namespace tpusim {
 
@@ -18,8 +17,9 @@ public:
     }
 
     /// Call it for every stage in order, since the L2 keeps its lines. Sets the cycles, their
-    /// causes, the resources and the traffic. Returns what limits the stage, in words.
-    std::string time_stage(const Survey& survey, bool is_last, StageFigures& figures);
+    /// causes, the resources, the traffic, what limits the stage and the warnings.
+    void time_stage(const Survey& survey, bool is_last, StageFigures& figures,
+                    StageVerdict& verdict);
 
 private:
     const Machine& machine_;

@@ -14,8 +14,6 @@ struct Exposure {
     /// A delay, over that delay and the slack which the read's buffers leave.
     double to_refresh = 0;
     double to_misses = 0;
-    /// The wait in queues, over the whole time that the read may take.
-    double to_queues = 0;
     bool shares_lines = false;
 
     void add(const Route& read) {
@@ -23,8 +21,6 @@ struct Exposure {
         if (read.holds[Shared::channels] > 0 && read.dram.pause > 0)
             to_refresh = std::max(to_refresh, read.dram.pause / (read.dram.pause + slack));
         to_misses = std::max(to_misses, read.overdue / (read.overdue + 1 + slack));
-        to_queues =
-            std::max(to_queues, (read.wait - read.overdue) / (read.wait + read.least + slack));
         shares_lines = shares_lines || read.askers > 1;
     }
 };
@@ -88,7 +84,6 @@ constexpr double kMissesOnBusyDram = 0.15;
 constexpr double kCachefulsInFlight = 3;
 constexpr double kPausesAmongWrites = 0.35;
 constexpr double kPausesOnBusyDram = 0.8;
-constexpr double kLongQueues = 0.5;
 
 }  // namespace
 
@@ -163,15 +158,6 @@ std::vector<ModelWarning> weak_regimes(const TimedStage& timed, const MemoryUse&
                  "batch of writes; only their mean delay is priced, so the time is more often too "
                  "short",
                  percent(share.dram))});
-    }
-    if ((routed || banked) &&
-        exposed.to_queues * std::min(share.dram, share.waiting) >= kLongQueues) {
-        warnings.push_back(
-            {"long_queues",
-             fmt::format("reads spend {} of their time in the channels' queues, which are priced "
-                         "as if blocks "
-                         "fell on channels at random; the time is more often too long",
-                         percent(exposed.to_queues))});
     }
     return warnings;
 }

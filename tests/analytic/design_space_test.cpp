@@ -1,0 +1,75 @@
+#include <cmath>
+
+#include "isa/base/text.hpp"
+#include "tests/support/cli.hpp"
+
+namespace tpusim::test {
+namespace {
+
+/// The report of `run`, or of another command, for words with spaces between.
+Json report_of(const std::string& line) {
+    std::vector<std::string> arguments;
+    for (const std::string_view word : words(line)) arguments.emplace_back(word);
+    return cli_json(arguments);
+}
+
+double percent_apart(const std::string& line) {
+    return std::abs(report_of("run " + line)["divergence"]["percent"].real());
+}
+
+const std::string kPinnedGemm =
+    "gemm --dim m=1152,n=1408,k=1024 --tile 96x128x64 --buffers 4 --order m --band 0 "
+    "--multicast 1 --split-k 1 --resident 0";
+
+}  // namespace
+
+TEST_CASE("design space: rows that lie a power of two apart do not share the L2's sets") {
+    const Json report = report_of("run -c h200 --set l2.size=2MiB " + kPinnedGemm);
+    const Count distinct = Count{1152 + 1408} * 1024 * 2;
+    CHECK(report["simulated"]["gmem_read_bytes"].integer() < distinct * 11 / 10);
+}
+
+TEST_CASE("design space: each known cause of divergence is priced") {
+    const std::vector<std::pair<std::string, double>> cases = {
+        // The L2's capacity, and when it writes back.
+        {"-c h200 --set l2.size=4MiB --set gmem.bandwidth=600GB/s " + kPinnedGemm, 8},
+        {"-c h200 --set gmem.model=banked copy --dim m=1024,n=4096", 10},
+        // Later fills overtake the read of the queries.
+        {"-c a100 attention_decode --dim context=256,heads=32,kv_heads=8,head_size=128", 10},
+        // A filter's later taps find their input evicted.
+        {"-c h200 --set l2.size=1MiB --set gmem.bandwidth=600GB/s conv --option method=implicit "
+         "--dim h=66,w=66,c=256,filters=64,r=3,s=3",
+         15},
+        // The instruction window paces a loop of fills that has no ring.
+        {"-c tpuv4 --set gmem.latency=1200cycles conv --option method=implicit "
+         "--dim h=33,w=33,c=32,filters=32,r=3,s=3",
+         10},
+        // Reads and writes share the DRAM.
+        {"-c tpuv4 gemm --dim batch=2,m=538,n=804,k=1419 --tile 96x256x512 --buffers 22 --order m "
+         "--multicast 2 --resident 4",
+         5},
+        {"-c h200 --set crossbar.clusters=8 linear --dim m=512,n=512,k=256 "
+         "--option bias=yes,activation=gelu",
+         10}};
+    for (const auto& each : cases) {
+        INFO(each.first);
+        CHECK(percent_apart(each.first) < each.second);
+    }
+}
+
+TEST_CASE("design space: a weak regime is named in the JSON and in the text") {
+    const std::string weak =
+        "analyze -c h200 --set l2.size=1MiB --set gmem.bandwidth=600GB/s " + kPinnedGemm;
+    const Json report = report_of(weak);
+    std::vector<std::string> regimes;
+    for (const Json& warning : report["analytic"]["warnings"].items())
+        regimes.push_back(warning["regime"].text());
+    CHECK(contains(join(regimes, " "), "l2_drift"));
+    CHECK_FALSE(report["analytic"]["stages"].items().front()["warnings"].items().empty());
+    std::vector<std::string> arguments;
+    for (const std::string_view word : words(weak)) arguments.emplace_back(word);
+    CHECK(contains(cli(arguments).out, "The prediction is in doubt (l2_drift)"));
+    CHECK(report_of("analyze -c h200 " + kPinnedGemm)["analytic"]["warnings"].items().empty());
+}
+
+}  // namespace tpusim::test
