@@ -67,7 +67,7 @@ TEST_CASE("relayout: a route that cannot be taken is refused with the reason") {
 }
 
 TEST_CASE("relayout: one that the machine cannot walk is a host round trip, with no stage") {
-    CHECK(contains(compile_error("kohakutpu", "relayout", "--dim a=8,b=5,n=3"), "nothing to run"));
+    CHECK(values_checked("kohakutpu", "relayout", "--dim a=8,b=5,n=3") == 120);
     const Scratch scratch;
     const std::string net =
         scratch.write("net.yaml",

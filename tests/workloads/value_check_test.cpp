@@ -77,7 +77,8 @@ TEST_CASE("value check: the tolerance does not grow along a chain") {
 
 TEST_CASE("value check: a fault is charged to its own kernel, early or late in a chain") {
     const Scratch scratch;
-    const Breakable chain("kohakutpu", scratch.write("chain.yaml", chain_of(12, "tanh")), "");
+    const Breakable chain("kohakutpu", scratch.write("chain.yaml", chain_of(12, "tanh")),
+                          "--fuse no");
     // Half of tanh's argument.
     const Count late = chain.mismatches(chain.edited("vexp2", "", "grid last"), 1);
     CHECK(late > 400);

@@ -199,7 +199,9 @@ TEST_CASE("vector: a transformer block needs no relayout on a crossbar") {
     for (const Count tokens : {5, 37, 256}) {
         const std::string flags = fmt::format("--dim tokens={}", tokens);
         CHECK(notes_of(compile_summary("h200", block, flags)) == "[]");
-        CHECK(values_checked("h200", block, flags) == tokens * (8 * 64 + 2 * 32));
+        CHECK(values_checked("h200", block, flags + " --fuse no") == tokens * (8 * 64 + 2 * 32));
+        // A residual joins its GEMM.
+        CHECK(values_checked("h200", block, flags) == tokens * (7 * 64 + 2 * 32));
     }
-    CHECK(values_checked("kohakutpu", block, "--dim tokens=21") == 21 * (8 * 64 + 2 * 32));
+    CHECK(values_checked("kohakutpu", block, "--dim tokens=21") == 21 * (7 * 64 + 2 * 32));
 }

@@ -36,11 +36,13 @@ Count last_row(const TensorLayout& layout) {
 }
 
 /// Row-major. The last axes share a row where the copy moves them as one.
-TensorLayout result_layout(const Shape& shape, const std::vector<GatherPart>& parts, NumberFormat format) {
+TensorLayout result_layout(const Shape& shape, const std::vector<GatherPart>& parts,
+                           NumberFormat format) {
     Count columns = shape.empty() ? 1 : shape.back();
     const Count elements = element_count(shape);
     const CopyBox box = CopyBox::of(parts.front().gather.front());
-    if (parts.size() == 1 && box.trips() == elements && !box.loops.empty() && box.loops.front().size % columns == 0) {
+    if (parts.size() == 1 && box.trips() == elements && !box.loops.empty() &&
+        box.loops.front().size % columns == 0) {
         columns = box.loops.front().size;
     }
     return word_rows({elements / columns, columns}, format);
@@ -131,7 +133,10 @@ void Compilation::gather_into(TensorId id, const std::vector<GatherPart>& parts)
     }
     const bool is_output = id == call_->output;
     const bool is_last = is_output && readers(id) == 0 && copies_on_device(machine_, format);
-    const Stored to = add_copy(id, is_last ? result_layout(tensors_[id].logical.shape, parts, format) : layout_of(id, !is_output), format, {}, true);
+    const Stored to = add_copy(id,
+                               is_last ? result_layout(tensors_[id].logical.shape, parts, format)
+                                       : layout_of(id, !is_output),
+                               format, {}, true);
     tensors_[id].zero_padding = true;
     const std::string tensor_name = tensors_[parts.front().source].logical.name;
     for (const StoredPart& source : sources) {

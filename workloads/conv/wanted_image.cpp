@@ -56,7 +56,11 @@ WantedImage wanted_image(const Compilation& compilation) {
         wanted.strips = true;
     };
     std::set<TensorId> same_pitch = {writer.output};
+    Count open_readers = compilation.readers(writer.output);
     for (const Call& call : later) {
+        if (open_readers == 0) break;
+        for (const auto& input : call.inputs)
+            open_readers -= same_pitch.contains(input.second) ? 1 : 0;
         const auto operand = [&](const std::string& name) {
             const auto found = call.inputs.find(name);
             return found != call.inputs.end() ? std::optional(found->second) : std::nullopt;
@@ -77,6 +81,7 @@ WantedImage wanted_image(const Compilation& compilation) {
         wanted.clean_margins = wanted.clean_margins || (is_next && use->window.has_margins());
         if (!use->keeps_pitch) continue;
         same_pitch.insert(call.output);
+        open_readers += compilation.readers(call.output);
         // The other operand may be written already, and the two must lie alike.
         const std::optional<TensorId> other = reads ? residual : x;
         if (!other || compilation.tensors()[*other].copies.empty()) continue;
@@ -97,7 +102,8 @@ StoredImage write_wanted_image(Compilation& compilation, TensorId id, const Imag
 
 bool is_never_negative(const Compilation& compilation, TensorId id) {
     std::set<TensorId> open = {id};
-    for (auto call = compilation.calls().rbegin(); call != compilation.calls().rend(); ++call) {
+    const std::span<const Call> earlier(compilation.calls().data(), &compilation.call());
+    for (auto call = earlier.rbegin(); call != earlier.rend() && !open.empty(); ++call) {
         if (open.erase(call->output) == 0) continue;
         const Call& last = call->fused.empty() ? *call : call->fused.back();
         const std::string& kernel = last.kernel->name;

@@ -74,9 +74,9 @@ void lower_relayout(Compilation& compilation, const Call& call) {
     const TensorLayout rows =
         TensorLayout::row_major({call.dim("rows"), call.dim("n")}, call.dim("n"));
     const credits::RelayoutPlan plan = plan_route(compilation, relayout, true);
-    // A program must have a stage, so an input that is the result is copied there.
-    const bool only_copied =
-        plan.outcome == Outcome::unchanged && !written && compilation.at_last_call();
+    // A program must have a stage, so a result that would need none is copied once more.
+    const bool is_alone = compilation.at_last_call() && compilation.stage_count() == 0;
+    const bool only_copied = plan.outcome == Outcome::unchanged && is_alone;
     const bool stays =
         plan.outcome == Outcome::dropped || (plan.outcome == Outcome::unchanged && !only_copied);
     const bool lies_in_rows =
@@ -88,18 +88,25 @@ void lower_relayout(Compilation& compilation, const Call& call) {
         return compilation.alias(call.output, view);
     }
     note_links(compilation, tensor, relayout);
-    if (only_copied) {
-        compilation.note(fmt::format("{} is a plain copy: {}", excerpt(call.name), plan.reason));
-        return lower_elements(compilation, {.matrix = {call.dim("rows"), call.dim("n")},
-                                            .inputs = {x},
-                                            .outputs = {call.output},
-                                            .sweeps = {element_sweep(function_named("copy"))}});
-    }
+    const auto copy_to_result = [&](TensorId source) {
+        compilation.note(
+            fmt::format("{} runs as a plain copy: {}", excerpt(call.name), plan.reason));
+        lower_elements(compilation, {.matrix = {call.dim("rows"), call.dim("n")},
+                                     .inputs = {source},
+                                     .outputs = {call.output},
+                                     .sweeps = {element_sweep(function_named("copy"))}});
+    };
+    if (only_copied) return copy_to_result(x);
     if (plan.outcome == Outcome::host_round_trip) {
-        const Stored result = compilation.write(call.output, rows, format);
+        const bool by_host = !copies_on_device(compilation.machine(), format);
+        const TensorId moved =
+            by_host && is_alone ? compilation.temporary("moved", call.output_shape) : call.output;
+        const Stored result = compilation.write(moved, rows, format);
         const Gather all = {strided_copy({call.product({"rows", "n"})}, {1})};
         if (copy_on_device(compilation, tensor, {{view, all}}, result)) return;
-        return relayout_on_host(compilation, tensor, view, result, plan.reason);
+        relayout_on_host(compilation, tensor, view, result, plan.reason);
+        if (moved != call.output) copy_to_result(moved);
+        return;
     }
     require_vector_core(compilation.machine());
     // The result takes the source's place unless another call, or a check, still needs that.
