@@ -38,7 +38,8 @@ TEST_CASE("fit: a model that is too large is refused with its need, unless a fla
     CHECK(memory["weights_bytes"].integer() == 2 * Count{405'853'388'800});
     CHECK(memory["cache_bytes"].integer() == Count{1024} * 126 * 2 * 1024 * 2);
     CHECK(memory["fits"].text() == "false");
-    CHECK(analyzed(config.path(), step + " --set gmem.size=4TiB")["memory"]["fits"].text() == "true");
+    CHECK(analyzed(config.path(), step + " --set gmem.size=4TiB")["memory"]["fits"].text() ==
+          "true");
 }
 
 TEST_CASE("fit: any workload needs its weights and its live activations") {
@@ -61,6 +62,18 @@ TEST_CASE("fit: any workload needs its weights and its live activations") {
                    "weights 204 MiB"));
     CHECK(contains(notes_of(compile_summary("h200", net, "--set gmem.size=100MiB")),
                    "only if the repeats of a stage share their weights"));
+}
+
+TEST_CASE("fit: each form that the host packs a weight in takes its own memory") {
+    const Scratch scratch;
+    const Json summary = compile_summary("h200", scratch.write("tied.yaml", R"(
+tensors: {x: [32, 1024], w: [512, 1024]}
+stages:
+  - {name: down, kernel: linear, inputs: {x: x, w: w}}
+  - {name: turned, kernel: transpose, inputs: {x: w}}
+  - {name: up, kernel: linear, inputs: {x: down, w: turned}}
+)"));
+    CHECK(summary["memory"]["weights_bytes"].integer() == 2 << 20);
 }
 
 TEST_CASE("serving: one run gives the first token's time and each later one's") {
@@ -104,7 +117,8 @@ TEST_CASE("serving: a model gives the same report directly, from a prog.bin and 
                              "output tokens a second", "operator, in a decode step"}) {
         CHECK(contains(direct.out, part));
     }
-    CHECK(contains(cli_error(command_words("analyze", "h200", program, flags)), "compiled already"));
+    CHECK(
+        contains(cli_error(command_words("analyze", "h200", program, flags)), "compiled already"));
     CHECK(contains(cli_error({"analyze", "-c", "h200", config.path()}), "add --dim length=N"));
 }
 

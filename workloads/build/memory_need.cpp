@@ -18,7 +18,8 @@ MemoryKind kind_of_operand(const Workload& workload, const Call& call, const std
     const std::string& kernel = call.kernel->name;
     const bool is_first = operand == call.kernel->inputs.front().name;
     if (operand == "table") return MemoryKind::weights;
-    if (operand.ends_with("cache") || (kernel.ends_with("_decode") && !is_first && operand != "mask")) {
+    if (operand.ends_with("cache") ||
+        (kernel.ends_with("_decode") && !is_first && operand != "mask")) {
         return MemoryKind::cache;
     }
     if (is_first || kernel.ends_with("_prefill") || kernel == "concat" || operand == "ids" ||
@@ -57,7 +58,8 @@ public:
         for (std::size_t i = 0; i < workload.calls.size(); ++i) {
             const Call& call = workload.calls[i];
             if (i < lowered.size() && lowered[i].stages == 0 && call.kernel->name != "norm_sum") {
-                add_view(call);
+                // What the host packs from another tensor is stored as a tensor of its own.
+                if (compilation.tensors()[call.output].logical.computed) add_view(call);
                 continue;
             }
             Bytes fresh = use(call.output, i, MemoryKind::activations);

@@ -1,6 +1,5 @@
 #include <algorithm>
 
-#include "isa/base/error.hpp"
 #include "workloads/vector/kernels.hpp"
 
 namespace tpusim {
@@ -37,26 +36,27 @@ void lower_head_norm(Compilation& compilation, const Call& call) {
 }
 
 Kernel head_norm_kernel(const Kernel& rmsnorm) {
-    return {.name = "head_norm",
-            .summary = "rmsnorm of each head of each row, with one weight for all the heads",
-            .dims = {{"rows"}, {"heads"}, {"head_size"}},
-            .inputs = {{"x", {"rows", "width"}}, {"weight", {"head_size"}}},
-            .output = {"y", {"rows", "width"}},
-            .derive =
-                [](Dims& dims) { dims["width"] = checked_mul(dims["heads"], dims["head_size"]); },
-            .lower = lower_head_norm,
-            .reference =
-                [of_rows = rmsnorm.reference](const Call& call, const InputValues& inputs,
-                                              const Machine& machine) {
-                    return of_rows(as_rows_of_heads(call), inputs, machine);
-                },
-            .reals = rmsnorm.reals};
+    return {
+        .name = "head_norm",
+        .summary = "rmsnorm of each head of each row, with one weight for all the heads",
+        .dims = {{"rows"}, {"heads"}, {"head_size"}},
+        .inputs = {{"x", {"rows", "width"}}, {"weight", {"head_size"}}},
+        .output = {"y", {"rows", "width"}},
+        .derive = [](Dims& dims) { dims["width"] = checked_mul(dims["heads"], dims["head_size"]); },
+        .lower = lower_head_norm,
+        .reference =
+            [of_rows = rmsnorm.reference](const Call& call, const InputValues& inputs,
+                                          const Machine& machine) {
+                return of_rows(as_rows_of_heads(call), inputs, machine);
+            },
+        .reals = rmsnorm.reals};
 }
 
 void lower_norm_sum(Compilation& compilation, const Call& call) {
     const Call* norm = compilation.previous_call();
     const auto shares = [&](const char* operand) {
-        return norm->inputs.contains(operand) && norm->inputs.at(operand) == call.inputs.at(operand);
+        return norm->inputs.contains(operand) &&
+               norm->inputs.at(operand) == call.inputs.at(operand);
     };
     if (norm != nullptr && norm->output == call.inputs.at("normed") && shares("x") && shares("z")) {
         const std::vector<TensorState>& tensors = compilation.tensors();
@@ -65,12 +65,16 @@ void lower_norm_sum(Compilation& compilation, const Call& call) {
         });
         if (sum != tensors.rend()) return compilation.alias(call.output, sum->copies.at(0));
     }
-    refuse("it must come straight after an add_rmsnorm or add_layernorm of the same x and z");
+    lower_elements(compilation,
+                   {.matrix = {call.dim("m"), call.dim("n")},
+                    .inputs = {call.inputs.at("x"), call.inputs.at("z")},
+                    .outputs = {call.output},
+                    .sweeps = {element_sweep(function_named("copy"), vec::Opcode::add)}});
 }
 
 Kernel norm_sum_kernel() {
     Kernel kernel = vector_kernel(
-        "norm_sum", "x + z, as the add_rmsnorm or add_layernorm just before has written it");
+        "norm_sum", "x + z; free straight after the add_rmsnorm or add_layernorm that gave normed");
     kernel.settings.clear();
     for (const char* name : {"z", "normed"}) kernel.inputs.push_back({name, {"m", "n"}});
     kernel.lower = lower_norm_sum;
@@ -87,7 +91,8 @@ Kernel norm_sum_kernel() {
 
 std::vector<Kernel> transformer_norm_kernels() {
     const std::vector<Kernel> rows = row_kernels();
-    return {head_norm_kernel(*std::ranges::find(rows, "rmsnorm", &Kernel::name)), norm_sum_kernel()};
+    return {head_norm_kernel(*std::ranges::find(rows, "rmsnorm", &Kernel::name)),
+            norm_sum_kernel()};
 }
 
 }  // namespace tpusim
