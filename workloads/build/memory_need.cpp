@@ -128,15 +128,14 @@ private:
         return bytes_at(workload_.tensors[owner].elements(), mean_element_bytes(format));
     }
 
-    /// Gives the bytes that no earlier call has used.
+    /// Gives the bytes that this call may be the one to allocate. An embedding allocates only some
+    /// rows of its table, so a weight may be so at any use.
     Bytes use(TensorId id, std::size_t call, MemoryKind kind) {
         Bytes fresh;
         for (const TensorId owner : owners_[id]) {
             std::optional<Buffer>& buffer = buffers_[owner];
-            if (!buffer) {
-                buffer = Buffer{kind, size_of(owner, id, kind), call, call};
-                fresh += buffer->size;
-            }
+            if (!buffer) buffer = Buffer{kind, size_of(owner, id, kind), call, call};
+            if (buffer->first_call == call || buffer->kind == MemoryKind::weights) fresh += buffer->size;
             buffer->last_call = call;
         }
         return fresh;

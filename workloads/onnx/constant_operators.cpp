@@ -44,7 +44,9 @@ void read_constant_of_shape(NodeReader& node) {
     if (const Attribute* given = node.attribute("value"); given != nullptr && given->array) {
         const Array& array = *given->array;
         if (elements_in(array.shape) != 1 || !array.load) refuse("its value must be one number");
-        value = graph.scalar(array.load().front(), array.element);
+        // A file without weights gives each layer's so. Like scalars would be merged, and with them
+        // all the weights of one shape.
+        value = graph.literal({}, array.load(), array.element);
     }
     node.give(graph.expand(value, node.sizes(0)));
 }
