@@ -196,7 +196,7 @@ def unsupported() -> None:
     b = Builder("unsupported", 13, weightless=True)
     x = b.op("Hardmax", b.linear(b.input("x", [8, 32]), 32, 32))
     x = b.op("Round", b.op("Atan", b.op("Atan", x)))
-    b.save(y=b.linear(x, 32, 16))
+    b.save(y=b.linear(x, 32, 16), z=b.op("Flatten", b.op("Round", "x"), axis=0))
 
 
 if __name__ == "__main__":

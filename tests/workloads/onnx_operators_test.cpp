@@ -52,7 +52,7 @@ std::map<std::string, Values> reference_outputs(const Workload& workload) {
     return outputs;
 }
 
-bool agrees(const Values& found, const onnx::Array& stored, double share) {
+bool matches_stored(const Values& found, const onnx::Array& stored, double share) {
     const Values wanted = stored.load();
     return std::ranges::equal(found, wanted, [&](double a, double b) {
         return a == b || (std::isnan(a) && std::isnan(b)) ||
@@ -90,7 +90,7 @@ struct StoredCase {
             const onnx::OpId id = imported.outputs[i].second;
             if (!imported.graph[id].known) return std::nullopt;
             if (imported.graph[id].shape != outputs[i].shape ||
-                !agrees(*imported.graph.values(id), outputs[i], share))
+                !matches_stored(*imported.graph.values(id), outputs[i], share))
                 return false;
         }
         return true;
@@ -102,7 +102,7 @@ struct StoredCase {
         for (std::size_t i = 0; i < outputs.size(); ++i) {
             const ModelOutput& output = workload.outputs[i];
             if (output.shape != outputs[i].shape ||
-                !agrees(found.at(output.name), outputs[i], share))
+                !matches_stored(found.at(output.name), outputs[i], share))
                 return false;
         }
         return true;
@@ -156,7 +156,7 @@ TEST_CASE("onnx: a CNN and two transformers are read as ONNX Runtime reads them"
             options.inputs[input.name] = stored(input.name);
         for (const auto& output : reference_outputs(onnx::read_onnx(model, options))) {
             INFO(name, " ", output.first);
-            CHECK(agrees(output.second, stored(output.first), 2e-5));
+            CHECK(matches_stored(output.second, stored(output.first), 2e-5));
         }
     }
 }

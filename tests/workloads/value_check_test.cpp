@@ -1,3 +1,5 @@
+#include <fmt/core.h>
+
 #include "isa/base/random.hpp"
 #include "tests/workloads/compiled.hpp"
 #include "workloads/gemm/exact_product.hpp"
@@ -19,7 +21,8 @@ struct Breakable {
         text = cli({"disasm", scratch.path("prog.bin")}).out;
     }
 
-    /// With `lines` of the text, a copy of it whose lines that hold `part` become `with`.
+    /// A copy in which each line that holds `part` becomes `with`, after one that starts with
+    /// `from`.
     [[nodiscard]] std::string edited(const std::string& part, const std::string& with,
                                      std::string_view from = "") const {
         std::string result;
@@ -40,7 +43,7 @@ struct Breakable {
     }
 };
 
-std::string chain_of(int links, const std::string& last) {
+std::string gemm_chain(int links, const std::string& last) {
     std::string text = "tensors: {t0: [8, 64]}\nstages:\n";
     for (int i = 1; i <= links; ++i) {
         text += fmt::format(
@@ -60,11 +63,18 @@ TEST_CASE("value check: a softmax that takes no maximum off is caught") {
     }
 }
 
+TEST_CASE("value check: an attention whose softmax takes no maximum off is caught") {
+    const Breakable staged("kohakutpu", "attention_prefill",
+                           "--dim tokens=32,heads=1,kv_heads=1,head_size=32");
+    CHECK(staged.mismatches(staged.text, 0) == 0);
+    CHECK(staged.mismatches(staged.edited("vbcast s1, v0", ""), 1) >= 32);
+}
+
 TEST_CASE("value check: the tolerance does not grow along a chain") {
     const Scratch scratch;
     const auto widest = [&](int links) {
-        const Breakable chain("kohakutpu", scratch.write("chain.yaml", chain_of(links, "tanh")),
-                              "");
+        const Breakable chain("kohakutpu",
+                              scratch.write("chain.yaml", gemm_chain(links, "softmax")), "");
         CHECK(chain.mismatches(chain.text, 0) == 0);
         Count ulps = 0;
         for (const std::string_view word : words(chain.text)) {
@@ -77,9 +87,8 @@ TEST_CASE("value check: the tolerance does not grow along a chain") {
 
 TEST_CASE("value check: a fault is charged to its own kernel, early or late in a chain") {
     const Scratch scratch;
-    const Breakable chain("kohakutpu", scratch.write("chain.yaml", chain_of(12, "tanh")),
-                          "--fuse no");
-    // Half of tanh's argument.
+    const Breakable chain("kohakutpu", scratch.write("chain.yaml", gemm_chain(12, "softmax")), "");
+
     const Count late = chain.mismatches(chain.edited("vexp2", "", "grid last"), 1);
     CHECK(late > 400);
     CHECK(late <= 8 * 64);

@@ -104,10 +104,11 @@ public:
         const HostExpect tolerance = tolerance_of(call, reference);
         round_as_stored(reference.values, stored);
         if (!all_finite(reference.values)) {
-            refuse(
-                "{}: on {} inputs its result overflows {}, so it cannot be checked; leave out "
-                "--data",
-                excerpt(call.name), any_known_ ? "these" : "seeded", name(stored.format));
+            const bool undefined = std::ranges::any_of(
+                reference.values, [](double value) { return std::isnan(value); });
+            refuse("{}: on {} inputs its result {} {}, so it cannot be checked; leave out --data",
+                   excerpt(call.name), any_known_ ? "these" : "seeded",
+                   undefined ? "is no number in" : "overflows", name(stored.format));
         }
         const double in_memory = std::ldexp(size, static_cast<int>(stored.shift));
         if (tolerance.absolute >= in_memory || root_mean_square(reference.values) == 0) {

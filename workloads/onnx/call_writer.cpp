@@ -62,6 +62,10 @@ TensorId CallWriter::supplied(OpId id, bool with_values) {
     return supplied_[id] = tensor;
 }
 
+Held CallWriter::located(OpId id) {
+    return graph_[id].on_host() ? Held{in_order(id), View({{graph_[id].elements(), 1}})} : held(id);
+}
+
 TensorId CallWriter::reshaped(TensorId tensor, const Shape& shape) {
     if (shape_of(tensor) == shape) return tensor;
     const auto [moved, fresh] = moved_.try_emplace({tensor, "reshape", shape});

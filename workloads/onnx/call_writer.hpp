@@ -27,6 +27,8 @@ public:
     void hold(OpId id, const Held& held) { held_.emplace(id, held); }
     /// Of an operation on the device.
     [[nodiscard]] const Held& held(OpId id) const { return held_.at(id); }
+    /// The same for any operation. The host supplies its own in their order.
+    Held located(OpId id);
     [[nodiscard]] Shape shape_of(TensorId tensor) const { return workload_.tensors[tensor].shape; }
 
     /// The order of its axes in which nothing need move, where there is one.

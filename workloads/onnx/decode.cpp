@@ -73,10 +73,13 @@ public:
     [[nodiscard]] Array array(const TensorProto& tensor) const {
         const std::string place = "tensor " + excerpt(tensor.name());
         Array result{{tensor.dims().begin(), tensor.dims().end()}, element_of(tensor.data_type())};
-        std::function<Values()> load = refusing_at(
-            [&] { return place; }, [&] { return loader(tensor, elements_in(result.shape)); });
+        std::function<Values()> load =
+            refusing_at([&] { return std::string_view(place); },
+                        [&] { return loader(tensor, elements_in(result.shape)); });
         if (!load || result.element == Element::other) return result;
-        result.load = [place, load] { return refusing_at([&] { return place; }, load); };
+        result.load = [place, load] {
+            return refusing_at([&] { return std::string_view(place); }, load);
+        };
         return result;
     }
 

@@ -27,7 +27,7 @@ public:
             case OpKind::unary:
             case OpKind::binary:
             case OpKind::where: return elementwise(op);
-            case OpKind::reshape: return writer_.held(op.inputs[0]);
+            case OpKind::reshape: return writer_.located(op.inputs[0]);
             case OpKind::transpose: return transpose(op);
             case OpKind::slice: return slice(op);
             case OpKind::concat: return concat(op);
@@ -107,7 +107,7 @@ private:
     }
 
     Held transpose(const Op& op) {
-        const Held& from = writer_.held(op.inputs[0]);
+        const Held from = writer_.located(op.inputs[0]);
         const Shape& perm = op.lists.at("perm");
         if (const auto view = from.view.transposed(graph_[op.inputs[0]].shape, perm))
             return {from.tensor, *view};
@@ -355,8 +355,7 @@ ModelOutput output_of(const std::string& name, OpId id, Graph& graph, CallWriter
         return output;
     }
     writer.enter(op);
-    Held held =
-        op.on_host() ? Held{writer.in_order(id), View({{op.elements(), 1}})} : writer.held(id);
+    Held held = writer.located(id);
     if (!writer.is_written(held.tensor))
         held.tensor = writer.call({.kernel = "copy", .inputs = {{"x", held.tensor}}});
     workload.tensors[held.tensor].result = true;

@@ -103,7 +103,7 @@ std::string NodeReader::text(const std::string& name, const std::string& preset)
 Shape NodeReader::per_axis(const std::string& name, Count count, Count preset, Count least) const {
     constexpr Count kMost = Count{1} << 30;
     const Attribute* found = attribute(name);
-    const Shape numbers =
+    Shape numbers =
         found == nullptr || found->integers.empty() ? Shape(count, preset) : found->integers;
     if (std::ssize(numbers) != count ||
         std::ranges::any_of(numbers, [&](Count n) { return n < least || n > kMost; })) {
