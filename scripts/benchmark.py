@@ -117,8 +117,6 @@ def models(bench: Bench) -> None:
          {"length": 2048, "batch": 32}),
         ("DeepSeek-V3, decode at batch 32", data / "deepseek-v3.json",
          ["--option", "phase=decode", "--ignore-fit"], {"length": 2048, "batch": 32}),
-        ("DeepSeek-V3, prefill of 2,048", data / "deepseek-v3.json", ["--ignore-fit"],
-         {"length": 2048}),
         ("ResNet-50", data / "resnet50.csv", [], {}),
         ("ResNet-50 from ONNX", ROOT / "tests/data/onnx/resnet50.onnx", [], {"batch": 1}),
     ]

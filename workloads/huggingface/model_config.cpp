@@ -66,7 +66,8 @@ Family family_of(const Json& config, std::vector<std::string>& notes) {
         return *family;
     }
     refuse(
-        "model_type is {}; docs/models.md lists the families.\n  Describe another transformer under a \"tpusim\" key, "
+        "model_type is {}; docs/models.md lists the families.\n  Describe another transformer "
+        "under a \"tpusim\" key, "
         "and any other model as ONNX or a workload file.",
         type.empty() ? "missing" : fmt::format("'{}', which tpusim does not know", excerpt(type)));
 }
@@ -142,7 +143,8 @@ std::optional<AttentionConfig> read_attention(FieldReader& fields) {
     attention.selected_keys = fields.size("selected_keys", 0);
     attention.index_heads = fields.size("index_heads", 0);
     if (attention.index_heads > 0) {
-        if (attention.query_rank == 0) refuse("an indexer reads the latent query; give q_lora_rank");
+        if (attention.query_rank == 0)
+            refuse("an indexer reads the latent query; give q_lora_rank");
         attention.index_size = fields.size("index_size", std::max(attention.rotary_size, Count{1}));
     }
     attention.qkv_bias = fields.flag("qkv_bias");
@@ -193,12 +195,15 @@ void read_layers(FieldReader& fields, const Family& family, bool of_encoder, Mod
         fields.enter_layer(i, of_encoder);
         check_refusals(fields, family);
         for (const Remark& note : family.notes) {
-            if (std::ranges::count(model.notes, note.message) == 0 && fields.holds(note.condition)) {
+            if (std::ranges::count(model.notes, note.message) == 0 &&
+                fields.holds(note.condition)) {
                 model.notes.push_back(note.message);
             }
         }
-        const LayerConfig layer{read_attention(fields), read_mlp(fields),
-                                model.quantisation.parts_of_layer(i)};
+        LayerConfig layer{read_attention(fields), read_mlp(fields)};
+        // Experts with norms of their own are a module beside the MLP.
+        layer.quantised =
+            model.quantisation.parts_of_layer(i, !layer.mlp || !layer.mlp->branch_norms);
         if (!layer.attention && !layer.mlp) refuse("layer {} has no heads and no MLP", i);
         (of_encoder ? model.encoder_layers : model.layers).push_back(layer);
     }

@@ -107,7 +107,7 @@ Quantisation::Exemption exemption_of(std::string pattern) {
     } else if (mentions(pattern, {"experts"})) {
         parts.experts = true;
     } else if (pattern.ends_with("mlp") || pattern.ends_with("feed_forward")) {
-        parts.mlp = parts.shared = parts.experts = true;
+        parts.mlp = parts.shared = exemption.whole_mlp = true;
     } else if (mentions(pattern, {"mlp", "feed_forward"}) && mentions(pattern, {"_proj"})) {
         parts.mlp = true;
     }
@@ -116,13 +116,14 @@ Quantisation::Exemption exemption_of(std::string pattern) {
 
 }  // namespace
 
-QuantisedParts Quantisation::parts_of_layer(Count layer) const {
+QuantisedParts Quantisation::parts_of_layer(Count layer, bool experts_in_mlp) const {
     if (name.empty()) return {};
     const std::string number = std::to_string(layer);
     QuantisedParts parts{true, true, true, true, true};
     for (const Exemption& exemption : exemptions) {
         const bool any_ending = exemption.prefix || exemption.layer.empty();
         if (any_ending ? !number.starts_with(exemption.layer) : number != exemption.layer) continue;
+        if (exemption.whole_mlp && experts_in_mlp) parts.experts = false;
         for (const auto part : {&QuantisedParts::qkv, &QuantisedParts::output, &QuantisedParts::mlp,
                                 &QuantisedParts::shared, &QuantisedParts::experts}) {
             parts.*part = parts.*part && !(exemption.parts.*part);

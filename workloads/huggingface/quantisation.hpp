@@ -37,10 +37,12 @@ struct Quantisation {
         std::string layer;
         bool prefix = false;
         QuantisedParts parts;
+        /// It names the whole MLP, which in most families holds the experts.
+        bool whole_mlp = false;
     };
     std::vector<Exemption> exemptions;
 
-    [[nodiscard]] QuantisedParts parts_of_layer(Count layer) const;
+    [[nodiscard]] QuantisedParts parts_of_layer(Count layer, bool experts_in_mlp) const;
 };
 
 /// A scheme that it cannot follow gives no quantisation, and a note.

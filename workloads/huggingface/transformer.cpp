@@ -15,13 +15,16 @@ namespace {
 constexpr std::size_t kMostWrittenLayers = 1024;
 
 const Kernel& request_declaration() {
-    static const Kernel request{
-        .name = "a model",
-        .dims = {{"batch", 1}, {"length", 0, 0}, {"output", 0, 0}, {"source", 0, 0}, {"seed", 1, 0}},
-        .settings = {{"phase", {"prefill", "decode"}},
-                     {"layers", {"repeated", "all"}},
-                     {"cache", {"auto", "16bit", "fp8"}},
-                     {"routing", {"balanced", "skewed"}}}};
+    static const Kernel request{.name = "a model",
+                                .dims = {{"batch", 1},
+                                         {"length", 0, 0},
+                                         {"output", 0, 0},
+                                         {"source", 0, 0},
+                                         {"seed", 1, 0}},
+                                .settings = {{"phase", {"prefill", "decode"}},
+                                             {"layers", {"repeated", "all"}},
+                                             {"cache", {"auto", "16bit", "fp8"}},
+                                             {"routing", {"balanced", "skewed"}}}};
     return request;
 }
 
@@ -44,7 +47,9 @@ public:
         workload_.notes = model.notes;
         check_request();
         workload_.name = fmt::format("{} {} batch={}", model.type,
-                                     !prefills_ ? "decode" : output_ > 1 ? "generate" : "prefill",
+                                     !prefills_    ? "decode"
+                                     : output_ > 1 ? "generate"
+                                                   : "prefill",
                                      common_.batch);
         for (const char* dim : {"length", "source", "output"}) {
             if (dims.at(dim) > 0) workload_.name += fmt::format(" {}={}", dim, dims.at(dim));
@@ -84,7 +89,8 @@ private:
             refuse("{}'s encoder always has {} positions; leave out --dim source", model_.type,
                    model_.source_length);
         }
-        if (writes_all_ && model_.layers.size() + model_.encoder_layers.size() > kMostWrittenLayers) {
+        if (writes_all_ &&
+            model_.layers.size() + model_.encoder_layers.size() > kMostWrittenLayers) {
             refuse("layers=all takes up to {} layers; leave it out", kMostWrittenLayers);
         }
     }
@@ -93,8 +99,11 @@ private:
         for (const LayerConfig& layer : model_.layers) {
             const Count selected = layer.attention ? layer.attention->selected_keys : 0;
             if (selected == 0 || last_context() <= selected) continue;
-            refuse("{0} attends to the {1} keys that an indexer picks, and picking them is not modelled; "
-                   "keep the context to {1} tokens, where it takes them all", model_.type, grouped(selected));
+            refuse(
+                "{0} attends to the {1} keys that an indexer picks, and picking them is not "
+                "modelled; "
+                "keep the context to {1} tokens, where it takes them all",
+                model_.type, grouped(selected));
         }
     }
 
@@ -148,7 +157,8 @@ private:
     }
 
     void add_facts() {
-        const Bytes element = element_bytes(common_.fp8_cache ? NumberFormat::fp8 : NumberFormat::bf16);
+        const Bytes element =
+            element_bytes(common_.fp8_cache ? NumberFormat::fp8 : NumberFormat::bf16);
         facts_.kv_bytes_per_token = element * cached_values(model_, 1);
         facts_.cache = element * common_.batch *
                        checked_add(cached_values(model_, last_context()),
@@ -156,6 +166,10 @@ private:
         if (facts_.weights.quantised > 0) {
             const Quantisation& scheme = model_.quantisation;
             facts_.checkpoint = {scheme.name, scheme.format, scheme.bits, scheme.activations};
+        } else if (!model_.quantisation.name.empty()) {
+            note(
+                "its quantization_config is read as exempting every matrix; use --weights to "
+                "narrow them");
         }
         const bool sees = model_.input == InputKind::image;
         const Count prompt = has_encoder() ? source_ : length_;
@@ -171,13 +185,15 @@ private:
     void add_notes() {
         const std::vector<LayerConfig>& layers = model_.layers;
         if (!writes_all_ && layers.size() > 2) {
-            note("one layer of each kind runs, and is counted for all its like; --option "
-                 "layers=all runs each");
+            note(
+                "one layer of each kind runs, and is counted for all its like; --option "
+                "layers=all runs each");
         }
         if (steps_ > 1) {
-            note(fmt::format("one decode step runs, at the mean of the contexts from {} to {}, and "
-                             "is counted {} times",
-                             grouped(first_context()), grouped(last_context()), grouped(steps_)));
+            note(
+                fmt::format("one decode step runs, at the mean of the contexts from {} to {}, and "
+                            "is counted {} times",
+                            grouped(first_context()), grouped(last_context()), grouped(steps_)));
         }
         if (model_.longest > 0 && std::max(last_context(), source_) > model_.longest &&
             (model_.source_length == 0 || last_context() > model_.longest)) {
