@@ -160,7 +160,7 @@ Command run_command() {
 Command analyze_command() {
     return {"analyze",
             "--config MACHINE PROGRAM",
-            "Predict a program in closed form, without simulating it.\n\n"
+            "Predict a program with the cost model, without simulating it.\n\n"
             "PROGRAM is what 'tpusim run' takes: a program, a kernel or a model.",
             "tpusim analyze --config h200 prog.bin",
             with_source_flags({full_option(), json_option(), html_option()}),

@@ -37,16 +37,6 @@ TEST_CASE("core grid: values are right under both multicasts, at ragged sizes") 
     }
 }
 
-TEST_CASE("core grid: a note says that the prediction can be low, and only on a grid") {
-    const auto warns = [](const std::string& multicast) {
-        const std::string flags = kOddMesh + " --dim m=96,n=160,k=256 --tile 32x32 --multicast ";
-        return notes_of(compile_summary("h200", "gemm", flags + multicast))
-                   .find("predicted too fast") != std::string::npos;
-    };
-    CHECK(warns("5x3"));
-    CHECK(!warns("1"));
-}
-
 TEST_CASE("core grid: each operand is read once, and the models count alike") {
     const std::string flags = "--dim m=96,n=160,k=256 --tile 32x32 --order n --multicast 5x3";
     const Count operands = (96 + 160) * 256 * 2;

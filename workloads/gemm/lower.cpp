@@ -78,11 +78,6 @@ void lower_gemm(Compilation& compilation, GemmJob job) {
     job.w = in_operand_format(compilation, job, job.w, job.problem.n);
     const GemmProblem problem = with_formats(compilation, job);
     const GemmTiling tiling = compilation.choose_tiling(problem, job.epilogue, job.part);
-    if (tiling.cross > 1 && !machine.has_cache()) {
-        compilation.note(
-            "a GEMM that multicasts along rows and columns can be predicted too fast, as its fills "
-            "wait on the network; tpusim run checks it");
-    }
     GemmOperands operands = gemm_operands(problem, tiling, machine);
     const auto read = [&](TensorId id, const Stored& wanted) {
         const std::optional<Stored> stored = compilation.written(id);

@@ -6,7 +6,7 @@ function runTiles(report) {
   return tiles(
     simulated && tile("Simulated cycles", grouped(simulated.cycles), "", `${duration(simulated.time_ns)}, cycle by cycle.`),
     tile("Predicted cycles", grouped(analytic.cycles), "",
-      `${duration(analytic.time_ns)} in closed form${divergence ? `, ${signedPercent(divergence.percent, 2)} from the simulation` : ""}.`),
+      `${duration(analytic.time_ns)} by the cost model${divergence ? `, ${signedPercent(divergence.percent, 2)} from the simulation` : ""}.`),
     tile("Floor, in cycles", grouped(Math.floor((analytic.ideal_ns * report.clock_hz) / 1e9)), "", "A roofline at the active units' rates."),
     tile(named("Arrays"), share(best.utilisation.array), "%", "Multiply-adds, against every cluster at its datasheet rate."),
     tile(named("gmem"), share(best.utilisation.gmem), "%", "Bytes read and written, against its peak bandwidth."),
