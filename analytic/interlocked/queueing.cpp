@@ -203,7 +203,7 @@ Stagger add_queueing(const Flow& flow, const Machine& machine) {
         stagger.lead = stagger.opening / std::sqrt(totals.askers);
         return stagger;
     }
-    stagger.lead = stagger.opening =
+    stagger.opening =
         kUnfairOpening * on_network * std::min({flow.depth, flow.trips, flow.trips_in_window});
     const double shared = std::max(on_network, channels.mean());
     if (flow.depth > 1 || flow.relay > 0) {
