@@ -14,7 +14,7 @@ constexpr std::array kOfReads = {Shared::link_in,  Shared::network_in, Shared::b
 constexpr std::array kOfWrites = {Shared::link_out, Shared::network_in, Shared::network_out,
                                   Shared::banks, Shared::channels};
 
-void note(Delays& delays, const Route& route, Shared slowest, double taken) {
+inline void note(Delays& delays, const Route& route, Shared slowest, double taken) {
     const double added = std::max(0.0, taken - route.least);
     delays.unloaded += route.least;
     delays.added[slowest >= Shared::reads_in_flight && route.saturated ? route.busiest : slowest] +=
@@ -31,7 +31,7 @@ void note(Delays& delays, const Route& route, Shared slowest, double taken) {
 
 }  // namespace
 
-double Requests::serve_read(Lane lane, Shared resource, const Route& route, double from) {
+inline double Requests::serve_read(Lane lane, Shared resource, const Route& route, double from) {
     const double hold = route.holds[resource];
     double& fills = timeline_.served(Lane::fills, resource);
     double& served = timeline_.served(lane, resource);

@@ -58,8 +58,11 @@ void skip_through(double mean_trips, Rhythm rhythm, Count entered, const OnMark&
         mark(Mark{extrapolate, real(skipped) / real(rhythm.span), entered});
         next += skipped;
     }
+    if (real(trips) == mean_trips) {
+        while (next < trips) trip(next++);
+        return;
+    }
     while (next < trips - 1) trip(next++);
-    if (real(trips) == mean_trips) return trip(next);
     mark(Mark{note});
     trip(next);
     mark(Mark{extrapolate, mean_trips - real(trips), entered});

@@ -11,39 +11,67 @@ constexpr std::size_t kStoreCount = 4;
 
 Store l1_of(Side side) { return side == Side::a ? Store::l1_a : Store::l1_b; }
 
-/// The ranges of one store that one actor has used, each with its last execution.
+/// The ranges of one store that have been used, each with the last execution of each actor.
 class RangeUses {
 public:
-    /// The last execution to use any of a range.
-    [[nodiscard]] std::int32_t last_in(Count begin, Count end) const {
-        std::int32_t last = Execution::kNone;
-        // No range that begins earlier than this can reach it.
-        auto use = std::ranges::lower_bound(uses_, begin - longest_ + 1, {}, &Use::begin);
-        for (; use != uses_.end() && use->begin < end; ++use) {
-            if (use->end > begin) last = std::max(last, use->execution);
+    /// Notes a use by the execution of this number, and adds to that what it must wait for.
+    void add(Count begin, Count end, Execution& execution, std::int32_t number) {
+        const std::size_t found = find(begin, end);
+        const auto own = static_cast<std::size_t>(execution.actor);
+        wait_for(uses_[found], execution);
+        if (uses_[found].overlaps) {
+            for_each_overlapping(found, [&](const Use& other) { wait_for(other, execution); });
         }
-        return last;
+        execution.after[own] = Execution::kNone;
+        execution.replaces =
+            std::max(execution.replaces, std::exchange(uses_[found].last[own], number));
     }
-
-    /// Returns the execution that it replaces.
-    std::int32_t add(Count begin, Count end, std::int32_t execution) {
-        auto use = std::ranges::lower_bound(uses_, begin, {}, &Use::begin);
-        while (use != uses_.end() && use->begin == begin && use->end != end) ++use;
-        if (use == uses_.end() || use->begin != begin) use = uses_.insert(use, {begin, end});
-        longest_ = std::max(longest_, end - begin);
-        return std::exchange(use->execution, execution);
-    }
-
-    [[nodiscard]] bool empty() const { return uses_.empty(); }
 
 private:
     struct Use {
         Count begin = 0;
         Count end = 0;
-        std::int32_t execution = Execution::kNone;
+        std::array<std::int32_t, kActorCount> last = Execution{}.after;
+        /// Whether another range holds any of it.
+        bool overlaps = false;
     };
+
+    static void wait_for(const Use& use, Execution& execution) {
+        for (std::size_t actor = 0; actor < kActorCount; ++actor)
+            execution.after[actor] = std::max(execution.after[actor], use.last[actor]);
+    }
+
+    template <typename Visit>
+    void for_each_overlapping(std::size_t position, const Visit& visit) {
+        const Use& use = uses_[position];
+        for (std::size_t i = position + 1; i < uses_.size() && uses_[i].begin < use.end; ++i)
+            visit(uses_[i]);
+        for (std::size_t i = position; i-- > 0 && uses_[i].begin + longest_ > use.begin;) {
+            if (uses_[i].end > use.begin) visit(uses_[i]);
+        }
+    }
+
+    std::size_t find(Count begin, Count end) {
+        const auto is_at = [&](std::size_t position) {
+            return position < uses_.size() && uses_[position].begin == begin &&
+                   uses_[position].end == end;
+        };
+        // A ring is used in turn, so it is mostly the last one found or the next.
+        if (is_at(latest_) || is_at(++latest_)) return latest_;
+        latest_ = std::ranges::lower_bound(uses_, begin, {}, &Use::begin) - uses_.begin();
+        for (; latest_ < uses_.size() && uses_[latest_].begin == begin; ++latest_) {
+            if (is_at(latest_)) return latest_;
+        }
+        uses_.insert(uses_.begin() + static_cast<std::ptrdiff_t>(latest_), {begin, end});
+        longest_ = std::max(longest_, end - begin);
+        for_each_overlapping(latest_,
+                             [&](Use& other) { uses_[latest_].overlaps = other.overlaps = true; });
+        return latest_;
+    }
+
     /// By `begin`.
     std::vector<Use> uses_;
+    std::size_t latest_ = 0;
     Count longest_ = 0;
 };
 
@@ -51,7 +79,7 @@ class Unroller {
 public:
     Unroller(const Survey& survey, const Plan& plan)
         : survey_(survey), plan_(plan), indices_(plan.indices) {
-        constexpr std::size_t kUsualLength = 512;
+        constexpr std::size_t kUsualLength = 1024;
         unrolled_.executions.reserve(kUsualLength);
         unrolled_.marks.reserve(kUsualLength / 2);
     }
@@ -66,8 +94,11 @@ public:
         };
         for (Count left = plan_.instances; phase_ < kPhaseCount; ++phase_) {
             const Count waves = std::min(left, phases[phase_].waves);
-            if (waves > 0) repeat(real(waves), plan_.rhythm, instance);
             left -= waves;
+            // The waves of later phases close a skip as well as its own would.
+            Rhythm rhythm = plan_.rhythm;
+            rhythm.closing = std::max<Count>(0, rhythm.closing - left);
+            if (waves > 0) repeat(real(waves), rhythm, instance);
         }
         return std::move(unrolled_);
     }
@@ -126,24 +157,15 @@ private:
     void use(Store store, const Place& place, Count size) {
         if (size == 0) return;
         const Count begin = place.at(indices_);
-        Execution& execution = unrolled_.executions.back();
         const auto number = static_cast<std::int32_t>(unrolled_.executions.size() - 1);
-        for (std::size_t actor = 0; actor < kActorCount; ++actor) {
-            RangeUses& uses = uses_[static_cast<std::size_t>(store)][actor];
-            if (actor == static_cast<std::size_t>(execution.actor)) {
-                execution.replaces =
-                    std::max(execution.replaces, uses.add(begin, begin + size, number));
-            } else if (!uses.empty()) {
-                execution.after[actor] =
-                    std::max(execution.after[actor], uses.last_in(begin, begin + size));
-            }
-        }
+        uses_[static_cast<std::size_t>(store)].add(begin, begin + size, unrolled_.executions.back(),
+                                                   number);
     }
 
     const Survey& survey_;
     const Plan& plan_;
     std::vector<Count> indices_;
-    std::array<std::array<RangeUses, kActorCount>, kStoreCount> uses_;
+    std::array<RangeUses, kStoreCount> uses_;
     Unrolled unrolled_;
     std::uint64_t repeating_ = 0;
     std::uint8_t phase_ = 0;
