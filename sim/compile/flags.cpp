@@ -191,7 +191,7 @@ std::string kernel_help() {
         for (const DimDeclaration& dim : kernel.dims) {
             dims.push_back(dim.preset ? fmt::format("{}={}", dim.name, *dim.preset) : dim.name);
         }
-        lines.push_back(fmt::format("  {:<18}{}", kernel.name, kernel.summary));
+        lines.push_back(fmt::format("  {:<17} {}", kernel.name, kernel.summary));
         if (!dims.empty()) lines.push_back(fmt::format("{:<20}dims: {}", "", join(dims, " ")));
         for (const RealDeclaration& real : kernel.reals) {
             lines.push_back(fmt::format("{:<20}option: {}={}", "", real.name, real.preset));

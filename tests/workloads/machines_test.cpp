@@ -59,7 +59,15 @@ TEST_CASE("machines: every kernel gives right values on every machine") {
             vector_cores_hold(Config::load(machine).resolve(), NumberFormat::fp8);
         for (const Kernel& kernel : kernels()) {
             INFO(kernel.name, " on ", machine, " ", overrides);
+            // These have no dims, and are checked within graphs.
+            if (kernel.only_moves && kernel.shape) continue;
             const std::string flags = ragged_dims(kernel);
+            const bool needs_fp32 =
+                kernel.name == "sin" || kernel.name == "cos" || kernel.name == "floor";
+            if (needs_fp32 && machine == "kohakutpu") {
+                CHECK(contains(compile_error(machine, kernel.name, flags), "needs lanes of fp32"));
+                continue;
+            }
             if (!converts_fp8 && (kernel.name == "cast" || kernel.name == "quantise")) {
                 CHECK(contains(compile_error(machine, kernel.name, flags), "cannot convert fp8"));
                 continue;

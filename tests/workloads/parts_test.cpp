@@ -52,8 +52,8 @@ TEST_CASE("on chip: tensors between kernels share a scratchpad, and go through g
     };
     const auto [on_chip, results] = written("32 MiB");
     // Together they are larger than this, so it is only by reuse that they all stay.
-    REQUIRE(on_chip > 224 * 1024);
-    CHECK(written("224 KiB").second == results);
+    REQUIRE(on_chip > 288 * 1024);
+    CHECK(written("288 KiB").second == results);
     CHECK(written("32 KiB").second > results);
 }
 

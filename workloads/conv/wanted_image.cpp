@@ -36,8 +36,7 @@ std::optional<ImageUse> use_of_image(const Compilation& compilation, const Call&
     if (kernel == "conv_transpose" && convolves_images(compilation)) {
         return ImageUse{phase_window(call)};
     }
-    const bool pads_low =
-        kernel == "max_pool" && !is_never_negative(compilation, call.inputs.at("x"));
+    const bool pads_low = kernel == "max_pool" && !reads_no_negative(compilation, call);
     if (pads_low || is_among(kernel, {"batch_norm", "lrn", "resize"})) return ImageUse{};
     if (is_among(kernel, {"max_pool", "average_pool", "global_average_pool"})) {
         return ImageUse{window_of(call)};
@@ -100,9 +99,9 @@ StoredImage write_wanted_image(Compilation& compilation, TensorId id, const Imag
     return write_image(compilation, id, shape.widened(wanted.pitch), format, wanted.clean_margins);
 }
 
-bool is_never_negative(const Compilation& compilation, TensorId id) {
-    std::set<TensorId> open = {id};
-    const std::span<const Call> earlier(compilation.calls().data(), &compilation.call());
+bool reads_no_negative(const Compilation& compilation, const Call& reader) {
+    std::set<TensorId> open = {reader.inputs.at("x")};
+    const std::span<const Call> earlier(compilation.calls().data(), &reader);
     for (auto call = earlier.rbegin(); call != earlier.rend() && !open.empty(); ++call) {
         if (open.erase(call->output) == 0) continue;
         const Call& last = call->fused.empty() ? *call : call->fused.back();

@@ -23,8 +23,8 @@ WantedImage wanted_image(const Compilation& compilation);
 StoredImage write_wanted_image(Compilation& compilation, TensorId id, const Image& shape,
                                NumberFormat format, const WantedImage& wanted);
 
-/// Whether the kernels that wrote a tensor can have left no negative value in it. Zeros then serve
+/// Whether the kernels that wrote its `x` can have left no negative value in it. Zeros then serve
 /// as the padding of a maximum.
-bool is_never_negative(const Compilation& compilation, TensorId id);
+bool reads_no_negative(const Compilation& compilation, const Call& reader);
 
 }  // namespace tpusim

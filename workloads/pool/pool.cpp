@@ -199,7 +199,7 @@ private:
 void lower_pool(Compilation& compilation, const Call& call) {
     Pool pool = pool_of(call);
     const TensorId x = call.inputs.at("x");
-    pool.never_negative = pool.combine == Combine::max && is_never_negative(compilation, x);
+    pool.never_negative = pool.combine == Combine::max && reads_no_negative(compilation, call);
     require_countable(pool.window, pool.window.channels, compilation.machine());
     PoolWriter(compilation).lower(pool, x, call.output, wanted_image(compilation));
 }
