@@ -28,21 +28,19 @@ double shared_with(const Region& region, const std::vector<Region>& others) {
     return std::ranges::any_of(others, meets) ? real(common_extent({region}, others).most) : 0;
 }
 
-/// By Instruction::id: the body of the outermost loop that holds it, or null.
-std::vector<const Body*> outermost_loops(const Survey& survey) {
-    std::vector<const Body*> loops(survey.sites.size());
-    const auto note = [&](const auto& self, const Body& body, const Body* outermost) -> void {
-        for (const Node& node : body) {
-            if (const auto* loop = std::get_if<Loop>(&node.content)) {
-                self(self, loop->body, outermost != nullptr ? outermost : &loop->body);
-            } else {
-                loops[std::get<Instruction>(node.content).id] = outermost;
-            }
+using Loops = std::vector<const Loop*>;
+
+/// Notes the loops around each instruction, by Instruction::id and outermost first.
+void note_loops(const Body& body, Loops& around, std::vector<Loops>& by_site) {
+    for (const Node& node : body) {
+        if (const auto* loop = std::get_if<Loop>(&node.content)) {
+            around.push_back(loop);
+            note_loops(loop->body, around, by_site);
+            around.pop_back();
+        } else {
+            by_site[std::get<Instruction>(node.content).id] = around;
         }
-    };
-    note(note, survey.grid->setup, nullptr);
-    note(note, survey.grid->body, nullptr);
-    return loops;
+    }
 }
 
 /// The share of a sweep over which a figure that moves evenly from `from` to `to` is under `limit`.
@@ -84,6 +82,8 @@ struct CacheModel::Stream {
     double dirtied = 0;
     /// The last stream before it that touches any of the same bytes; -1 for none.
     std::ptrdiff_t after = -1;
+    /// The bytes that it uses again after about as much as the L2 holds.
+    double marginal = 0;
     /// A write that closes its instance, after all the reads.
     bool closes = false;
 
@@ -226,6 +226,19 @@ double CacheModel::survival(double space) const {
     return std::clamp(ways + 1 - rivals, 0.0, 1.0);
 }
 
+// Many cores' tiles fill the sets unevenly, so the fullest lose lines before the cache is full.
+double CacheModel::scattered_survival(double space) const {
+    const double ways = real(machine_.l2.ways);
+    const double uneven = std::sqrt(ways) / 2;
+    return std::clamp((ways + 1 - space / capacity_ * ways) / (1 + uneven), 0.0, 1.0);
+}
+
+bool CacheModel::is_marginal(double space) const {
+    constexpr double kLeast = 0.6;
+    constexpr double kMost = 1.25;
+    return space > kLeast * capacity_ && space < kMost * capacity_;
+}
+
 void CacheModel::price_reuse(std::vector<Stream>& streams, double waves) const {
     const auto space_within = [&](double window) {
         double space = 0;
@@ -243,7 +256,11 @@ void CacheModel::price_reuse(std::vector<Stream>& streams, double waves) const {
         for (std::size_t i = 0; i < stream.reuse.gaps.size(); ++i) {
             const Reuse::Gap& gap = stream.reuse.gaps[i];
             const double repeats = stream.distinct * gap.share / stream.reuse.first;
-            const double lost = repeats * (1 - survival(space_within(gap.waves)));
+            const double space = space_within(gap.waves);
+            if (is_marginal(space)) stream.marginal += repeats;
+            const bool scattered = i >= stream.reuse.loop_gaps && stream.reuse.concurrent > 0;
+            const double lost =
+                repeats * (1 - (scattered ? scattered_survival(space) : survival(space)));
             if (i < stream.reuse.loop_gaps) {
                 stream.missed_again += lost;
             } else if (lost > 0) {
@@ -254,18 +271,30 @@ void CacheModel::price_reuse(std::vector<Stream>& streams, double waves) const {
 }
 
 /// A stream that follows another over the same bytes, as a filter's next tap does, hits if what
-/// the streams between them touch in a wave fits. Within one loop they alternate, and it does.
+/// the streams between them touch fits: in a wave, and in one trip of the loops around both.
 void CacheModel::price_rereads(std::vector<Stream>& streams, const Survey& survey) const {
-    std::vector<const Body*> loops;
+    std::vector<Loops> loops;
     for (Stream& stream : streams) {
         if (stream.after < 0 || stream.writes || stream.fresh >= stream.distinct) continue;
-        if (loops.empty()) loops = outermost_loops(survey);
+        if (loops.empty()) {
+            loops.resize(survey.sites.size());
+            Loops around;
+            note_loops(survey.grid->body, around, loops);
+        }
         const Stream& earlier = streams[stream.after];
-        if (loops[stream.site] != nullptr && loops[earlier.site] == loops[stream.site]) continue;
+        const Loops& own = loops[stream.site];
+        const auto common = std::ranges::mismatch(own, loops[earlier.site]).in1 - own.begin();
+        const std::size_t first = kFirstGridIndex + survey.grid->dimensions.size();
+        double trips = 1;
+        if (common > 0) {
+            const std::vector<double> means = mean_trips(survey.sites[stream.site].nest);
+            for (std::size_t i = first; i < first + common; ++i) trips *= std::max(1.0, means[i]);
+        }
         double space = 0;
         for (const Stream* between = &earlier + 1; between <= &stream; ++between)
-            space += between->distinct * between->spread * between->naming.front();
-        const double lost = (stream.distinct - stream.fresh) * (1 - survival(space));
+            space += between->distinct * between->spread * between->naming.front() / trips;
+        if (is_marginal(space)) stream.marginal += stream.distinct - stream.fresh;
+        const double lost = (stream.distinct - stream.fresh) * (1 - scattered_survival(space));
         for (std::size_t i = 0; i < kPhaseCount; ++i) stream.missed[i] += lost * stream.naming[i];
     }
 }
@@ -417,6 +446,7 @@ MemoryUse CacheModel::next(const Survey& survey, const ByPhase<Phase>& phases) {
     for (const Stream& stream : streams) {
         use.accesses[stream.site].push_back(stream.use());
         use.written_back += stream.passed_on;
+        use.marginal += stream.marginal;
         if (!stream.writes) use.fetched += stream.all_missed();
     }
     return use;

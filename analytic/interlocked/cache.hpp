@@ -35,6 +35,8 @@ private:
     [[nodiscard]] std::vector<Stream> streams_of(const Survey& survey, const ByPhase<Phase>& phases,
                                                  Past& present) const;
     [[nodiscard]] double survival(double space) const;
+    [[nodiscard]] double scattered_survival(double space) const;
+    [[nodiscard]] bool is_marginal(double space) const;
     void price_reuse(std::vector<Stream>& streams, double waves) const;
     void price_rereads(std::vector<Stream>& streams, const Survey& survey) const;
     void inherit(Stream& stream, double space);

@@ -39,6 +39,8 @@ struct MemoryUse {
     double fetched = 0;
     double written_back = 0;
     double left_dirty = 0;
+    /// The bytes that only just hit in the L2, or only just miss.
+    double marginal = 0;
 };
 
 /// With no cache, each request goes to its channel or to its bank of the scratchpad.

@@ -180,6 +180,7 @@ Stagger add_queueing(const Flow& flow, const Machine& machine) {
     for (Route* route : flow.routes) {
         if (route->writes) route->excess = channels.excess(1) * route->asked / totals.asked;
         route->slack = slack;
+        route->rate = totals.asked / pace;
         for (std::size_t i = 0; i < kSharedCount; ++i) route->load[i] = totals.holds[i] / pace;
         // What a relay waits for then is those reads, which are timed one by one.
         set_window(*route, totals, flow.overtaken && route->relayed ? 0 : wait);

@@ -108,6 +108,7 @@ void Requests::overtake(Overtaking& overtaking, const Route& route, double asked
             overtaking.served[resource] = timeline_.served(Lane::fills, resource);
     }
     overtaking.route = &route;
+    overtaking.asked += route.asked;
     asked = std::max(asked, stagger_.opening);
     overtaking.arrived = asked + route.least;
     for (const Shared resource : kOfReads) {
@@ -138,6 +139,7 @@ void Requests::queue_behind(const Overtaking& overtaking, const Route& route,
 void Requests::share_with(const Overtaking& overtaking, const Route& route, double began,
                           double duration, Passage& passage) {
     const double from = others_asked(began);
+    double blocked = 0;
     for (const Shared resource : kOfWrites) {
         const double hold = route.holds[resource];
         double& fills = timeline_.served(Lane::fills, resource);
@@ -165,10 +167,18 @@ void Requests::share_with(const Overtaking& overtaking, const Route& route, doub
         const double load = reads.load[resource];
         const double lost = std::max(hold / share * (load + share - 1) / load,
                                      hold >= duration ? std::min(hold, window) : 0);
+        blocked = std::max(
+            blocked, hold * (1 - reads.round / std::max(reads.round, std::min(hold, window))));
         // The array feels that once it has used up the fills that were ahead.
         fills = std::max(fills, from - overtaking.held[resource] / load) + lost +
                 (resource == Shared::channels ? route.excess * lost / hold : 0);
     }
+    if (blocked == 0) return;
+    // Reads that wait behind writes keep their room in flight, and cannot make that time up.
+    constexpr Shared kRoom = Shared::reads_in_flight;
+    const double ahead = overtaking.asked / overtaking.route->rate;
+    double& room = timeline_.served(Lane::fills, kRoom);
+    room = std::max(room, began - ahead) + blocked;
 }
 
 double Requests::read(Lane lane, const Route& route, double asked, const Overtaking& overtaking,

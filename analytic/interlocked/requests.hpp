@@ -20,6 +20,7 @@ struct Delays {
 struct Overtaking {
     /// That of the last of them; null where there is none.
     const Route* route = nullptr;
+    double asked = 0;
     /// How long they hold each resource, when it will have served them, and when all have arrived.
     ByShared<double> held{};
     ByShared<double> served{};

@@ -51,20 +51,49 @@ void add_overlaps(Reuse& reuse, const Survey& survey, const Site& site, const Ac
     }
 }
 
-/// Of the pairs of instances that are `gap` apart along a dimension, the share in different waves.
-double share_across_waves(const Survey& survey, Count gap, Count stride, Count size) {
+/// The share of the windows of the dimensions from `first` on that their first `instances` name.
+double share_named(Count instances, const Grid& grid, const Access& access, std::size_t first) {
+    const std::vector<GridDimension>& dimensions = grid.dimensions;
+    Count stride = 1;
+    for (std::size_t i = first; i < dimensions.size(); ++i) stride *= dimensions[i].size;
+    Count left = instances;
+    if (left >= stride) return 1;
+    double each = 1;
+    double share = 0;
+    for (std::size_t i = first; i < dimensions.size(); ++i) {
+        stride /= dimensions[i].size;
+        if (access.address.coefficient(kFirstGridIndex + i) != 0) {
+            each /= real(dimensions[i].size);
+            share += each * real(left / stride);
+            left %= stride;
+        } else if (left >= stride) {
+            return share + each;
+        }
+    }
+    return share;
+}
+
+/// Of the repeats along a dimension that the address ignores, the share that a wave's end parts.
+double share_across_waves(const Survey& survey, const Access& access, std::size_t dimension,
+                          Count stride) {
     // The ends of waves fall at the same places again and again, so the first few stand for all.
-    constexpr Count kMostEnds = 64;
+    constexpr Count kMostEnds = 32;
+    const Grid& grid = *survey.grid;
+    const Count cores = survey.placement.cores;
+    const Count size = grid.dimensions[dimension].size;
     const Count block = stride * size;
     const Count ends = survey.placement.waves - 1;
-    const Count sampled =
-        std::min({ends, block / std::gcd(survey.placement.cores, block), kMostEnds});
-    double cut = 0;
+    const Count sampled = std::min({ends, block / std::gcd(cores, block), kMostEnds});
+    double parted = 0;
     for (Count end = 1; end <= sampled; ++end) {
-        const Count within = end * survey.placement.cores % block;
-        cut += real(std::min({within, gap, block - within})) * real(ends) / real(sampled);
+        const Count index = end * cores % block / stride;
+        const Count into = end * cores % stride;
+        // Windows that this index has not begun, and those that it has done with.
+        if (index > 0) parted += 1 - share_named(into, grid, access, dimension + 1);
+        if (index < size - 1) parted += 1 - share_named(stride - into, grid, access, dimension + 1);
     }
-    return std::min(1.0, cut / (real(survey.grid->instances()) * (1 - 1 / real(size))));
+    const double repeats = real(grid.instances() / block * (size - 1));
+    return sampled > 0 ? std::min(1.0, parted * real(ends) / real(sampled) / repeats) : 0;
 }
 
 void add_grid_reuse(Reuse& reuse, const Survey& survey, const Access& access) {
@@ -79,7 +108,7 @@ void add_grid_reuse(Reuse& reuse, const Survey& survey, const Access& access) {
         const double share = take_repeats(reuse, real(size));
         const Count gap = stride - nearer;
         nearer += stride * (size - 1);
-        const double later = gap < cores ? share_across_waves(survey, gap, stride, size)
+        const double later = gap < cores ? share_across_waves(survey, access, i, stride)
                                          : real(gap % cores) / real(cores);
         if (later > 0) reuse.gaps.push_back({share * later, real(gap / cores + 1)});
         if (gap < cores) {
@@ -93,23 +122,7 @@ void add_grid_reuse(Reuse& reuse, const Survey& survey, const Access& access) {
 }  // namespace
 
 double share_named_by(Count instances, const Grid& grid, const Access& access) {
-    const std::vector<GridDimension>& dimensions = grid.dimensions;
-    Count stride = grid.instances();
-    Count left = instances;
-    if (left >= stride) return 1;
-    double each = 1;
-    double share = 0;
-    for (std::size_t i = 0; i < dimensions.size(); ++i) {
-        stride /= dimensions[i].size;
-        if (access.address.coefficient(kFirstGridIndex + i) != 0) {
-            each /= real(dimensions[i].size);
-            share += each * real(left / stride);
-            left %= stride;
-        } else if (left >= stride) {
-            return share + each;
-        }
-    }
-    return share;
+    return share_named(instances, grid, access, 0);
 }
 
 std::vector<double> mean_trips(const IndexNest& nest) {

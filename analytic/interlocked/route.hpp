@@ -79,6 +79,8 @@ struct Route {
     /// takes.
     double in_flight = 0;
     ByShared<double> load{};
+    /// The bytes a cycle that its flow asks for.
+    double rate = 0;
     /// How much longer than the mean the busiest channel needs for one trip of it.
     double excess = 0;
     /// How late its data may come before its loop runs out of buffers.

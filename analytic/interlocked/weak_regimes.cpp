@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "isa/base/real.hpp"
+#include "isa/base/text.hpp"
 
 namespace tpusim {
 namespace {
@@ -81,6 +82,8 @@ constexpr double kUnevenSlices = 0.035;
 constexpr double kMostlyWaiting = 0.4;
 constexpr double kWaitingForMisses = 0.25;
 constexpr double kMissesOnBusyDram = 0.15;
+constexpr double kMarginalShare = 0.5;
+constexpr double kMarginalTime = 0.4;
 constexpr double kCachefulsInFlight = 3;
 constexpr double kPausesAmongWrites = 0.35;
 constexpr double kPausesOnBusyDram = 0.8;
@@ -136,6 +139,15 @@ std::vector<ModelWarning> weak_regimes(const TimedStage& timed, const MemoryUse&
             {"partial_misses",
              "only some of a loop's reads miss the L2, and its buffers are too few to hide those; "
              "which cores meet them is not followed, and the time is more often too short"});
+    }
+    if (use.marginal > kMarginalShare * use.fetched &&
+        (share.waiting >= kMostlyWaiting ||
+         use.marginal / timed.router.dram().bandwidth() >= kMarginalTime * share.cycles)) {
+        warnings.push_back(
+            {"near_capacity", fmt::format("{} is used again after about as much as the L2 holds; a "
+                                          "little unevenness decides "
+                                          "whether it hits, so the time may be off either way",
+                                          binary_size(Bytes(checked_round(use.marginal))))});
     }
     if (machine.has_cache() && exposed.shares_lines) {
         const double cachefuls = machine.cluster.bytes_in_flight.real() *
