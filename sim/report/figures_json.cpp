@@ -80,7 +80,9 @@ Json causes_json(const ByCause& cycles) {
 Json simulation_json(const Simulation& simulation, const Program& program, const Machine& machine) {
     Json json = figures_json(simulation.figures, nullptr, program, machine);
     add_conservation_json(json, simulation.figures, machine, !simulation.complete);
-    add_serving_json(json, simulation.complete ? serving_figures(simulation.figures, program, machine) : ServingFigures{});
+    add_serving_json(json, simulation.complete
+                               ? serving_figures(simulation.figures, program, machine)
+                               : ServingFigures{});
     Json units = Json::array();
     for (const UnitFigures& unit : simulation.units) {
         units.push(

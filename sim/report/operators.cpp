@@ -36,8 +36,8 @@ std::vector<OperatorTotals> operator_totals(const Figures& figures, const Progra
         totals.decodes = i >= first_decode;
         totals.cycles += run.cycles * stage.repeats;
         totals.macs = checked_add(totals.macs, useful_macs_of(run, stage));
-        totals.gmem += Bytes(run.counters.gmem_read_bytes + run.counters.gmem_write_bytes) *
-                       stage.repeats;
+        totals.gmem +=
+            Bytes(run.counters.gmem_read_bytes + run.counters.gmem_write_bytes) * stage.repeats;
     }
     std::vector<OperatorTotals> all;
     all.reserve(by_name.size());

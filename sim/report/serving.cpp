@@ -24,11 +24,13 @@ ServingFigures serving_figures(const Figures& figures, const Program& program,
          ++i) {
         decoding += figures.stages[i].cycles * program.stages[i].repeats;
     }
-    if (serving.first_token) result.ttft_ns = machine.nanoseconds((figures.cycles - decoding).real());
+    if (serving.first_token)
+        result.ttft_ns = machine.nanoseconds((figures.cycles - decoding).real());
     double tokens = real(serving.input_tokens);
     if (serving.decode_steps > 0) {
         result.tpot_ns = machine.nanoseconds(decoding.real()) / real(serving.decode_steps);
-        tokens = real(serving.sequences) * real(serving.decode_steps + (serving.first_token ? 1 : 0));
+        tokens =
+            real(serving.sequences) * real(serving.decode_steps + (serving.first_token ? 1 : 0));
     }
     const double seconds = machine.nanoseconds(figures.cycles.real()) / kNanosecondsPerSecond;
     const double joules =
@@ -83,11 +85,11 @@ Json memory_json(const MemoryNeed& need, const Machine& machine) {
 }
 
 std::string memory_text(const MemoryNeed& need, const Machine& machine) {
-    std::string text = fmt::format(
-        "{} of {}: weights {}, {}activations {}", binary_size(need.total()),
-        binary_size(machine.gmem.size), binary_size(need.weights),
-        need.cache > 0_B ? fmt::format("cache {}, ", binary_size(need.cache)) : "",
-        binary_size(need.activations));
+    std::string text =
+        fmt::format("{} of {}: weights {}, {}activations {}", binary_size(need.total()),
+                    binary_size(machine.gmem.size), binary_size(need.weights),
+                    need.cache > 0_B ? fmt::format("cache {}, ", binary_size(need.cache)) : "",
+                    binary_size(need.activations));
     if (fits(need, machine)) return text;
     return fmt::format("{}. It DOES NOT FIT, and would take at least {} chips", text,
                        grouped(chips_needed(need, machine)));

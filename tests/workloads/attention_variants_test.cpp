@@ -63,9 +63,9 @@ TEST_CASE("attention: wide heads, and values of another size, stay fused") {
 
 TEST_CASE("attention: time grows smoothly with the head size") {
     const auto cycles = [](Count size) {
-        return predicted_attention(
-                   "h100", "attention_prefill",
-                   fmt::format("--dim tokens=8192,heads=16,kv_heads=8,head_size={}", size))["cycles"]
+        return predicted_attention("h100", "attention_prefill",
+                                   fmt::format("--dim tokens=8192,heads=16,kv_heads=8,head_size={}",
+                                               size))["cycles"]
             .real();
     };
     CHECK(cycles(176) / cycles(160) == doctest::Approx(1.1).epsilon(0.03));
@@ -106,8 +106,9 @@ TEST_CASE("attention: windows, chunks, longer contexts, caps and masks match the
             CHECK(attention_values(machine, "attention_prefill", flags) == each.first * 32);
         }
     }
-    const std::string all = "heads=4,kv_heads=2,head_size=16,window=9,mask_heads=4 --option "
-                            "mask=yes,softcap=1.5,scale=0.5";
+    const std::string all =
+        "heads=4,kv_heads=2,head_size=16,window=9,mask_heads=4 --option "
+        "mask=yes,softcap=1.5,scale=0.5";
     CHECK(attention_values("kohakutpu", "attention_prefill", "--dim tokens=12,context=15," + all) ==
           12 * 64);
     CHECK(attention_values("h200", "attention_decode", "--dim batch=2,context=15," + all) == 128);
@@ -143,9 +144,11 @@ TEST_CASE("attention: a window cuts a prefill's work, and a decode step's cache"
     const Count pairs = Count{4096} * 4097 / 2 + Count{28672} * 4096;
     CHECK(compile_summary("h200", "attention_prefill", "--dim tokens=32768" + heads)["macs"]
               .integer() == pairs * 8192);
-    const Json prefill = predicted_attention("h200", "attention_prefill", "--dim tokens=32768" + heads);
+    const Json prefill =
+        predicted_attention("h200", "attention_prefill", "--dim tokens=32768" + heads);
     CHECK(prefill["macs"].real() < 1.04 * static_cast<double>(pairs * 8192));
-    const Json decode = predicted_attention("h200", "attention_decode", "--dim context=32768" + heads);
+    const Json decode =
+        predicted_attention("h200", "attention_decode", "--dim context=32768" + heads);
     CHECK(decode["l1_fill_bytes"].integer() == 4096 * 4096);
 }
 
@@ -185,8 +188,9 @@ TEST_CASE("attention: what makes no sense is refused") {
 
 TEST_CASE("rotary: pairs of halves and of neighbours, in whole heads and in parts") {
     for (const char* machine : {"h200", "wormhole", "kohakutpu"}) {
-        for (const char* flags : {"head_size=80", "head_size=80,rotary_size=20,position=9",
-                                  "head_size=80,rotary_start=50 --option pairs=interleaved,theta=50"}) {
+        for (const char* flags :
+             {"head_size=80", "head_size=80,rotary_size=20,position=9",
+              "head_size=80,rotary_start=50 --option pairs=interleaved,theta=50"}) {
             INFO(std::string(machine), " ", std::string(flags));
             CHECK(values_checked(machine, "rotary",
                                  fmt::format("--dim batch=2,tokens=9,heads=3,{}", flags)) ==

@@ -45,7 +45,8 @@ TEST_CASE("experts: every pair has a slot, and no token meets an expert twice") 
         for (const Count tokens : {1, 3, 16, 100, 5000}) {
             for (const Count experts : {4, 9, 256}) {
                 const Routing routing = routing_of(
-                    {{"tokens", tokens}, {"experts", experts}, {"top_k", 4}, {"seed", tokens}}, kind);
+                    {{"tokens", tokens}, {"experts", experts}, {"top_k", 4}, {"seed", tokens}},
+                    kind);
                 CHECK(routing.slots == 4 * tokens);
                 CHECK(routing.groups.front().most_rows() <= tokens);
             }
@@ -64,8 +65,9 @@ TEST_CASE("experts: only those that are hit are read, and the program stays smal
     for (const auto& [tokens, hit] : {std::pair<Count, Count>(2, 16), {64, 256}}) {
         const Json summary = cli_json(compile_words(
             "h200", "experts",
-            fmt::format("--dim tokens={},width=7168,hidden=2048,experts=256,top_k=8 --dtype fp8 -o {}",
-                        tokens, program)));
+            fmt::format(
+                "--dim tokens={},width=7168,hidden=2048,experts=256,top_k=8 --dtype fp8 -o {}",
+                tokens, program)));
         CHECK(summary["macs"].integer() == tokens * 8 * expert);
         const Json figures = cli_json({"analyze", "--config", "h200", program})["analytic"];
         const double read = figures["gmem_read_bytes"].real() / static_cast<double>(hit * expert);

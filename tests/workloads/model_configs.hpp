@@ -41,8 +41,9 @@ inline ConfigFile tiny_model(const std::string& type, const std::string& more = 
 }
 
 /// `tpusim COMMAND --config MACHINE WHAT FLAGS`.
-inline std::vector<std::string> command_words(const std::string& command, const std::string& machine,
-                                              const std::string& what, const std::string& flags) {
+inline std::vector<std::string> command_words(const std::string& command,
+                                              const std::string& machine, const std::string& what,
+                                              const std::string& flags) {
     std::vector<std::string> all = compile_words(machine, what, flags);
     all.front() = command;
     return all;

@@ -27,8 +27,11 @@ public:
         const Count address = next_address();
         end_ = checked_add(address, size.count());
         if (end_ > kOnChipBase) {
-            refuse("with tensor {} ({}) the program spans {}, and gmem's addresses end at {}; use smaller dims",
-                   excerpt(name), binary_size(size), binary_size(Bytes(end_)), binary_size(Bytes(kOnChipBase)));
+            refuse(
+                "with tensor {} ({}) the program spans {}, and gmem's addresses end at {}; use "
+                "smaller dims",
+                excerpt(name), binary_size(size), binary_size(Bytes(end_)),
+                binary_size(Bytes(kOnChipBase)));
         }
         return address;
     }

@@ -22,8 +22,8 @@ void Compilation::adopt_checkpoint() {
     // Narrow products must give results in the format of the calls around them.
     const NumberFormat usual_result = result_format();
     operand_format_ = stored.format;
-    const bool narrow_products = stored.activations && machine_.multiplies(stored.format) &&
-                                 result_format() == usual_result;
+    const bool narrow_products =
+        stored.activations && machine_.multiplies(stored.format) && result_format() == usual_result;
     operand_format_ = usual;
     checkpoint_ = narrow_products ? CallFormats{stored.format} : CallFormats{usual, stored.format};
     const std::string stand_in =

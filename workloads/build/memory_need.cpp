@@ -135,7 +135,8 @@ private:
         for (const TensorId owner : owners_[id]) {
             std::optional<Buffer>& buffer = buffers_[owner];
             if (!buffer) buffer = Buffer{kind, size_of(owner, id, kind), call, call};
-            if (buffer->first_call == call || buffer->kind == MemoryKind::weights) fresh += buffer->size;
+            if (buffer->first_call == call || buffer->kind == MemoryKind::weights)
+                fresh += buffer->size;
             buffer->last_call = call;
         }
         return fresh;

@@ -36,7 +36,8 @@ public:
     /// Keeps the buffer that holds an address, if there is one, at least until this call.
     void keep(Count address, Count last_call) {
         for (Buffer& buffer : buffers_) {
-            if (address < buffer.address || Bytes(address - buffer.address) >= buffer.size) continue;
+            if (address < buffer.address || Bytes(address - buffer.address) >= buffer.size)
+                continue;
             buffer.last_call = std::max(buffer.last_call, last_call);
         }
     }

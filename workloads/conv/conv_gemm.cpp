@@ -14,8 +14,10 @@ Stored residual_with_pitch(Compilation& compilation, TensorId residual, const Im
     const StoredImage copy = padded_copy(compilation, residual, result, "residual");
     Stored stored = copy.stored;
     const Count strips = c.layout.tiles.columns;
-    const Bytes read = Bytes(copy.view().strip_step) * (strips - 1) + Bytes(c.size().count() / strips);
-    stored.address = with_room_to_read(compilation, stored.address, stored.size(), read, "residual_room");
+    const Bytes read =
+        Bytes(copy.view().strip_step) * (strips - 1) + Bytes(c.size().count() / strips);
+    stored.address =
+        with_room_to_read(compilation, stored.address, stored.size(), read, "residual_room");
     return stored;
 }
 
@@ -25,11 +27,12 @@ GemmJob job_for_pixels(Compilation& compilation, const Convolution& conv, const 
                        const WantedImage& wanted, Count k) {
     const Machine& machine = compilation.machine();
     const Image result = Image::output_of(conv.window, conv.filters).widened(pitch);
-    GemmJob job{.problem = {conv.groups, result.rows() - result.margin_rows(), conv.group_filters(), k},
-                .a = conv.x,
-                .w = conv.weights,
-                .c = conv.y,
-                .quantises = false};
+    GemmJob job{
+        .problem = {conv.groups, result.rows() - result.margin_rows(), conv.group_filters(), k},
+        .a = conv.x,
+        .w = conv.weights,
+        .c = conv.y,
+        .quantises = false};
     const bool is_read = wanted.strips || compilation.readers(conv.y) > 0;
     const bool in_strips =
         convolves_images(compilation) &&

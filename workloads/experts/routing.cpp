@@ -80,7 +80,8 @@ Routing::Routing(const Call& call) {
     const bool even = call.settings.at("routing") == "balanced";
     const std::vector<Count> loads =
         even ? balanced_loads(pairs, experts, held)
-             : busiest_share(skewed_loads(call.dim("tokens"), pairs, experts, call.dim("seed")), held);
+             : busiest_share(skewed_loads(call.dim("tokens"), pairs, experts, call.dim("seed")),
+                             held);
     groups.resize(kGroupRows.size() + 1);
     for (Count expert = 0; expert < std::ssize(loads); ++expert) {
         if (loads[expert] == 0) continue;

@@ -270,7 +270,10 @@ void add_fused_operands(GemmOperands& operands, const GemmProblem& problem, Exte
 }  // namespace
 
 TensorLayout strip_layout(Extent matrix, Extent block) {
-    return {block, {ceil_div(matrix.rows, block.rows), 1}, {1, ceil_div(matrix.columns, block.columns)}, {}};
+    return {block,
+            {ceil_div(matrix.rows, block.rows), 1},
+            {1, ceil_div(matrix.columns, block.columns)},
+            {}};
 }
 
 GemmOperands gemm_operands(const GemmProblem& problem, const GemmTiling& tiling,

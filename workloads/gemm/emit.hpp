@@ -15,9 +15,9 @@ struct GemmOperands {
     Stored c;
     /// Where interlocked cores split k: a copy of C in fp32 for each part, one below another.
     std::optional<Stored> partials;
-    /// What an epilogue reads. The bias stands in each row of one row of sub-tiles, for each matrix.
-    /// The residual's elements are placed as C's. The mask is one column of sub-tiles, and a row of
-    /// C that has zeros there is written as zeros.
+    /// What an epilogue reads. The bias stands in each row of one row of sub-tiles, for each
+    /// matrix. The residual's elements are placed as C's. The mask is one column of sub-tiles, and
+    /// a row of C that has zeros there is written as zeros.
     std::optional<Stored> bias;
     std::optional<Stored> residual;
     std::optional<Stored> mask;

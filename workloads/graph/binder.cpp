@@ -85,7 +85,9 @@ CallBinder::CallBinder(const Kernel& kernel, const CallRequest& request, const W
             .name = lone_ ? kernel.name : request.name,
             .layer = request.layer,
             .repeats = request.repeats,
-            .inputs = request.inputs, .op = request.op, .quantised = request.quantised} {
+            .inputs = request.inputs,
+            .op = request.op,
+            .quantised = request.quantised} {
     for (const auto& [name, value] : request.dims) {
         bind(declared_as(kernel.dims, name, kernel, "dim").name, value, "as given");
     }

@@ -17,8 +17,9 @@ const std::vector<Kernel>& kernels() {
         std::vector<Kernel> list;
         list.push_back(with_batch_broadcast(gemm_kernel()));
         list.push_back(matmul_kernel());
-        for (const auto family : {conv_kernels, pool_kernels, layer_kernels, elementwise_kernels,
-                                  row_kernels, transformer_norm_kernels, shape_kernels, attention_kernels}) {
+        for (const auto family :
+             {conv_kernels, pool_kernels, layer_kernels, elementwise_kernels, row_kernels,
+              transformer_norm_kernels, shape_kernels, attention_kernels}) {
             for (Kernel& kernel : family()) list.push_back(std::move(kernel));
         }
         list.insert(list.end(), {batch_norm_kernel(), lrn_kernel(), resize_kernel()});

@@ -154,7 +154,8 @@ private:
         if (model_.position_bias != PositionBias::none) {
             // A softmax ignores what a whole row gains, so ALiBi needs only each key's position.
             const Count queries = model_.position_bias == PositionBias::alibi ? 1 : pass_.tokens;
-            request.inputs["mask"] = writer_.input("position_bias", {1, block_.heads, queries, keys_});
+            request.inputs["mask"] =
+                writer_.input("position_bias", {1, block_.heads, queries, keys_});
         }
         return writer_.call(request);
     }
@@ -170,18 +171,22 @@ private:
     /// The indexer's query and key. Every key is selected, so nothing reads them in this pass.
     void index(TensorId x, TensorId latent_query) {
         const Count size = block_.index_size;
-        rotate("index_q_rotary", project("index_q", latent_query, checked_mul(block_.index_heads, size)),
+        rotate("index_q_rotary",
+               project("index_q", latent_query, checked_mul(block_.index_heads, size)),
                block_.index_heads, size, 0, 1);
         const TensorId both = writer_.linear("index_k", x, {size + block_.index_heads});
-        const TensorId key = writer_.call({.kernel = "layernorm", .name = "index_norm",
-                                           .inputs = {{"x", writer_.columns(both, 0, size)}}, .op = "qk_norm"});
+        const TensorId key = writer_.call({.kernel = "layernorm",
+                                           .name = "index_norm",
+                                           .inputs = {{"x", writer_.columns(both, 0, size)}},
+                                           .op = "qk_norm"});
         append("index_cache", rotate("index_k_rotary", key, 1, size, 0, 0), 1, size, 1);
     }
 
     /// One projection gives both latent vectors, or else the query and one of them.
     Latents latents(TensorId x) {
         const Count q_width = block_.query_rank > 0 ? block_.query_rank : block_.q_width();
-        const TensorId down = project("qkv_down", x, q_width + block_.cached_width(), block_.qkv_bias);
+        const TensorId down =
+            project("qkv_down", x, q_width + block_.cached_width(), block_.qkv_bias);
         TensorId q = writer_.columns(down, 0, q_width);
         if (block_.query_rank > 0) {
             q = normalise("q_norm", q, 1);
@@ -189,7 +194,8 @@ private:
             q = project("q_up", q, block_.q_width());
         }
         const TensorId kv = normalise("kv_norm", writer_.columns(down, q_width, block_.kv_rank), 1);
-        const TensorId position = writer_.columns(down, q_width + block_.kv_rank, block_.rotary_size);
+        const TensorId position =
+            writer_.columns(down, q_width + block_.kv_rank, block_.rotary_size);
         return {q, kv, rotate("k_rotary", position, 1, block_.rotary_size, 0, 0)};
     }
 
@@ -211,14 +217,14 @@ private:
         const Count plain_width = checked_mul(block_.heads, plain_size);
         const Latents parts = latents(x);
         // The weights are ordered so that all the heads' rotated parts come last.
-        const TensorId rotated =
-            rotate("q_rotary", writer_.columns(parts.q, plain_width, block_.q_width() - plain_width),
-                   block_.heads, block_.rotary_size, 0, 1);
+        const TensorId rotated = rotate(
+            "q_rotary", writer_.columns(parts.q, plain_width, block_.q_width() - plain_width),
+            block_.heads, block_.rotary_size, 0, 1);
         const TensorId absorbed = project_heads("k_up", writer_.columns(parts.q, 0, plain_width),
                                                 plain_size, block_.kv_rank);
-        const TensorId q = writer_.reshape(
-            writer_.concat(absorbed, by_head(rotated, block_.rotary_size), 2),
-            {rows_, checked_mul(block_.heads, block_.cached_width())});
+        const TensorId q =
+            writer_.reshape(writer_.concat(absorbed, by_head(rotated, block_.rotary_size), 2),
+                            {rows_, checked_mul(block_.heads, block_.cached_width())});
         const TensorId mixed = writer_.call({.kernel = "mla_decode",
                                              .name = "heads",
                                              .inputs = {{"q", q}, {"k", append_latent(parts)}},

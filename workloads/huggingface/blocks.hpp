@@ -4,7 +4,8 @@
 
 // The two blocks of a layer, between its norms, fused as serving engines fuse them. Each takes its
 // sizes from the LayerConfig alone, and ends with the one projection that sums over its heads or
-// its hidden size. So a chip's share of a layer is a LayerConfig with fewer heads and a smaller MLP.
+// its hidden size. So a chip's share of a layer is a LayerConfig with fewer heads and a smaller
+// MLP.
 
 namespace tpusim::hf {
 

@@ -20,8 +20,8 @@ public:
         }
         if (model_.input == InputKind::image) {
             rows_ = model_.patches();
-            matrix(hidden_, checked_mul(model_.channels,
-                                        checked_mul(model_.patch_size, model_.patch_size)));
+            matrix(hidden_,
+                   checked_mul(model_.channels, checked_mul(model_.patch_size, model_.patch_size)));
             vectors(hidden_, 1 + model_.class_tokens);
             rows_ += model_.class_tokens;
         } else {
@@ -121,7 +121,8 @@ private:
         matrix(block.cached_width(), hidden_, block.qkv_bias, narrow.qkv);
         vectors(block.query_rank + block.kv_rank);
         if (block.index_heads > 0) {
-            matrix(checked_mul(block.index_heads, block.index_size), block.query_rank, false, narrow.qkv);
+            matrix(checked_mul(block.index_heads, block.index_size), block.query_rank, false,
+                   narrow.qkv);
             matrix(block.index_size + block.index_heads, hidden_);
             vectors(block.index_size, 2);
         }
@@ -155,7 +156,8 @@ private:
         }
         if (model_.head == HeadKind::none) return;
         matrix(model_.head_outputs(), model_.embedding_size, model_.head_bias);
-        if (ties_head()) facts_.tied_weights = checked_mul(model_.vocabulary, model_.embedding_size);
+        if (ties_head())
+            facts_.tied_weights = checked_mul(model_.vocabulary, model_.embedding_size);
     }
 
     const ModelConfig& model_;
@@ -189,8 +191,9 @@ Count cached_values(const ModelConfig& model, Count length) {
     for (const LayerConfig& layer : model.layers) {
         if (!layer.attention || model.kind == ModelKind::encoder) continue;
         const Count window = layer.attention->window;
-        values = checked_add(values, checked_mul(layer.attention->cached_width() + layer.attention->index_size,
-                                                 window > 0 ? std::min(window, length) : length));
+        values = checked_add(
+            values, checked_mul(layer.attention->cached_width() + layer.attention->index_size,
+                                window > 0 ? std::min(window, length) : length));
     }
     return values;
 }

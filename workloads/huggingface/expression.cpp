@@ -153,9 +153,8 @@ private:
             return constant(text);
         }
         if (accept("len")) {
-            return [list = primary()](const Names& names) {
-                return Json(list(names).items().size());
-            };
+            return
+                [list = primary()](const Names& names) { return Json(list(names).items().size()); };
         }
         const std::string word(peek_word());
         if (word.empty()) unexpected("a number, a name or (");

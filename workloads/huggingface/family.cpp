@@ -26,7 +26,8 @@ Json default_value(const Yaml& value, const std::string& key) {
 }
 
 Formula formula_of(const std::string& text, const std::string& what) {
-    return {text, refusing_at([&] { return excerpt(what); }, [&] { return parse_expression(text); })};
+    return {text,
+            refusing_at([&] { return excerpt(what); }, [&] { return parse_expression(text); })};
 }
 
 void for_each_entry(const Yaml& family, const char* section,

@@ -49,8 +49,8 @@ Json FieldReader::config_value(const std::string& key) {
     if (given != nullptr) return *given;
     const auto preset = family_.defaults.find(key);
     if (preset == family_.defaults.end()) return {};
-    if (preset->second.kind() == Json::Kind::number && key != "max_position_embeddings" && !key.ends_with("_interval") && !key.ends_with("_pattern") &&
-        preset->second.real() > 1) {
+    if (preset->second.kind() == Json::Kind::number && key != "max_position_embeddings" &&
+        !key.ends_with("_interval") && !key.ends_with("_pattern") && preset->second.real() > 1) {
         defaulted_.insert(fmt::format("{}={}", key, preset->second.text()));
     }
     return preset->second;

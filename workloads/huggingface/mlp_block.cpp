@@ -29,7 +29,8 @@ TensorId feed_forward(PassWriter& writer, const ModelConfig& model, const LayerC
     const auto branch = [&](const std::string& name, TensorId tensor) {
         return mlp.branch_norms ? writer.norm(model.norm, name, tensor) : tensor;
     };
-    const TensorId logits = writer.linear("router", branch("router_norm", x), {mlp.experts, mlp.router_bias});
+    const TensorId logits =
+        writer.linear("router", branch("router_norm", x), {mlp.experts, mlp.router_bias});
     const TensorId routed = writer.call(
         {.kernel = "experts",
          .name = "experts",

@@ -25,13 +25,13 @@ TensorId PassWriter::call(CallRequest request) {
 }
 
 TensorId PassWriter::linear(const std::string& name, TensorId x, const Linear& linear) {
-    return call({.kernel = "linear",
-                 .name = name,
-                 .inputs = {{"x", x}},
-                 .dims = {{"n", linear.n}},
-                 .settings = {{"bias", linear.bias ? "yes" : "no"},
-                              {"activation", linear.activation}},
-                 .quantised = linear.quantised});
+    return call(
+        {.kernel = "linear",
+         .name = name,
+         .inputs = {{"x", x}},
+         .dims = {{"n", linear.n}},
+         .settings = {{"bias", linear.bias ? "yes" : "no"}, {"activation", linear.activation}},
+         .quantised = linear.quantised});
 }
 
 TensorId PassWriter::norm(NormKind kind, const std::string& name, TensorId x) {

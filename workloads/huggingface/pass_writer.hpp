@@ -30,7 +30,9 @@ struct Pass {
     [[nodiscard]] Count rows() const { return checked_mul(batch, tokens); }
 };
 
-inline std::string norm_kernel(NormKind kind) { return kind == NormKind::rms ? "rmsnorm" : "layernorm"; }
+inline std::string norm_kernel(NormKind kind) {
+    return kind == NormKind::rms ? "rmsnorm" : "layernorm";
+}
 
 /// Adds the calls of one pass to a workload. Its tensors are matrices with a row for each token.
 class PassWriter {

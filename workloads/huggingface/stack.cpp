@@ -52,13 +52,15 @@ TensorId StackWriter::look_up(const std::string& name, Count rows, Count width) 
 /// Patches do not overlap, so their convolution is a GEMM on an image that lies patch by patch.
 TensorId StackWriter::embed_image() {
     const Count batch = writer_.pass().batch;
-    const Count patch = checked_mul(model_.channels, checked_mul(model_.patch_size, model_.patch_size));
+    const Count patch =
+        checked_mul(model_.channels, checked_mul(model_.patch_size, model_.patch_size));
     const TensorId image = writer_.input("image", {checked_mul(batch, model_.patches()), patch});
     const TensorId patches = writer_.linear("patches", image, {model_.hidden, true});
     if (model_.class_tokens == 0) return patches;
     const TensorId classes = writer_.input("classes", {batch, model_.class_tokens, model_.hidden});
     return writer_.reshape(
-        writer_.concat(classes, writer_.reshape(patches, {batch, model_.patches(), model_.hidden}), 1),
+        writer_.concat(classes, writer_.reshape(patches, {batch, model_.patches(), model_.hidden}),
+                       1),
         {writer_.pass().rows(), model_.hidden});
 }
 
@@ -105,8 +107,10 @@ TensorId StackWriter::norm_of_stream() {
     if (!pending_) return norm("norm", stream_);
     std::map<std::string, TensorId> inputs = {{"x", *pending_}, {"z", stream_}};
     pending_.reset();
-    const TensorId normed = writer_.call(
-        {.kernel = "add_" + norm_kernel(model_.norm), .name = "norm", .inputs = inputs, .op = "norm"});
+    const TensorId normed = writer_.call({.kernel = "add_" + norm_kernel(model_.norm),
+                                          .name = "norm",
+                                          .inputs = inputs,
+                                          .op = "norm"});
     inputs["normed"] = normed;
     stream_ = writer_.call({.kernel = "norm_sum", .name = "sum", .inputs = inputs, .op = "norm"});
     return normed;
@@ -135,8 +139,8 @@ void StackWriter::add_layer(const LayerConfig& layer, const std::string& name, C
         const TensorId input = norm_of_stream();
         const TensorId attended = self_attention(writer_, model_, layer, input);
         writer_.enter(name + ".mlp", repeats);
-        const TensorId fed = feed_forward(writer_, model_, layer,
-                                          model_.parallel_norms == 1 ? input : norm("norm", stream_));
+        const TensorId fed = feed_forward(
+            writer_, model_, layer, model_.parallel_norms == 1 ? input : norm("norm", stream_));
         pending_ = writer_.combine("add", "residual", attended, fed);
         return;
     }
@@ -177,12 +181,14 @@ void StackWriter::add_head(TensorId x) {
     }
     if (model_.head_transform) {
         const bool of_language = model_.head == HeadKind::language;
-        x = writer_.linear("transform", x, {model_.hidden, true, false, of_language ? "gelu" : "tanh"});
+        x = writer_.linear("transform", x,
+                           {model_.hidden, true, false, of_language ? "gelu" : "tanh"});
         if (of_language) x = norm("transform_norm", x);
     }
     if (model_.head == HeadKind::none) return;
-    const TensorId logits = writer_.linear("logits", x, {model_.head_outputs(), model_.head_bias, false,
-                                 model_.logit_softcap ? "tanh" : "none"});
+    const TensorId logits = writer_.linear(
+        "logits", x,
+        {model_.head_outputs(), model_.head_bias, false, model_.logit_softcap ? "tanh" : "none"});
     if (model_.head != HeadKind::language || !pass.causal) return;
     // The likeliest token: the least that any sampler does.
     writer_.call({.kernel = "row_max", .name = "sample", .inputs = {{"x", logits}}});

@@ -27,7 +27,9 @@ private:
     TensorId embed_audio();
     void add_layer(const LayerConfig& layer, const std::string& name, Count repeats);
     void add_block(Block block, const LayerConfig& layer);
-    TensorId norm(const std::string& name, TensorId x) { return writer_.norm(model_.norm, name, x); }
+    TensorId norm(const std::string& name, TensorId x) {
+        return writer_.norm(model_.norm, name, x);
+    }
     /// The norm of the residual stream, which takes in what is pending in the same kernel.
     TensorId norm_of_stream();
     void add_pending();

@@ -27,15 +27,15 @@ constexpr Count kWideStrideBits = 32;
 /// Sub-tiles row by row, `pitch` bytes from one row to the next and `step` along it.
 Strides walk_of_subtiles(Extent subtiles, Count words, Count step, Count pitch) {
     const Count word = kWordBytes.count();
-    if (step != words * word) return {{words, word}, {subtiles.columns, step}, {subtiles.rows, pitch}};
+    if (step != words * word)
+        return {{words, word}, {subtiles.columns, step}, {subtiles.rows, pitch}};
     return {{words * subtiles.columns, word}, {subtiles.rows, pitch}};
 }
 
 /// Where the sub-tiles of a piece, and its operands, lie in memory.
 class PieceAddresses {
 public:
-    PieceAddresses(const Machine& machine, const GemmProblem& problem,
-                   const GemmOperands& operands)
+    PieceAddresses(const Machine& machine, const GemmProblem& problem, const GemmOperands& operands)
         : machine_(machine), problem_(problem), operands_(operands) {}
 
     /// For the sub-tile `down` and `across` from the first of a tile.
@@ -124,8 +124,8 @@ Count FusedEpilogue::words(Count subtiles, NumberFormat format) const {
     return vec::words_of(subtiles * machine_.subtile_elements(), format);
 }
 
-/// `held_rows` of sums are in L1 at once. Where those are more than the piece's own, the code cannot
-/// know which of them its result could overwrite.
+/// `held_rows` of sums are in L1 at once. Where those are more than the piece's own, the code
+/// cannot know which of them its result could overwrite.
 FusedEpilogue::Piece FusedEpilogue::piece(Extent subtiles, Count parts, Count held_rows) const {
     Piece piece{subtiles, parts};
     const Count sums = words(held_rows * subtiles.columns, drained_) * parts;
@@ -277,8 +277,8 @@ void FusedEpilogue::finish(Nest& nest, const GemmProblem& problem, const GemmOpe
     const Extent size = piece_of_tile(tile.subtiles).value().subtiles;
     const Count fetches = (fused_.bias ? 1 : 0) + (fused_.residual ? 1 : 0) + (fused_.mask ? 1 : 0);
     const bool in_pieces = machine_.core().accumulator_offsets;
-    const bool fetches_each = fused_.residual || fused_.mask ||
-                              (fused_.bias && size.columns < tile.subtiles.columns);
+    const bool fetches_each =
+        fused_.residual || fused_.mask || (fused_.bias && size.columns < tile.subtiles.columns);
     const PieceAddresses addresses(machine_, problem, operands);
     const auto fetch_for = [&](const Affine& down, const Affine& across) {
         addresses.point_operands(nest, tile, down, across);
@@ -334,13 +334,14 @@ Grid FusedEpilogue::sum_parts(const GemmProblem& problem, const GemmOperands& op
     tile.column = nest.dimension("piece", all.columns / columns) * columns;
     nest.setup([&] {
         nest.add(code.instruction());
-        describe(nest, kSums, {{words(columns, drained_), kWordBytes.count()},
-                               {parts, partials.size().count() / parts}});
+        describe(nest, kSums,
+                 {{words(columns, drained_), kWordBytes.count()},
+                  {parts, partials.size().count() / parts}});
         describe_walks(nest, operands, each);
     });
     const Count pitch = partials.layout.tiles.rows / parts / problem.batch;
-    nest.add(DescriptorBase{
-        kSums, {partials.block_address(tile.batch * pitch + tile.row, tile.column)}});
+    nest.add(DescriptorBase{kSums,
+                            {partials.block_address(tile.batch * pitch + tile.row, tile.column)}});
     const PieceAddresses addresses(machine_, problem, operands);
     addresses.point_operands(nest, tile, 0, 0);
     addresses.point_result(nest, tile, 0, 0);

@@ -44,7 +44,9 @@ public:
         Nest nest;
         const Affine group = nest.dimension("rows", groups(steps_));
         const Affine row = nest.dimension("part", parts_) * rows_;
-        const Affine chunk = job_.segments == 1 ? Affine(0) : nest.dimension("segment", job_.segments) * (job_.columns / vec::kChunk);
+        const Affine chunk = job_.segments == 1 ? Affine(0)
+                                                : nest.dimension("segment", job_.segments) *
+                                                      (job_.columns / vec::kChunk);
         nest.setup([&] {
             nest.add(code.instruction());
             piece.describe_walks(nest);
@@ -68,7 +70,8 @@ private:
     /// Enough for one wave, where some number near that shares the rows out evenly.
     [[nodiscard]] Count even_steps() const {
         constexpr Count kTries = 4;
-        const Count teams = std::max<Count>(machine_.vector_core_count() / (parts_ * job_.segments), 1);
+        const Count teams =
+            std::max<Count>(machine_.vector_core_count() / (parts_ * job_.segments), 1);
         const Count least = ceil_div(job_.bands(), teams * bands_);
         for (Count steps = least; steps < least + kTries && steps < 2 * least; ++steps) {
             if (!overruns(steps)) return steps;
@@ -173,7 +176,8 @@ private:
 
 /// From the largest pieces that still give most vector cores some work.
 Alternatives held_row_stages(const RowJob& job, const Machine& machine) {
-    const Count share = std::min(job.rows, ceil_div(checked_mul(job.rows, job.segments), machine.vector_core_count()));
+    const Count share = std::min(
+        job.rows, ceil_div(checked_mul(job.rows, job.segments), machine.vector_core_count()));
     const auto largest = static_cast<std::uint64_t>(std::min(share, machine.vector.l1_words));
     Alternatives alternatives;
     for (auto most = static_cast<Count>(std::bit_ceil(largest));

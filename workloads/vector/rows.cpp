@@ -264,7 +264,8 @@ std::vector<Kernel> row_kernels() {
             norm(row_kernel("layernorm", "each row standardised, times a weight, plus a bias",
                             {weight, {"bias", {"n"}}}, layernorm_sweeps, norm_reference)),
             norm(row_kernel("add_layernorm", "layernorm of x + z, which is written too",
-                            {{"z", {"m", "n"}}, weight, {"bias", {"n"}}}, layernorm_sweeps, norm_reference))};
+                            {{"z", {"m", "n"}}, weight, {"bias", {"n"}}}, layernorm_sweeps,
+                            norm_reference))};
 }
 
 }  // namespace tpusim

@@ -122,7 +122,8 @@ public:
         for_each_pair(arguments, "option", ',', fix_pair(kOptionPrefix));
         for (const std::string& flag : compile_keys()) {
             if (!arguments.has(flag)) continue;
-            fix_pair(kCompilePrefix)(flag, flag == "ignore-fit" ? "yes" : join(arguments.all(flag), ","));
+            fix_pair(kCompilePrefix)(flag,
+                                     flag == "ignore-fit" ? "yes" : join(arguments.all(flag), ","));
         }
         for_each_pair(arguments, "vary", '\0', [&](std::string_view name, std::string_view list) {
             vary(parse_axis(name, list));
@@ -275,7 +276,8 @@ std::vector<Option> selection_flags() {
             {"simulate-seconds", "S", "drop the simulations that have not ended after so long"},
             {"rank-by", "FIGURE",
              "best is least of this: time_ns (default), cycles, energy_pj, total_energy_pj, "
-             "power_w, area_mm2, ttft_ns, tpot_ns, joules_per_token or a counter; or most of tokens_per_s"}};
+             "power_w, area_mm2, ttft_ns, tpot_ns, joules_per_token or a counter; or most of "
+             "tokens_per_s"}};
 }
 
 Plan plan_from(const Arguments& arguments) {

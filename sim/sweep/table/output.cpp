@@ -116,7 +116,8 @@ std::string best_points_text(const Table& table, const std::vector<Count>& point
         if (!row.fits()) line.back() += " (does not fit)";
         if (warned) line.push_back(regimes_of(index));
     }
-    return fmt::format("\n{} {} first:\n{}", is_rate(plan.rank_by) ? "Most" : "Least", plan.rank_by, table_text(lines, alignment));
+    return fmt::format("\n{} {} first:\n{}", is_rate(plan.rank_by) ? "Most" : "Least", plan.rank_by,
+                       table_text(lines, alignment));
 }
 
 /// Each regime is described by its best point.

@@ -56,7 +56,8 @@ RankingCheck check_ranking(const Table& table) {
         check.changed = check.changed || simulated < kClearlyBetter * worst_so_far;
         worst_so_far = std::max(worst_so_far, simulated);
         if (simulated <= 0 || std::isinf(simulated)) continue;
-        const double error = is_rate(plan.rank_by) ? percent_off(1 / predicted, 1 / simulated) : percent_off(predicted, simulated);
+        const double error = is_rate(plan.rank_by) ? percent_off(1 / predicted, 1 / simulated)
+                                                   : percent_off(predicted, simulated);
         if (std::abs(error) > std::abs(check.worst_error_pct)) check.worst_error_pct = error;
     }
     return check;

@@ -58,7 +58,8 @@ double PointFigures::value(std::string_view figure) const {
         if (name == figure) return (this->*field).value_or(std::numeric_limits<double>::infinity());
     }
     for (const auto& [name, field] : kServingFields) {
-        if (name == figure) return (serving.*field).value_or(std::numeric_limits<double>::infinity());
+        if (name == figure)
+            return (serving.*field).value_or(std::numeric_limits<double>::infinity());
     }
     for (const CounterDeclaration& counter : counter_declarations()) {
         if (counter.name == figure) return static_cast<double>(counters.*counter.field);
