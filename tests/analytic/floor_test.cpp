@@ -29,7 +29,7 @@ public:
             vector_ = random_.chance(0.7);
             indices_.clear();
             const Cell kind = vector_ ? Cell::vector : Cell::cluster;
-            if (machine_.core_kind == CoreKind::in_order && random_.chance(0.3)) {
+            if (machine_.core().placed_units && random_.chance(0.3)) {
                 const std::vector<Coord> units = machine_.layout.cells_of(kind);
                 const Coord unit = units[random_.between(0, std::ssize(units) - 1)];
                 text += fmt::format("round r{} {{ kick ({},{}) {{\n{}}}; barrier }}\n", stage,
