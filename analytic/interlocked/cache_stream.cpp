@@ -1,0 +1,74 @@
+#include "analytic/interlocked/cache_stream.hpp"
+
+#include "isa/base/real.hpp"
+
+namespace tpusim {
+
+void CacheModel::Stream::share_out(const Survey& survey, const ByPhase<Phase>& phases,
+                                   const Access& access) {
+    if (survey.sites[site].in_setup) {
+        running[0] = naming[0] = 1;
+        return;
+    }
+    Count instances = 0;
+    double named = 0;
+    for (std::size_t i = 0; i < kPhaseCount; ++i) {
+        if (phases[i].waves == 0) continue;
+        instances += phases[i].instances;
+        running[i] = real(phases[i].instances) / real(survey.grid->instances());
+        naming[i] = share_named_by(instances, *survey.grid, access) - named;
+        named += naming[i];
+    }
+}
+
+// They fall where instances name windows that are not new.
+void CacheModel::Stream::lose_between_instances(double bytes, std::size_t first_phase) {
+    constexpr double kLeastShare = 1e-9;
+    ByPhase<double> weights{};
+    for (std::size_t i = first_phase; i < kPhaseCount; ++i) {
+        const double named_anew = naming[i] * reuse.first / (1 - reuse.concurrent);
+        weights[i] = std::max(kLeastShare * running[i], running[i] - named_anew);
+    }
+    const double all = std::accumulate(weights.begin(), weights.end(), 0.0);
+    for (std::size_t i = 0; i < kPhaseCount && all > 0; ++i) missed[i] += bytes * weights[i] / all;
+}
+
+AccessUse CacheModel::Stream::use() const {
+    double repeated = 0;
+    for (std::size_t i = 0; i < reuse.loop_gaps; ++i) repeated += reuse.gaps[i].share;
+    // Shares of all that is delivered: what no other core of the same wave is ahead in touching.
+    const double leading_first = naming[0] * reuse.first;
+    const double leading_later =
+        std::max(1 - repeated - reuse.concurrent - leading_first, reuse.first - leading_first);
+    AccessUse use{.request = request};
+    for (std::size_t i = 0; i < kPhaseCount; ++i) {
+        if (running[i] == 0) continue;
+        const double leading =
+            i == 0 ? leading_first / running[0] : leading_later / (1 - running[0]);
+        const double sharers = std::max(1.0, (1 - repeated) / std::max(leading, reuse.first));
+        const auto misses = [&](double bytes, double share) -> Misses {
+            if (passed_on > 0) return {.written_back = passed_on / delivered, .sharers = sharers};
+            if (bytes <= 0) return {.sharers = sharers};
+            const double lost = bytes / (delivered * running[i] * share);
+            const double fetched = writes ? 0 : lost;
+            const double delayed = std::min(1.0, fetched * sharers);
+            // What a filter's next tap finds new lies at one edge, and so falls to the same cores.
+            // Otherwise a fill is taken to span two runs of lines that hit or miss apart.
+            const double exposed =
+                after >= 0 && fresh > 0 && fresh < distinct ? 1 : delayed * (2 - delayed);
+            return {.fetched = fetched,
+                    .written_back = lost * pushed[i] / missed_in(i),
+                    .delayed = delayed,
+                    .sharers = sharers,
+                    .exposed = writes ? 0 : exposed,
+                    .clean = clean[i]};
+        };
+        use.fresh[i] = misses(missed[i], 1 - repeated);
+        use.again[i] = misses(missed_again * running[i], repeated);
+        use.again[i].crowding = crowding;
+        if (naming[i] == 0) use.fresh[i].crowding = crowding;
+    }
+    return use;
+}
+
+}  // namespace tpusim

@@ -1,0 +1,65 @@
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+#include "analytic/interlocked/cache.hpp"
+#include "analytic/interlocked/reuse.hpp"
+
+namespace tpusim {
+
+/// The share of a sweep over which a figure that moves evenly from `from` to `to` is under `limit`.
+inline double share_under(double from, double to, double limit) {
+    if (std::max(from, to) <= limit) return 1;
+    if (std::min(from, to) >= limit) return 0;
+    return (limit - std::min(from, to)) / std::abs(to - from);
+}
+
+/// One access. Its bytes are in whole beats, except for `delivered`.
+struct CacheModel::Stream {
+    int site = 0;
+    bool writes = false;
+    Region beats;
+    Reuse reuse;
+    double delivered = 0;
+    double distinct = 0;
+    double request = 0;
+    double crowding = 1;
+    /// Bytes of lines for each byte of `distinct`.
+    double spread = 1;
+    /// What no earlier instruction of the stage touches.
+    double fresh = 0;
+    /// Each phase's share of `delivered`, and of `distinct`.
+    ByPhase<double> running{};
+    ByPhase<double> naming{};
+    /// The bytes that miss when an instance first touches them, and on its later trips.
+    ByPhase<double> missed{};
+    double missed_again = 0;
+    /// The dirty bytes that its misses push out.
+    ByPhase<double> pushed{};
+    /// The share of its misses that come before any does.
+    ByPhase<double> clean{};
+    /// What an L2 that writes through passes on: every write, in whole beats.
+    double passed_on = 0;
+    /// The bytes that it makes dirty, counted again each time that they were evicted in between.
+    double dirtied = 0;
+    /// The last stream before it that touches any of the same bytes; -1 for none.
+    std::ptrdiff_t after = -1;
+    /// The bytes that it uses again after about as much as the L2 holds.
+    double marginal = 0;
+    /// A write that closes its instance, after all the reads.
+    bool closes = false;
+
+    [[nodiscard]] double missed_in(std::size_t phase) const {
+        return missed[phase] + missed_again * running[phase];
+    }
+    [[nodiscard]] double all_missed() const {
+        return std::accumulate(missed.begin(), missed.end(), missed_again);
+    }
+    void share_out(const Survey& survey, const ByPhase<Phase>& phases, const Access& access);
+    void lose_between_instances(double bytes, std::size_t first_phase);
+    [[nodiscard]] AccessUse use() const;
+};
+
+}  // namespace tpusim

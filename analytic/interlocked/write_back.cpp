@@ -1,0 +1,113 @@
+// When the L2's dirty lines leave it.
+#include "analytic/interlocked/cache_stream.hpp"
+
+namespace tpusim {
+
+/// Returns the dirty bytes of earlier stages that a stage of this many bytes of lines pushes out.
+double CacheModel::age(double space) {
+    double written_back = 0;
+    double since = space;
+    for (Past& past : past_) {
+        const double resident =
+            std::min(past.resident, share_under(since, since + past.space, capacity_));
+        const double leaving = past.dirty * (1 - resident / past.resident);
+        written_back += leaving;
+        past.dirty -= leaving;
+        past.resident = resident;
+        since += past.space;
+    }
+    std::erase_if(past_, [](const Past& past) { return past.resident == 0; });
+    return written_back;
+}
+
+/// Misses take the ways that were never used. They then push out the `inherited` dirty bytes, and
+/// the stage's own once a cacheful has come in after them. Returns how many of its own go.
+double CacheModel::allocate(std::vector<Stream>& streams, double inherited) {
+    // In order of time: each phase, with the writes that close a lone wave apart from the rest.
+    struct Interval {
+        double space = 0;
+        double dirtied = 0;
+        double pushed = 0;
+        double evicting = 0;
+        double clean = 0;
+    };
+    std::array<Interval, 2 * kPhaseCount> intervals{};
+    const auto interval_of = [&](const Stream& stream, std::size_t phase) -> Interval& {
+        const bool lone = phase == 0 || phase == kPhaseCount - 1;
+        return intervals[2 * phase + (stream.closes && lone ? 1 : 0)];
+    };
+    double all = 0;
+    for (const Stream& stream : streams) {
+        const double missed = stream.all_missed();
+        all += missed * stream.spread;
+        for (std::size_t i = 0; i < kPhaseCount && missed > 0; ++i) {
+            interval_of(stream, i).space += stream.missed_in(i) * stream.spread;
+            interval_of(stream, i).dirtied += stream.dirtied * stream.missed_in(i) / missed;
+        }
+    }
+    const auto dirtied_before = [&](double position) {
+        double dirtied = 0;
+        for (const Interval& each : intervals) {
+            if (each.space > 0)
+                dirtied += each.dirtied * std::clamp(position / each.space, 0.0, 1.0);
+            position -= each.space;
+        }
+        return dirtied;
+    };
+    const auto pushed_before = [&](double position) {
+        const double older = share_under(unused_, std::min(all, capacity_), position);
+        return (position > unused_ ? inherited * older : 0) + dirtied_before(position - capacity_);
+    };
+    constexpr double kLastShare = 0.01;
+    double position = 0;
+    for (Interval& each : intervals) {
+        if (each.space == 0) continue;
+        each.pushed = pushed_before(position + each.space) - pushed_before(position);
+        each.evicting = std::clamp((position + each.space - unused_) / each.space, 0.0, 1.0);
+        position += each.space;
+        // Pushes that are denser at the end than on average began late.
+        const double last =
+            pushed_before(position) - pushed_before(position - kLastShare * each.space);
+        if (last > 0) each.clean = std::max(0.0, 1 - kLastShare * each.pushed / last);
+    }
+    unused_ = std::max(0.0, unused_ - all);
+    for (Stream& stream : streams) {
+        for (std::size_t i = 0; i < kPhaseCount; ++i) {
+            const Interval& each = interval_of(stream, i);
+            if (each.space == 0) continue;
+            stream.pushed[i] = each.pushed * stream.missed_in(i) * stream.spread / each.space;
+            if (stream.closes) stream.clean[i] = each.clean;
+            if (machine_.l2.warm) stream.missed[i] *= each.evicting;
+        }
+    }
+    return dirtied_before(all - capacity_);
+}
+
+/// The writes that close the last wave are the newest lines, and the last to leave.
+void CacheModel::remember(Past present, const std::vector<Stream>& streams, double written_back) {
+    Past newest;
+    double dirty = -written_back;
+    for (const Stream& stream : streams) {
+        dirty += stream.dirtied;
+        if (!stream.closes) continue;
+        newest.share = stream.running.back() > 0 ? stream.running.back() : stream.running.front();
+        newest.touched.push_back(stream.beats);
+        newest.space += stream.fresh * stream.spread * newest.share;
+        newest.dirty += stream.dirtied * newest.share;
+    }
+    dirty = std::clamp(dirty, 0.0, present.dirty);
+    newest.written = newest.touched;
+    newest.resident = share_under(0, newest.space, capacity_);
+    newest.dirty = std::min(dirty, newest.dirty * newest.resident);
+    present.resident = share_under(newest.space, present.space, capacity_);
+    present.space -= newest.space;
+    present.dirty = dirty - newest.dirty;
+    if (present.space > 0 && present.resident > 0) {
+        past_.push_front(std::move(present));
+    } else {
+        newest.dirty = dirty;
+    }
+    if (newest.space > 0) past_.push_front(std::move(newest));
+}
+
+}  // namespace tpusim
