@@ -90,7 +90,7 @@ Stored Compilation::read(TensorId id, const TensorLayout& layout, NumberFormat f
 }
 
 Stored Compilation::read_zero_padded(TensorId id, const Stored& wanted) {
-    const Stored source = tensors_[id].copies.at(0);
+    Stored source = tensors_[id].copies.at(0);
     const std::string tensor_name = tensors_[id].logical.name;
     require_written_as(wanted.format, source, tensor_name);
     if (tensors_[id].zero_padding && source.layout.same_as(wanted.layout)) return source;
