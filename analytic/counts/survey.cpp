@@ -15,6 +15,10 @@ Count Site::envelopes() const {
     return code != nullptr ? std::ssize(code->words) : 1;
 }
 
+bool Survey::is_rectangular() const {
+    return std::ranges::all_of(sites, [](const Site& site) { return site.nest.is_rectangular(); });
+}
+
 std::vector<Count> Survey::by_core(const IndexNest& nest) const {
     std::vector<Count> points(placement.cores);
     if (nest.is_rectangular()) {

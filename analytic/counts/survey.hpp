@@ -71,6 +71,8 @@ struct Survey {
     /// Empty unless `stage` is a copy with loops peeled; see PeeledStage.
     std::vector<int> origins;
 
+    /// Whether no loop's trips depend on an index.
+    [[nodiscard]] bool is_rectangular() const;
     /// In a grid: the points of a nest of its body that fall to each core.
     [[nodiscard]] std::vector<Count> by_core(const IndexNest& nest) const;
     [[nodiscard]] std::vector<Count> by_core(const Site& site) const;

@@ -130,8 +130,7 @@ private:
 
 /// Core 0, unless loops are triangular.
 Count busiest_core(const Survey& survey, const std::vector<double>& weights, Plan& plan) {
-    const auto even = [](const Site& site) { return site.nest.is_rectangular(); };
-    if (std::ranges::all_of(survey.sites, even)) return 0;
+    if (survey.is_rectangular()) return 0;
     std::vector<double> work(survey.placement.cores);
     for (const Site& site : survey.sites) {
         const double weight = weights[site.instruction->id];

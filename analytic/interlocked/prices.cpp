@@ -41,6 +41,7 @@ public:
         : stage_(stage),
           first_loop_(kFirstGridIndex + stage.survey.grid->dimensions.size()),
           sweeps_(has<Gemm>(stage.survey)),
+          rectangular_(stage.survey.is_rectangular()),
           prices_{stage.phases} {}
 
     Prices price() {
@@ -169,6 +170,9 @@ private:
         } else {
             flow.overtaken = true;
         }
+        flow.waves_alike =
+            sweeps_ && rectangular_ &&
+            std::ranges::none_of(body, [](const Step& step) { return step.site == nullptr; });
         flow.in_order = stage_.router.network().staggers_cores();
         Stagger stagger = add_queueing(flow, stage_.machine);
         // Vector cores take turns at memory after each fill, and not after each trip.
@@ -214,6 +218,7 @@ private:
     const StageToPrice& stage_;
     std::size_t first_loop_;
     bool sweeps_;
+    bool rectangular_;
     double sweep_latency_ = 0;
     Prices prices_;
     std::pair<bool, int> first_flow_{true, std::numeric_limits<int>::max()};

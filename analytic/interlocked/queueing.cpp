@@ -152,6 +152,36 @@ double mean_wait(const Flow& flow, const Totals& totals, const Load& banks, cons
                             : std::min(wait, queued * queued / (queued + totals.mean_latency));
 }
 
+/// An operand that misses in some waves and hits in others slows those waves by more than it would
+/// slow all of them with its mean latency. Returns the mean pace over the cases.
+double pace_over_waves(const Flow& flow, const Totals& totals, double wait) {
+    constexpr std::size_t kMostOperands = 3;
+    const auto varies = [](const Route* route) { return route->delayed > 0 && route->delayed < 1; };
+    if (flow.routes.size() > kMostOperands || !flow.waves_alike || !std::isfinite(flow.depth) ||
+        std::ranges::none_of(flow.routes, varies)) {
+        return 0;
+    }
+    const double window = std::min(totals.window, flow.trips_in_window);
+    double mean = 0;
+    for (unsigned missing = 0; missing < 1U << flow.routes.size(); ++missing) {
+        double chance = 1;
+        double weighted = 0;
+        double longest = 0;
+        for (std::size_t i = 0; i < flow.routes.size(); ++i) {
+            const Route& route = *flow.routes[i];
+            const bool misses = (missing >> i & 1U) != 0;
+            chance *= misses ? route.delayed : 1 - route.delayed;
+            const double latency = route.least + route.miss * ((misses ? 1 : 0) - route.delayed);
+            weighted += latency * route.asked / totals.asked;
+            longest = std::max(longest, latency);
+        }
+        mean +=
+            chance * std::max({flow.work, totals.holds[totals.busiest], (weighted + wait) / window,
+                               (longest + wait * totals.slowest_wait + flow.use) / flow.depth});
+    }
+    return mean;
+}
+
 void set_window(Route& route, const Totals& totals, double wait) {
     const double burst = totals.holds[totals.busiest] * totals.window;
     const Shared in_flight = route.writes ? Shared::writes_in_flight : Shared::reads_in_flight;
@@ -184,6 +214,11 @@ Stagger add_queueing(const Flow& flow, const Machine& machine) {
         for (std::size_t i = 0; i < kSharedCount; ++i) route->load[i] = totals.holds[i] / pace;
         // What a relay waits for then is those reads, which are timed one by one.
         set_window(*route, totals, flow.overtaken && route->relayed ? 0 : wait);
+    }
+
+    if (const double slowed = pace_over_waves(flow, totals, wait); slowed > pace) {
+        for (Route* route : flow.routes)
+            route->holds[Shared::reads_in_flight] = slowed * route->asked / totals.asked;
     }
 
     const double on_network =

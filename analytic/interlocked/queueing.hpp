@@ -25,6 +25,8 @@ struct Flow {
     double relay = 0;
     /// Whether the network brings the cores' requests to memory core by core.
     bool in_order = true;
+    /// It is an innermost loop of fills, with the same trips in every instance.
+    bool waves_alike = false;
 };
 
 /// How far apart in time a flow leaves the cores, in cycles.

@@ -53,6 +53,9 @@ struct Route {
     double in_memory = 0;
     double in_channel = 0;
     DramCost dram;
+    /// The share of its requests that wait for the DRAM, and how much longer each then takes.
+    double delayed = 0;
+    double miss = 0;
     /// The chance that its last request waits for the DRAM, and what that adds to the mean's time.
     double exposed = 0;
     double overdue = 0;

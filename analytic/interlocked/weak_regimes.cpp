@@ -130,8 +130,7 @@ std::vector<ModelWarning> weak_regimes(const TimedStage& timed, const MemoryUse&
                  "addresses, so the time may be off either way",
                  machine.has_cache() ? "slice" : "channel")});
     }
-    const bool triangular = !std::ranges::all_of(
-        timed.survey.sites, [](const Site& site) { return site.nest.is_rectangular(); });
+    const bool triangular = !timed.survey.is_rectangular();
     if (machine.has_cache() && ((triangular && share.waiting >= kMostlyWaiting) ||
                                 exposed.to_misses * share.waiting >= kWaitingForMisses ||
                                 exposed.to_misses * share.dram >= kMissesOnBusyDram)) {

@@ -57,8 +57,8 @@ public:
             }
             operands.front() = compilation_.write(work_.outputs.front(), layout, result);
             std::vector<Grid> grids = stages(operands).value();
-            for (Grid& grid : grids)
-                compilation_.add_stage(std::move(grid), &grid == grids.data() ? "" : "edge");
+            for (std::size_t i = 0; i < grids.size(); ++i)
+                compilation_.add_stage(std::move(grids[i]), i == 0 ? "" : "edge");
             return true;
         }
         return false;
