@@ -173,6 +173,9 @@ Plan plan_busiest_core(const Survey& survey, const std::vector<double>& weights,
     follow_rings(plan.rhythm, plan.body, kWaveIndex);
     // Waves are numbered as they are worked out, so any number of them may be skipped.
     plan.rhythm.period = 1;
+    // Two accumulators in turn treat each wave alike, where a loop comes between their drains.
+    const auto is_loop = [](const Step& step) { return step.site == nullptr; };
+    if (plan.rhythm.span == 2 && std::ranges::any_of(plan.body, is_loop)) plan.rhythm.span = 1;
     return plan;
 }
 
