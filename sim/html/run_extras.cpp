@@ -54,6 +54,8 @@ Json tiles_json(const TileNetwork& tiles) {
 
 Json run_extras(const Findings& findings, const Overview* overview) {
     Json json = Json::object().set("roofs", roofs_json(findings.program, findings.machine));
+    json.set("gmem_bytes", findings.machine.gmem.size);
+    json.set("decode_steps", findings.program.serving.decode_steps);
     if (findings.machine.core().placed_units)
         json.set("cells", cells_json(findings.machine.layout));
     if (!findings.machine.tiles.cores.empty())

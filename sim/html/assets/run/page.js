@@ -15,9 +15,11 @@ function runTiles(report) {
     tile("Area", ...area(report.area_mm2).split(" "), "An estimate, at the config's process node."));
 }
 
-function runWarnings({ check, assumed_limits: limits }, { timeline }) {
+function runWarnings({ check, analytic, memory, unpriced_bytes: unpriced, assumed_limits: limits }, { timeline }) {
   return [timeline?.interruption && banner(`Cut short: ${timeline.interruption}`),
-    ...(report.analytic.warnings ?? []).map(({ regime, reason }) => banner(`The prediction is in doubt (${regime}): ${reason}`)),
+    memory?.fits === false && banner(`It does not fit in gmem, and would take at least ${plural(memory.chips, "chip")}.`),
+    unpriced > 0 && banner(`${byteSize(unpriced)} that the host moves between stages are left out of the time.`),
+    ...(analytic.warnings ?? []).map(({ regime, reason }) => banner(`The prediction is in doubt (${regime}): ${reason}`)),
     ...limits.map(({ keys, saving }) => banner(
       `An assumed value limits this run: twice as good a value of ${keys.join(", ")} would save ${Math.round(100 * saving)}% of the time.`)),
     check?.mismatches > 0 && banner(`${grouped(check.mismatches)} of ${grouped(check.values)} values are outside their tolerance.`)];
@@ -30,7 +32,8 @@ function render({ report, extras, definitions: { causes, counters } }) {
     report.check?.mismatches === 0 && `all ${plural(report.check.values, "value")} within tolerance`];
   return [
     heading(extras.timeline ? "run" : "prediction", `${report.program} on ${report.machine}`, facts.filter(Boolean).join(" · "), report.notes),
-    runWarnings(report, extras), runTiles(report), timelineCard(report, extras.timeline, causes), stagesCard(report, causes),
+    runWarnings(report, extras), runTiles(report), servingTiles(report, extras), operatorCards(report, extras),
+    timelineCard(report, extras.timeline, causes), stagesCard(report, causes),
     rooflineCard(report, extras), networkCard(extras), causesCard(report, causes), divergenceCard(report),
     resourcesCard(report), energyCard(report), accessesCard(report), countersCard(report, counters),
   ];
