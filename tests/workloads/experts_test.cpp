@@ -40,6 +40,17 @@ TEST_CASE("experts: skewed loads run in groups, in any format") {
     }
 }
 
+TEST_CASE("experts: each GEMM adds its own expert's biases") {
+    const std::string small = "--dim tokens=3,width=40,hidden=24,experts=9 --option bias=yes";
+    for (const char* machine : {"h200", "tpuv4", "wormhole", "kohakutpu"}) {
+        INFO(std::string(machine));
+        CHECK(values_checked(machine, "experts", small) == 3 * 40);
+    }
+    CHECK(values_checked("h200", "experts",
+                         "--dim tokens=200,experts=12,top_k=3,width=48,hidden=32 --option "
+                         "routing=skewed,bias=yes --weights nvfp4") == 200 * 48);
+}
+
 TEST_CASE("experts: every pair has a slot, and no token meets an expert twice") {
     for (const char* kind : {"balanced", "skewed"}) {
         for (const Count tokens : {1, 3, 16, 100, 5000}) {

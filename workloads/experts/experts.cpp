@@ -11,6 +11,8 @@
 #include "workloads/gemm/gemm_kernel.hpp"
 #include "workloads/gemm/lower.hpp"
 #include "workloads/graph/binder.hpp"
+#include "workloads/vector/epilogue.hpp"
+#include "workloads/vector/functions.hpp"
 #include "workloads/vector/lower.hpp"
 #include "workloads/vector/row_copies.hpp"
 
@@ -140,17 +142,36 @@ private:
                                      {group.size(), matrices * rows, matrix.columns}, gather);
     }
 
+    /// Likewise `runs` of each one's biases, from `first` on, with `size` padded to `pitch`.
+    std::optional<TensorId> biases_of(std::size_t number, const std::string& name, Count first,
+                                      Count runs, Count size, Count pitch) {
+        if (!call_.inputs.contains("bias")) return {};
+        const Routing::Group& group = routing_.groups[number];
+        Gather gather;
+        for (Count member = 0; member < group.size(); ++member) {
+            gather.push_back(
+                {.from = checked_mul(group.experts[member], call_.dim("biases")) + first,
+                 .to = checked_mul(member * runs, pitch),
+                 .dimensions = {{runs, size, pitch}, {size, 1, 1}}});
+        }
+        return compilation_.gathered(call_.inputs.at("bias"), part(name, number),
+                                     {group.size(), runs * pitch}, gather);
+    }
+
     /// Gives the result in bands, as the GEMM wrote it where that will do.
     Stored multiply(std::size_t number, const std::string& name, TensorId a, TensorId w,
-                    Extent result, Count k) {
+                    std::optional<TensorId> bias, Extent result, Count k) {
         const Count batch = routing_.groups[number].size();
         const TensorId c =
             compilation_.temporary(part(name + "_x", number), {batch, result.rows, result.columns});
-        lower_gemm(compilation_, {.problem = {batch, result.rows, result.columns, k},
-                                  .a = a,
-                                  .w = w,
-                                  .c = c,
-                                  .part = part(name, number)});
+        FusedGemm(compilation_,
+                  {.problem = {batch, result.rows, result.columns, k},
+                   .a = a,
+                   .w = w,
+                   .c = c,
+                   .part = part(name, number)},
+                  {.bias = bias, .write = function_named("none").write})
+            .lower();
         if (number > 0) compilation_.last_stage().launches = 0;
         Stored stored = compilation_.written(c).value();
         if (blocks_are_chunks(machine_) && stored.layout.tile == Extent{}) return stored;
@@ -191,13 +212,13 @@ private:
     Stored run_group(std::size_t number, TensorId tokens) {
         const Count rows = routing_.groups[number].most_rows();
         const Count half = round_up(hidden_, strip_columns(machine_));
-        const Stored halves = multiply(number, "gate_up", tokens,
-                                       weights_of(number, "gate_up", 2, {hidden_, width_}, half),
-                                       {rows, 2 * half}, width_);
+        const Stored halves = multiply(
+            number, "gate_up", tokens, weights_of(number, "gate_up", 2, {hidden_, width_}, half),
+            biases_of(number, "gate_up", 0, 2, hidden_, half), {rows, 2 * half}, width_);
         const TensorId gated = activate(number, halves);
-        return multiply(number, "down", gated,
-                        weights_of(number, "down", 1, {width_, hidden_}, width_), {rows, width_},
-                        hidden_);
+        return multiply(
+            number, "down", gated, weights_of(number, "down", 1, {width_, hidden_}, width_),
+            biases_of(number, "down", 2 * hidden_, 1, width_, width_), {rows, width_}, hidden_);
     }
 
     /// The results in the order of their slots. Those of other chips' experts stay zero.
@@ -249,6 +270,7 @@ void derive_experts(Dims& dims) {
     }
     dims["local_experts"] = dims["held"] > 0 ? dims["held"] : dims["experts"];
     dims["both_hidden"] = 2 * dims["hidden"];
+    dims["biases"] = checked_add(dims["both_hidden"], dims["width"]);
 }
 
 Reference experts_reference(const Call& call, const InputValues& inputs, const Machine& machine) {
@@ -275,14 +297,19 @@ Reference experts_reference(const Call& call, const InputValues& inputs, const M
         const double* x = &(*inputs.at("x"))[token * width];
         const double* gate = &(*inputs.at("gate_up"))[expert * 2 * hidden * width];
         const double* down = &(*inputs.at("down"))[expert * width * hidden];
+        const auto bias = [&](Count i) {
+            return inputs.contains("bias") ? (*inputs.at("bias"))[expert * call.dim("biases") + i]
+                                           : 0;
+        };
         Values gated(hidden);
         for (Count i = 0; i < hidden; ++i) {
-            gated[i] = function.exact(dot(x, gate + i * width, width)) *
-                       dot(x, gate + (hidden + i) * width, width);
+            gated[i] = function.exact(dot(x, gate + i * width, width) + bias(i)) *
+                       (dot(x, gate + (hidden + i) * width, width) + bias(hidden + i));
         }
         for (Count i = 0; i < width; ++i) {
             reference.values[token * width + i] +=
-                weights[token][slot / tokens] * dot(gated.data(), down + i * hidden, hidden);
+                weights[token][slot / tokens] *
+                (dot(gated.data(), down + i * hidden, hidden) + bias(2 * hidden + i));
         }
     };
     for (const Routing::Group& group : Routing(call).groups) {
@@ -309,11 +336,13 @@ Kernel experts_kernel() {
                      {"seed", 1, 0},
                      {"launches", 1}},
             .settings = {{"routing", {"balanced", "skewed"}},
-                         {"activation", {"silu", "gelu", "gelu_tanh", "relu"}}},
+                         {"activation", {"silu", "gelu", "gelu_tanh", "relu"}},
+                         {"bias", {"no", "yes"}}},
             .inputs = {{"x", {"tokens", "width"}},
                        {"logits", {"tokens", "experts"}},
                        {"gate_up", {"local_experts", "both_hidden", "width"}, {"width"}},
-                       {"down", {"local_experts", "width", "hidden"}, {"hidden"}}},
+                       {"down", {"local_experts", "width", "hidden"}, {"hidden"}},
+                       {"bias", {"local_experts", "biases"}, {}, true}},
             .output = {"y", {"tokens", "width"}},
             .derive = derive_experts,
             .macs =

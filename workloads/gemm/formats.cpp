@@ -92,7 +92,8 @@ GemmProblem choose_formats(Compilation& compilation, const GemmJob& job) {
                         name(problem.a_format)));
     } else if (!machine.multiplies(narrow)) {
         compilation.note(
-            fmt::format("{} is widened to {} on its way to the array, which is not priced",
+            fmt::format("{} is widened to {} inside the GEMM, between L1 and the array, with no "
+                        "pass and no bytes of its own; that is taken to keep up with the array",
                         name(narrow), name(wide)));
     }
     const double unpadded =

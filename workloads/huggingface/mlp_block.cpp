@@ -36,7 +36,9 @@ TensorId feed_forward(PassWriter& writer, const ModelConfig& model, const LayerC
          .name = "experts",
          .inputs = {{"x", branch("experts_norm", x)}, {"logits", logits}},
          .dims = {{"hidden", mlp.size}, {"top_k", mlp.top_k}, {"seed", writer.pass().seed}},
-         .settings = {{"routing", writer.pass().routing}, {"activation", mlp.activation}},
+         .settings = {{"routing", writer.pass().routing},
+                      {"activation", mlp.activation},
+                      {"bias", mlp.bias ? "yes" : "no"}},
          .quantised = layer.quantised.experts});
     if (mlp.shared_size == 0) return routed;
     TensorId shared =

@@ -209,11 +209,6 @@ private:
                              cut->attention->window, std::ranges::count_if(layers, is_cut),
                              layers.size()));
         }
-        if (std::ranges::any_of(layers, [](const LayerConfig& layer) {
-                return layer.mlp && layer.mlp->experts > 0 && layer.mlp->bias;
-            })) {
-            note("the experts' biases count as parameters, but are not added");
-        }
     }
 
     const ModelConfig& model_;
