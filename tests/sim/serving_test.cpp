@@ -64,6 +64,48 @@ TEST_CASE("fit: any workload needs its weights and its live activations") {
                    "only if the repeats of a stage share their weights"));
 }
 
+TEST_CASE("fit: a cache that a decode step appends to is no activation") {
+    const ConfigFile config = llama_405b();
+    const Json memory = analyzed(
+        config.path(), "--dim batch=8,length=32768 --option phase=decode --ignore-fit")["memory"];
+    const Count layer = memory["cache_bytes"].integer() / 126;
+    CHECK(layer == Count{1} << 30);
+    CHECK(memory["activations_bytes"].integer() < layer / 16);
+}
+
+TEST_CASE("serving: a decode step's elementwise pass skips the rows that pad a large sub-tile") {
+    const ConfigFile config(R"("model_type": "llama", "hidden_size": 256, "intermediate_size": 4000,
+        "num_hidden_layers": 1, "num_attention_heads": 2, "vocab_size": 128)");
+    const std::string machine =
+        "--set cluster.subtile=128 --set cluster.entry_depth=128 --set cluster.l1_size=16MiB --set "
+        "crossbar.clusters=1 --set crossbar.groups=1 --set dispatch.launch=0";
+    const auto step = [](Count batch) {
+        return fmt::format("--dim length=8,batch={} --option phase=decode ", batch);
+    };
+    const auto gating = [&](Count batch) {
+        const Json report = analyzed(config.path(), step(batch) + machine);
+        for (const Json& each : report["analytic"]["operators"].items()) {
+            if (each["name"].text() == "gating") return each["cycles"].real();
+        }
+        return 0.0;
+    };
+    CHECK(gating(1) < gating(128) / 8);
+    CHECK(values_checked("h200", config.path(), step(3), machine) > 3 * 4000);
+}
+
+TEST_CASE("serving: a checkpoint's narrow weights are widened with no stage of their own") {
+    const auto step = [](const std::string& more) {
+        const ConfigFile config =
+            tiny_model("gpt_oss", R"("num_hidden_layers": 2, "num_local_experts": 4)" + more);
+        return compile_summary("h200", config.path(), "--dim length=8 --option phase=decode");
+    };
+    const Json narrow = step(R"(, "quantization_config": {"quant_method": "mxfp4"})");
+    CHECK(narrow["unpriced_bytes"].integer() == 0);
+    CHECK(contains(notes_of(narrow), "widened to bf16 inside the GEMM"));
+    CHECK(notes_of(narrow).find("not priced") == std::string::npos);
+    CHECK(narrow["stages"].integer() == step("")["stages"].integer());
+}
+
 TEST_CASE("fit: each form that the host packs a weight in takes its own memory") {
     const Scratch scratch;
     const Json summary = compile_summary("h200", scratch.write("tied.yaml", R"(

@@ -62,7 +62,13 @@ public:
                 if (compilation.tensors()[call.output].logical.computed) add_view(call);
                 continue;
             }
-            Bytes fresh = use(call.output, i, MemoryKind::activations);
+            Bytes fresh;
+            if (call.kernel->name == "cache_append") {
+                // It writes in place, so its result is the cache and no activation.
+                owners_[call.output] = owners_[call.inputs.at("cache")];
+            } else {
+                fresh = use(call.output, i, MemoryKind::activations);
+            }
             for (const auto& [operand, id] : call.inputs) {
                 fresh += use(id, i, kind_of_operand(workload, call, operand));
             }

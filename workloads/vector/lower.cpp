@@ -65,40 +65,71 @@ void add_row_stages(Compilation& compilation, const VectorWork& work, const RowJ
     }
 }
 
-/// Adds the stage of operands that all have this layout, if the vector cores can stream them.
-bool lower_stream(Compilation& compilation, const VectorWork& work, const TensorLayout& layout,
-                  const std::vector<Stored>& inputs) {
+/// The stage of operands that all have this layout, if the vector cores can stream them. It then
+/// gives the outputs their memory.
+std::optional<Grid> stream_stage(Compilation& compilation, const VectorWork& work,
+                                 const TensorLayout& layout, const std::vector<Stored>& inputs) {
     const Machine& machine = compilation.machine();
-    if (!machine.core().background_vector_fills || has_gpu_kernels(machine)) return false;
+    if (!machine.core().background_vector_fills || has_gpu_kernels(machine)) return {};
     const NumberFormat format = work.output_format.value_or(inputs.front().format);
     require_vector_format(machine, format);
     const Stream stream(machine, work.sweeps, layout.padded().area(), inputs,
                         std::vector<Stored>(work.outputs.size(), {0, layout, format}));
-    if (!stream.fits()) return false;
+    if (!stream.fits()) return {};
     std::vector<Stored> outputs;
     outputs.reserve(work.outputs.size());
     for (const TensorId id : work.outputs) {
         outputs.push_back(
             compilation.write(id, layout, format, element_bytes(format) * stream.overrun()));
     }
-    compilation.add_stage(stream.stage(outputs), work.part);
-    return true;
+    return stream.stage(outputs);
 }
 
-/// Each row of blocks is contiguous, and is cut into the rows of the job.
-void lower_block_rows(Compilation& compilation, const VectorWork& work, NumberFormat format) {
+/// A slice must be whole runs. A run's chunks past the row's end are never stored, so they are
+/// finite only where the result takes its input's place.
+bool can_sweep_blocks(const Machine& machine, const VectorWork& work, NumberFormat format) {
+    const Count run = machine.cluster.subtile;
+    return run == vec::kChunk || (RowPiece::slice_columns(machine) % run == 0 &&
+                                  work.output_format.value_or(format) == format);
+}
+
+/// Where most rows of the blocks are padding, as in a decode step: a stage of the others alone.
+/// The outputs have their memory already.
+std::optional<Grid> unpadded_stage(const Compilation& compilation, const VectorWork& work,
+                                   const std::vector<Stored>& inputs) {
     const Machine& machine = compilation.machine();
-    const TensorLayout layout = gemm_blocks(work.matrix, machine);
-    std::vector<Stored> inputs;
-    inputs.reserve(work.inputs.size());
-    for (const TensorId id : work.inputs) {
-        inputs.push_back(read_in_like_blocks(compilation, id, work.matrix, layout, format));
+    const NumberFormat format = inputs.front().format;
+    const Count band = inputs.front().layout.block.rows;
+    if (2 * work.matrix.rows > band || !can_sweep_blocks(machine, work, format) ||
+        format == NumberFormat::fp8 || work.output_format == NumberFormat::fp8) {
+        return {};
     }
+    RowJob job{.rows = work.matrix.rows,
+               .columns = work.matrix.columns,
+               .band_rows = band,
+               .sweeps = work.sweeps};
+    for (const Stored& input : inputs) job.inputs.push_back(view_of_rows(input));
+    for (const TensorId id : work.outputs) {
+        job.outputs.push_back(view_of_rows(compilation.written(id).value()));
+    }
+    try {
+        return row_stage(job, machine);
+    } catch (const InputError&) {
+        return {};
+    }
+}
+
+/// Each row of blocks is contiguous, and is cut into the rows of the job. It gives the outputs
+/// their memory.
+Grid whole_blocks_stage(Compilation& compilation, const VectorWork& work,
+                        const TensorLayout& layout, const std::vector<Stored>& inputs) {
+    const Machine& machine = compilation.machine();
     const auto as_wide = [&](const Stored& input) {
         return input.layout.tiles.columns == layout.tiles.columns;
     };
-    if (std::ranges::all_of(inputs, as_wide) && lower_stream(compilation, work, layout, inputs)) {
-        return;
+    if (std::ranges::all_of(inputs, as_wide)) {
+        if (std::optional<Grid> stage = stream_stage(compilation, work, layout, inputs))
+            return *stage;
     }
     const Count blocks =
         divisor_up_to(layout.tiles.columns, machine.vector.max_length / layout.block.area());
@@ -113,7 +144,21 @@ void lower_block_rows(Compilation& compilation, const VectorWork& work, NumberFo
     };
     for (const Stored& input : inputs) job.inputs.push_back(view(input));
     write_outputs(compilation, work, job, layout, view);
-    compilation.add_stage(row_stage(job, machine), work.part);
+    return row_stage(job, machine);
+}
+
+void lower_block_rows(Compilation& compilation, const VectorWork& work, NumberFormat format) {
+    const Machine& machine = compilation.machine();
+    const TensorLayout layout = gemm_blocks(work.matrix, machine);
+    std::vector<Stored> inputs;
+    inputs.reserve(work.inputs.size());
+    for (const TensorId id : work.inputs) {
+        inputs.push_back(read_in_like_blocks(compilation, id, work.matrix, layout, format));
+    }
+    Grid stage = whole_blocks_stage(compilation, work, layout, inputs);
+    std::optional<Grid> unpadded = unpadded_stage(compilation, work, inputs);
+    if (unpadded && cheapest({{stage}, {*unpadded}}, machine) == 1) stage = std::move(*unpadded);
+    compilation.add_stage(std::move(stage), work.part);
 }
 
 /// Every operand has one layout, whose memory is cut into the rows of the job.
@@ -125,7 +170,10 @@ void lower_flat(Compilation& compilation, const VectorWork& work, const TensorLa
     std::vector<Stored> inputs;
     inputs.reserve(work.inputs.size());
     for (const TensorId id : work.inputs) inputs.push_back(compilation.read(id, layout, format));
-    if (lower_stream(compilation, work, layout, inputs)) return;
+    if (std::optional<Grid> stage = stream_stage(compilation, work, layout, inputs)) {
+        compilation.add_stage(std::move(*stage), work.part);
+        return;
+    }
     const Count elements = layout.padded().area();
     const Count share = std::max(ceil_div(elements, machine.vector_core_count()),
                                  std::min(elements, kLeastColumns));
@@ -147,14 +195,6 @@ bool keeps_blocks(const Compilation& compilation, const VectorWork& work) {
     const std::optional<Stored> lead = leading_input(compilation, work);
     return lead ? lead->layout.block == subtile_block(compilation.machine())
                 : compilation.readers(work.outputs.front()) > 0;
-}
-
-/// A slice must be whole runs. A run's chunks past the row's end are never stored, so they are
-/// finite only where the result takes its input's place.
-bool can_sweep_blocks(const Machine& machine, const VectorWork& work, NumberFormat format) {
-    const Count run = machine.cluster.subtile;
-    return run == vec::kChunk || (RowPiece::slice_columns(machine) % run == 0 &&
-                                  work.output_format.value_or(format) == format);
 }
 
 }  // namespace
