@@ -171,7 +171,7 @@ private:
             flow.overtaken = true;
         }
         flow.waves_alike =
-            sweeps_ && rectangular_ &&
+            sweeps_ && rectangular_ && which.phase > 0 &&
             std::ranges::none_of(body, [](const Step& step) { return step.site == nullptr; });
         flow.in_order = stage_.router.network().staggers_cores();
         Stagger stagger = add_queueing(flow, stage_.machine);

@@ -25,7 +25,7 @@ struct Flow {
     double relay = 0;
     /// Whether the network brings the cores' requests to memory core by core.
     bool in_order = true;
-    /// It is an innermost loop of fills, with the same trips in every instance.
+    /// It is an innermost loop of fills, after the first wave, with the same trips in each.
     bool waves_alike = false;
 };
 
