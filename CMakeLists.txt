@@ -6,6 +6,8 @@ set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+# The libraries also go into shared objects, such as a platform's plug-in.
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
 endif()
@@ -33,7 +35,7 @@ find_library(SYSTEMC_LIBRARY systemc REQUIRED)
 # Results must be the same on every processor, so the compiler may not fuse a multiply and an add.
 # A switch that leaves out a kind of part is always an error.
 add_compile_options(-Wall -Wextra -Wshadow -Wno-missing-field-initializers -ffp-contract=off
-                    -Werror=switch $<$<BOOL:${TPUSIM_WERROR}>:-Werror>)
+                    -fno-semantic-interposition -Werror=switch $<$<BOOL:${TPUSIM_WERROR}>:-Werror>)
 
 if(TPUSIM_SANITIZE)
   add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all)
