@@ -55,6 +55,8 @@ void InterlockedTiming::time_stage(const Survey& survey, bool is_last, StageFigu
         counters.gmem_read_bytes = in_beats(cache.fetched, machine_);
         counters.gmem_write_bytes =
             in_beats(cache.written_back + (is_last ? cache.left_dirty : 0), machine_);
+        figures.left_dirty =
+            Bytes(counters.gmem_write_bytes - in_beats(cache.written_back, machine_));
     }
     const auto add_resource = [&](std::string_view name, double cycles) {
         figures.resources.push_back(

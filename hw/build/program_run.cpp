@@ -123,6 +123,7 @@ void ProgramRun::close_stall_counters() {
         StallCounter& stalls = unit->stalls();
         stalls.close(context_.origin + figures.cycles);
         figures.by_cause.add(stalls.spent());
+        if (unit->unit_kind() == UnitKind::vector) figures.vector_by_cause.add(stalls.spent());
         result_.units[stalls.unit()].by_cause.add(stalls.spent(), context_.stage->repeats);
         if (!stalls.used()) continue;
         ++(unit->unit_kind() == UnitKind::cluster ? figures.active_clusters

@@ -181,10 +181,10 @@ void L2Cache::collect(bool last_stage) {
     slices_.collect(kL2Resource);
     gmem_.collect();
     if (!last_stage) return;
-    for (Line& line : lines_) {
-        context_.figures.counters.gmem_write_bytes +=
-            Count{std::popcount(std::exchange(line.dirty, 0))} << beat_shift_;
-    }
+    Count dirty = 0;
+    for (Line& line : lines_) dirty += std::popcount(std::exchange(line.dirty, 0));
+    context_.figures.left_dirty = Bytes(dirty << beat_shift_);
+    context_.figures.counters.gmem_write_bytes += context_.figures.left_dirty.count();
 }
 
 }  // namespace tpusim

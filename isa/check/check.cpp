@@ -195,11 +195,20 @@ void check_memory(const MemoryNeed& need) {
     at_least("activations", need.activations.count(), 0);
 }
 
+void check_compiled_for(const CompiledFor& target, const Machine& machine) {
+    if (target.subtile == 0 || target.subtile == machine.cluster.subtile) return;
+    refuse(
+        "it was compiled for a cluster.subtile of {}, and would compute another product with this "
+        "machine's {}; compile it again for this machine",
+        target.subtile, machine.cluster.subtile);
+}
+
 }  // namespace
 
 void check_program(const Program& program, const Machine& given) {
     refusing_at([] { return "serving"; }, [&] { check_serving(program); });
     refusing_at([] { return "memory"; }, [&] { check_memory(program.memory); });
+    check_compiled_for(program.compiled_for, given);
     require_fit(program.memory, given);
     const std::optional<Machine> adjusted = with_addressable_gmem(given, program.memory);
     const Machine& machine = adjusted ? *adjusted : given;

@@ -129,6 +129,10 @@ struct StageFigures {
     std::vector<ResourceFigures> resources;
     std::vector<LevelFigures> levels;
     AccessCounts accesses;
+    /// The vector cores' part of `by_cause`. The rest is the clusters'.
+    ByCause vector_by_cause;
+    /// Of `counters.gmem_write_bytes`, what the L2 still holds when the run ends. It takes no time.
+    Bytes left_dirty;
 };
 
 struct Figures {

@@ -145,11 +145,13 @@ template <> inline constexpr auto kRecord<MemoryNeed> = Record("memory",
     member("weights", &MemoryNeed::weights), member("cache", &MemoryNeed::cache),
     member("activations", &MemoryNeed::activations),
     member("assumed_gmem", &MemoryNeed::assumed_gmem));
+template <> inline constexpr auto kRecord<CompiledFor> = Record("compiled_for",
+    member("subtile", &CompiledFor::subtile));
 template <> inline constexpr auto kRecord<Program> = Record("program",
     member<apart>("name", &Program::name), member<apart>("notes", &Program::notes),
     member<apart>("tensors", &Program::tensors), member<apart>("stages", &Program::stages),
     member<apart>("host", &Program::host), member<apart>("serving", &Program::serving),
-    member<apart>("memory", &Program::memory));
+    member<apart>("memory", &Program::memory), member<apart>("compiled_for", &Program::compiled_for));
 // clang-format on
 
 template <typename T>

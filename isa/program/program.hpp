@@ -176,6 +176,14 @@ struct MemoryNeed {
     bool operator==(const MemoryNeed&) const = default;
 };
 
+/// What a compiled program takes for granted of its machine. 0 is not stated.
+struct CompiledFor {
+    /// Its cluster instructions count in entries and sub-tiles, so on any other they would compute
+    /// another product.
+    Count subtile = 0;
+    bool operator==(const CompiledFor&) const = default;
+};
+
 struct Program {
     std::string name;
     /// What the compiler chose or left out, for the report.
@@ -186,6 +194,7 @@ struct Program {
     std::vector<HostStep> host;
     Serving serving;
     MemoryNeed memory;
+    CompiledFor compiled_for;
 
     /// Whether it writes or expects any values.
     [[nodiscard]] bool carries_data() const;

@@ -77,6 +77,9 @@ void add_program_facts(const Workload& workload, const Compilation& compilation,
         name_operator(workload.calls[i], rest.first(lowered[i].stages));
         rest = rest.subspan(lowered[i].stages);
     }
+    if (std::ranges::any_of(program.stages, uses_the_array)) {
+        program.compiled_for.subtile = compilation.machine().cluster.subtile;
+    }
     program.serving = serving_of(workload, program);
     state_memory(workload, compilation, lowered, program);
 }

@@ -60,6 +60,8 @@ private:
             reader_.fields(program_.serving);
         } else if (starts<MemoryNeed>()) {
             reader_.fields(program_.memory);
+        } else if (starts<CompiledFor>()) {
+            reader_.fields(program_.compiled_for);
         } else if (starts<Tensor>()) {
             Tensor& tensor = program_.tensors.emplace_back();
             tensor.name = scanner_.name();
@@ -105,7 +107,7 @@ private:
         }
         unknown_statement("a statement of a program",
                           {"program", "note", "tensor", "grid", "round", "write", "expect", "copy",
-                           "serving", "memory"});
+                           "serving", "memory", "compiled_for"});
     }
 
     Stage& new_stage() {

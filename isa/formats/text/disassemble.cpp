@@ -22,6 +22,7 @@ public:
         for (const std::string& note : program.notes) line("note " + name_text(note));
         if (program.serving != Serving{}) line(writer_.statement(program.serving));
         if (program.memory != MemoryNeed{}) line(writer_.statement(program.memory));
+        if (program.compiled_for != CompiledFor{}) line(writer_.statement(program.compiled_for));
         for (const Tensor& tensor : program.tensors) {
             line("tensor " + name_text(tensor.name) + writer_.fields(tensor));
         }
