@@ -12,6 +12,8 @@
 #include "analytic/counts/traffic.hpp"
 #include "analytic/interlocked/timing.hpp"
 #include "analytic/kohakutpu/timing.hpp"
+#include "isa/base/error.hpp"
+#include "isa/machine/interlink.hpp"
 
 namespace tpusim {
 namespace {
@@ -77,6 +79,9 @@ void gather_copies(const Stage& stage, const Survey& survey, StageFigures& figur
 }  // namespace
 
 Prediction predict(const Program& program, const Machine& machine) {
+    if (interlink::is_linked(machine)) {
+        refuse("the cost model does not yet price linked meshes; simulate the program instead");
+    }
     Surveyor surveyor(machine);
     const TensorTags tags(program);
     Roofline roofline(machine);

@@ -4,6 +4,7 @@
 #include "analytic/kohakutpu/handshakes.hpp"
 #include "analytic/kohakutpu/stages.hpp"
 #include "analytic/kohakutpu/stall_accounting.hpp"
+#include "isa/base/error.hpp"
 
 namespace tpusim::kohakutpu {
 namespace {
@@ -88,6 +89,11 @@ public:
         for (const auto& [order, kicked] : kicked_) {
             if (kicked.flits > 0) note_signal(kicked.unit->signalled());
         }
+    }
+
+    template <typename Step>
+    void follow(const Step& /*step*/) {
+        refuse("the cost model does not yet price moves, rings and loops of steps");
     }
 
     /// With no kick to come, everything can be priced before any signal is looked at.

@@ -45,6 +45,9 @@ const std::vector<CounterDeclaration>& counter_declarations() {
         {&C::accumulator_fills, "accumulator_fills", "elements", "Added into the accumulator by other clusters."},
         {&C::scratchpad_read_bytes, "scratchpad_read_bytes", "B", "Read from the scratchpad."},
         {&C::scratchpad_write_bytes, "scratchpad_write_bytes", "B", "Written into the scratchpad."},
+        {&C::interlink_packets, "interlink_packets", "", "Packets between KohakuTPU's meshes, once for each link that they cross, without credits."},
+        {&C::interlink_beats, "interlink_beats", "", "The beats of those packets: a flit, a word or a ring each."},
+        {&C::mover_bytes, "mover_bytes", "B", "Copied by KohakuTPU's movers."},
     };
     return declarations;
 }
@@ -67,6 +70,13 @@ void Counters::add(const Counters& other, Count times) {
     }
 }
 
+void SettledFigures::add(const SettledFigures& other, Count times) {
+    quiet_cycles += other.quiet_cycles * times;
+    interlink_credit_packets =
+        checked_add(interlink_credit_packets, checked_mul(other.interlink_credit_packets, times));
+    interlink_stall_cycles += other.interlink_stall_cycles * times;
+}
+
 std::string port_resource_name(Coord port) { return "memory port " + to_string(port); }
 
 void Figures::add(StageFigures stage, Count repeats) {
@@ -74,6 +84,7 @@ void Figures::add(StageFigures stage, Count repeats) {
     counters.add(stage.counters, repeats);
     by_cause.add(stage.by_cause, repeats);
     accesses.add(stage.accesses, repeats);
+    if (stage.settled) (settled ? *settled : settled.emplace()).add(*stage.settled, repeats);
     stages.push_back(std::move(stage));
 }
 

@@ -69,6 +69,9 @@ struct Counters {
     Count accumulator_fills = 0;
     Count scratchpad_read_bytes = 0;
     Count scratchpad_write_bytes = 0;
+    Count interlink_packets = 0;
+    Count interlink_beats = 0;
+    Count mover_bytes = 0;
 
     void add(const Counters& other, Count times = 1);
 };
@@ -115,6 +118,17 @@ struct LevelFigures {
     Bytes peak;
 };
 
+/// What only the simulator says of in-order cores and their interlink.
+struct SettledFigures {
+    /// To the last flit, beat or DRAM event, so with the landing of what nothing waits for.
+    Cycles quiet_cycles;
+    Count interlink_credit_packets = 0;
+    /// Summed over links: cycles in which an idle one holds a packet and lacks the credit for it.
+    Cycles interlink_stall_cycles;
+
+    void add(const SettledFigures& other, Count times = 1);
+};
+
 /// One run of a stage; Figures multiplies by its repeats.
 struct StageFigures {
     Cycles cycles;
@@ -133,6 +147,7 @@ struct StageFigures {
     ByCause vector_by_cause;
     /// Of `counters.gmem_write_bytes`, what the L2 still holds when the run ends. It takes no time.
     Bytes left_dirty;
+    std::optional<SettledFigures> settled;
 };
 
 struct Figures {
@@ -141,6 +156,7 @@ struct Figures {
     Counters counters;
     ByCause by_cause;
     AccessCounts accesses;
+    std::optional<SettledFigures> settled;
 
     /// Appends a stage, and adds it `repeats` times to the totals.
     void add(StageFigures stage, Count repeats);

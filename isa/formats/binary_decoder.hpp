@@ -104,7 +104,7 @@ private:
     template <typename T>
     void count_indices(int step) {
         if constexpr (std::is_same_v<T, Stage>) indices_ = kFirstGridIndex;
-        if constexpr (std::is_same_v<T, Loop>) indices_ += step;
+        if constexpr (std::is_same_v<T, Loop> || std::is_same_v<T, StepLoop>) indices_ += step;
         if constexpr (std::is_same_v<T, GridDimension>) indices_ += step > 0 ? 1 : 0;
         schema::limit_indices(indices_);
     }

@@ -54,11 +54,12 @@ using enum Show;
 // clang-format off
 template <> inline constexpr auto kRecord<Window> = Record("window",
     member<apart>("address", &Window::address), member("run", &Window::run),
-    member("stride", &Window::stride));
+    member("stride", &Window::stride), member("far_port", &Window::far_port));
 template <> inline constexpr auto kRecord<Transfer> = Record("send",
     member("unit", &Transfer::unit), member("buffer", &Transfer::buffer),
     member<always>("offset", &Transfer::offset), member("signal", &Transfer::signal),
-    member("acknowledge", &Transfer::acknowledge));
+    member("acknowledge", &Transfer::acknowledge), member("mesh", &Transfer::mesh),
+    member("via", &Transfer::via));
 template <> inline constexpr auto kRecord<Fill> = Record("fill",
     member<always>("side", &Fill::side), member<always>("from", &Fill::from),
     member<always>("entries", &Fill::entries), member("format", &Fill::format),
@@ -108,8 +109,25 @@ template <> inline constexpr auto kRecord<Kick> = Record("kick",
 template <> inline constexpr auto kRecord<Await> = Record("await",
     member<apart>("unit", &Await::unit), member<apart>("signals", &Await::signals));
 template <> inline constexpr auto kRecord<Barrier> = Record("barrier");
+template <> inline constexpr auto kRecord<MoveWords::Dimension> = Record("",
+    member<always>("size", &MoveWords::Dimension::size),
+    member<always>("from_stride", &MoveWords::Dimension::from_stride),
+    member<always>("to_stride", &MoveWords::Dimension::to_stride));
+template <> inline constexpr auto kRecord<MoveWords> = Record("move",
+    member<address>("from", &MoveWords::from), member<address>("to", &MoveWords::to),
+    member("dimensions", &MoveWords::dimensions), member("coalesce", &MoveWords::coalesce));
+template <> inline constexpr auto kRecord<RingDoorbell> = Record("ring",
+    member<apart>("mesh", &RingDoorbell::mesh));
+template <> inline constexpr auto kRecord<AwaitRing> = Record("await_ring",
+    member<apart>("mesh", &AwaitRing::mesh), member<apart>("rings", &AwaitRing::rings));
+template <> inline constexpr auto kRecord<StepLoop> = Record("for",
+    member<apart>("index", &StepLoop::index), member<apart>("trips", &StepLoop::trips),
+    member<apart>("steps", &StepLoop::steps));
+template <> inline constexpr auto kRecord<MeshScript> = Record("mesh",
+    member<apart>("mesh", &MeshScript::mesh), member<apart>("steps", &MeshScript::steps));
 template <> inline constexpr auto kRecord<Round> = Record("round",
-    member<apart>("steps", &Round::steps), member("continues", &Round::continues));
+    member<apart>("steps", &Round::steps), member("continues", &Round::continues),
+    member<apart>("scripts", &Round::scripts));
 template <> inline constexpr auto kRecord<Stage> = Record("",
     member<apart>("name", &Stage::name), member<apart>("work", &Stage::work),
     member("layer", &Stage::layer), member("repeats", &Stage::repeats),

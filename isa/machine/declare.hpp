@@ -87,6 +87,7 @@ constexpr Range kBandwidth{Measure::bandwidth, 0.01, 1e7};
 std::vector<Parameter> vector_parameters();
 std::vector<Parameter> array_parameters();
 std::vector<Parameter> memory_parameters();
+std::vector<Parameter> interlink_parameters();
 /// They resolve after the memory's, from which their defaults follow.
 std::vector<Parameter> tile_parameters();
 std::vector<Parameter> dram_parameters();

@@ -130,6 +130,15 @@ struct Machine {
         Cycles word_cycles;
     } staging;
 
+    /// What joins KohakuTPU's meshes; see interlink.hpp.
+    struct Interlink {
+        /// The meshes' numbers, in the order in which they stand. Any other machine is mesh 0.
+        std::vector<Count> chain = {0};
+        Cycles delay;
+        Count credits = 0;
+        Count packet_beats = 0;
+    } interlink;
+
     struct L2 {
         Bytes size;
         Bytes line;

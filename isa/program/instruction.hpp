@@ -24,6 +24,8 @@ struct Window {
     Affine address;
     Count run = 0;
     Count stride = 0;
+    /// Sends a drain over the interlink, to this memory port of the mesh that `address` names.
+    std::optional<Coord> far_port;
     bool operator==(const Window&) const = default;
 };
 
@@ -58,6 +60,10 @@ struct Transfer {
     /// The receiver signals each burst, to `acknowledge` or else to the sender.
     bool signal = false;
     std::optional<Coord> acknowledge;
+    /// Sends it over the interlink. `unit` and `acknowledge` are then cells of this other mesh.
+    std::optional<Count> mesh;
+    /// The memory port by which it leaves the sender's mesh; absent is the sender's own port.
+    std::optional<Coord> via;
     bool operator==(const Transfer&) const = default;
 };
 

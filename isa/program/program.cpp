@@ -5,7 +5,7 @@
 namespace tpusim {
 namespace {
 
-/// These two serve both const and mutable programs.
+/// These serve both const and mutable programs.
 template <typename AnyBody, typename Visit>
 void visit_body(AnyBody& body, const Visit& visit) {
     for (auto& node : body) {
@@ -17,6 +17,20 @@ void visit_body(AnyBody& body, const Visit& visit) {
     }
 }
 
+template <typename AnySteps, typename Visit>
+void visit_steps(AnySteps& steps, const Visit& visit) {
+    for (auto& step : steps) {
+        visit(step);
+        if (auto* loop = std::get_if<StepLoop>(&step)) visit_steps(loop->steps, visit);
+    }
+}
+
+template <typename AnyRound, typename Visit>
+void visit_round(AnyRound& round, const Visit& visit) {
+    visit_steps(round.steps, visit);
+    for (auto& script : round.scripts) visit_steps(script.steps, visit);
+}
+
 template <typename AnyStage, typename Visit>
 void visit_stage(AnyStage& stage, const Visit& visit) {
     if (auto* grid = std::get_if<Grid>(&stage.work)) {
@@ -24,9 +38,9 @@ void visit_stage(AnyStage& stage, const Visit& visit) {
         visit_body(grid->body, visit);
         return;
     }
-    for (auto& step : std::get<Round>(stage.work).steps) {
+    visit_round(std::get<Round>(stage.work), [&](auto& step) {
         if (auto* kick = std::get_if<Kick>(&step)) visit_body(kick->body, visit);
-    }
+    });
 }
 
 }  // namespace
@@ -34,6 +48,10 @@ void visit_stage(AnyStage& stage, const Visit& visit) {
 // Clang 14 crashes on `= default` here.
 bool Loop::operator==(const Loop& other) const {
     return index == other.index && trips == other.trips && body == other.body;
+}
+
+bool StepLoop::operator==(const StepLoop& other) const {
+    return index == other.index && trips == other.trips && steps == other.steps;
 }
 
 Count Grid::instances() const {
@@ -56,6 +74,15 @@ void for_each_instruction(const Body& body, const std::function<void(const Instr
 void for_each_instruction(const Stage& stage,
                           const std::function<void(const Instruction&)>& visit) {
     visit_stage(stage, visit);
+}
+
+void for_each_step(const std::vector<DispatchStep>& steps,
+                   const std::function<void(const DispatchStep&)>& visit) {
+    visit_steps(steps, visit);
+}
+
+void for_each_step(const Round& round, const std::function<void(const DispatchStep&)>& visit) {
+    visit_round(round, visit);
 }
 
 int instruction_count(const Stage& stage) {

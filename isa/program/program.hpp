@@ -71,7 +71,54 @@ struct Await {
 struct Barrier {
     bool operator==(const Barrier&) const = default;
 };
-using DispatchStep = std::variant<SeedCredits, Kick, Await, Barrier>;
+/// The mesh's mover copies words from its own memory, to its own or to another mesh's DRAM. The
+/// step is done when the mover is idle, which for another mesh is before the words have landed.
+struct MoveWords {
+    /// Strides are in bytes.
+    struct Dimension {
+        Count size = 1;
+        Count from_stride = 0;
+        Count to_stride = 0;
+        bool operator==(const Dimension&) const = default;
+    };
+    Affine from;
+    Affine to;
+    /// The last is the innermost.
+    std::vector<Dimension> dimensions;
+    /// Consecutive words are written as one burst.
+    bool coalesce = false;
+    bool operator==(const MoveWords&) const = default;
+};
+/// Rings another mesh's doorbell. It is counted there once earlier moves to that mesh have landed.
+struct RingDoorbell {
+    Count mesh = 0;
+    bool operator==(const RingDoorbell&) const = default;
+};
+/// Waits for this many more rings from a mesh.
+struct AwaitRing {
+    Count mesh = 0;
+    Count rings = 1;
+    bool operator==(const AwaitRing&) const = default;
+};
+struct StepLoop;
+using DispatchStep =
+    std::variant<SeedCredits, Kick, Await, Barrier, MoveWords, RingDoorbell, AwaitRing, StepLoop>;
+
+/// Takes `steps` with its index at 0, 1, ... `trips - 1`. Kicks and moves may use the index, and a
+/// kick's own loops come after it.
+struct StepLoop {
+    std::string index;
+    Count trips = 1;
+    std::vector<DispatchStep> steps;
+    bool operator==(const StepLoop&) const;
+};
+
+/// What the host of one mesh does in a round. Its addresses carry their mesh's number.
+struct MeshScript {
+    Count mesh = 0;
+    std::vector<DispatchStep> steps;
+    bool operator==(const MeshScript&) const = default;
+};
 
 /// A script for a mesh's dispatcher. It ends with its last awaited signal, and the machine then
 /// settles untimed.
@@ -79,6 +126,9 @@ struct Round {
     std::vector<DispatchStep> steps;
     /// It carries on the round before it, as one stage of the compiler that cut them apart.
     bool continues = false;
+    /// In place of `steps`: a script for each of these meshes, all at once. Only they may use the
+    /// interlink. The round ends when the last of them has.
+    std::vector<MeshScript> scripts;
     bool operator==(const Round&) const = default;
 };
 
@@ -204,6 +254,10 @@ struct Program {
 /// Visit each instruction of the text once, in order, whatever the trip counts.
 void for_each_instruction(const Body& body, const std::function<void(const Instruction&)>& visit);
 void for_each_instruction(const Stage& stage, const std::function<void(const Instruction&)>& visit);
+/// Visit each step of the text once, in order: a loop and then its steps, and script by script.
+void for_each_step(const std::vector<DispatchStep>& steps,
+                   const std::function<void(const DispatchStep&)>& visit);
+void for_each_step(const Round& round, const std::function<void(const DispatchStep&)>& visit);
 int instruction_count(const Stage& stage);
 
 /// Sets every Instruction::id. Whatever builds a program calls this last.

@@ -152,7 +152,32 @@ private:
     void round(Stage& stage) {
         Round& round = stage.work.emplace<Round>();
         reader_.fields(round, stage);
-        block([&] { round.steps.push_back(dispatch_step()); });
+        block([&] {
+            if (!starts<MeshScript>()) return round.steps.push_back(dispatch_step());
+            MeshScript& script = round.scripts.emplace_back();
+            script.mesh = read_constant(scanner_, scope_);
+            dispatch_steps(script.steps);
+        });
+    }
+
+    void dispatch_steps(std::vector<DispatchStep>& steps) {
+        block([&] { steps.push_back(dispatch_step()); });
+    }
+
+    StepLoop step_loop() {
+        StepLoop loop;
+        loop.index = loop_index();
+        loop.trips = read_constant(scanner_, scope_);
+        enter(loop.index);
+        dispatch_steps(loop.steps);
+        scope_.leave();
+        return loop;
+    }
+
+    std::string loop_index() {
+        std::string index = scanner_.name();
+        if (!scanner_.accept('<')) scanner_.unexpected("'<', as in for k < 8 {");
+        return index;
     }
 
     DispatchStep dispatch_step() {
@@ -170,7 +195,21 @@ private:
             body(kick.body);
             return kick;
         }
-        unknown_statement("a step of a round", {"seed", "kick", "await", "barrier"});
+        if (starts<MoveWords>()) {
+            MoveWords move;
+            require(reader_.fields(move), {"from", "to"});
+            return move;
+        }
+        if (starts<RingDoorbell>()) return RingDoorbell{read_constant(scanner_, scope_)};
+        if (starts<AwaitRing>()) {
+            AwaitRing await{read_constant(scanner_, scope_)};
+            if (!scanner_.at_statement_end()) await.rings = read_constant(scanner_, scope_);
+            return await;
+        }
+        if (starts<StepLoop>()) return step_loop();
+        if (starts<MeshScript>()) refuse("a mesh's block stands directly in a round; move it out");
+        unknown_statement("a step of a round", {"seed", "kick", "await", "barrier", "move", "ring",
+                                                "await_ring", "for", "mesh"});
     }
 
     void body(Body& nodes) {
@@ -184,8 +223,7 @@ private:
             return;
         }
         Loop loop;
-        loop.index = scanner_.name();
-        if (!scanner_.accept('<')) scanner_.unexpected("'<', as in for k < 8 {");
+        loop.index = loop_index();
         loop.trips = read_affine(scanner_, scope_);
         enter(loop.index);
         body(loop.body);

@@ -84,12 +84,32 @@ private:
     void write(const Stage& stage, const Round& round) {
         block("round " + stage_name(stage.name) + writer_.fields(round) + writer_.fields(stage),
               [&] {
-                  for (const DispatchStep& step : round.steps) {
-                      std::visit([&](const auto& kind) { write(kind); }, step);
+                  write(round.steps);
+                  for (const MeshScript& script : round.scripts) {
+                      block(fmt::format("mesh {}", script.mesh), [&] { write(script.steps); });
                   }
               });
     }
 
+    void write(const std::vector<DispatchStep>& steps) {
+        for (const DispatchStep& step : steps) {
+            std::visit([&](const auto& kind) { write(kind); }, step);
+        }
+    }
+
+    void write(const StepLoop& loop) {
+        block(fmt::format("for {} < {}", name_text(loop.index), loop.trips), [&] {
+            scope_.enter(loop.index);
+            write(loop.steps);
+            scope_.leave();
+        });
+    }
+
+    void write(const MoveWords& move) { line(writer_.statement(move)); }
+    void write(const RingDoorbell& ring) { line(fmt::format("ring {}", ring.mesh)); }
+    void write(const AwaitRing& await) {
+        line(fmt::format("await_ring {} {}", await.mesh, await.rings));
+    }
     void write(const SeedCredits& seed) { line(fmt::format("seed {}", seed.credits)); }
     void write(const Barrier& /*barrier*/) { line("barrier"); }
     void write(const Await& await) {
@@ -165,18 +185,30 @@ const Instruction* find_in_scope(const Body& body, int id, Scope& scope) {
     return nullptr;
 }
 
+const Instruction* find_in_scope(const std::vector<DispatchStep>& steps, int id, Scope& scope) {
+    for (const DispatchStep& step : steps) {
+        if (const auto* kick = std::get_if<Kick>(&step)) {
+            if (const Instruction* found = find_in_scope(kick->body, id, scope)) return found;
+        } else if (const auto* loop = std::get_if<StepLoop>(&step)) {
+            scope.enter(loop->index);
+            if (const Instruction* found = find_in_scope(loop->steps, id, scope)) return found;
+            scope.leave();
+        }
+    }
+    return nullptr;
+}
+
 const Instruction* find_in_scope(const Stage& stage, int id, Scope& scope) {
     if (const auto* grid = std::get_if<Grid>(&stage.work)) {
         for (const GridDimension& dimension : grid->dimensions) scope.enter(dimension.index);
         const Instruction* found = find_in_scope(grid->setup, id, scope);
         return found != nullptr ? found : find_in_scope(grid->body, id, scope);
     }
-    for (const DispatchStep& step : std::get<Round>(stage.work).steps) {
-        const auto* kick = std::get_if<Kick>(&step);
-        if (kick == nullptr) continue;
-        if (const Instruction* found = find_in_scope(kick->body, id, scope)) return found;
+    const auto& round = std::get<Round>(stage.work);
+    for (const MeshScript& script : round.scripts) {
+        if (const Instruction* found = find_in_scope(script.steps, id, scope)) return found;
     }
-    return nullptr;
+    return find_in_scope(round.steps, id, scope);
 }
 
 }  // namespace

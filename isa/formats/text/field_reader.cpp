@@ -60,15 +60,7 @@ void FieldReader::read(Destination& destination) {
         !scanner_.accept_keyword(schema::kRecord<Transfer>.keyword)) {
         return read(destination.emplace<Window>());
     }
-    scanner_.expect('(');
-    fields(destination.emplace<Transfer>());
-    scanner_.expect(')');
-}
-
-void FieldReader::read(HostCopy::Dimension& dimension) {
-    scanner_.expect('(');
-    fields(dimension);
-    scanner_.expect(')');
+    in_brackets(destination.emplace<Transfer>());
 }
 
 void FieldReader::append_elements(std::vector<std::uint8_t>& data) {

@@ -84,7 +84,8 @@ private:
     void read(NumberFormat& value);
     void read(Window& window);
     void read(Destination& destination);
-    void read(HostCopy::Dimension& dimension);
+    void read(HostCopy::Dimension& dimension) { in_brackets(dimension); }
+    void read(MoveWords::Dimension& dimension) { in_brackets(dimension); }
     void read(std::vector<std::uint8_t>& data);
 
     template <typename Enum>
@@ -107,6 +108,13 @@ private:
             read(list.emplace_back());
             scanner_.accept(',');
         }
+    }
+
+    template <typename T>
+    void in_brackets(T& record) {
+        scanner_.expect('(');
+        fields(record);
+        scanner_.expect(')');
     }
 
     std::size_t choice(const std::vector<std::string>& words);

@@ -35,4 +35,8 @@ std::string FieldWriter::text(const HostCopy::Dimension& dimension) const {
     return fmt::format("({})", trim(fields(dimension)));
 }
 
+std::string FieldWriter::text(const MoveWords::Dimension& dimension) const {
+    return fmt::format("({})", trim(fields(dimension)));
+}
+
 }  // namespace tpusim

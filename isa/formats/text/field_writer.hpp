@@ -52,6 +52,7 @@ private:
     [[nodiscard]] std::string text(const Window& window) const;
     [[nodiscard]] std::string text(const Destination& destination) const;
     [[nodiscard]] std::string text(const HostCopy::Dimension& dimension) const;
+    [[nodiscard]] std::string text(const MoveWords::Dimension& dimension) const;
 
     template <typename Enum>
     requires std::is_enum_v<Enum>
