@@ -1,14 +1,12 @@
-#include <cmath>
-
 #include "isa/base/error.hpp"
 #include "isa/base/text.hpp"
-#include "isa/figures/conservation.hpp"
 #include "sim/cli/machine_options.hpp"
 #include "sim/cli/progress.hpp"
 #include "sim/cli/report_output.hpp"
 #include "sim/commands/commands.hpp"
 #include "sim/compile/saved_outputs.hpp"
 #include "sim/compile/source.hpp"
+#include "sim/harness/checks.hpp"
 #include "sim/html/overview.hpp"
 #include "sim/html/run_extras.hpp"
 #include "sim/report/run_json.hpp"
@@ -34,42 +32,16 @@ void simulate_with_progress(Findings& findings, SimulationOptions options) {
     findings.simulate(options);
 }
 
-ExitStatus fail_run(const std::string& why, ExitStatus status = ExitStatus::check_failed) {
-    fmt::print(stderr, "tpusim: {}\n", why);
-    return status;
-}
-
-ExitStatus judge_counts(const Findings& findings) {
-    for (const Figures* figures : {&findings.prediction.figures, &findings.best()}) {
-        const std::vector<std::string> faults = conservation_faults(*figures, findings.machine);
-        if (faults.empty()) continue;
-        return fail_run(fmt::format(
-            "the {} counts are not conserved in {}",
-            figures == &findings.prediction.figures ? "analytic" : "simulated", faults.front()));
+ExitStatus judge(const Findings& findings, std::optional<double> max_divergence = {}) {
+    if (findings.simulation && !findings.simulation->complete && InterruptGuard::interrupted()) {
+        fmt::print(stderr, "tpusim: interrupted at cycle {}; the report is partial\n",
+                   grouped(findings.simulation->figures.cycles));
+        return ExitStatus::interrupted;
     }
-    return ExitStatus::done;
-}
-
-ExitStatus judge_run(const Findings& findings, std::optional<double> max_divergence) {
-    const Simulation& simulation = *findings.simulation;
-    if (!simulation.complete) {
-        const std::string where =
-            fmt::format("at cycle {}; the report is partial", grouped(simulation.figures.cycles));
-        return InterruptGuard::interrupted()
-                   ? fail_run("interrupted " + where, ExitStatus::interrupted)
-                   : fail_run("--max-cycles stopped the run " + where);
-    }
-    if (simulation.check && simulation.check->mismatches > 0) {
-        return fail_run(fmt::format("{} of {} values are outside their tolerance, the first {}",
-                                    grouped(simulation.check->mismatches),
-                                    grouped(simulation.check->values), simulation.check->first));
-    }
-    if (max_divergence && std::abs(findings.divergence->percent) > *max_divergence) {
-        return fail_run(
-            fmt::format("the prediction is {:+.2f}% from the simulation, over --max-divergence {}",
-                        findings.divergence->percent, *max_divergence));
-    }
-    return judge_counts(findings);
+    const std::optional<std::string> failure = failed_check(findings, max_divergence);
+    if (!failure) return ExitStatus::done;
+    fmt::print(stderr, "tpusim: {}\n", *failure);
+    return ExitStatus::check_failed;
 }
 
 void emit_findings(ReportOutput& output, const Findings& findings, const Arguments& arguments,
@@ -111,7 +83,7 @@ ExitStatus run_program(const Arguments& arguments) {
     Findings findings(source.program, machine);
     simulate_and_report(findings, options, output, arguments);
     if (findings.simulation->complete) saved.write(machine);
-    return judge_run(findings, max_divergence);
+    return judge(findings, max_divergence);
 }
 
 ExitStatus analyze_program(const Arguments& arguments) {
@@ -120,7 +92,7 @@ ExitStatus analyze_program(const Arguments& arguments) {
     ReportOutput output(arguments);
     const Findings findings(program, machine);
     emit_findings(output, findings, arguments);
-    return judge_counts(findings);
+    return judge(findings);
 }
 
 Option full_option() { return {"full", "", "report every stage, count and instruction"}; }

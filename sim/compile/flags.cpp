@@ -152,10 +152,10 @@ std::vector<Option> compile_flags() {
     };
 }
 
-Workload workload_from(const Arguments& arguments) {
+Workload workload_from(const Arguments& arguments, const GivenArrays& arrays) {
     return load_workload(arguments.only("KERNEL"), dims_from(arguments),
                          assignments_of(arguments, "option"),
-                         {embeds_data(arguments), named_paths(arguments, "input")});
+                         {embeds_data(arguments), named_paths(arguments, "input"), arrays});
 }
 
 CompileOptions compile_options_from(const Arguments& arguments) {

@@ -34,29 +34,40 @@ SavedOutputs::SavedOutputs(const Arguments& arguments, const Compiled& compiled)
         const auto& [output, place] = compiled.outputs[found - names.begin()];
         if (!place && !output.values)
             refuse("--save {}: no kernel writes that output", excerpt(name));
-        saved_.emplace_back(output, place, path);
+        outputs_.emplace_back(output, place);
+        files_.emplace_back(path);
     }
 }
 
 void SavedOutputs::write(const Machine& machine) {
-    if (saved_.empty()) return;
-    SimulationOptions options;
-    for (const Saved& each : saved_) {
-        if (each.place)
-            options.read_back.push_back(
-                {each.output.name, each.place->address, each.place->size()});
+    if (outputs_.empty()) return;
+    const std::vector<Values> values = output_values(
+        outputs_,
+        simulate(without_checks(program_), machine, {.read_back = output_ranges(outputs_)}));
+    auto file = files_.begin();
+    for (std::size_t i = 0; i < outputs_.size(); ++i) {
+        (file++)->write(onnx::npy_bytes(outputs_[i].first.shape, values[i]));
     }
-    const Simulation run = simulate(without_checks(program_), machine, options);
+    for (OutputFile& each : files_) each.commit();
+}
+
+std::vector<Tensor> output_ranges(const PlacedOutputs& outputs) {
+    std::vector<Tensor> ranges;
+    for (const auto& [output, place] : outputs) {
+        if (place) ranges.push_back({output.name, place->address, place->size()});
+    }
+    return ranges;
+}
+
+std::vector<Values> output_values(const PlacedOutputs& outputs, const Simulation& run) {
+    std::vector<Values> values;
     auto bytes = run.read_back.begin();
-    for (Saved& each : saved_) {
-        const ModelOutput& output = each.output;
-        const Values values = each.place
-                                  ? onnx::strided_values(unpacked_values(*bytes++, *each.place),
-                                                         output.sizes, output.strides)
-                                  : *output.values;
-        each.file.write(onnx::npy_bytes(output.shape, values));
+    for (const auto& [output, place] : outputs) {
+        values.push_back(place ? onnx::strided_values(unpacked_values(*bytes++, *place),
+                                                      output.sizes, output.strides)
+                               : *output.values);
     }
-    for (Saved& each : saved_) each.file.commit();
+    return values;
 }
 
 }  // namespace tpusim

@@ -8,6 +8,15 @@
 
 namespace tpusim {
 
+struct Simulation;
+
+/// Each has a place in memory, or else values that the host knows.
+using PlacedOutputs = decltype(Compiled::outputs);
+
+/// What a simulation must read back for output_values().
+std::vector<Tensor> output_ranges(const PlacedOutputs& outputs);
+std::vector<Values> output_values(const PlacedOutputs& outputs, const Simulation& run);
+
 Option save_option();
 
 /// The outputs of a model that `--save` names.
@@ -20,17 +29,9 @@ public:
     void write(const Machine& machine);
 
 private:
-    struct Saved {
-        const ModelOutput& output;
-        const std::optional<Stored>& place;
-        OutputFile file;
-
-        Saved(const ModelOutput& of, const std::optional<Stored>& at, const std::string& path)
-            : output(of), place(at), file(path) {}
-    };
-
     const Program& program_;
-    std::list<Saved> saved_;
+    PlacedOutputs outputs_;
+    std::list<OutputFile> files_;
 };
 
 }  // namespace tpusim

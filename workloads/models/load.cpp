@@ -50,6 +50,10 @@ Workload load_onnx(const std::string& path, const Dims& dims, const Settings& se
                    const ModelData& data) {
     onnx::ReadOptions options{.dims = dims, .settings = settings, .with_values = data.embedded};
     for (const auto& [name, file] : data.inputs) options.inputs[name] = onnx::read_array(file);
+    for (const auto& [name, array] : data.arrays) {
+        options.inputs[name] = {.shape = array.shape,
+                                .load = [values = array.values] { return *values; }};
+    }
     std::string bytes = read_file(path);
     if (bytes.starts_with("version https://git-lfs")) {
         refuse("{}: is a Git LFS pointer, and no model; fetch the model with 'git lfs pull'", path);

@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "workloads/graph/workload.hpp"
+#include "workloads/models/given_values.hpp"
 
 namespace tpusim {
 
@@ -12,6 +12,8 @@ struct ModelData {
     bool embedded = false;
     /// The paths of files with the values of inputs, by the input's name.
     Settings inputs;
+    /// The same for values that are in memory. Only an ONNX model reads these.
+    GivenArrays arrays;
 };
 
 /// A kernel by its name, or else a workload file, an ONNX model, a Hugging Face config.json or a
