@@ -22,6 +22,8 @@ struct SimulationOptions {
     std::function<bool(Count, Cycles)> carry_on;
     /// Ranges of memory to return as the run leaves them.
     std::vector<Tensor> read_back;
+    /// Simulates every chip, even where one can stand for others.
+    bool all_chips = false;
 };
 
 }  // namespace tpusim

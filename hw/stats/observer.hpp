@@ -69,6 +69,16 @@ struct DramBurst {
     Cycles acknowledged;
 };
 
+/// A piece of a message on a link of the observed chip, or in its copy engine.
+struct ChipCrossing {
+    Cycles from;
+    Cycles to;
+    /// As in StageFigures::resources: "chip link out", "chip link x+", "node link in".
+    std::string_view resource;
+    int instruction = 0;
+    Bytes size;
+};
+
 /// Sees a simulation from inside. Times count from the start of the current stage. They arrive in
 /// order for each unit and each link, but not overall, and those of a round's settling may lie
 /// past its end.
@@ -94,6 +104,7 @@ public:
     /// A memory channel is asked for whole beats, from cycle `at` on. dram() follows its answer.
     virtual void dram_request(Count /*address*/, Bytes /*size*/, bool /*write*/, Cycles /*at*/) {}
     virtual void tile_link(const TileCrossing& /*crossing*/) {}
+    virtual void chip_link(const ChipCrossing& /*crossing*/) {}
     virtual void dram(const DramBurst& /*burst*/) {}
 };
 

@@ -31,6 +31,8 @@ struct Simulation {
     /// False where it was stopped; the last stage of `figures` is then cut short.
     bool complete = true;
     std::vector<std::vector<std::uint8_t>> read_back;
+    /// Each of the others does the same as one of these.
+    Count chips_simulated = 1;
 };
 
 }  // namespace tpusim

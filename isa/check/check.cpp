@@ -66,6 +66,10 @@ private:
         }
     }
 
+    void walk(const Exchange& /*exchange*/) const {
+        refuse("{} has no links between chips", context_.machine.name);
+    }
+
     void unit_exists(std::string_view step, Coord unit) const {
         const Cell kind = context_.machine.layout.at(unit);
         if (kind == Cell::cluster || kind == Cell::vector) return;

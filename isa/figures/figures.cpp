@@ -15,6 +15,7 @@ const std::array<CauseDeclaration, kCauseCount>& causes() {
         {Cause::hazard, "hazard", "Waiting for its own pipeline, or for another unit's result."},
         {Cause::barrier, "barrier", "Finished with the stage, and waiting for the other units."},
         {Cause::idle, "idle", "Given no work in this stage."},
+        {Cause::communication, "communication", "Waiting while chips exchange data, the exchange's launch included."},
     }};
     return kCauses;
 }
@@ -48,6 +49,11 @@ const std::vector<CounterDeclaration>& counter_declarations() {
         {&C::interlink_packets, "interlink_packets", "", "Packets between KohakuTPU's meshes, once for each link that they cross, without credits."},
         {&C::interlink_beats, "interlink_beats", "", "The beats of those packets: a flit, a word or a ring each."},
         {&C::mover_bytes, "mover_bytes", "B", "Copied by KohakuTPU's movers."},
+        {&C::chip_messages, "chip_messages", "", "Sends, multicasts and switch reductions that a chip starts."},
+        {&C::chip_link_bytes, "chip_link_bytes", "B", "Data that a chip puts on links within its node, once for each link that it crosses."},
+        {&C::node_link_bytes, "node_link_bytes", "B", "Data that a chip sends to other nodes."},
+        {&C::exchange_read_bytes, "exchange_read_bytes", "B", "Read from a chip's memory by exchanges between chips."},
+        {&C::exchange_write_bytes, "exchange_write_bytes", "B", "Written into a chip's memory by exchanges between chips."},
     };
     return declarations;
 }

@@ -22,9 +22,10 @@ enum class Cause : std::uint8_t {
     noc,
     hazard,
     barrier,
-    idle
+    idle,
+    communication
 };
-constexpr std::size_t kCauseCount = 8;
+constexpr std::size_t kCauseCount = 9;
 
 struct CauseDeclaration {
     Cause cause;
@@ -72,6 +73,11 @@ struct Counters {
     Count interlink_packets = 0;
     Count interlink_beats = 0;
     Count mover_bytes = 0;
+    Count chip_messages = 0;
+    Count chip_link_bytes = 0;
+    Count node_link_bytes = 0;
+    Count exchange_read_bytes = 0;
+    Count exchange_write_bytes = 0;
 
     void add(const Counters& other, Count times = 1);
 };
@@ -150,6 +156,7 @@ struct StageFigures {
     std::optional<SettledFigures> settled;
 };
 
+/// Counts are those of one chip: in each stage, one that runs it.
 struct Figures {
     std::vector<StageFigures> stages;
     Cycles cycles;

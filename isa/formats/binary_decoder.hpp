@@ -98,14 +98,19 @@ private:
         format = static_cast<NumberFormat>(natural(kFormatTable.size() - 1));
     }
     void read(Instruction& instruction) { read(instruction.operation); }
+    void read(ExchangeInstruction& instruction) { read(instruction.operation); }
+    void read(ExchangeNode& node) { read(node.content); }
     void read(Node& node) { read(node.content); }
 
     /// A grid's dimensions come before its bodies, and stay in scope to the end of the stage.
     template <typename T>
     void count_indices(int step) {
         if constexpr (std::is_same_v<T, Stage>) indices_ = kFirstGridIndex;
-        if constexpr (std::is_same_v<T, Loop> || std::is_same_v<T, StepLoop>) indices_ += step;
-        if constexpr (std::is_same_v<T, GridDimension>) indices_ += step > 0 ? 1 : 0;
+        if constexpr (std::is_same_v<T, Loop> || std::is_same_v<T, StepLoop> ||
+                      std::is_same_v<T, ExchangeLoop>)
+            indices_ += step;
+        if constexpr (std::is_same_v<T, GridDimension> || std::is_same_v<T, ChipAxis>)
+            indices_ += step > 0 ? 1 : 0;
         schema::limit_indices(indices_);
     }
 

@@ -64,6 +64,8 @@ private:
         write(place.depth);
         write(place.pitch);
     }
+    void write(const ExchangeNode& node) { write(node.content); }
+    void write(const ExchangeInstruction& instruction) { write(instruction.operation); }
     void write(const Node& node) { write(node.content); }
     void write(const Instruction& instruction) { write(instruction.operation); }
 

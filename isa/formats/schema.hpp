@@ -128,11 +128,45 @@ template <> inline constexpr auto kRecord<MeshScript> = Record("mesh",
 template <> inline constexpr auto kRecord<Round> = Record("round",
     member<apart>("steps", &Round::steps), member("continues", &Round::continues),
     member<apart>("scripts", &Round::scripts));
+
+template <> inline constexpr auto kRecord<ChipRange> = Record("",
+    member<always>("first", &ChipRange::first), member("count", &ChipRange::count));
+template <> inline constexpr auto kRecord<ChipAxis> = Record("",
+    member<apart>("index", &ChipAxis::index), member<apart>("size", &ChipAxis::size),
+    member<apart>("stride", &ChipAxis::stride));
+template <> inline constexpr auto kRecord<ChipSend> = Record("send",
+    member<always>("peer", &ChipSend::peer), member<address>("from", &ChipSend::from),
+    member<address>("to", &ChipSend::to), member<always>("size", &ChipSend::size),
+    member<address>("plus", &ChipSend::plus), member("peer_stride", &ChipSend::peer_stride),
+    member("signal", &ChipSend::signal));
+template <> inline constexpr auto kRecord<SwitchMulticast> = Record("multicast",
+    member("axis", &SwitchMulticast::axis), member<address>("from", &SwitchMulticast::from),
+    member<address>("to", &SwitchMulticast::to), member<always>("size", &SwitchMulticast::size),
+    member("signal", &SwitchMulticast::signal));
+template <> inline constexpr auto kRecord<SwitchReduce> = Record("reduce",
+    member("axis", &SwitchReduce::axis), member<address>("from", &SwitchReduce::from),
+    member<address>("to", &SwitchReduce::to), member<always>("size", &SwitchReduce::size),
+    member("signal", &SwitchReduce::signal));
+template <> inline constexpr auto kRecord<LocalSum> = Record("sum",
+    member<address>("from", &LocalSum::from), member<address>("to", &LocalSum::to),
+    member<always>("size", &LocalSum::size), member("parts", &LocalSum::parts),
+    member("stride", &LocalSum::stride), member<address>("plus", &LocalSum::plus));
+template <> inline constexpr auto kRecord<SignalWait> = Record("wait",
+    member("signal", &SignalWait::signal), member("count", &SignalWait::count));
+template <> inline constexpr auto kRecord<ExchangeLoop> = Record("for",
+    member<apart>("index", &ExchangeLoop::index), member<apart>("trips", &ExchangeLoop::trips),
+    member<apart>("body", &ExchangeLoop::body));
+template <> inline constexpr auto kRecord<Exchange> = Record("exchange",
+    member<apart>("axes", &Exchange::axes), member("protocol", &Exchange::protocol),
+    member("format", &Exchange::format), member("called", &Exchange::called),
+    member<apart>("body", &Exchange::body));
+
 template <> inline constexpr auto kRecord<Stage> = Record("",
     member<apart>("name", &Stage::name), member<apart>("work", &Stage::work),
     member("layer", &Stage::layer), member("repeats", &Stage::repeats),
     member("launches", &Stage::launches), member("op", &Stage::op),
-    member("useful_macs", &Stage::useful_macs));
+    member("useful_macs", &Stage::useful_macs), member("chips", &Stage::chips),
+    member("chip_runs", &Stage::chip_runs));
 
 template <> inline constexpr auto kRecord<HostWrite> = Record("write",
     member<address>("address", &HostWrite::address), member<always>("data", &HostWrite::bytes));
@@ -150,7 +184,7 @@ template <> inline constexpr auto kRecord<HostCopy> = Record("copy",
     member("dimensions", &HostCopy::dimensions));
 template <> inline constexpr auto kRecord<HostStep> = Record("",
     member<apart>("after_stages", &HostStep::after_stages),
-    member<apart>("action", &HostStep::action));
+    member<apart>("action", &HostStep::action), member("chips", &HostStep::chips));
 template <> inline constexpr auto kRecord<Tensor> = Record("tensor",
     member<apart>("name", &Tensor::name), member<address>("address", &Tensor::address),
     member<always>("size", &Tensor::size));
@@ -165,11 +199,16 @@ template <> inline constexpr auto kRecord<MemoryNeed> = Record("memory",
     member("assumed_gmem", &MemoryNeed::assumed_gmem));
 template <> inline constexpr auto kRecord<CompiledFor> = Record("compiled_for",
     member("subtile", &CompiledFor::subtile));
+template <> inline constexpr auto kRecord<Split> = Record("split",
+    member("tensor", &Split::tensor), member("expert", &Split::expert),
+    member("pipeline", &Split::pipeline), member("data", &Split::data),
+    member("micro_batches", &Split::micro_batches));
 template <> inline constexpr auto kRecord<Program> = Record("program",
     member<apart>("name", &Program::name), member<apart>("notes", &Program::notes),
     member<apart>("tensors", &Program::tensors), member<apart>("stages", &Program::stages),
     member<apart>("host", &Program::host), member<apart>("serving", &Program::serving),
-    member<apart>("memory", &Program::memory), member<apart>("compiled_for", &Program::compiled_for));
+    member<apart>("memory", &Program::memory), member<apart>("compiled_for", &Program::compiled_for),
+    member<apart>("split", &Program::split));
 // clang-format on
 
 template <typename T>
@@ -191,6 +230,9 @@ bool is_default(const Owner& record, const Member<Owner, Value, How>& field) {
 /// An enumeration's words in assembly text, by value.
 template <typename Enum>
 inline constexpr auto kWords = nullptr;
+template <>
+inline constexpr auto kWords<Protocol> = std::to_array<std::string_view>({"fenced", "flagged",
+                                                                          "direct"});
 template <>
 inline constexpr auto kWords<Side> = std::to_array<std::string_view>({"a", "b"});
 template <>

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "isa/base/count.hpp"
+#include "isa/machine/chips.hpp"
 #include "isa/machine/layout.hpp"
 #include "isa/machine/parts.hpp"
 #include "isa/machine/tile_network.hpp"
@@ -282,6 +283,9 @@ struct Machine {
         double node_nm = 7;
         double other_share = 0;
     } process;
+
+    /// All else here describes one of them.
+    Chips chips;
 
     /// The keys that its config left to an assumption.
     std::vector<std::string> assumed_keys;

@@ -38,9 +38,22 @@ void visit_stage(AnyStage& stage, const Visit& visit) {
         visit_body(grid->body, visit);
         return;
     }
-    visit_round(std::get<Round>(stage.work), [&](auto& step) {
+    auto* round = std::get_if<Round>(&stage.work);
+    if (round == nullptr) return;
+    visit_round(*round, [&](auto& step) {
         if (auto* kick = std::get_if<Kick>(&step)) visit_body(kick->body, visit);
     });
+}
+
+template <typename AnyBody, typename Visit>
+void visit_exchange(AnyBody& body, const Visit& visit) {
+    for (auto& node : body) {
+        if (auto* loop = std::get_if<ExchangeLoop>(&node.content)) {
+            visit_exchange(loop->body, visit);
+        } else {
+            visit(std::get<ExchangeInstruction>(node.content));
+        }
+    }
 }
 
 }  // namespace
@@ -52,6 +65,10 @@ bool Loop::operator==(const Loop& other) const {
 
 bool StepLoop::operator==(const StepLoop& other) const {
     return index == other.index && trips == other.trips && steps == other.steps;
+}
+
+bool ExchangeLoop::operator==(const ExchangeLoop& other) const {
+    return index == other.index && trips == other.trips && body == other.body;
 }
 
 Count Grid::instances() const {
@@ -85,8 +102,16 @@ void for_each_step(const Round& round, const std::function<void(const DispatchSt
     visit_round(round, visit);
 }
 
+void for_each_instruction(const Exchange& exchange,
+                          const std::function<void(const ExchangeInstruction&)>& visit) {
+    visit_exchange(exchange.body, visit);
+}
+
 int instruction_count(const Stage& stage) {
     int count = 0;
+    if (const auto* exchange = std::get_if<Exchange>(&stage.work)) {
+        visit_exchange(exchange->body, [&](const ExchangeInstruction&) { ++count; });
+    }
     visit_stage(stage, [&](const Instruction&) { ++count; });
     return count;
 }
@@ -94,7 +119,11 @@ int instruction_count(const Stage& stage) {
 void number_instructions(Program& program) {
     for (Stage& stage : program.stages) {
         int next = 0;
-        visit_stage(stage, [&](Instruction& instruction) { instruction.id = next++; });
+        const auto number = [&](auto& instruction) { instruction.id = next++; };
+        visit_stage(stage, number);
+        if (auto* exchange = std::get_if<Exchange>(&stage.work)) {
+            visit_exchange(exchange->body, number);
+        }
     }
 }
 

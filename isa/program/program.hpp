@@ -5,6 +5,7 @@
 #include <variant>
 #include <vector>
 
+#include "isa/program/exchange.hpp"
 #include "isa/program/instruction.hpp"
 
 namespace tpusim {
@@ -132,10 +133,12 @@ struct Round {
     bool operator==(const Round&) const = default;
 };
 
-/// A barrier stands between stages.
+using StageWork = std::variant<Grid, Round, Exchange>;
+
+/// A barrier stands between stages, over all chips.
 struct Stage {
     std::string name;
-    std::variant<Grid, Round> work;
+    StageWork work;
     /// Stages of one layer share a line of the report; empty is the stage's own name.
     std::string layer;
     /// It stands for this many like stages, which both models run once and multiply.
@@ -147,6 +150,14 @@ struct Stage {
     /// The multiply-adds that one call of the operator needs, without padding. Where the call has
     /// several stages, one of them holds the count.
     Count useful_macs = 0;
+    /// The chips that run it, each in its own memory, while the rest wait.
+    ChipRange chips;
+    /// How often it runs on all chips together, where that is not `repeats` on each of `chips`.
+    Count chip_runs = 0;
+
+    [[nodiscard]] Count runs_on_all(Count machine_chips) const {
+        return chip_runs > 0 ? chip_runs : checked_mul(repeats, chips.size(machine_chips));
+    }
     bool operator==(const Stage&) const = default;
 };
 
@@ -186,6 +197,8 @@ struct HostStep {
     /// How many stages have run when it happens.
     Count after_stages = 0;
     std::variant<HostWrite, HostExpect, HostCopy> action;
+    /// It happens on each of these.
+    ChipRange chips;
     bool operator==(const HostStep&) const = default;
 };
 
@@ -234,6 +247,19 @@ struct CompiledFor {
     bool operator==(const CompiledFor&) const = default;
 };
 
+/// How a workload is shared between chips. Experts are shared among those that it has already.
+struct Split {
+    Count tensor = 1;
+    Count expert = 1;
+    Count pipeline = 1;
+    Count data = 1;
+    /// In flight at one time.
+    Count micro_batches = 1;
+
+    [[nodiscard]] Count chips() const { return checked_mul(checked_mul(tensor, pipeline), data); }
+    bool operator==(const Split&) const = default;
+};
+
 struct Program {
     std::string name;
     /// What the compiler chose or left out, for the report.
@@ -243,7 +269,9 @@ struct Program {
     /// In order of `after_stages`.
     std::vector<HostStep> host;
     Serving serving;
+    /// Of the chip that needs the most.
     MemoryNeed memory;
+    Split split;
     CompiledFor compiled_for;
 
     /// Whether it writes or expects any values.
@@ -254,10 +282,14 @@ struct Program {
 /// Visit each instruction of the text once, in order, whatever the trip counts.
 void for_each_instruction(const Body& body, const std::function<void(const Instruction&)>& visit);
 void for_each_instruction(const Stage& stage, const std::function<void(const Instruction&)>& visit);
+/// The two above pass over an exchange, whose instructions are of another kind.
+void for_each_instruction(const Exchange& exchange,
+                          const std::function<void(const ExchangeInstruction&)>& visit);
 /// Visit each step of the text once, in order: a loop and then its steps, and script by script.
 void for_each_step(const std::vector<DispatchStep>& steps,
                    const std::function<void(const DispatchStep&)>& visit);
 void for_each_step(const Round& round, const std::function<void(const DispatchStep&)>& visit);
+/// Of either kind.
 int instruction_count(const Stage& stage);
 
 /// Sets every Instruction::id. Whatever builds a program calls this last.

@@ -22,6 +22,7 @@ set(public_headers
   isa/formats/assembly.hpp
   isa/formats/binary.hpp
   isa/formats/load.hpp
+  isa/machine/chips.hpp
   isa/machine/config.hpp
   isa/machine/layout.hpp
   isa/machine/machine.hpp
@@ -30,6 +31,7 @@ set(public_headers
   isa/machine/tile_network.hpp
   isa/number/format.hpp
   isa/number/format_table.hpp
+  isa/program/exchange.hpp
   isa/program/instruction.hpp
   isa/program/operand.hpp
   isa/program/program.hpp

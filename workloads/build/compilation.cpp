@@ -211,7 +211,7 @@ std::string Compilation::part_name(const std::string& part) const {
     return part.empty() ? call_->name : call_->name + "." + part;
 }
 
-Stage& Compilation::add_stage(std::variant<Grid, Round> work, const std::string& part) {
+Stage& Compilation::add_stage(StageWork work, const std::string& part) {
     Stage& stage = compiled_.program.stages.emplace_back();
     stage.name = part_name(part);
     stage.work = std::move(work);

@@ -132,7 +132,7 @@ public:
 
     /// Named after the call, and `part` of it where it has several. It takes the call's layer and
     /// repeats. The reference lasts until the next stage is added.
-    Stage& add_stage(std::variant<Grid, Round> work, const std::string& part = "");
+    Stage& add_stage(StageWork work, const std::string& part = "");
     Stage& last_stage() { return compiled_.program.stages.back(); }
     /// Happens ahead of the next stage. Kernels write their constants so, where data is embedded.
     void add_host_step(std::variant<HostWrite, HostExpect, HostCopy> action);

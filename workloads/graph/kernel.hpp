@@ -127,6 +127,10 @@ struct Kernel {
     std::function<Shape(CallBinder&)> shape;
     /// Its output is its inputs' elements, unchanged.
     bool only_moves = false;
+    /// A collective has this in place of `reference`: what the chip of one rank gets, from the
+    /// inputs of each chip of its group, by rank.
+    std::function<Reference(const Call&, const std::vector<InputValues>&, Count rank)>
+        group_reference;
 };
 
 /// In the order that help lists them.

@@ -62,6 +62,8 @@ private:
             reader_.fields(program_.memory);
         } else if (starts<CompiledFor>()) {
             reader_.fields(program_.compiled_for);
+        } else if (starts<Split>()) {
+            reader_.fields(program_.split);
         } else if (starts<Tensor>()) {
             Tensor& tensor = program_.tensors.emplace_back();
             tensor.name = scanner_.name();
@@ -71,8 +73,12 @@ private:
             grid(new_stage());
         } else if (starts<Round>()) {
             round(new_stage());
+        } else if (starts<Exchange>()) {
+            exchange(new_stage());
         } else {
-            program_.host.push_back({std::ssize(program_.stages), host_action()});
+            HostStep step{std::ssize(program_.stages)};
+            step.action = host_action(step);
+            program_.host.push_back(std::move(step));
         }
     }
 
@@ -87,33 +93,33 @@ private:
         }
     }
 
-    decltype(HostStep::action) host_action() {
+    decltype(HostStep::action) host_action(HostStep& step) {
         if (starts<HostWrite>()) {
             HostWrite write;
-            require(reader_.fields(write), {"address", "data"});
+            require(reader_.fields(write, step), {"address", "data"});
             return write;
         }
         if (starts<HostExpect>()) {
             HostExpect expect;
-            const std::vector<std::string> given = reader_.fields(expect);
+            const std::vector<std::string> given = reader_.fields(expect, step);
             require(given, {"address", "data"});
             if (!includes(given, "format")) expect.format = reader_.data_format();
             return expect;
         }
         if (starts<HostCopy>()) {
             HostCopy copy;
-            require(reader_.fields(copy), {"from", "to", "piece_bytes"});
+            require(reader_.fields(copy, step), {"from", "to", "piece_bytes"});
             return copy;
         }
         unknown_statement("a statement of a program",
                           {"program", "note", "tensor", "grid", "round", "write", "expect", "copy",
-                           "serving", "memory", "compiled_for"});
+                           "serving", "memory", "exchange", "split", "compiled_for"});
     }
 
     Stage& new_stage() {
         const std::string word = lowercase(scanner_.peek_word());
-        const bool is_field =
-            word == "spatial" || word == "continues" || scanner_.word_precedes('=');
+        const bool is_field = word == "spatial" || word == "continues" || word == "called" ||
+                              scanner_.word_precedes('=');
         const bool named = scanner_.peek() == '"' || (!word.empty() && !is_field);
         Stage stage;
         stage.name = named ? scanner_.name() : fmt::format("stage{}", program_.stages.size());
@@ -180,6 +186,26 @@ private:
         return index;
     }
 
+    void exchange(Stage& stage) {
+        Exchange& exchange = stage.work.emplace<Exchange>();
+        if (!scanner_.accept('(')) scanner_.unexpected("the chips' axes, as in (rank=8)");
+        // An axis follows on from the one before it, unless it has a stride.
+        Count stride = 1;
+        while (!scanner_.accept(')')) {
+            ChipAxis& axis = exchange.axes.emplace_back();
+            axis.index = scanner_.name();
+            scanner_.expect('=');
+            axis.size = read_constant(scanner_, scope_);
+            axis.stride = scanner_.accept(':') ? read_constant(scanner_, scope_) : stride;
+            stride = checked_mul(axis.stride, axis.size);
+            enter(axis.index);
+            scanner_.accept(',');
+        }
+        reader_.fields(exchange, stage);
+        body(exchange.body);
+        scope_.leave(exchange.axes.size());
+    }
+
     DispatchStep dispatch_step() {
         if (starts<SeedCredits>()) return SeedCredits{read_constant(scanner_, scope_)};
         if (starts<Barrier>()) return Barrier{};
@@ -212,23 +238,33 @@ private:
                                                 "await_ring", "for", "mesh"});
     }
 
-    void body(Body& nodes) {
+    template <typename AnyNode>
+    void body(std::vector<AnyNode>& nodes) {
         block([&] { node(nodes); });
     }
 
     void node(Body& nodes) {
         const int line = scanner_.line();
-        if (!starts<Loop>()) {
-            nodes.push_back({Instruction{operation(), 0, line}});
-            return;
-        }
-        Loop loop;
+        nodes.push_back(starts<Loop>() ? Node{loop<Loop>()}
+                                       : Node{Instruction{operation(), 0, line}});
+    }
+
+    void node(ExchangeBody& nodes) {
+        const int line = scanner_.line();
+        if (starts<ExchangeLoop>()) return nodes.push_back({loop<ExchangeLoop>()});
+        nodes.push_back(
+            {ExchangeInstruction{one_of(std::type_identity<ExchangeOperation>()), 0, line}});
+    }
+
+    template <typename AnyLoop>
+    AnyLoop loop() {
+        AnyLoop loop;
         loop.index = loop_index();
         loop.trips = read_affine(scanner_, scope_);
         enter(loop.index);
         body(loop.body);
         scope_.leave();
-        nodes.push_back({std::move(loop)});
+        return loop;
     }
 
     template <typename... Kinds>

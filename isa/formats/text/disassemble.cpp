@@ -10,7 +10,8 @@
 namespace tpusim {
 namespace {
 
-std::string operation_text(const Operation& operation, const Scope& scope) {
+template <typename AnyOperation>
+std::string operation_text(const AnyOperation& operation, const Scope& scope) {
     return std::visit([&](const auto& kind) { return FieldWriter(scope).statement(kind); },
                       operation);
 }
@@ -23,6 +24,7 @@ public:
         if (program.serving != Serving{}) line(writer_.statement(program.serving));
         if (program.memory != MemoryNeed{}) line(writer_.statement(program.memory));
         if (program.compiled_for != CompiledFor{}) line(writer_.statement(program.compiled_for));
+        if (program.split != Split{}) line(writer_.statement(program.split));
         for (const Tensor& tensor : program.tensors) {
             line("tensor " + name_text(tensor.name) + writer_.fields(tensor));
         }
@@ -57,13 +59,16 @@ private:
 
     void host(const HostStep& step) {
         paragraph();
-        std::visit([&](const auto& action) { line(writer_.statement(action)); }, step.action);
+        std::visit(
+            [&](const auto& action) { line(writer_.statement(action) + writer_.fields(step)); },
+            step.action);
     }
 
-    /// Bare, these two would read as the stage's switches.
+    /// Bare, these would read as the stage's switches.
     static std::string stage_name(const std::string& name) {
         const std::string word = lowercase(name);
-        return word == "spatial" || word == "continues" ? '"' + name + '"' : name_text(name);
+        const bool is_switch = word == "spatial" || word == "continues" || word == "called";
+        return is_switch ? '"' + name + '"' : name_text(name);
     }
 
     void write(const Stage& stage, const Grid& grid) {
@@ -89,6 +94,25 @@ private:
                       block(fmt::format("mesh {}", script.mesh), [&] { write(script.steps); });
                   }
               });
+    }
+
+    void write(const Stage& stage, const Exchange& exchange) {
+        std::vector<std::string> axes;
+        Count stride = 1;
+        for (const ChipAxis& axis : exchange.axes) {
+            axes.push_back(fmt::format("{}={}", name_text(axis.index), axis.size));
+            if (axis.stride != stride) axes.back() += fmt::format(":{}", axis.stride);
+            stride = checked_mul(axis.stride, axis.size);
+            scope_.enter(axis.index);
+        }
+        block(fmt::format("exchange {} ({}){}{}", stage_name(stage.name), join(axes, ", "),
+                          writer_.fields(exchange), writer_.fields(stage)),
+              [&] { write(exchange.body); });
+        scope_.leave(exchange.axes.size());
+    }
+
+    void write(const ExchangeInstruction& instruction) {
+        line(operation_text(instruction.operation, scope_));
     }
 
     void write(const std::vector<DispatchStep>& steps) {
@@ -119,13 +143,18 @@ private:
         block("kick " + to_string(kick.unit), [&] { write(kick.body); });
     }
 
-    void write(const Body& body) {
-        for (const Node& node : body) {
+    template <typename AnyNode>
+    void write(const std::vector<AnyNode>& body) {
+        for (const AnyNode& node : body) {
             std::visit([&](const auto& content) { write(content); }, node.content);
         }
     }
 
-    void write(const Loop& loop) {
+    void write(const Loop& loop) { write_loop(loop); }
+    void write(const ExchangeLoop& loop) { write_loop(loop); }
+
+    template <typename AnyLoop>
+    void write_loop(const AnyLoop& loop) {
         block(fmt::format("for {} < {}", name_text(loop.index), affine_text(loop.trips, scope_)),
               [&] {
                   scope_.enter(loop.index);
@@ -171,15 +200,17 @@ private:
 };
 
 /// Leaves in `scope` the loops around the instruction that it finds.
-const Instruction* find_in_scope(const Body& body, int id, Scope& scope) {
-    for (const Node& node : body) {
-        if (const auto* instruction = std::get_if<Instruction>(&node.content)) {
+template <typename AnyNode>
+auto find_in_scope(const std::vector<AnyNode>& body, int id, Scope& scope)
+    -> decltype(std::get_if<0>(&body[0].content)) {
+    for (const AnyNode& node : body) {
+        if (const auto* instruction = std::get_if<0>(&node.content)) {
             if (instruction->id == id) return instruction;
             continue;
         }
-        const Loop& loop = std::get<Loop>(node.content);
+        const auto& loop = std::get<1>(node.content);
         scope.enter(loop.index);
-        if (const Instruction* found = find_in_scope(loop.body, id, scope)) return found;
+        if (const auto* found = find_in_scope(loop.body, id, scope)) return found;
         scope.leave();
     }
     return nullptr;
@@ -217,6 +248,12 @@ std::string disassemble(const Program& program) { return Disassembler().program(
 
 std::string instruction_text(const Stage& stage, int id) {
     Scope scope;
+    if (const auto* exchange = std::get_if<Exchange>(&stage.work)) {
+        for (const ChipAxis& axis : exchange->axes) scope.enter(axis.index);
+        const ExchangeInstruction* found = find_in_scope(exchange->body, id, scope);
+        return found != nullptr ? operation_text(found->operation, scope)
+                                : fmt::format("instruction {}", id);
+    }
     const Instruction* instruction = find_in_scope(stage, id, scope);
     if (instruction == nullptr) return fmt::format("instruction {}", id);
     std::string text = operation_text(instruction->operation, scope);

@@ -63,6 +63,15 @@ void FieldReader::read(Destination& destination) {
     in_brackets(destination.emplace<Transfer>());
 }
 
+void FieldReader::read(ChipRange& chips) {
+    if (!scanner_.accept('(')) {
+        chips = {read_constant(scanner_, scope_), 1};
+        return;
+    }
+    fields(chips);
+    scanner_.expect(')');
+}
+
 void FieldReader::append_elements(std::vector<std::uint8_t>& data) {
     constexpr Bytes kMostRepeated{Count{1} << 28};
     double number = 0;

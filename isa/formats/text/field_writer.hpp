@@ -23,9 +23,10 @@ public:
             if constexpr (Member::show != apart) {
                 if (Member::show == unless_default && schema::is_default(record, member)) return;
                 const auto& value = record.*member.pointer;
+                if (is_absent(value)) return;
                 line.append(" ").append(member.name);
                 if constexpr (Member::show == address) {
-                    line.append("=").append(place_text(Place{value}, scope_, true));
+                    line.append("=").append(place_text(as_place(value), scope_, true));
                 } else if constexpr (!std::is_same_v<decltype(value), const bool&>) {
                     line.append("=").append(text(value));
                 }
@@ -40,6 +41,20 @@ public:
     }
 
 private:
+    template <typename T>
+    static bool is_absent(const T& value) {
+        if constexpr (std::is_same_v<T, std::optional<Place>>) return !value;
+        return false;
+    }
+    template <typename T>
+    static Place as_place(const T& value) {
+        if constexpr (std::is_same_v<T, std::optional<Place>>) {
+            return value.value_or(Place{});
+        } else {
+            return Place{value};
+        }
+    }
+
     static std::string text(Count value) { return std::to_string(value); }
     static std::string text(Bytes value) { return text(value.count()); }
     static std::string text(Coord cell) { return to_string(cell); }
@@ -53,6 +68,7 @@ private:
     [[nodiscard]] std::string text(const Destination& destination) const;
     [[nodiscard]] std::string text(const HostCopy::Dimension& dimension) const;
     [[nodiscard]] std::string text(const MoveWords::Dimension& dimension) const;
+    [[nodiscard]] std::string text(const ChipRange& chips) const;
 
     template <typename Enum>
     requires std::is_enum_v<Enum>
