@@ -115,6 +115,7 @@ std::string whereabouts(const DivergenceTerm& term) {
         case Cause::noc: return ", on the network";
         case Cause::hazard: return ", for a pipeline or another unit";
         case Cause::barrier: return ", at the barrier";
+        case Cause::communication: return ", for other chips";
         case Cause::working:
         case Cause::idle: break;
     }
