@@ -53,6 +53,8 @@ struct Compiled {
     std::vector<RelayoutChoice> relayouts;
     /// The model's outputs, each with where the program leaves it unless the host knows it.
     std::vector<std::pair<ModelOutput, std::optional<Stored>>> outputs;
+    /// What each chip runs, where that is not the workload as it was given.
+    std::shared_ptr<const Workload> share;
 };
 
 /// Refuses a workload that the machine cannot run, with the call and the reason.

@@ -44,7 +44,8 @@ void InterlockedTiming::time_stage(const Survey& survey, bool is_last, StageFigu
 
     const double launch =
         (cost_constant(machine_, &Machine::Cost::launch) + machine_.startup().real()) *
-        real(survey.stage->launches);
+            real(survey.stage->launches) +
+        (survey.stage->awaits_host ? machine_.dispatch.host_turnaround.real() : 0);
     figures.cycles = Cycles(checked_round(std::ceil(launch + path.cycles)));
     Counters& counters = figures.counters;
     for (const Site& site : survey.sites) {

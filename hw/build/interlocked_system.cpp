@@ -53,8 +53,10 @@ public:
 
     void start() override {
         const Machine& machine = context_.machine;
-        const Cycles launched = context_.origin + (machine.dispatch.launch + machine.startup()) *
-                                                      context_.stage->launches;
+        const Stage& stage = *context_.stage;
+        const Cycles launched = context_.origin +
+                                (stage.awaits_host ? machine.dispatch.host_turnaround : 0_cy) +
+                                (machine.dispatch.launch + machine.startup()) * stage.launches;
         for (Count core = 0; core < context_.placement.cores; ++core)
             clusters_[core]->launch(launched);
     }

@@ -19,7 +19,7 @@ public:
     StageChecker(const Stage& stage, const Machine& machine) : stage_(stage), context_{machine} {}
 
     void run() {
-        at_least("repeats", stage_.repeats, 1);
+        at_least("repeats", stage_.repeats, stage_.chip_runs > 0 ? 0 : 1);
         at_least("launches", stage_.launches, 0);
         at_least("useful_macs", stage_.useful_macs, 0);
         std::visit([&](const auto& work) { walk(work); }, stage_.work);

@@ -166,7 +166,8 @@ template <> inline constexpr auto kRecord<Stage> = Record("",
     member("layer", &Stage::layer), member("repeats", &Stage::repeats),
     member("launches", &Stage::launches), member("op", &Stage::op),
     member("useful_macs", &Stage::useful_macs), member("chips", &Stage::chips),
-    member("chip_runs", &Stage::chip_runs));
+    member("chip_runs", &Stage::chip_runs),
+    member("awaits_host", &Stage::awaits_host));
 
 template <> inline constexpr auto kRecord<HostWrite> = Record("write",
     member<address>("address", &HostWrite::address), member<always>("data", &HostWrite::bytes));

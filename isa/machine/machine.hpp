@@ -56,6 +56,7 @@ struct Machine {
         Cycles launch;
         Count startup_reads = 0;
         Cycles instance_cycles;
+        Cycles host_turnaround;
     } dispatch;
 
     struct Cluster {

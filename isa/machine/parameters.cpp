@@ -145,6 +145,8 @@ Table dispatch_parameters() {
                {kInterlocked, "0", "Round trips between a launch and the first instruction, for the kernel's arguments and code. They hit the L2 only with l2.warm."}),
         number("dispatch.instance_cycles", TPUSIM_FIELD(dispatch.instance_cycles), cycles(0, 1e6),
                {kInterlocked, "0 cycles", "Time that the array or the vector core takes to start on each instance."}),
+        number("dispatch.host_turnaround", TPUSIM_FIELD(dispatch.host_turnaround), cycles(0, 1e10),
+               {kInterlocked, "0 cycles", "Time that a decode step waits for the host, which reads the last tokens and prepares the step. It is 0 under an engine that works a step ahead."}),
     };
 }
 

@@ -153,7 +153,10 @@ struct Stage {
     /// The chips that run it, each in its own memory, while the rest wait.
     ChipRange chips;
     /// How often it runs on all chips together, where that is not `repeats` on each of `chips`.
+    /// With it `repeats` may be 0: other chips run the stage meanwhile, and nothing waits for it.
     Count chip_runs = 0;
+    /// It is launched only after `dispatch.host_turnaround`.
+    bool awaits_host = false;
 
     [[nodiscard]] Count runs_on_all(Count machine_chips) const {
         return chip_runs > 0 ? chip_runs : checked_mul(repeats, chips.size(machine_chips));

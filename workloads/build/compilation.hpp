@@ -66,6 +66,7 @@ class Compilation {
 public:
     Compilation(const Workload& workload, const Machine& machine, const CompileOptions& options);
 
+    [[nodiscard]] const Workload& workload() const { return workload_; }
     [[nodiscard]] const Machine& machine() const { return machine_; }
     [[nodiscard]] const CompileOptions& options() const { return options_; }
     /// What the host packs a GEMM's operands as.
@@ -133,6 +134,7 @@ public:
     /// Named after the call, and `part` of it where it has several. It takes the call's layer and
     /// repeats. The reference lasts until the next stage is added.
     Stage& add_stage(StageWork work, const std::string& part = "");
+    std::vector<Stage>& stages() { return compiled_.program.stages; }
     Stage& last_stage() { return compiled_.program.stages.back(); }
     /// Happens ahead of the next stage. Kernels write their constants so, where data is embedded.
     void add_host_step(std::variant<HostWrite, HostExpect, HostCopy> action);

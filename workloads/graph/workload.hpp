@@ -11,6 +11,8 @@
 namespace tpusim {
 
 struct ModelFacts;
+struct SplitPlan;
+struct Splitter;
 
 struct LogicalTensor {
     std::string name;
@@ -74,6 +76,10 @@ struct Workload {
     /// Of an ONNX model. Its multiply-adds are as its file has them, before any are found needless.
     std::vector<ModelOutput> outputs;
     std::optional<Count> file_macs;
+    /// Null unless its reader can write one chip's share of it.
+    std::shared_ptr<const Splitter> splitter;
+    /// Null unless it is such a share.
+    std::shared_ptr<const SplitPlan> plan;
 
     TensorId add_input(std::string tensor_name, Shape shape);
     /// Gives the output. Refuses an unknown name, and a dim that has no value or two.
