@@ -14,6 +14,8 @@
 
 namespace tpusim {
 
+struct GemmChoice;
+
 struct CompileOptions {
     /// The format of operands in memory. Absent is the machine's first, or fp16 on in-order cores.
     std::optional<NumberFormat> dtype;
@@ -37,6 +39,8 @@ struct CompileOptions {
     bool fuses = true;
     /// Compiles a workload that does not fit in gmem, as if it did.
     bool ignore_fit = false;
+    /// The tile searches so far, to share between compiles with the same machine and options.
+    std::shared_ptr<std::vector<GemmChoice>> searches;
 };
 
 /// The search for one GEMM of a workload.

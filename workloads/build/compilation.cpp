@@ -54,6 +54,7 @@ Compilation::Compilation(const Workload& workload, const Machine& machine,
       allocator_(machine),
       chip_(machine) {
     check_other_formats(machine, operand_format_, options);
+    if (!options_.searches) options_.searches = std::make_shared<std::vector<GemmChoice>>();
     compiled_.program.name = workload.name;
     compiled_.program.notes = workload.notes;
     for (const LogicalTensor& tensor : workload.tensors) tensors_.push_back({tensor});
@@ -237,13 +238,15 @@ void Compilation::note(const std::string& text) {
 const std::vector<GemmCandidate>& Compilation::tilings(const GemmProblem& problem,
                                                        const Epilogue* epilogue) {
     const std::string name = epilogue != nullptr ? epilogue->name() : "";
-    for (const GemmChoice& known : searches_) {
+    // Each is named after its epilogue.
+    std::vector<GemmChoice>& searches = *options_.searches;
+    for (const GemmChoice& known : searches) {
         if (known.problem == problem && known.name == name) return known.candidates;
     }
-    searches_.push_back(
+    searches.push_back(
         {name, problem,
          search_gemm(problem, machine_, options_.pins, options_.candidates, epilogue)});
-    return searches_.back().candidates;
+    return searches.back().candidates;
 }
 
 GemmTiling Compilation::choose_tiling(const GemmProblem& problem, const Epilogue* epilogue,

@@ -194,8 +194,6 @@ private:
     OnChipAllocator chip_;
     std::vector<TensorState> tensors_;
     Compiled compiled_;
-    /// Each is named after its epilogue.
-    std::vector<GemmChoice> searches_;
     const Call* call_ = nullptr;
 };
 
