@@ -156,10 +156,17 @@ template <> inline constexpr auto kRecord<SignalWait> = Record("wait",
 template <> inline constexpr auto kRecord<ExchangeLoop> = Record("for",
     member<apart>("index", &ExchangeLoop::index), member<apart>("trips", &ExchangeLoop::trips),
     member<apart>("body", &ExchangeLoop::body));
+template <> inline constexpr auto kRecord<ExchangeView::Dimension> = Record("",
+    member<always>("size", &ExchangeView::Dimension::size),
+    member<always>("stride", &ExchangeView::Dimension::stride));
+template <> inline constexpr auto kRecord<ExchangeView> = Record("view",
+    member<address>("address", &ExchangeView::address), member<always>("size", &ExchangeView::size),
+    member<address>("of", &ExchangeView::of), member<always>("run", &ExchangeView::run),
+    member("dimensions", &ExchangeView::dimensions));
 template <> inline constexpr auto kRecord<Exchange> = Record("exchange",
     member<apart>("axes", &Exchange::axes), member("protocol", &Exchange::protocol),
     member("format", &Exchange::format), member("called", &Exchange::called),
-    member<apart>("body", &Exchange::body));
+    member<apart>("views", &Exchange::views), member<apart>("body", &Exchange::body));
 
 template <> inline constexpr auto kRecord<Stage> = Record("",
     member<apart>("name", &Stage::name), member<apart>("work", &Stage::work),

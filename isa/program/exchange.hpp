@@ -106,8 +106,7 @@ using ExchangeBody = std::vector<ExchangeNode>;
 
 struct ExchangeLoop {
     std::string index;
-    /// It may not use an axis, so that all chips do as much.
-    Affine trips;
+    Count trips = 0;
     ExchangeBody body;
     bool operator==(const ExchangeLoop&) const;
 };
@@ -115,6 +114,27 @@ struct ExchangeLoop {
 struct ExchangeNode {
     std::variant<ExchangeInstruction, ExchangeLoop> content;
     bool operator==(const ExchangeNode&) const = default;
+};
+
+/// Addresses from here up are in an exchange's views.
+constexpr Count kViewBase = Count{1} << 40;
+
+/// Gives scattered runs of memory consecutive addresses, as a DMA's descriptor does, so that a
+/// tensor travels without its padding. Past `size`, it reads as zero and drops what is written.
+struct ExchangeView {
+    struct Dimension {
+        Count size = 1;
+        Count stride = 0;
+        bool operator==(const Dimension&) const = default;
+    };
+    Count address = 0;
+    Bytes size;
+    /// The first run in memory.
+    Count of = 0;
+    Bytes run;
+    /// Outermost first.
+    std::vector<Dimension> dimensions;
+    bool operator==(const ExchangeView&) const = default;
 };
 
 /// A stage that ends when every chip has run the body and every message has landed. Its axes
@@ -126,6 +146,8 @@ struct Exchange {
     NumberFormat format = NumberFormat::bf16;
     /// The host calls it through a library, where other stages are launched from a graph.
     bool called = false;
+    /// By address. Each reaches to the next.
+    std::vector<ExchangeView> views;
     ExchangeBody body;
     bool operator==(const Exchange&) const = default;
 };

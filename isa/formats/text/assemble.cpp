@@ -202,7 +202,11 @@ private:
             scanner_.accept(',');
         }
         reader_.fields(exchange, stage);
-        body(exchange.body);
+        block([&] {
+            if (!starts<ExchangeView>()) return node(exchange.body);
+            require(reader_.fields(exchange.views.emplace_back()),
+                    {"address", "size", "of", "run"});
+        });
         scope_.leave(exchange.axes.size());
     }
 
@@ -260,7 +264,11 @@ private:
     AnyLoop loop() {
         AnyLoop loop;
         loop.index = loop_index();
-        loop.trips = read_affine(scanner_, scope_);
+        if constexpr (std::is_same_v<AnyLoop, Loop>) {
+            loop.trips = read_affine(scanner_, scope_);
+        } else {
+            loop.trips = read_constant(scanner_, scope_);
+        }
         enter(loop.index);
         body(loop.body);
         scope_.leave();

@@ -107,7 +107,10 @@ private:
         }
         block(fmt::format("exchange {} ({}){}{}", stage_name(stage.name), join(axes, ", "),
                           writer_.fields(exchange), writer_.fields(stage)),
-              [&] { write(exchange.body); });
+              [&] {
+                  for (const ExchangeView& view : exchange.views) line(writer_.statement(view));
+                  write(exchange.body);
+              });
         scope_.leave(exchange.axes.size());
     }
 

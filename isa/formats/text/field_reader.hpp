@@ -86,6 +86,7 @@ private:
     void read(Destination& destination);
     void read(HostCopy::Dimension& dimension) { in_brackets(dimension); }
     void read(MoveWords::Dimension& dimension) { in_brackets(dimension); }
+    void read(ExchangeView::Dimension& dimension) { in_brackets(dimension); }
     void read(ChipRange& chips);
     void read(std::vector<std::uint8_t>& data);
 

@@ -39,6 +39,10 @@ std::string FieldWriter::text(const MoveWords::Dimension& dimension) const {
     return fmt::format("({})", trim(fields(dimension)));
 }
 
+std::string FieldWriter::text(const ExchangeView::Dimension& dimension) const {
+    return fmt::format("({})", trim(fields(dimension)));
+}
+
 std::string FieldWriter::text(const ChipRange& chips) const {
     return chips.count == 1 ? text(chips.first) : fmt::format("({})", trim(fields(chips)));
 }

@@ -68,6 +68,7 @@ private:
     [[nodiscard]] std::string text(const Destination& destination) const;
     [[nodiscard]] std::string text(const HostCopy::Dimension& dimension) const;
     [[nodiscard]] std::string text(const MoveWords::Dimension& dimension) const;
+    [[nodiscard]] std::string text(const ExchangeView::Dimension& dimension) const;
     [[nodiscard]] std::string text(const ChipRange& chips) const;
 
     template <typename Enum>
