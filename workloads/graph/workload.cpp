@@ -25,6 +25,9 @@ TensorId Workload::add_input(std::string tensor_name, Shape shape) {
 
 TensorId Workload::add_call(const CallRequest& request) {
     const Kernel* kernel = find_kernel(request.kernel);
+    for (const std::shared_ptr<const Kernel>& own : own_kernels) {
+        if (own->name == request.kernel) kernel = own.get();
+    }
     if (kernel == nullptr) {
         refuse("there is no kernel '{}'; {}", excerpt(request.kernel),
                suggest(request.kernel, kernel_names()));

@@ -76,6 +76,8 @@ struct Workload {
     /// Of an ONNX model. Its multiply-adds are as its file has them, before any are found needless.
     std::vector<ModelOutput> outputs;
     std::optional<Count> file_macs;
+    /// The user's kernels, which calls may name beside the built-in ones.
+    std::vector<std::shared_ptr<const Kernel>> own_kernels;
     /// Null unless its reader can write one chip's share of it.
     std::shared_ptr<const Splitter> splitter;
     /// Null unless it is such a share.
