@@ -1,11 +1,13 @@
 #include "isa/check/check.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "isa/base/context.hpp"
 #include "isa/base/text.hpp"
 #include "isa/check/check_context.hpp"
 #include "isa/check/fit.hpp"
+#include "isa/check/interlink_checks.hpp"
 #include "isa/formats/assembly.hpp"
 #include "isa/program/placement.hpp"
 
@@ -22,6 +24,7 @@ public:
         at_least("repeats", stage_.repeats, stage_.chip_runs > 0 ? 0 : 1);
         at_least("launches", stage_.launches, 0);
         at_least("useful_macs", stage_.useful_macs, 0);
+        if (context_.machine.core().streamed_instructions) check_meshes(stage_, context_.machine);
         std::visit([&](const auto& work) { walk(work); }, stage_.work);
     }
 
@@ -52,18 +55,60 @@ private:
                 context_.machine.name);
         }
         context_.space.enter(1);
-        for (const DispatchStep& step : round.steps) {
-            if (const auto* seed = std::get_if<SeedCredits>(&step)) {
-                at_least("seed", seed->credits, 0);
-            } else if (const auto* await = std::get_if<Await>(&step)) {
-                unit_exists("await", await->unit);
-                at_least("an await's count", await->signals, 0);
-            } else if (const auto* kick = std::get_if<Kick>(&step)) {
-                unit_exists("kick", kick->unit);
-                context_.unit = kick->unit;
-                walk(kick->body);
-            }
+        walk(round.steps);
+        for (const MeshScript& script : round.scripts) {
+            context_.mesh = script.mesh;
+            refusing_at([&] { return fmt::format("mesh {}", script.mesh); },
+                        [&] { walk(script.steps); });
         }
+    }
+
+    void walk(const std::vector<DispatchStep>& steps) {
+        // The cost model unrolls loops of steps.
+        constexpr Count kMostSteps = 2'000'000;
+        steps_taken_ = checked_add(steps_taken_, checked_mul(passes_, std::ssize(steps) + 1));
+        if (steps_taken_ > kMostSteps) {
+            refuse("it takes over {} steps, the limit; loop inside the kicks, or use more rounds",
+                   grouped(kMostSteps));
+        }
+        for (const DispatchStep& step : steps) {
+            std::visit([&](const auto& kind) { walk(kind); }, step);
+        }
+    }
+
+    static void walk(const SeedCredits& seed) { at_least("seed", seed.credits, 0); }
+    static void walk(const Barrier& /*barrier*/) {}
+
+    void walk(const Await& await) const {
+        unit_exists("await", await.unit);
+        at_least("an await's count", await.signals, 0);
+    }
+
+    void walk(const Kick& kick) {
+        unit_exists("kick", kick.unit);
+        context_.unit = kick.unit;
+        walk(kick.body);
+    }
+
+    void walk(const MoveWords& move) const {
+        refusing_at([&] { return fmt::format("the move from {:#x}", move.from.constant()); },
+                    [&] { check(move, context_); });
+    }
+
+    void walk(const RingDoorbell& ring) const { other_mesh("a ring", ring.mesh, context_); }
+
+    void walk(const AwaitRing& await) const {
+        other_mesh("an await_ring", await.mesh, context_);
+        at_least("an await_ring's count", await.rings, 0);
+    }
+
+    void walk(const StepLoop& loop) {
+        at_least("the trip count of the loop over " + excerpt(loop.index), loop.trips, 0);
+        const Count outside = std::exchange(passes_, checked_mul(passes_, loop.trips));
+        context_.space.enter(loop.trips);
+        walk(loop.steps);
+        context_.space.leave();
+        passes_ = outside;
     }
 
     void walk(const Exchange& /*exchange*/) const {
@@ -113,11 +158,14 @@ private:
 
     const Stage& stage_;
     CheckContext context_;
+    /// In a round: how often the steps in hand are taken, and the steps taken so far.
+    Count passes_ = 1;
+    Count steps_taken_ = 0;
 };
 
 void check_host_bytes(Count address, const std::vector<std::uint8_t>& data,
                       const Machine& machine) {
-    addresses_exist("it", {address, checked_add(address, std::ssize(data) - 1)}, machine);
+    host_addresses_exist("it", {address, checked_add(address, std::ssize(data) - 1)}, machine);
 }
 
 void check_expect(const HostExpect& expect, const Machine& machine) {
@@ -150,8 +198,8 @@ Bytes check_copy(const HostCopy& copy, const Machine& machine) {
         stretch(to, dimension.to_stride);
         moved = moved * dimension.size;
     }
-    addresses_exist("from", from, machine);
-    addresses_exist("to", to, machine);
+    host_addresses_exist("from", from, machine);
+    host_addresses_exist("to", to, machine);
     const Bytes room(to.greatest - to.least + 1);
     if (moved > room) {
         refuse("it puts {} into {}, so pieces overwrite each other; widen a to_stride",

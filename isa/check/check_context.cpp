@@ -4,6 +4,7 @@
 
 #include "isa/base/error.hpp"
 #include "isa/base/text.hpp"
+#include "isa/check/interlink_checks.hpp"
 
 namespace tpusim::checks {
 namespace {
@@ -123,10 +124,10 @@ void CheckContext::in_memory(std::string_view field, const Window& window, Count
     }
     const Interval starts = space.range(window.address);
     const Interval offsets = window_offsets(window, blocks, block);
-    addresses_exist(
-        field,
-        {checked_add(starts.least, offsets.least), checked_add(starts.greatest, offsets.greatest)},
-        machine);
+    const Interval addresses{checked_add(starts.least, offsets.least),
+                             checked_add(starts.greatest, offsets.greatest)};
+    if (window.far_port) return far_addresses_exist(field, window, addresses, *this);
+    own_addresses_exist(field, addresses, *this);
 }
 
 void CheckContext::in_l1(std::string_view field, Side side, const Place& place, Count entries,

@@ -27,6 +27,8 @@ struct CheckContext {
     bool has_vector_core = false;
     /// In a round: the unit that is kicked.
     Coord unit;
+    /// In a mesh's script: that mesh.
+    std::optional<Count> mesh;
     IndexSpace space;
     /// Where the sides share a pool: how far the stage has reached into each side of L1 so far.
     std::array<Bytes, 2> l1_extents{};

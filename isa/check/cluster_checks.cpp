@@ -3,6 +3,7 @@
 #include "isa/base/error.hpp"
 #include "isa/base/text.hpp"
 #include "isa/check/check_context.hpp"
+#include "isa/check/interlink_checks.hpp"
 
 namespace tpusim::checks {
 namespace {
@@ -102,6 +103,7 @@ Cell check_receiver(const Transfer& transfer, const CheckContext& context) {
 void check_transfer(const Transfer& transfer, Count subtiles, Bytes subtile,
                     const CheckContext& context) {
     const Machine& machine = context.machine;
+    check_route(transfer, context);
     const Count words = (subtile * subtiles).count() / kWordBytes.count();
     if (check_receiver(transfer, context) == Cell::vector) {
         if (transfer.buffer != Buffer::l1_a) refuse("a vector core has only its L1; drop buffer");
@@ -196,6 +198,7 @@ void check(const Fill& fill, CheckContext& context) {
         refuse("it fills {} entries, and the hardware's count stops at {}; split it in two",
                fill.entries, machine.cluster.l1_bank_entries - 1);
     }
+    if (fill.from.far_port) refuse("nothing reads another mesh's memory; have that mesh send it");
     context.in_memory("from", fill.from, fill.entries, machine.entry_bytes(fill.format));
     if (!fill.peers.empty()) check_peers(fill, context);
     if (fill.share > 1) check_share(fill, context);

@@ -8,6 +8,7 @@
 #include "isa/formats/limits.hpp"
 #include "isa/formats/payload.hpp"
 #include "isa/io/json.hpp"
+#include "isa/machine/interlink.hpp"
 
 namespace tpusim {
 namespace {
@@ -127,8 +128,32 @@ Kick import_kick(const Json& step, const std::vector<Json>& flits, const Machine
     return kick;
 }
 
+MoveWords import_move(const Json& fields) {
+    MoveWords move{whole_number(fields["from"]), whole_number(fields["to"])};
+    for (const std::string& key : fields.keys()) {
+        const std::vector<std::string> known = {"from", "to", "dimensions", "coalesce"};
+        if (std::ranges::find(known, key) != known.end()) continue;
+        refuse("a move has no \"{}\"; {}", excerpt(key), suggest(key, known));
+    }
+    for (const Json& dimension : list_member(fields, "dimensions")) {
+        if (dimension.items().size() != 3) {
+            refuse("a dimension is {}; write [count, from_stride, to_stride]",
+                   excerpt(dimension.compact()));
+        }
+        move.dimensions.push_back({whole_number(dimension.at(0)), whole_number(dimension.at(1)),
+                                   whole_number(dimension.at(2))});
+    }
+    if (const Json* coalesce = fields.find("coalesce")) {
+        if (coalesce->kind() != Json::Kind::boolean) {
+            refuse(R"("coalesce" is {}; make it true or false)", excerpt(coalesce->compact()));
+        }
+        move.coalesce = coalesce->text() == "true";
+    }
+    return move;
+}
+
 void import_dispatch_step(const Json& step, const std::vector<Json>& flits, const Machine& machine,
-                          Round& round) {
+                          std::vector<DispatchStep>& steps) {
     const std::string kind = lowercase(step.at(0).text());
     const auto expect_numbers = [&](std::size_t count) {
         if (step.items().size() == count + 1) return;
@@ -136,35 +161,82 @@ void import_dispatch_step(const Json& step, const std::vector<Json>& flits, cons
     };
     if (kind == "seed") {
         expect_numbers(1);
-        round.steps.emplace_back(SeedCredits{whole_number(step.at(1))});
+        steps.emplace_back(SeedCredits{whole_number(step.at(1))});
     } else if (kind == "kick") {
         expect_numbers(4);
-        round.steps.emplace_back(import_kick(step, flits, machine));
+        steps.emplace_back(import_kick(step, flits, machine));
     } else if (kind == "await") {
         expect_numbers(3);
-        round.steps.emplace_back(Await{step_unit(step, machine), whole_number(step.at(3))});
+        steps.emplace_back(Await{step_unit(step, machine), whole_number(step.at(3))});
     } else if (kind == "barrier") {
         // KohakuTPU's driver does nothing for it: the awaits before it are the barrier.
         expect_numbers(0);
+    } else if (kind == "move") {
+        if (step.items().size() != 2 || step.at(1).kind() != Json::Kind::object) {
+            refuse(R"(move takes one object, with "from", "to" and "dimensions")");
+        }
+        steps.emplace_back(import_move(step.at(1)));
+    } else if (kind == "ring") {
+        expect_numbers(1);
+        steps.emplace_back(RingDoorbell{whole_number(step.at(1))});
+    } else if (kind == "await_ring") {
+        expect_numbers(2);
+        steps.emplace_back(AwaitRing{whole_number(step.at(1)), whole_number(step.at(2))});
     } else {
-        refuse("unknown step; {}", suggest(kind, {"seed", "kick", "await", "barrier"}));
+        refuse("unknown step; {}",
+               suggest(kind, {"seed", "kick", "await", "barrier", "move", "ring", "await_ring"}));
     }
 }
 
-void import_artifact(const Json& artifact, const Machine& machine, Program& program) {
-    Round round;
+/// Adds the artifact to the round as the script of `mesh`.
+void import_artifact(const Json& artifact, Count mesh, const Machine& machine, Round& round) {
+    interlink::require_mesh("it", mesh, machine);
+    std::vector<DispatchStep>& steps = interlink::is_linked(machine)
+                                           ? round.scripts.emplace_back(MeshScript{mesh}).steps
+                                           : round.steps;
     const std::vector<Json>& flits = list_member(artifact, "flits");
     for (const Json& step : list_member(artifact, "steps")) {
         refusing_at([&] { return excerpt(step.compact()); },
-                    [&] { import_dispatch_step(step, flits, machine, round); });
+                    [&] { import_dispatch_step(step, flits, machine, steps); });
     }
     const Json* meta = artifact.find("meta");
     const Json* part = meta == nullptr ? nullptr : meta->find("round");
-    round.continues = part != nullptr && whole_number(*part) > 0 && !program.stages.empty();
+    round.continues = round.continues || (part != nullptr && whole_number(*part) > 0);
+}
+
+void append_round(Round round, Program& program) {
+    round.continues = round.continues && !program.stages.empty();
     Stage stage;
     stage.name = fmt::format("round{}", program.stages.size());
     stage.work = std::move(round);
     program.stages.push_back(std::move(stage));
+}
+
+void import_round(const Json& artifact, const Machine& machine, Program& program) {
+    Round round;
+    import_artifact(artifact, 0, machine, round);
+    append_round(std::move(round), program);
+}
+
+void import_rounds(const Json& by_mesh, const Machine& machine, Program& program) {
+    if (by_mesh.kind() != Json::Kind::object || by_mesh.keys().empty()) {
+        refuse(R"("rounds" is {}; write {{"0": ARTIFACT, "1": ARTIFACT}})",
+               excerpt(by_mesh.compact()));
+    }
+    Round round;
+    std::vector<Count> seen;
+    for (std::size_t i = 0; i < by_mesh.keys().size(); ++i) {
+        const std::string& key = by_mesh.keys()[i];
+        refusing_at([&] { return fmt::format("rounds[\"{}\"]", excerpt(key)); },
+                    [&] {
+                        const std::optional<Count> mesh = parse_integer(key);
+                        if (!mesh) refuse("that is no mesh; use its number, 0 to 3");
+                        if (std::ranges::count(seen, *mesh) > 0) refuse("it is given twice");
+                        seen.push_back(*mesh);
+                        import_artifact(by_mesh.items()[i], *mesh, machine, round);
+                    });
+    }
+    append_round(std::move(round), program);
 }
 
 HostExpect import_expect(const Json& step, const Outline& outline) {
@@ -183,15 +255,17 @@ void import_step(const Json& step, const Outline& outline, const Machine& machin
                  Program& program) {
     const auto has = [&](std::string_view key) { return step.find(key) != nullptr; };
     const auto kinds = std::count_if(step.keys().begin(), step.keys().end(), [](const auto& key) {
-        return key == "round" || key == "write" || key == "expect";
+        return key == "round" || key == "rounds" || key == "write" || key == "expect";
     });
     if (kinds != 1) {
-        refuse(R"(found {}; a step has exactly one of "write", "round" and "expect")",
+        refuse(R"(found {}; a step has exactly one of "write", "round", "rounds" and "expect")",
                excerpt(step.compact()));
     }
     const Count after = std::ssize(program.stages);
     if (has("round")) {
-        import_artifact(step["round"], machine, program);
+        import_round(step["round"], machine, program);
+    } else if (has("rounds")) {
+        import_rounds(step["rounds"], machine, program);
     } else if (data == HostData::keep && has("write")) {
         program.host.push_back(
             {after, HostWrite{whole_number(step["write"]), outline.bytes(step["base64"])}});
@@ -225,7 +299,7 @@ Program import_outline(const Outline& outline, const Machine& machine, HostData 
     schema::limit_statements(flits_kicked(outline.json));
     Program program;
     if (bare) {
-        import_artifact(outline.json, machine, program);
+        import_round(outline.json, machine, program);
         return program;
     }
     const std::vector<Json>& steps = list_member(outline.json, "steps");

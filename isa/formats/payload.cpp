@@ -1,9 +1,11 @@
 #include "isa/formats/payload.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "isa/base/error.hpp"
 #include "isa/base/text.hpp"
+#include "isa/machine/interlink.hpp"
 
 namespace tpusim {
 namespace {
@@ -29,13 +31,18 @@ Place l1_field(const Payload& payload, unsigned bank, unsigned offset_top, Count
 }
 
 Destination destination_fields(const Payload& payload) {
-    if (payload.field(76, 8) != 0) {
-        refuse(
-            "dfin={} and dmesh={} send it to another mesh, and a machine is one mesh; clear them",
-            payload.field(76, 8), payload.field(78, 2));
-    }
     const Count address = address_field(payload, 251);
-    if (!payload.bit(111)) return Window{address};
+    const Count far_mesh = payload.field(78, 2);
+    const Coord far_cell = coord_field(payload, 72, 76);
+    const bool remote = far_cell != Coord{};
+    if (!payload.bit(111)) {
+        if (!remote) return Window{address};
+        if (interlink::mesh_of(address) != far_mesh) {
+            refuse("dmesh={} and the address {:#x} name different meshes; make its bits 37:36 {}",
+                   far_mesh, address, far_mesh);
+        }
+        return Window{.address = address, .far_port = far_cell};
+    }
     const Count buffer = payload.field(102, 8);
     if (buffer > static_cast<Count>(Buffer::accumulator)) {
         refuse("dbuf={} is no buffer; use 0 (L1 A), 1 (L1 B) or 2 (the accumulator)", buffer);
@@ -46,6 +53,10 @@ Destination destination_fields(const Payload& payload) {
     transfer.offset.base = (address / kWordBytes.count()) & 0xffff;
     transfer.signal = payload.bit(87);
     if (const Coord ack = coord_field(payload, 82, 86); ack != Coord{}) transfer.acknowledge = ack;
+    if (remote) {
+        transfer.via = std::exchange(transfer.unit, far_cell);
+        transfer.mesh = far_mesh;
+    }
     return transfer;
 }
 

@@ -7,6 +7,7 @@
 
 #include "isa/base/error.hpp"
 #include "isa/base/text.hpp"
+#include "isa/machine/interlink.hpp"
 
 namespace tpusim {
 namespace {
@@ -33,6 +34,14 @@ Finding in_order_contradiction(const Machine& machine) {
     }
     if (!is_power_of_two(machine.port.path_width)) {
         return {{"port.path_width", "it carries whole words; use 32 B, 64 B, 128 B and so on"}};
+    }
+    if (machine.interlink.credits < machine.interlink.packet_beats) {
+        return {{"interlink.credits",
+                 "a packet starts only with credit for all its beats; use interlink.packet_beats "
+                 "or more"}};
+    }
+    if (interlink::is_linked(machine) && machine.gmem.size > interlink::kMostGmem) {
+        return {{"gmem.size", "bits 37:36 of an address name a linked mesh; use 64 GiB or less"}};
     }
     return std::nullopt;
 }

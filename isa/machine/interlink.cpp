@@ -4,10 +4,23 @@
 
 #include <algorithm>
 
+#include "isa/base/error.hpp"
+#include "isa/base/text.hpp"
+
 namespace tpusim::interlink {
 
 bool has_mesh(const Machine& machine, Count mesh) {
     return position_of(machine, mesh) < mesh_count(machine);
+}
+
+void require_mesh(std::string_view what, Count mesh, const Machine& machine) {
+    if (has_mesh(machine, mesh)) return;
+    std::vector<std::string> meshes;
+    meshes.reserve(machine.interlink.chain.size());
+    for (const Count each : machine.interlink.chain) meshes.push_back(std::to_string(each));
+    refuse(
+        "{} names mesh {}, and interlink.chain of {} is [{}]; add it there, or name one of those",
+        what, mesh, machine.name, join(meshes, ", "));
 }
 
 Count position_of(const Machine& machine, Count mesh) {

@@ -22,6 +22,7 @@ constexpr Count local_address(Count address) { return address & ~kMeshBits; }
 constexpr Count on_mesh(Count mesh, Count address) {
     return local_address(address) | mesh << kMeshShift;
 }
+constexpr Bytes kMostGmem{Count{1} << kMeshShift};
 /// A mover's write to another mesh keeps 32 bits of its address.
 constexpr Bytes kRemoteMoveReach{Count{1} << 32};
 
@@ -31,6 +32,8 @@ inline bool is_linked(const Machine& machine) {
 }
 inline Count mesh_count(const Machine& machine) { return std::ssize(machine.interlink.chain); }
 bool has_mesh(const Machine& machine, Count mesh);
+/// Refuses a mesh that the machine lacks, which `what` names.
+void require_mesh(std::string_view what, Count mesh, const Machine& machine);
 /// Where a mesh of the machine stands in its chain, from 0.
 Count position_of(const Machine& machine, Count mesh);
 inline Count hops(const Machine& machine, Count from, Count to) {

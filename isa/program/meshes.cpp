@@ -76,7 +76,14 @@ std::vector<Count> meshes_of(const Stage& stage, const Machine& machine) {
         }
         return meshes;
     }
-    return {machine.interlink.chain.front()};
+    const auto first = machine.interlink.chain.begin();
+    if (stage.chips == ChipRange{} || !interlink::is_linked(machine)) return {*first};
+    return {first + stage.chips.first,
+            first + stage.chips.first + stage.chips.size(interlink::mesh_count(machine))};
+}
+
+void run_on_meshes(Stage& stage, Count first_position, Count count) {
+    stage.chips = {first_position, count};
 }
 
 bool has_scripts(const Stage& stage) {

@@ -10,6 +10,7 @@
 namespace tpusim {
 
 /// Their numbers: those of a round's scripts, or else those that each run the whole stage.
+/// Stage::chips counts positions along the chain, and at its default is the first mesh alone.
 std::vector<Count> meshes_of(const Stage& stage, const Machine& machine);
 /// Has `count` meshes each run the whole stage, from this position of the chain on.
 void run_on_meshes(Stage& stage, Count first_position, Count count);

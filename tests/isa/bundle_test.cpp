@@ -170,7 +170,7 @@ TEST_CASE("bundle: so do all the reference programs" * doctest::skip(!has_shared
 
 TEST_CASE("bundle: an error names the step and the cause") {
     const std::vector<std::pair<std::string, std::string>> cases = {
-        {artifact("1, 1", {payload({{252, 3}, {69, 0x11}})}), "flits[0]: dfin=17"},
+        {artifact("1, 1", {payload({{252, 3}, {69, 0x11}, {77, 1}})}), "flits[0]: dmesh=1"},
         {artifact("1, 1", {payload({{252, 9}})}), "no opcode 9"},
         {artifact("1, 1", {"2.49e+81"}), "keeps all the digits"},
         {artifact("7, 1", {}), "no unit at (7,1)"},
