@@ -43,12 +43,23 @@ struct CompileOptions {
     std::shared_ptr<std::vector<GemmChoice>> searches;
 };
 
+/// One way for a chain of meshes to run a GEMM, with its traffic between them.
+struct GemmSharding {
+    ShardAxis axis = ShardAxis::none;
+    Count meshes = 1;
+    Cycles predicted;
+    /// This GEMM alone, with no data, as it was priced.
+    Program program;
+};
+
 /// The search for one GEMM of a workload.
 struct GemmChoice {
     std::string name;
     GemmProblem problem;
     /// The best first, and that one is in the program.
     std::vector<GemmCandidate> candidates;
+    /// On several meshes. The first is in the program, and the above are then of one mesh's shard.
+    std::vector<GemmSharding> shardings;
 };
 
 struct Compiled {
@@ -59,6 +70,8 @@ struct Compiled {
     std::vector<std::pair<ModelOutput, std::optional<Stored>>> outputs;
     /// What each chip runs, where that is not the workload as it was given.
     std::shared_ptr<const Workload> share;
+    /// Each a HostCopy: the part of an input that the host writes to another mesh too.
+    std::vector<HostStep> uploads;
 };
 
 /// Refuses a workload that the machine cannot run, with the call and the reason.

@@ -22,7 +22,7 @@ std::string obstacle_to(Route route, Side side, const Walk& walk, const LinkTraf
                         const Mover& mover) {
     const bool crosses = links.crossing > 0_B;
     if (crosses && side == Side::gather) return "links only write, so no mesh can gather";
-    if (route == Route::in_place && crosses) {
+    if (route == Route::in_place && crosses && !mover.keeps_source) {
         return "other meshes would overwrite bytes that are not yet read";
     }
     if (route == Route::in_place && walk.closed_block > mover.buffer) {

@@ -27,6 +27,8 @@ struct Mover {
     Bytes word{1};
     /// The depth of an affine walk.
     std::size_t loops = 6;
+    /// The result has a buffer of its own, so no mesh overwrites what another has yet to read.
+    bool keeps_source = false;
 };
 
 /// For study; what is left open is chosen by price.

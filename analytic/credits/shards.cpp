@@ -10,11 +10,6 @@ namespace {
 
 constexpr Count kMostMeshes = 1024;
 
-/// The first meshes take one more where the length does not divide.
-Count shard_length(Count length, Count meshes, Count mesh) {
-    return length / meshes + (mesh < length % meshes ? 1 : 0);
-}
-
 std::size_t outermost_result_axis(const Permutation& permutation, std::size_t otherwise) {
     const auto axis = std::find_if(permutation.order.begin(), permutation.order.end(),
                                    [&](std::size_t i) { return permutation.shape[i] > 1; });
@@ -22,6 +17,10 @@ std::size_t outermost_result_axis(const Permutation& permutation, std::size_t ot
 }
 
 }  // namespace
+
+Count shard_length(Count length, Count meshes, Count mesh) {
+    return length / meshes + (mesh < length % meshes ? 1 : 0);
+}
 
 LinkTraffic link_traffic(const Permutation& permutation, const Sharding& sharding,
                          const Rates& rates) {
@@ -42,6 +41,7 @@ LinkTraffic link_traffic(const Permutation& permutation, const Sharding& shardin
     }
     const Count slice = permutation.bytes().count() / shape[to];
     traffic.largest_shard = Bytes(slice) * shard_length(shape[to], meshes, 0);
+    traffic.result_axis = to;
     traffic.axis_survives = from == to;
     if (traffic.axis_survives) return traffic;
     for (Count sender = 0; sender < meshes; ++sender) {

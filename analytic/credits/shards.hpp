@@ -26,7 +26,12 @@ struct LinkTraffic {
     double credits = 0;
     /// The most of the result that one mesh holds.
     Bytes largest_shard;
+    /// Among the source's axes.
+    std::size_t result_axis = 0;
 };
+
+/// The first meshes take one more where the length does not divide.
+Count shard_length(Count length, Count meshes, Count mesh);
 
 LinkTraffic link_traffic(const Permutation& permutation, const Sharding& sharding,
                          const Rates& rates = {});

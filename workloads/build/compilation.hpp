@@ -144,6 +144,8 @@ public:
     /// For the report; a repeated one is kept once.
     void note(const std::string& text);
     void record(RelayoutChoice choice) { compiled_.relayouts.push_back(std::move(choice)); }
+    void record(GemmChoice choice) { compiled_.gemms.push_back(std::move(choice)); }
+    void upload(HostCopy part) { compiled_.uploads.push_back({stage_count(), std::move(part)}); }
     /// The best first. It searches, or recalls the search for a like GEMM. The reference lasts
     /// until the next search.
     const std::vector<GemmCandidate>& tilings(const GemmProblem& problem, const Epilogue* epilogue);

@@ -7,6 +7,9 @@
 
 namespace tpusim {
 
+/// The dim along which KohakuTPU's meshes share a GEMM.
+enum class ShardAxis : std::uint8_t { none, m, n, k };
+
 /// The choices of GemmTiling that the search must leave as they are.
 struct GemmPins {
     /// In elements.
@@ -23,6 +26,7 @@ struct GemmPins {
     std::optional<Count> cross;
     /// Prices every tiling that its lower bound does not rule out, however long that takes.
     bool exhaustive = false;
+    std::optional<ShardAxis> shard;
     bool operator==(const GemmPins&) const = default;
 };
 

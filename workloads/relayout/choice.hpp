@@ -24,6 +24,9 @@ struct RelayoutChoice {
     std::string tensor;
     Bytes bytes;
     std::vector<RouteCandidate> routes;
+    /// Above 1, the routes' programs run on so many meshes, and cost these link credits too.
+    Count meshes = 1;
+    credits::LinkTraffic links;
 };
 
 }  // namespace tpusim
