@@ -9,7 +9,7 @@
 namespace tpusim {
 
 /// One packet of a transfer and what answers it: its data, or each receiver's acknowledgement.
-struct Exchange {
+struct Transaction {
     int engine = 0;
     Coord source;
     const TransferLine* line = nullptr;
@@ -30,7 +30,7 @@ struct ReplayFabric {
     const Machine& machine;
     Calendar& calendar;
     std::deque<RouterPlane> planes;
-    Pool<Exchange> exchanges;
+    Pool<Transaction> exchanges;
 };
 
 }  // namespace tpusim

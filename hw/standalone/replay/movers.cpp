@@ -104,7 +104,7 @@ bool Movers::reserve_path(Handle number, Cycles now) {
 
 void Movers::send(Engine& engine, Cycles now) {
     engine.phase = Phase::sending;
-    Exchange& exchange = fabric_.exchanges[engine.exchange];
+    Transaction& exchange = fabric_.exchanges[engine.exchange];
     RouterPlane& routers = fabric_.planes[exchange.line->plane];
     TilePacket packet{.source = exchange.source, .payload = engine.exchange};
     if (!is_multicast(exchange.line->op)) {
@@ -126,7 +126,7 @@ void Movers::send(Engine& engine, Cycles now) {
 }
 
 void Movers::departs(Handle handle, Cycles at) {
-    Exchange& exchange = fabric_.exchanges[handle];
+    Transaction& exchange = fabric_.exchanges[handle];
     if (++exchange.pieces_departed == exchange.pieces)
         post(at, static_cast<Handle>(exchange.engine));
 }
@@ -145,7 +145,7 @@ void Movers::pass_on_path(Engine& engine, Cycles now) {
 }
 
 void Movers::answered(Handle handle, Cycles now) {
-    Exchange& exchange = fabric_.exchanges[handle];
+    Transaction& exchange = fabric_.exchanges[handle];
     if (--exchange.answers_left > 0) return;
     const auto number = static_cast<Handle>(exchange.engine);
     fabric_.exchanges.release(handle);

@@ -20,7 +20,7 @@ TransferTargets::TransferTargets(ReplayFabric& fabric)
 }
 
 bool TransferTargets::accept(const TilePacket& packet, Coord tile, Cycles now) {
-    Exchange& exchange = fabric_.exchanges[packet.payload];
+    Transaction& exchange = fabric_.exchanges[packet.payload];
     const int plane = exchange.line->plane;
     if (fabric_.planes[plane].queued_at(tile, MessageClass::response) >=
         tiles_.mover.response_queue) {
@@ -49,7 +49,7 @@ bool TransferTargets::read_l1(Handle interface, Bytes size, Cycles now) {
 
 bool TransferTargets::ask_dram(const TilePacket& packet, Coord tile, Cycles now) {
     const Machine::Gmem& gmem = fabric_.machine.gmem;
-    const Exchange& exchange = fabric_.exchanges[packet.payload];
+    const Transaction& exchange = fabric_.exchanges[packet.payload];
     TileChannels& here = by_tile_[tiles_.grid.index(tile)];
     const int channel = here.channels[here.taken % here.channels.size()];
     const Bytes size(round_up(exchange.size.count(), gmem.beat.count()));
@@ -82,7 +82,7 @@ void TransferTargets::response(Handle handle, Cycles now) {
 }
 
 void TransferTargets::answer(Handle handle, Coord tile, Cycles now) {
-    const Exchange& exchange = fabric_.exchanges[handle];
+    const Transaction& exchange = fabric_.exchanges[handle];
     fabric_.planes[exchange.line->plane].send({.source = tile,
                                                .destination = exchange.source,
                                                .flits = response_flits(exchange),

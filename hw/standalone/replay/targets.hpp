@@ -38,7 +38,7 @@ private:
     void retry(int channel, Cycles now) override;
     void receive(Handle message, Cycles now) override;
 
-    [[nodiscard]] Count response_flits(const Exchange& exchange) const {
+    [[nodiscard]] Count response_flits(const Transaction& exchange) const {
         return exchange.reads() ? tiles_.packet_flits(exchange.size) : TileNetwork::kControlFlits;
     }
     [[nodiscard]] Handle interface_of(int plane, Coord tile) const {
