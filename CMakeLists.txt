@@ -17,6 +17,7 @@ option(TPUSIM_WERROR "Treat compiler warnings as errors" OFF)
 option(TPUSIM_SANITIZE "Build with AddressSanitizer and UBSan" OFF)
 option(TPUSIM_UNITY "Compile the sources of each folder as one unit" ON)
 option(TPUSIM_TESTS "Build the tests" ON)
+option(TPUSIM_PYTHON "Build the Python package, with the nanobind of Python_EXECUTABLE" OFF)
 
 find_program(CCACHE_PROGRAM ccache)
 if(CCACHE_PROGRAM AND NOT CMAKE_CXX_COMPILER_LAUNCHER)
@@ -31,6 +32,9 @@ set(Boost_USE_STATIC_LIBS ON)
 find_package(Boost REQUIRED CONFIG COMPONENTS program_options)
 find_path(RAPIDJSON_INCLUDE_DIR rapidjson/reader.h REQUIRED)
 find_library(SYSTEMC_LIBRARY systemc REQUIRED)
+if(TPUSIM_PYTHON)
+  find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module)
+endif()
 
 # Results must be the same on every processor, so the compiler may not fuse a multiply and an add.
 # A switch that leaves out a kind of part is always an error.
@@ -41,6 +45,15 @@ if(TPUSIM_SANITIZE)
   add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all)
   add_link_options(-fsanitize=address,undefined)
 endif()
+
+# Programs start sooner with a library's archive, but Debian's archives cannot go into a shared
+# object. This makes a target that links the one or the other, as what it ends up in needs.
+function(tpusim_static_or_shared name archive library)
+  find_library(${name}_SHARED ${library})
+  set(in_module "$<STREQUAL:$<TARGET_PROPERTY:TYPE>,MODULE_LIBRARY>")
+  add_library(${name} INTERFACE)
+  target_link_libraries(${name} INTERFACE "$<IF:${in_module},${${name}_SHARED},${archive}>")
+endfunction()
 
 # Most of a file's compile time goes on its headers, so a folder at a time is several times quicker.
 function(tpusim_unite_folders target)

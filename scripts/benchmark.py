@@ -149,6 +149,11 @@ def mapping(bench: Bench) -> None:
     bench.in_process("mapping", *(p for p in cases if not p.name.startswith(("invalid", "corner"))))
 
 
+def python(bench: Bench) -> None:
+    script = ROOT / "tests/benchmark/from_python.py"
+    subprocess.run([bench.build / "venv/bin/python", script], check=True)
+
+
 PARTS: dict[str, Callable[[Bench], None]] = {
     "rtl": rtl,
     "values": values,
@@ -156,6 +161,7 @@ PARTS: dict[str, Callable[[Bench], None]] = {
     "gemm": gemm,
     "chips": chips,
     "predict": lambda bench: bench.in_process("predict"),
+    "python": python,
     "mapping": mapping,
     "models": models,
     "sweeps": sweeps,

@@ -47,5 +47,10 @@ if(PYTHON_PROGRAM)
     $<TARGET_FILE:tpusim_benchmark>)
 endif()
 
+if(TPUSIM_PYTHON)
+  add_test(NAME python COMMAND ${Python_EXECUTABLE} -m pytest -q ${CMAKE_CURRENT_SOURCE_DIR}/python)
+  set_tests_properties(python PROPERTIES ENVIRONMENT PYTHONPATH=${PROJECT_BINARY_DIR}/python)
+endif()
+
 add_executable(tpusim_benchmark benchmark/in_process.cpp support/accuracy.cpp)
 target_link_libraries(tpusim_benchmark PRIVATE tpusim::sim)

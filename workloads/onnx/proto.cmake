@@ -12,7 +12,8 @@ add_custom_command(
   DEPENDS ${ONNX_SCHEMA_DIR}/onnx.proto)
 add_library(tpusim_onnx_proto STATIC ${proto_dir}/onnx.pb.cc)
 target_include_directories(tpusim_onnx_proto SYSTEM PUBLIC ${proto_dir})
-target_link_libraries(tpusim_onnx_proto PUBLIC protobuf::libprotobuf-lite)
+tpusim_static_or_shared(tpusim_protobuf protobuf::libprotobuf-lite protobuf-lite)
+target_link_libraries(tpusim_onnx_proto PUBLIC tpusim_protobuf)
 # Generated code is left out of warnings and lint.
 target_compile_options(tpusim_onnx_proto PRIVATE -w)
 set_target_properties(tpusim_onnx_proto PROPERTIES EXPORT_COMPILE_COMMANDS OFF)

@@ -170,7 +170,11 @@ public:
         if (table[perm[1]] != 1 || table[perm[2]] != shape[perm[2]] || table[3] != shape[3])
             return std::nullopt;
         const auto [known, fresh] = angles_.try_emplace({cosines, sines});
-        if (fresh) {
+        if (fresh && !(graph_[cosines].known && graph_[sines].known)) {
+            // The kernel's time does not depend on its angles.
+            known->second = Angles{0, kUsualTheta};
+            assumes_angles_ = true;
+        } else if (fresh) {
             known->second = AngleTables{*graph_.values(cosines), *graph_.values(sines),
                                         shape[perm[2]], shape[3] / 2}
                                 .angles();
@@ -182,13 +186,20 @@ public:
         return graph_.transpose(graph_.add(std::move(rotary)), perm);
     }
 
+    [[nodiscard]] bool assumes_angles() const { return assumes_angles_; }
+
 private:
-    /// A product's two inputs, the known one second; otherwise `id` twice.
+    static constexpr double kUsualTheta = 10000;
+
+    /// Its values are known, or else follow from weights that the file leaves out.
+    static bool is_table(const Op& op) { return op.known || op.origin < Origin::input; }
+
+    /// A product's two inputs, the table second; otherwise `id` twice.
     [[nodiscard]] std::pair<OpId, OpId> times_table(OpId id) const {
         const Op& op = graph_[id];
         for (std::size_t i = 0; op.is(OpKind::binary, "mul") && op.shape.size() == 4 && i < 2;
              ++i) {
-            if (graph_[op.inputs[1 - i]].known && graph_[op.inputs[i]].shape == op.shape) {
+            if (is_table(graph_[op.inputs[1 - i]]) && graph_[op.inputs[i]].shape == op.shape) {
                 return {op.inputs[i], op.inputs[1 - i]};
             }
         }
@@ -214,6 +225,7 @@ private:
     Rewriter& rewriter_;
     Graph& graph_;
     std::map<std::pair<OpId, OpId>, std::optional<Angles>> angles_;
+    bool assumes_angles_ = false;
 };
 
 }  // namespace
@@ -233,6 +245,10 @@ void recognise_functions(Imported& imported) {
         if (op.function == "mul" && !found) found = as_norm_of(rewriter, id, z, x);
         return found ? found : as_activation(rewriter, id);
     });
+    if (rotary.assumes_angles()) {
+        imported.notes.emplace_back(
+            "the rotary tables have no values, so positions count from 0 and theta is 10,000");
+    }
 }
 
 }  // namespace tpusim::onnx

@@ -1,0 +1,97 @@
+"""Comparing, calibrating, sweeping and mapping."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import pandas
+import pytest
+
+import tpusim
+from tpusim import Machine, Program
+
+Cli = Callable[[str], Any]
+
+
+def test_compare_names_its_programs(h200: Machine, gemm: Program) -> None:
+    machine = h200.replace({"gmem.latency": "900ns"})
+    result = tpusim.compare(machine, [gemm, gemm], jobs=1)
+    frame = result.to_frame()
+    assert frame["program"].tolist() == [gemm.name, f"{gemm.name} 2"]
+    assert frame["simulated"][0] == tpusim.simulate(machine, gemm).cycles
+    with pytest.raises(tpusim.CheckFailed, match="over --max-divergence") as raised:
+        tpusim.compare(machine, gemm, max_divergence=0)
+    assert raised.value.result.worst_error_percent == result.worst_error_percent
+
+
+def test_diff_keeps_each_machines_settings(h200: Machine, gemm: Program) -> None:
+    slow = h200.replace({"gmem.latency": "900ns"})
+    cycles = {machine: tpusim.predict(machine, gemm).cycles for machine in (h200, slow)}
+    for first, second in ((h200, slow), (slow, h200)):
+        result = tpusim.diff((first, gemm), (second, gemm), predict_only=True)
+        assert [change["what"] for change in result.changes] == ["gmem.latency"]
+        assert result.speedup == pytest.approx(cycles[first] / cycles[second])
+
+
+def test_calibrate_finds_a_key_from_a_frame(h200: Machine) -> None:
+    real = h200.replace({"dispatch.launch": "5000cycles"})
+    programs = [tpusim.compile(h200, "gemm", m=32 * i, n=64, k=64) for i in range(1, 7)]
+    cycles = [tpusim.simulate(real, program).cycles for program in programs]
+    frame = pandas.DataFrame({"program": programs, "cycles": cycles})
+    start = h200.replace({"l2.size": "32MiB"})
+    fitted = tpusim.calibrate(start, measurements=frame, fit="dispatch.launch", jobs=1).fitted
+    assert fitted["dispatch.launch"] == pytest.approx(5000, rel=0.01)
+    assert (fitted.name, fitted["l2.size"]) == ("h200", 32 << 20)
+
+
+def test_sweep_gives_the_commands_points(h200: Machine, cli: Cli) -> None:
+    result = tpusim.sweep(
+        h200.replace({"gmem.latency": "500ns"}),
+        "gemm",
+        {("dim.m", "dim.n"): range(64, 129, 64), "compile.tile": [(32, 32), (64, 32)]},
+        k=64, dtype="fp8", simulate=1,
+    )
+    assert result.to_dict() == cli(
+        "sweep -c h200 --set gmem.latency=500ns gemm --vary dim.m+dim.n=64,128 "
+        "--vary compile.tile=32x32,64x32 --dim k=64 --dtype fp8 --simulate 1"
+    )
+    frame = result.to_frame()
+    assert frame["dim.m+dim.n"].tolist() == [64, 64, 128, 128]
+    assert frame["simulated.cycles"].count() == 1 and "srcdoc=" in result._repr_html_()
+
+
+def test_a_program_is_swept_and_its_file_resumed(h200: Machine, gemm: Program, capsys: Any) -> None:
+    axes = {"gmem.latency": "200,400ns"}
+    result = tpusim.sweep(h200, gemm, axes, simulate=0)
+    gemm.save("gemm.bin")
+    for _ in range(2):
+        assert tpusim.sweep(h200, "gemm.bin", axes, simulate=0, folder="to").points == result.points
+    assert "resuming with results for 2 points" in capsys.readouterr().err
+    slow = h200.replace({"gmem.latency": "400ns"})
+    assert result.points[1]["analytic"]["cycles"] == tpusim.predict(slow, gemm).cycles
+
+
+def test_map_takes_files_text_and_dicts(root: Path, cli: Cli) -> None:
+    path = root / "docs/examples/mapping/conv1d.yaml"
+    assert tpusim.map(path).to_dict() == cli(f"map {path}")
+    loops = [
+        {"target": "DRAM", "type": "temporal", "factors": "P=16"},
+        {"target": "DRAM", "type": "spatial", "factors": "K=4"},
+        {"target": "RF", "type": "temporal", "factors": "R=3"},
+    ]
+    result = tpusim.map(path.read_text().partition("mapping:")[0], {"mapping": loops})
+    assert result.to_frame().to_dict() == tpusim.map(path).to_frame().to_dict()
+
+
+def test_a_mapping_compiles_for_a_machine(root: Path, h200: Machine) -> None:
+    result = tpusim.map(root / "docs/examples/mapping/h200_gemm.yaml", machine=h200)
+    assert result.compiled is not None
+    assert tpusim.predict(h200, result.compiled).macs == result.computes == 2048 * 4096 * 1024
+
+
+def test_any_command_runs(cli: Cli) -> None:
+    result = tpusim.command("noc", mesh=(2, 3), rate=0.2, cycles=200, warm_up=10)
+    assert result.to_dict() == cli("noc --mesh 2x3 --rate 0.2 --cycles 200 --warm-up 10")
+    assert result.to_frame()["latency"][0] == result.latency
+    with pytest.raises(tpusim.InputError, match="did you mean noc"):
+        tpusim.command("nocs")

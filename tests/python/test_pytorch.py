@@ -1,0 +1,84 @@
+"""PyTorch modules. These are skipped without torch and onnxscript; scripts/test-pytorch has them."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pytest
+
+import tpusim
+from tpusim import Machine
+
+torch = pytest.importorskip("torch")
+pytest.importorskip("onnxscript")
+
+
+def counted_macs(module: Any, *args: Any, **kwargs: Any) -> int:
+    from torch._subclasses import FakeTensorMode
+    from torch.utils.flop_counter import FlopCounterMode
+
+    with FakeTensorMode(allow_non_fake_inputs=True), FlopCounterMode(display=False) as counter:
+        module(*args, **kwargs)
+    return int(counter.get_total_flops()) // 2
+
+
+def llama(**sizes: int) -> Any:
+    transformers = pytest.importorskip("transformers")
+    return transformers.LlamaForCausalLM(transformers.LlamaConfig(**sizes))
+
+
+def error(found: Any, expected: Any) -> float:
+    assert found.shape == expected.shape
+    return float(np.linalg.norm(found - expected.detach().numpy()) / expected.norm().item())
+
+
+def test_resnet_50_has_pytorchs_multiply_adds(h200: Machine) -> None:
+    torchvision = pytest.importorskip("torchvision")
+    with torch.device("meta"):
+        module, image = torchvision.models.resnet50(), torch.empty(1, 3, 224, 224)
+        program = tpusim.compile(h200, tpusim.from_torch(module, image))
+    assert module.training
+    assert program.macs == counted_macs(module.eval(), image) == 4_089_184_256
+    assert "layer1.0.conv2" in [call["name"] for call in program.calls]
+
+
+def test_llama_3_8b_has_pytorchs_multiply_adds(h200: Machine) -> None:
+    with torch.device("meta"):
+        module = llama(num_key_value_heads=8, intermediate_size=14336, vocab_size=128256)
+        ids = torch.zeros(1, 512, dtype=torch.long)
+    program = tpusim.compile(h200, tpusim.from_torch(module, ids, {"use_cache": False}))
+    assert program.macs == counted_macs(module, ids, use_cache=False)
+    kernels = [call["kernel"] for call in program.calls]
+    assert [kernels.count(each) for each in ("attention_prefill", "rotary")] == [32, 64]
+
+
+def test_a_small_llama_gives_pytorchs_logits(h200: Machine) -> None:
+    torch.manual_seed(1)
+    module = llama(hidden_size=64, intermediate_size=96, num_hidden_layers=2, vocab_size=80,
+                   num_attention_heads=4, num_key_value_heads=2)
+    ids = torch.randint(80, (1, 12))
+    model = tpusim.from_torch(module, ids, {"use_cache": False})
+    outputs = tpusim.simulate(h200, tpusim.compile(h200, model), model.inputs).outputs
+    assert error(outputs["logits"], module(ids).logits) < 0.02
+
+
+def test_a_dynamic_axis_is_a_dim(h200: Machine) -> None:
+    torch.manual_seed(1)
+    module = torch.nn.Sequential(torch.nn.Linear(32, 48), torch.nn.GELU(), torch.nn.Dropout())
+    model = tpusim.from_torch(module, torch.randn(4, 32), dynamic_shapes=[{0: "batch"}])
+    points = tpusim.sweep(h200, model, {"dim.batch": [2, 7]}, simulate=0).points
+    assert [point["analytic"]["useful_macs"] for point in points] == [2 * 32 * 48, 7 * 32 * 48]
+    model.save("mlp.onnx")
+    x = torch.randn(5, 32)
+    program = tpusim.compile(h200, Path("mlp.onnx"), inputs={"input": x})
+    assert error(tpusim.simulate(h200, program).output, module.eval()(x)) < 0.01
+
+
+def test_an_exported_program_is_taken_too(h200: Machine) -> None:
+    exported = torch.export.export(torch.nn.Linear(8, 16), (torch.randn(3, 8),))
+    assert tpusim.compile(h200, tpusim.from_torch(exported)).macs == 3 * 8 * 16
+
+
+def test_a_failed_export_says_why() -> None:
+    with pytest.raises(tpusim.InputError, match="cannot export Linear"):
+        tpusim.from_torch(torch.nn.Linear(8, 16), torch.randn(3, 9))
