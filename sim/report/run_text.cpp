@@ -118,7 +118,7 @@ std::string cause_table(const Findings& findings) {
     };
     if (findings.simulation) add("simulated", findings.simulation->figures.by_cause);
     add("predicted", findings.prediction.figures.by_cause);
-    return table_text(rows, "<>>>>>>>");
+    return table_text(rows, "<" + std::string(rows[0].size() - 1, '>'));
 }
 
 std::string size_text(Count bytes) { return binary_size(Bytes(bytes)); }
