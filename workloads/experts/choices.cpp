@@ -4,6 +4,8 @@
 #include <numbers>
 
 #include "isa/base/error.hpp"
+#include "workloads/experts/shares.hpp"
+#include "workloads/vector/functions.hpp"
 #include "workloads/vector/lower.hpp"
 
 namespace tpusim {
@@ -146,8 +148,27 @@ ChoiceWeights weigh_choices(Compilation& compilation, const Call& call) {
     return {weights, tiles.covered()};
 }
 
+ChoiceResults::ChoiceResults(Compilation& compilation, const std::string& name, Count first_slot,
+                             Count slots, NumberFormat format) {
+    const Call& call = compilation.call();
+    const Machine& machine = compilation.machine();
+    const Count tokens = call.dim("tokens");
+    const Count width = call.dim("width");
+    first_rank = slots > 0 ? first_slot / tokens : 0;
+    origin = first_rank * tokens;
+    ranks = slots > 0 ? ceil_div(first_slot + slots, tokens) - first_rank : 1;
+    const Count rows = checked_mul(ranks, tokens);
+    const TensorLayout layout = strip_layout({rows + band_rows(machine) - 1, width}, machine);
+    stored = slots < rows ? compilation.scratch(call.name + "." + name, layout, format)
+                          : compilation.write(
+                                compilation.temporary(name, {layout.padded().rows, width}), layout,
+                                format);
+}
+
 void sum_choices(Compilation& compilation, const Call& call, const ChoiceWeights& weights,
-                 const Stored& slots, Count ranks) {
+                 const ChoiceResults& chosen_results) {
+    const Stored& slots = chosen_results.stored;
+    const Count ranks = chosen_results.ranks;
     enum SumDescriptor : std::uint8_t { kResults, kWeightRows, kSums, kSlice, kSpread };
     enum SumRegister : std::uint8_t { kTotal = 2, kSum };
     const Machine& machine = compilation.machine();
@@ -177,9 +198,10 @@ void sum_choices(Compilation& compilation, const Call& call, const ChoiceWeights
     for (Count rank = 0; rank < top_k; ++rank) {
         code.add(vec::load(1, weights.stored.format, kSpread, weight_word + rank * tiles.rows()));
         code.apply(Opcode::add, kTotal, v(1), rank == 0 ? code.number(0) : v(kTotal));
-        if (rank >= ranks) continue;
-        code.add(vec::load(0, slots.format, kSlice, rank * slice));
-        code.fma(kSum, v(0), v(1), rank == 0 ? code.number(0) : v(kSum));
+        const Count held = rank - chosen_results.first_rank;
+        if (held < 0 || held >= ranks) continue;
+        code.add(vec::load(0, slots.format, kSlice, held * slice));
+        code.fma(kSum, v(0), v(1), held == 0 ? code.number(0) : v(kSum));
     }
     code.apply(Opcode::inv, kTotal, v(kTotal));
     code.apply(Opcode::mul, 0, v(kSum), v(kTotal));
@@ -189,8 +211,11 @@ void sum_choices(Compilation& compilation, const Call& call, const ChoiceWeights
     require_room_for_choices(code.size() <= machine.vector.imem_words, call);
 
     const TensorLayout layout = banded_layout(1, matrix, machine);
-    const ColumnView y(
-        compilation.write(call.output, layout, slots.format, tiles.overrun(layout, slots.format)));
+    // Other chips' tiles may run over by more.
+    const Bytes spare = writes_each_share(compilation, call)
+                            ? Stored{0, layout, slots.format}.size()
+                            : tiles.overrun(layout, slots.format);
+    const ColumnView y(shared_output(compilation, call, layout, slots.format, spare));
     const ColumnView results(slots);
     const ColumnView chosen(weights.stored);
     const Strides of_results = {{row_chunks, kWordBytes.count()},
@@ -223,6 +248,23 @@ void sum_choices(Compilation& compilation, const Call& call, const ChoiceWeights
     nest.add(DescriptorBase{kSums, {tiles.address(y) + strip * y.strip_stride}});
     nest.add(VectorRun{});
     compilation.add_stage(nest.finish(), "sum");
+}
+
+Values exact_choice_weights(const Call& call, const Values& logits) {
+    const Count tokens = call.dim("tokens");
+    const Count experts = call.dim("experts");
+    Values by_slot(call.product({"tokens", "top_k"}));
+    for (Count token = 0; token < tokens; ++token) {
+        const auto first = logits.begin() + token * experts;
+        Values weights(call.dim("top_k"));
+        std::partial_sort_copy(first, first + experts, weights.begin(), weights.end(),
+                               std::greater());
+        exact_softmax(weights);
+        for (Count rank = 0; rank < std::ssize(weights); ++rank) {
+            by_slot[rank * tokens + token] = weights[rank];
+        }
+    }
+    return by_slot;
 }
 
 }  // namespace tpusim

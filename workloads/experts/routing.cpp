@@ -15,11 +15,15 @@ namespace {
 /// weights takes all of its time. Past the last, its time follows its rows.
 constexpr std::array<Count, 3> kGroupRows = {32, 128, 256};
 
-/// Tokens are dealt to the chips in turn, and on each to its experts in turn.
+/// Each chip takes as many slots as its experts' share of all, and deals them to those in turn.
 std::vector<Count> balanced_loads(Count pairs, Count experts, Count held) {
-    const Count slots = ceil_div(checked_mul(pairs, held), experts);
-    std::vector<Count> loads(held, slots / held);
-    for (Count i = 0; i < slots % held; ++i) ++loads[i];
+    const Count most = ceil_div(checked_mul(pairs, held), experts);
+    std::vector<Count> loads;
+    for (Count left = pairs; std::ssize(loads) < experts; left -= std::min(left, most)) {
+        const Count slots = std::min(left, most);
+        const Count count = std::min(held, experts - std::ssize(loads));
+        for (Count i = 0; i < count; ++i) loads.push_back(slots / count + (i < slots % count ? 1 : 0));
+    }
     return loads;
 }
 
@@ -56,46 +60,91 @@ std::vector<Count> skewed_loads(Count tokens, Count pairs, Count experts, std::u
     return loads;
 }
 
-/// A layer waits for the chip that has the most rows.
-std::vector<Count> busiest_share(const std::vector<Count>& loads, Count held) {
-    std::vector<Count> busiest;
-    Count most = 0;
-    for (Count first = 0; first < std::ssize(loads); first += held) {
-        const auto begin = loads.begin() + first;
-        const auto end = begin + std::min(held, std::ssize(loads) - first);
-        if (const Count slots = std::accumulate(begin, end, Count{0}); slots > most) {
-            most = slots;
-            busiest.assign(begin, end);
-        }
+/// The rows of each expert, by share.
+std::vector<std::vector<Count>> loads_by_share(const RoutingProblem& problem) {
+    const std::vector<Count> loads =
+        problem.balanced
+            ? balanced_loads(problem.pairs(), problem.experts, problem.held)
+            : skewed_loads(problem.tokens, problem.pairs(), problem.experts, problem.seed);
+    std::vector<std::vector<Count>> shares(ceil_div(problem.experts, problem.held));
+    for (Count expert = 0; expert < problem.experts; ++expert) {
+        shares[expert / problem.held].push_back(loads[expert]);
     }
-    return busiest;
+    return shares;
+}
+
+Count slots_of(const std::vector<Count>& loads) {
+    return std::accumulate(loads.begin(), loads.end(), Count{0});
+}
+
+Count busiest_of(const std::vector<std::vector<Count>>& shares) {
+    return std::ranges::max_element(shares, {}, slots_of) - shares.begin();
 }
 
 }  // namespace
 
-Routing::Routing(const Call& call) {
-    const Count pairs = call.product({"tokens", "top_k"});
-    const Count experts = call.dim("experts");
-    const Count held = call.dim("local_experts");
-    const bool even = call.settings.at("routing") == "balanced";
-    const std::vector<Count> loads =
-        even ? balanced_loads(pairs, experts, held)
-             : busiest_share(skewed_loads(call.dim("tokens"), pairs, experts, call.dim("seed")),
-                             held);
+RoutingProblem RoutingProblem::of(const Call& call) {
+    return {call.dim("tokens"),        call.dim("top_k"),
+            call.dim("experts"),       call.dim("local_experts"),
+            call.settings.at("routing") == "balanced", call.dim("seed")};
+}
+
+Count RoutingProblem::busiest() const { return busiest_of(loads_by_share(*this)); }
+
+Routing::Routing(const Call& call)
+    : Routing(RoutingProblem::of(call), RoutingProblem::of(call).busiest()) {}
+
+Routing::Routing(const RoutingProblem& problem, Count share) {
+    const std::vector<std::vector<Count>> shares = loads_by_share(problem);
+    if (share >= std::ssize(shares)) return;
+    const Count busiest = busiest_of(shares);
+    for (Count other = 0; share != busiest && other < std::ssize(shares); ++other) {
+        if (other < share || other == busiest) first_slot += slots_of(shares[other]);
+    }
+    assign(shares[share], problem.balanced);
+}
+
+Routing Routing::padded(const RoutingProblem& problem, Count rows) {
+    std::vector<Count> loads = loads_by_share(problem)[problem.busiest()];
+    Count extra = rows - slots_of(loads);
+    Count hit = std::ranges::count_if(loads, [](Count load) { return load > 0; });
+    for (Count& load : loads) {
+        if (load == 0) continue;
+        const Count added = extra / hit--;
+        load += added;
+        extra -= added;
+    }
+    Routing routing;
+    routing.assign(loads, problem.balanced);
+    return routing;
+}
+
+void Routing::assign(const std::vector<Count>& loads, bool in_one_group) {
     groups.resize(kGroupRows.size() + 1);
     for (Count expert = 0; expert < std::ssize(loads); ++expert) {
         if (loads[expert] == 0) continue;
         Group& group =
-            groups[even ? 0
+            groups[in_one_group ? 0
                         : kGroupRows.end() - std::ranges::lower_bound(kGroupRows, loads[expert])];
         group.experts.push_back(expert);
         group.slots += loads[expert];
     }
     std::erase_if(groups, [](const Group& group) { return group.experts.empty(); });
     for (Group& group : groups) {
-        group.first_slot = slots;
+        group.first_slot = first_slot + slots;
         slots += group.slots;
     }
+}
+
+std::vector<Count> Routing::expert_by_slot() const {
+    std::vector<Count> experts;
+    for (const Group& group : groups) {
+        for (Count member = 0; member < group.size(); ++member) {
+            experts.insert(experts.end(), group.slots_before(member + 1) - group.slots_before(member),
+                           group.experts[member]);
+        }
+    }
+    return experts;
 }
 
 Count Routing::Group::slots_before(Count member) const {

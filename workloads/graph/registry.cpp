@@ -1,6 +1,7 @@
 #include "isa/base/text.hpp"
 #include "workloads/attention/attention.hpp"
 #include "workloads/conv/conv_kernel.hpp"
+#include "workloads/experts/dispatch.hpp"
 #include "workloads/experts/experts.hpp"
 #include "workloads/gemm/gemm_kernel.hpp"
 #include "workloads/gemm/matmul.hpp"
@@ -24,6 +25,7 @@ const std::vector<Kernel>& kernels() {
         }
         list.insert(list.end(), {batch_norm_kernel(), lrn_kernel(), resize_kernel()});
         list.push_back(experts_kernel());
+        for (Kernel& kernel : dispatch_kernels()) list.push_back(std::move(kernel));
         list.push_back(embedding_kernel());
         list.push_back(relayout_kernel());
         return list;

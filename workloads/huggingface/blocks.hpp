@@ -2,10 +2,9 @@
 
 #include "workloads/huggingface/pass_writer.hpp"
 
-// The two blocks of a layer, between its norms, fused as serving engines fuse them. Each takes its
-// sizes from the LayerConfig alone, and ends with the one projection that sums over its heads or
-// its hidden size. So a chip's share of a layer is a LayerConfig with fewer heads and a smaller
-// MLP.
+// The two blocks of a layer, between its norms, fused as serving engines fuse them. Each ends with
+// the one projection that sums over its heads or its hidden size, so in a tensor group its result
+// may be partial (PassWriter::total()).
 
 namespace tpusim::hf {
 
@@ -16,5 +15,6 @@ TensorId cross_attention(PassWriter& writer, const ModelConfig& model, const Lay
 /// An MLP, or a mixture of experts.
 TensorId feed_forward(PassWriter& writer, const ModelConfig& model, const LayerConfig& layer,
                       TensorId x);
+TensorId routed_experts(PassWriter& writer, const LayerConfig& layer, TensorId x, TensorId logits);
 
 }  // namespace tpusim::hf

@@ -8,16 +8,35 @@ namespace {
 
 class ParameterCounter {
 public:
-    explicit ParameterCounter(const ModelConfig& model) : model_(model), hidden_(model.hidden) {}
+    ParameterCounter(const ModelConfig& model, Count first, Count end)
+        : model_(model), hidden_(model.hidden), first_(first), end_(end) {}
 
     ModelFacts count() {
+        const Count first_decoder = std::ssize(model_.encoder_layers);
         if (model_.kind == ModelKind::encoder_decoder) {
             active_ = false;
-            if (model_.input == InputKind::audio) audio_input();
-            if (model_.input == InputKind::tokens) positions();
-            stack(model_.encoder_layers, false);
+            if (holds(0) && model_.input == InputKind::audio) audio_input();
+            if (holds(0) && model_.input == InputKind::tokens) {
+                if (!holds(first_decoder)) vectors(model_.embedding_size, model_.vocabulary);
+                positions();
+            }
+            stack(model_.encoder_layers, 0, false);
             active_ = true;
         }
+        if (holds(first_decoder)) input();
+        stack(model_.layers, first_decoder, model_.kind == ModelKind::encoder_decoder);
+        rows_ = 1;
+        if (holds_head()) head();
+        return facts_;
+    }
+
+private:
+    [[nodiscard]] bool holds(Count layer) const { return layer >= first_ && layer < end_; }
+    [[nodiscard]] bool holds_head() const {
+        return holds(std::ssize(model_.encoder_layers) + std::ssize(model_.layers) - 1);
+    }
+
+    void input() {
         if (model_.input == InputKind::image) {
             rows_ = model_.patches();
             matrix(hidden_,
@@ -28,13 +47,8 @@ public:
             token_table();
         }
         positions();
-        stack(model_.layers, model_.kind == ModelKind::encoder_decoder);
-        rows_ = 1;
-        head();
-        return facts_;
     }
 
-private:
     /// `copies` of them, of which a token uses `used`.
     void vectors(Count size, Count copies = 1) { vectors(size, copies, copies); }
     void vectors(Count size, Count copies, Count used) {
@@ -59,7 +73,8 @@ private:
     void norms(Count count) { vectors(hidden_, count * model_.norm_vectors); }
 
     [[nodiscard]] bool ties_head() const {
-        return model_.tied && model_.head == HeadKind::language;
+        return model_.tied && model_.head == HeadKind::language && holds_head() &&
+ holds(std::ssize(model_.encoder_layers));
     }
 
     void token_table() {
@@ -79,9 +94,13 @@ private:
         if (model_.embedding_norm) norms(1);
     }
 
-    void stack(const std::vector<LayerConfig>& layers, bool crosses) {
+    void stack(const std::vector<LayerConfig>& layers, Count first_number, bool crosses) {
         const Count per_block = model_.norm_place == NormPlace::around ? 2 : 1;
-        for (const LayerConfig& layer : layers) {
+        const Count end = std::min(end_ - first_number, std::ssize(layers));
+        const Count start = std::max<Count>(first_ - first_number, 0);
+        if (start >= end) return;
+        for (Count i = start; i < end; ++i) {
+            const LayerConfig& layer = layers[i];
             if (layer.attention && layer.attention->is_latent()) {
                 latent_attention(*layer.attention, layer.quantised);
             } else if (layer.attention) {
@@ -96,7 +115,7 @@ private:
         if (const auto& first = layers.front().attention) {
             vectors(first->heads, model_.position_buckets);
         }
-        if (model_.final_norm) norms(1);
+        if (model_.final_norm && end == std::ssize(layers)) norms(1);
     }
 
     void attention(const AttentionConfig& block, const QuantisedParts& narrow, bool crosses) {
@@ -139,7 +158,7 @@ private:
     void feed_forward(const MlpConfig& block, const QuantisedParts& narrow) {
         if (block.experts == 0) return mlp(block, block.size, narrow.mlp);
         matrix(block.experts, hidden_, block.router_bias);
-        mlp(block, block.size, narrow.experts, block.experts, block.top_k);
+        mlp(block, block.size, narrow.experts, block.held_experts > 0 ? block.held_experts : block.experts, block.top_k);
         if (block.shared_size > 0) mlp(block, block.shared_size, narrow.shared);
         if (block.shared_gate) matrix(1, hidden_);
         if (!block.branch_norms) return;
@@ -162,6 +181,8 @@ private:
 
     const ModelConfig& model_;
     Count hidden_;
+    Count first_;
+    Count end_;
     ModelFacts facts_;
     /// Whether a token's pass uses what is being counted, and how many rows go through a matrix.
     bool active_ = true;
@@ -184,7 +205,13 @@ double visible_keys_up_to(const AttentionConfig& attention, Count last) {
 
 }  // namespace
 
-ModelFacts count_parameters(const ModelConfig& model) { return ParameterCounter(model).count(); }
+ModelFacts count_parameters(const ModelConfig& model) {
+    return count_parameters(model, 0, std::ssize(model.encoder_layers) + std::ssize(model.layers));
+}
+
+ModelFacts count_parameters(const ModelConfig& model, Count first, Count end) {
+    return ParameterCounter(model, first, end).count();
+}
 
 Count cached_values(const ModelConfig& model, Count length) {
     Count values = 0;

@@ -9,6 +9,9 @@ namespace tpusim::hf {
 /// parameters and the multiply-adds are those of a decode step. Of a model of images, the
 /// multiply-adds are those of one image.
 ModelFacts count_parameters(const ModelConfig& model);
+/// Of the layers from `first` to before `end`, numbered through the encoder and the decoder. A
+/// stack's input goes with its first layer, and its head with its last.
+ModelFacts count_parameters(const ModelConfig& model, Count first, Count end);
 
 /// The values that one sequence keeps in the cache after `length` tokens.
 Count cached_values(const ModelConfig& model, Count length);

@@ -6,16 +6,19 @@ namespace {
 /// `prefix` tells the shared experts' operators from a plain MLP's.
 TensorId dense_mlp(PassWriter& writer, const MlpConfig& mlp, const std::string& prefix, TensorId x,
                    Count width, Count size, bool quantised) {
+    const ShardAxis part = by_rank(size, part_size(size, writer.pass().split.tensor));
+    const PassWriter::Linear linear{width, mlp.bias, quantised};
     TensorId hidden = 0;
     if (mlp.gated) {
-        const TensorId both = writer.linear(prefix + "gate_up", x, {2 * size, mlp.bias, quantised});
-        const TensorId gate = writer.columns(both, 0, size);
-        const TensorId up = writer.columns(both, size, size);
+        const TensorId both = writer.linear_to(joined({part, part}), prefix + "gate_up", x, linear);
+        const TensorId gate = writer.columns(both, 0, part.held);
+        const TensorId up = writer.columns(both, part.held, part.held);
         hidden = writer.combine(mlp.activation + "_mul", prefix + "gating", gate, up);
     } else {
-        hidden = writer.linear(prefix + "up", x, {size, mlp.bias, quantised, mlp.activation});
+        hidden = writer.linear_to(part, prefix + "up", x,
+                                  {.bias = mlp.bias, .quantised = quantised, .activation = mlp.activation});
     }
-    return writer.linear(prefix + "down", hidden, {width, mlp.bias, quantised});
+    return writer.linear_from(part, prefix + "down", hidden, linear);
 }
 
 }  // namespace
@@ -27,19 +30,11 @@ TensorId feed_forward(PassWriter& writer, const ModelConfig& model, const LayerC
         return dense_mlp(writer, mlp, "", x, model.hidden, mlp.size, layer.quantised.mlp);
     }
     const auto branch = [&](const std::string& name, TensorId tensor) {
-        return mlp.branch_norms ? writer.norm(model.norm, name, tensor) : tensor;
+        return mlp.branch_norms ? writer.norm(model.norm, name, writer.total(tensor)) : tensor;
     };
     const TensorId logits =
         writer.linear("router", branch("router_norm", x), {mlp.experts, mlp.router_bias});
-    const TensorId routed = writer.call(
-        {.kernel = "experts",
-         .name = "experts",
-         .inputs = {{"x", branch("experts_norm", x)}, {"logits", logits}},
-         .dims = {{"hidden", mlp.size}, {"top_k", mlp.top_k}, {"seed", writer.pass().seed}},
-         .settings = {{"routing", writer.pass().routing},
-                      {"activation", mlp.activation},
-                      {"bias", mlp.bias ? "yes" : "no"}},
-         .quantised = layer.quantised.experts});
+    const TensorId routed = routed_experts(writer, layer, branch("experts_norm", x), logits);
     if (mlp.shared_size == 0) return routed;
     TensorId shared =
         dense_mlp(writer, mlp, "shared_", x, model.hidden, mlp.shared_size, layer.quantised.shared);
@@ -48,7 +43,7 @@ TensorId feed_forward(PassWriter& writer, const ModelConfig& model, const LayerC
         shared = writer.combine("mul", "shared_weight", shared, gate);
     }
     shared = branch("shared_norm", shared);
-    return writer.combine("add", "shared_sum", branch("routed_norm", routed), shared);
+    return writer.add("shared_sum", branch("routed_norm", routed), shared);
 }
 
 }  // namespace tpusim::hf

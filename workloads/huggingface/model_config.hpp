@@ -63,6 +63,8 @@ struct MlpConfig {
     std::string activation;
     bool bias = false;
     Count experts = 0;
+    /// In one chip's share of a model, the experts that it holds; otherwise 0.
+    Count held_experts = 0;
     Count top_k = 0;
     Count shared_size = 0;
     bool shared_gate = false;

@@ -6,10 +6,13 @@
 
 namespace tpusim::hf {
 
-void PassWriter::enter(const std::string& block, Count repeats) {
+void PassWriter::enter(const std::string& block, const LayerPlace& place) {
     block_ = pass_.prefix + block;
-    repeats_ = checked_mul(repeats, std::max(pass_.steps, Count{1}));
-    rearrangements_ = 0;
+    Count runs = 0;
+    for (const auto& [stage, count] : place.runs) runs += count;
+    repeats_ = checked_mul(checked_mul(runs, pass_.split.micro_batches), std::max(pass_.steps, Count{1}));
+    rearrangements_ = collectives_ = 0;
+    if (pass_.split.pipeline > 1) plan_.layers[block_] = place;
 }
 
 TensorId PassWriter::input(const std::string& name, Shape shape) {
@@ -34,13 +37,82 @@ TensorId PassWriter::linear(const std::string& name, TensorId x, const Linear& l
          .quantised = linear.quantised});
 }
 
+TensorId PassWriter::linear_to(const ShardAxis& outputs, const std::string& name, TensorId x,
+                               Linear linear) {
+    linear.n = outputs.held;
+    const TensorId y = this->linear(name, x, linear);
+    shard_operand("w", {outputs, whole_axis(width(x))});
+    shard_operand("bias", {outputs});
+    return y;
+}
+
+TensorId PassWriter::linear_from(const ShardAxis& inputs, const std::string& name, TensorId x,
+                                 const Linear& linear) {
+    const TensorId y = this->linear(name, x, linear);
+    shard_operand("w", {whole_axis(linear.n), inputs});
+    shard_operand("bias", {held_once(linear.n, pass_.split.tensor)});
+    return partial(y);
+}
+
 TensorId PassWriter::norm(NormKind kind, const std::string& name, TensorId x) {
     return call({.kernel = norm_kernel(kind), .name = name, .inputs = {{"x", x}}, .op = "norm"});
 }
 
 TensorId PassWriter::combine(const std::string& kernel, const std::string& name, TensorId x,
                              TensorId z) {
-    return call({.kernel = kernel, .name = name, .inputs = {{"x", x}, {"z", z}}});
+    const TensorId y = call({.kernel = kernel, .name = name, .inputs = {{"x", x}, {"z", z}}});
+    return kernel == "mul" && partial_.contains(x) ? partial(y) : y;
+}
+
+ShardAxis PassWriter::sequences(Count each) const {
+    const Count of_replica = ceil_div(pass_.whole_batch, pass_.split.data);
+    return widened(runs_of(pass_.whole_batch, pass_.batch,
+                           [=](const ChipPlace& place) { return place.replica * of_replica; }),
+                   each);
+}
+
+Shard& PassWriter::shard(TensorId input, std::vector<ShardAxis> axes) {
+    return plan_.shards[input] = {workload_.tensors[input].name, std::move(axes)};
+}
+
+void PassWriter::shard_operand(const std::string& operand, std::vector<ShardAxis> axes) {
+    const auto input = last_call().inputs.find(operand);
+    if (input != last_call().inputs.end()) shard(input->second, std::move(axes));
+}
+
+TensorId PassWriter::as_in_whole(TensorId x, const std::string& name) {
+    Shard& result = shard(x, {sequences(workload_.tensors[x].elements() / pass_.batch)});
+    if (!name.empty()) result.whole = fmt::format("{}.{}", block_, name);
+    return x;
+}
+
+void PassWriter::set_routes(const std::string& name, std::function<std::vector<Count>()> routes) {
+    plan_.routes[fmt::format("{}.{}", block_, name)] = std::move(routes);
+}
+
+TensorId PassWriter::collective(const std::string& kernel, TensorId x, Count group, Count stride,
+                                Dims dims) {
+    dims.insert({{"group", group}, {"stride", stride}});
+    return call({.kernel = kernel,
+                 .name = fmt::format("{}{}", kernel, ++collectives_),
+                 .inputs = {{"x", x}},
+                 .dims = std::move(dims),
+                 .op = kernel});
+}
+
+TensorId PassWriter::partial(TensorId x) {
+    if (pass_.split.tensor > 1) partial_.insert(x);
+    return x;
+}
+
+TensorId PassWriter::total(TensorId x) {
+    return partial_.contains(x) ? collective("all_reduce", x, pass_.split.tensor, 1) : x;
+}
+
+TensorId PassWriter::add(const std::string& name, TensorId x, TensorId z) {
+    if (partial_.contains(x) && partial_.contains(z)) return partial(combine("add", name, x, z));
+    const TensorId first = total(x);
+    return combine("add", name, first, total(z));
 }
 
 TensorId PassWriter::rearrange(CallRequest request) {

@@ -6,6 +6,7 @@
 #include "isa/base/error.hpp"
 #include "isa/base/text.hpp"
 #include "workloads/huggingface/counts.hpp"
+#include "workloads/huggingface/share.hpp"
 #include "workloads/huggingface/stack.hpp"
 
 namespace tpusim::hf {
@@ -14,46 +15,47 @@ namespace {
 /// Every layer is written out for `layers=all`, so a config cannot ask for any number.
 constexpr std::size_t kMostWrittenLayers = 1024;
 
-const Kernel& request_declaration() {
-    static const Kernel request{.name = "a model",
-                                .dims = {{"batch", 1},
-                                         {"length", 0, 0},
-                                         {"output", 0, 0},
-                                         {"source", 0, 0},
-                                         {"seed", 1, 0}},
-                                .settings = {{"phase", {"prefill", "decode"}},
-                                             {"layers", {"repeated", "all"}},
-                                             {"cache", {"auto", "16bit", "fp8"}},
-                                             {"routing", {"balanced", "skewed"}}}};
+Kernel request_declaration() {
+    Kernel request{.name = "a model",
+                   .dims = {{"batch", 1}, {"length", 0, 0}, {"output", 0, 0}, {"source", 0, 0}, {"seed", 1, 0}},
+                   .settings = {{"phase", {"prefill", "decode"}},
+                                {"layers", {"repeated", "all"}},
+                                {"cache", {"auto", "16bit", "fp8"}},
+                                {"routing", {"balanced", "skewed"}}}};
+    std::ranges::move(split_dims(), std::back_inserter(request.dims));
     return request;
 }
 
 class TransformerWriter {
 public:
-    TransformerWriter(const ModelConfig& model, const Dims& dims, const Settings& settings)
+    TransformerWriter(const ModelConfig& model, const Dims& dims, const Settings& settings, const Split& split, bool each_layer)
         : model_(model),
           length_(dims.at("length")),
           output_(dims.at("output")),
           source_(dims.at("source")),
           prefills_(settings.at("phase") == "prefill"),
-          writes_all_(settings.at("layers") == "all"),
+          writes_all_(each_layer || settings.at("layers") == "all"),
           generates_(model.kind != ModelKind::encoder && model.head == HeadKind::language),
-          common_{.batch = dims.at("batch"),
+          common_{.batch = ceil_div(ceil_div(dims.at("batch"), split.data), split.micro_batches),
+                  .whole_batch = dims.at("batch"),
+                  .split = split,
                   .fp8_cache = settings.at("cache") == "fp8" ||
                                (settings.at("cache") == "auto" && model.quantisation.fp8_cache),
                   .routing = settings.at("routing"),
                   .seed = dims.at("seed")},
-          facts_(count_parameters(model)) {
+          facts_(count_parameters(model)),
+ plan_{.split = split} {
         workload_.notes = model.notes;
         check_request();
         workload_.name = fmt::format("{} {} batch={}", model.type,
                                      !prefills_    ? "decode"
                                      : output_ > 1 ? "generate"
                                                    : "prefill",
-                                     common_.batch);
+                                     common_.whole_batch);
         for (const char* dim : {"length", "source", "output"}) {
             if (dims.at(dim) > 0) workload_.name += fmt::format(" {}={}", dim, dims.at(dim));
         }
+        if (split != Split{}) workload_.name += " " + split_text(split);
         settle_lengths();
         steps_ = prefills_ ? std::max(output_ - 1, Count{0}) : std::max(output_, Count{1});
         require_dense_attention();
@@ -64,13 +66,27 @@ public:
         if (steps_ > 0) decode();
         add_facts();
         add_notes();
+        if (common_.split != Split{}) {
+            plan_.loads = loads();
+            workload_.plan = std::make_shared<const SplitPlan>(std::move(plan_));
+        }
         return std::move(workload_);
+    }
+
+    [[nodiscard]] std::vector<ChipLoad> loads() const {
+        return chip_loads(model_, common_.split,
+                          cache_of(ceil_div(common_.whole_batch, common_.split.data)));
     }
 
 private:
     [[nodiscard]] bool has_encoder() const { return model_.kind == ModelKind::encoder_decoder; }
     [[nodiscard]] Count first_context() const { return prefills_ ? length_ + 1 : length_; }
     [[nodiscard]] Count last_context() const { return first_context() + steps_ - 1; }
+
+    [[nodiscard]] CacheRequest cache_of(Count sequences) const {
+        return {sequences, last_context(), source_,
+                element_bytes(common_.fp8_cache ? NumberFormat::fp8 : NumberFormat::bf16)};
+    }
 
     void check_request() const {
         if (!generates_ && (!prefills_ || output_ > 0)) {
@@ -129,9 +145,9 @@ private:
             pass.prefix = "encoder.";
             pass.tokens = source_;
             pass.causal = false;
-            StackWriter encoder(workload_, model_, pass);
+            StackWriter encoder(workload_, plan_, model_, model_.encoder_layers, writes_all_, pass);
             encoder.embed(model_.input);
-            encoder.add_layers(model_.encoder_layers, writes_all_);
+            encoder.add_layers();
             pass.source = encoder.finish();
         }
         pass.prefix.clear();
@@ -150,19 +166,16 @@ private:
 
     void write_stack(Pass pass) {
         pass.source_length = source_;
-        StackWriter stack(workload_, model_, std::move(pass));
+        StackWriter stack(workload_, plan_, model_, model_.layers, writes_all_, std::move(pass));
         stack.embed(has_encoder() ? InputKind::tokens : model_.input);
-        stack.add_layers(model_.layers, writes_all_);
+        stack.add_layers();
         stack.add_head(stack.finish());
     }
 
     void add_facts() {
-        const Bytes element =
-            element_bytes(common_.fp8_cache ? NumberFormat::fp8 : NumberFormat::bf16);
-        facts_.kv_bytes_per_token = element * cached_values(model_, 1);
-        facts_.cache = element * common_.batch *
-                       checked_add(cached_values(model_, last_context()),
-                                   cached_source_values(model_, source_));
+        const Count batch = common_.whole_batch;
+        facts_.kv_bytes_per_token = cache_of(1).element * cached_values(model_, 1);
+        facts_.cache = cache_bytes(model_, cache_of(batch));
         if (facts_.weights.quantised > 0) {
             const Quantisation& scheme = model_.quantisation;
             facts_.checkpoint = {scheme.name, scheme.format, scheme.bits, scheme.activations};
@@ -174,9 +187,9 @@ private:
         const bool sees = model_.input == InputKind::image;
         const Count prompt = has_encoder() ? source_ : length_;
         facts_.serving = {
-            .sequences = common_.batch,
-            .input_tokens = prefills_ && !sees ? checked_mul(common_.batch, prompt) : 0,
-            .images = sees ? common_.batch : 0,
+            .sequences = batch,
+            .input_tokens = prefills_ && !sees ? checked_mul(batch, prompt) : 0,
+            .images = sees ? batch : 0,
             .first_token = prefills_ && generates_,
             .decode_steps = steps_};
         workload_.model = std::make_shared<const ModelFacts>(facts_);
@@ -184,6 +197,9 @@ private:
 
     void add_notes() {
         const std::vector<LayerConfig>& layers = model_.layers;
+        for (std::string& text : split_notes(model_, common_.split, common_.whole_batch)) {
+            note(std::move(text));
+        }
         if (!writes_all_ && layers.size() > 2) {
             note(
                 "one layer of each kind runs, and is counted for all its like; --option "
@@ -222,15 +238,30 @@ private:
     bool generates_;
     Pass common_;
     ModelFacts facts_;
+    SplitPlan plan_;
     Workload workload_;
 };
 
 }  // namespace
 
 Workload transformer(const ModelConfig& model, const Dims& dims, const Settings& settings) {
-    const Kernel& request = request_declaration();
-    return TransformerWriter(model, bound_dims(request, dims), bound_settings(request, settings))
-        .write();
+    const Kernel request = request_declaration();
+    const SplitRequest asked = split_request(dims);
+    const Dims bound = bound_dims(request, dims);
+    const Settings chosen = bound_settings(request, settings);
+    const auto kept = std::make_shared<const ModelConfig>(model);
+    const Splitter splitter{
+        .asked = asked,
+        .limits = split_limits(model, bound.at("batch")),
+        .share = [=](const Split& split, bool each_layer) {
+            return TransformerWriter(*kept, bound, chosen, split, each_layer).write();
+        },
+        .loads = [=](const Split& split) {
+            return TransformerWriter(*kept, bound, chosen, split, false).loads();
+        }};
+    Workload workload = splitter.share({}, false);
+    workload.splitter = std::make_shared<const Splitter>(splitter);
+    return workload;
 }
 
 }  // namespace tpusim::hf
