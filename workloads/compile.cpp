@@ -11,6 +11,8 @@
 #include "workloads/build/seeded_data.hpp"
 #include "workloads/build/write_slot_limit.hpp"
 #include "workloads/graph/fuse.hpp"
+#include "workloads/split/pipeline.hpp"
+#include "workloads/split/share.hpp"
 
 namespace tpusim {
 namespace {
@@ -34,7 +36,7 @@ std::optional<Stored> place_of(const ModelOutput& output, const Compilation& com
 }
 
 Compiled compile_calls(const Workload& workload, const Machine& machine,
-                       const CompileOptions& options) {
+                       const CompileOptions& options, const Seeding& seeding) {
     const WriteSlotLimit limit(machine);
     const bool confined = limit.binds() && !options.fixed_units;
     Compilation compilation(workload, confined ? limit.usable() : machine, options);
@@ -48,7 +50,7 @@ Compiled compile_calls(const Workload& workload, const Machine& machine,
                                Bytes(compilation.first_free_address() - address)});
         } catch (const InputError& error) {
             if (compilation.first_free_address() > kOnChipBase && !options.ignore_fit) {
-                require_fit(memory_need(workload, compilation, lowered, false), machine);
+                require_room(memory_need(workload, compilation, lowered, false), compilation);
             }
             refuse("{}: {}{}", excerpt(call.name), error.what(),
                    confined ? "\n  Note that " + limit.advice() + "." : "");
@@ -72,22 +74,21 @@ Compiled compile_calls(const Workload& workload, const Machine& machine,
         compiled.program.notes.emplace_back(
             "the tile search's flags have no effect: nothing here is lowered as a GEMM");
     }
-    if (options.data_seed) {
-        embed_seeded_data(workload, compilation, *options.data_seed, compiled.program);
-    }
+    if (options.data_seed) embed_seeded_data(compilation, seeding, compiled.program);
     for (const ModelOutput& output : workload.outputs) {
         compiled.outputs.emplace_back(output, place_of(output, compilation));
     }
     number_instructions(compiled.program);
     check_program(compiled.program, machine);
+    if (compiled.program.split.pipeline > 1)
+        schedule_pipeline(*workload.plan, machine, compiled.program);
     return compiled;
 }
 
-}  // namespace
-
-Compiled compile(const Workload& workload, const Machine& machine, const CompileOptions& options) {
+Compiled compile_fused(const Workload& workload, const Machine& machine,
+                       const CompileOptions& options, const Seeding& seeding) {
     if (!options.fuses || workload.calls.size() < 2)
-        return compile_calls(workload, machine, options);
+        return compile_calls(workload, machine, options, seeding);
     Workload fused = workload;
     for (LogicalTensor& tensor : fused.tensors) {
         const auto names_it = [&](const std::string& name) {
@@ -98,16 +99,37 @@ Compiled compile(const Workload& workload, const Machine& machine, const Compile
     fused = fuse(std::move(fused));
     const auto same_output = [](const Call& a, const Call& b) { return a.output == b.output; };
     if (std::ranges::equal(fused.calls, workload.calls, same_output))
-        return compile_calls(workload, machine, options);
+        return compile_calls(workload, machine, options, seeding);
     try {
-        return compile_calls(fused, machine, options);
+        return compile_calls(fused, machine, options, seeding);
     } catch (const InputError& error) {
         if (std::string_view(error.what()).find(kDoesNotFit) != std::string_view::npos) throw;
         // A machine can lack the room for an epilogue, and still run each call alone.
-        Compiled compiled = compile_calls(workload, machine, options);
+        Compiled compiled = compile_calls(workload, machine, options, seeding);
         compiled.program.notes.push_back(fmt::format("nothing is fused, since {}", error.what()));
         return compiled;
     }
+}
+
+}  // namespace
+
+Compiled compile(const Workload& workload, const Machine& machine, const CompileOptions& options) {
+    if (auto share = share_of(workload, machine, options.data_seed.has_value())) {
+        Compiled compiled = compile(*share, machine, options);
+        compiled.share = std::make_shared<const Workload>(std::move(*share));
+        return compiled;
+    }
+    Seeding seeding{.seed = options.data_seed.value_or(0)};
+    NamedValues whole;
+    if (options.data_seed && workload.model && workload.plan) {
+        Machine one_chip = machine;
+        one_chip.chips.count = 1;
+        CompileOptions of_whole = options;
+        of_whole.ignore_fit = true;
+        compile_fused(whole_of(workload), one_chip, of_whole, {seeding.seed, nullptr, &whole});
+        seeding.whole = &whole;
+    }
+    return compile_fused(workload, machine, options, seeding);
 }
 
 Workload lone_kernel(const std::string& kernel, const Dims& dims, const Settings& settings) {

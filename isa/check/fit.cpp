@@ -8,17 +8,19 @@
 namespace tpusim {
 
 Count chips_needed(const MemoryNeed& need, const Machine& machine) {
-    return std::max(Count{1}, ceil_div(need.total().count(), machine.gmem.size.count()));
+    return std::max(Count{1}, ceil_div((need.total() * machine.chips.count).count(),
+                                       machine.gmem.size.count()));
 }
 
 void require_fit(const MemoryNeed& need, const Machine& machine) {
     if (fits(need, machine) || need.total() <= need.assumed_gmem) return;
     refuse(
-        "the workload {}: it needs {} (weights {}, cache {}, activations {}), and {} has {}. It "
+        "the workload {}: {} {} (weights {}, cache {}, activations {}), and {} has {}. It "
         "would take at least {} such chips.\n"
         "  Narrow its --weights, use smaller dims, or raise gmem.size. Compiled with --ignore-fit, "
         "it is timed anyway.",
-        kDoesNotFit, binary_size(need.total()), binary_size(need.weights), binary_size(need.cache),
+        kDoesNotFit, machine.chips.count > 1 ? "its fullest chip needs" : "it needs",
+        binary_size(need.total()), binary_size(need.weights), binary_size(need.cache),
         binary_size(need.activations), machine.name, binary_size(machine.gmem.size),
         grouped(chips_needed(need, machine)));
 }

@@ -15,7 +15,7 @@ inline bool fits(const MemoryNeed& need, const Machine& machine) {
     return need.total() <= machine.gmem.size;
 }
 
-/// The fewest chips whose gmem adds up to the need.
+/// The fewest chips whose gmem adds up to the need of all the machine's chips.
 Count chips_needed(const MemoryNeed& need, const Machine& machine);
 
 /// Refuses a need that passes both the machine's gmem and the one that the program assumes.

@@ -11,6 +11,7 @@ std::vector<Command> all_commands() {
     commands.push_back(compare_command());
     commands.push_back(diff_command());
     commands.push_back(sweep_command());
+    commands.push_back(split_command());
     commands.push_back(map_command());
     commands.push_back(noc_command());
     commands.push_back(dram_command());

@@ -16,6 +16,7 @@ Command diff_command();
 Command compile_command();
 Command calibrate_command();
 Command sweep_command();
+Command split_command();
 Command map_command();
 Command noc_command();
 Command dram_command();

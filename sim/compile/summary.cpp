@@ -141,7 +141,7 @@ Json CompileSummary::json(Bytes file_size) const {
     Json relayouts = Json::array();
     for (const RouteComparison& routes : routes_) relayouts.push(routes.json());
     Json calls = Json::array();
-    for (const Call& call : workload_.calls) {
+    for (const Call& call : (compiled_.share ? *compiled_.share : workload_).calls) {
         Json dims = Json::object();
         for (const auto& [dim, value] : call.dims) dims.set(dim, value);
         calls.push(Json::object()
@@ -158,6 +158,7 @@ Json CompileSummary::json(Bytes file_size) const {
         .set("stages", compiled_.program.stages.size())
         .set("model", workload_.model ? model_json(*workload_.model) : Json())
         .set("memory", memory_json(compiled_.program.memory, machine_))
+        .set("split", split_json(compiled_.program.split))
         .set("macs", workload_.file_macs.value_or(workload_.macs()))
         .set("calls", std::move(calls))
         .set("gemms", std::move(gemms))

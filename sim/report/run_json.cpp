@@ -92,6 +92,7 @@ Json run_json(const Findings& findings, bool full) {
     json.set("unpriced_bytes", unpriced_bytes(findings.program).count());
     json.set("area_mm2", area_mm2(machine)).set("leakage_w", machine.energy.leakage_w);
     json.set("memory", memory_json(program.memory, machine));
+    json.set("split", split_json(program.split));
     json.set("assumed_limits", limits_json(assumed_limits(program, machine)));
     if (const auto& simulation = findings.simulation) {
         json.set("simulated", with_utilisation(simulation_json(*simulation, program, machine),

@@ -12,7 +12,8 @@
 
 namespace tpusim {
 
-/// A run in the terms of a model's user. Each is absent where the program does not serve it.
+/// A run in the terms of a model's user. Each is absent where the program does not serve it. They
+/// are of all its chips together.
 struct ServingFigures {
     std::optional<double> ttft_ns;
     std::optional<double> tpot_ns;
@@ -21,6 +22,11 @@ struct ServingFigures {
     std::optional<double> joules_per_token;
     std::optional<double> images_per_s;
     std::optional<double> joules_per_image;
+    std::optional<double> chip_tokens_per_s;
+    /// In a pipeline: one micro-batch through the whole of it alone, in the prefill or else in a
+    /// decode step, and the share of its chips' time that they wait.
+    std::optional<double> micro_batch_ns;
+    std::optional<double> pipeline_idle;
 };
 
 using ServingField = std::pair<std::string_view, std::optional<double> ServingFigures::*>;
@@ -30,7 +36,10 @@ inline constexpr ServingField kServingFields[] = {
     {"tokens_per_s", &ServingFigures::tokens_per_s},
     {"joules_per_token", &ServingFigures::joules_per_token},
     {"images_per_s", &ServingFigures::images_per_s},
-    {"joules_per_image", &ServingFigures::joules_per_image}};
+    {"joules_per_image", &ServingFigures::joules_per_image},
+    {"chip_tokens_per_s", &ServingFigures::chip_tokens_per_s},
+    {"micro_batch_ns", &ServingFigures::micro_batch_ns},
+    {"pipeline_idle", &ServingFigures::pipeline_idle}};
 
 /// For the figures of a whole run.
 ServingFigures serving_figures(const Figures& figures, const Program& program,
@@ -41,6 +50,9 @@ void add_serving_json(Json& json, const ServingFigures& serving);
 std::string serving_text(std::string_view field, double value);
 /// A label and a text for each figure that the run has.
 TableRows serving_rows(const ServingFigures& figures, const Serving& serving);
+
+/// Null for a program that is not split.
+Json split_json(const Split& split);
 
 /// Null for a program that does not state its need.
 Json memory_json(const MemoryNeed& need, const Machine& machine);

@@ -2,7 +2,10 @@
 
 #include <algorithm>
 
+#include "isa/base/error.hpp"
+#include "isa/check/fit.hpp"
 #include "workloads/graph/model_facts.hpp"
+#include "workloads/split/plan.hpp"
 
 namespace tpusim {
 namespace {
@@ -33,16 +36,44 @@ MemoryKind kind_of_operand(const Workload& workload, const Call& call, const std
     return is_whole_operand ? MemoryKind::activations : MemoryKind::weights;
 }
 
-Bytes model_weights(const ModelFacts& model, const Compilation& compilation) {
+Bytes model_weights(const ChipLoad& model, const Compilation& compilation) {
     const CompileOptions& options = compilation.options();
     const double usual = mean_element_bytes(compilation.result_format());
     const double matrix =
         mean_element_bytes(options.weights.value_or(compilation.operand_format()));
-    const double quantised = compilation.follows_checkpoint() ? model.checkpoint->bits / 8 : matrix;
+    const double quantised = compilation.follows_checkpoint()
+                                 ? compilation.workload().model->checkpoint->bits / 8
+                                 : matrix;
     // A narrow head cannot serve as the embedding's table too.
     const Count others = model.weights.others + (matrix != usual ? model.tied_weights : 0);
     return bytes_at(model.weights.quantised, quantised) + bytes_at(model.weights.matrices, matrix) +
            bytes_at(others, usual);
+}
+
+/// The fewest chips, from the machine's own on by doubling, and a split that fits them.
+std::optional<Split> fitting_split(const MemoryNeed& need, const Compilation& compilation) {
+    constexpr Count kMostChips = 4096;
+    const Workload& workload = compilation.workload();
+    const Machine& machine = compilation.machine();
+    if (!workload.model || !workload.splitter || machine.chips.topology == ChipTopology::none)
+        return std::nullopt;
+    const SplitLimits& limits = workload.splitter->limits;
+    const Split now = workload.plan ? workload.plan->split : Split{};
+    const auto sequences = [&](const Split& split) {
+        return ceil_div(limits.batch, split.data * split.micro_batches);
+    };
+    for (Count chips = machine.chips.count; chips <= kMostChips; chips *= 2) {
+        for (const Split& split :
+             candidate_splits({}, limits, chips, machine.chips.per_node, true)) {
+            // Activations follow the sequences, and at best the tensor group's size too.
+            const Bytes activations = Bytes(ceil_div(need.activations.count(), sequences(now))) *
+                                      sequences(split) * ceil_div(now.tensor, split.tensor);
+            if (fits(fullest_chip(workload.splitter->loads(split), activations, compilation),
+                     machine))
+                return split;
+        }
+    }
+    return std::nullopt;
 }
 
 class Lifetimes {
@@ -159,12 +190,36 @@ private:
 
 }  // namespace
 
+MemoryNeed fullest_chip(const std::vector<ChipLoad>& loads, Bytes activations,
+                        const Compilation& compilation) {
+    MemoryNeed most;
+    for (const ChipLoad& load : loads) {
+        const MemoryNeed need{model_weights(load, compilation), load.cache, activations};
+        if (need.total() > most.total()) most = need;
+    }
+    return most;
+}
+
+void require_room(const MemoryNeed& need, const Compilation& compilation) {
+    try {
+        require_fit(need, compilation.machine());
+    } catch (const InputError& error) {
+        const std::optional<Split> split = fitting_split(need, compilation);
+        if (!split) throw;
+        refuse(
+            "{}\n  It should fit with --set chips.count={} --dim {}; tpusim split ranks the ways.",
+            error.what(), split->chips(), split_text(*split));
+    }
+}
+
 MemoryNeed memory_need(const Workload& workload, const Compilation& compilation,
                        const std::vector<LoweredCall>& lowered, bool each_repeat) {
     const Lifetimes lifetimes(workload, compilation, lowered);
     const Bytes activations = lifetimes.peak_activations();
     if (workload.model) {
-        return {model_weights(*workload.model, compilation), workload.model->cache, activations};
+        const ModelFacts& model = *workload.model;
+        const std::vector<ChipLoad> whole = {{model.weights, model.tied_weights, model.cache}};
+        return fullest_chip(workload.plan ? workload.plan->loads : whole, activations, compilation);
     }
     return {lifetimes.total(MemoryKind::weights, each_repeat),
             lifetimes.total(MemoryKind::cache, each_repeat), activations};

@@ -18,4 +18,12 @@ struct LoweredCall {
 MemoryNeed memory_need(const Workload& workload, const Compilation& compilation,
                        const std::vector<LoweredCall>& lowered, bool each_repeat);
 
+struct ChipLoad;
+/// Of the model that is being compiled, in its formats.
+MemoryNeed fullest_chip(const std::vector<ChipLoad>& loads, Bytes activations,
+                        const Compilation& compilation);
+
+/// Refuses a need that does not fit, with a split that would for a model.
+void require_room(const MemoryNeed& need, const Compilation& compilation);
+
 }  // namespace tpusim

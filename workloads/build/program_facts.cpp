@@ -3,8 +3,9 @@
 #include <algorithm>
 #include <span>
 
+#include "isa/base/text.hpp"
 #include "isa/check/fit.hpp"
-#include "workloads/graph/model_facts.hpp"
+#include "workloads/split/plan.hpp"
 
 namespace tpusim {
 namespace {
@@ -45,8 +46,17 @@ Serving serving_of_network(const Workload& workload) {
     return {};
 }
 
+Serving of_all_replicas(Serving serving, const SplitPlan* plan) {
+    if (plan == nullptr) return serving;
+    for (Count* count : {&serving.sequences, &serving.input_tokens, &serving.images}) {
+        *count =
+            checked_mul(checked_mul(*count, plan->split.data), plan->batch) / plan->padded_batch;
+    }
+    return serving;
+}
+
 Serving serving_of(const Workload& workload, const Program& program) {
-    if (!workload.model) return serving_of_network(workload);
+    if (!workload.model) return of_all_replicas(serving_of_network(workload), workload.plan.get());
     Serving serving = workload.model->serving;
     if (serving.decode_steps == 0) return serving;
     serving.decode_stages = std::ranges::count_if(program.stages, [&](const Stage& stage) {
@@ -55,13 +65,26 @@ Serving serving_of(const Workload& workload, const Program& program) {
     return serving;
 }
 
+/// The host reads the tokens of one decode step before it hands over those of the next.
+void wait_for_host(const Machine& machine, Program& program) {
+    if (program.serving.decode_stages == 0) return;
+    Stage& first = program.stages[program.stages.size() - program.serving.decode_stages];
+    first.awaits_host = true;
+    if (machine.dispatch.host_turnaround == 0_cy) return;
+    first.op = "host";
+    program.notes.push_back(fmt::format(
+        "the host takes {} between decode steps; for an engine that works a step ahead, or the "
+        "device alone, --set dispatch.host_turnaround=0",
+        duration_text(machine.nanoseconds(machine.dispatch.host_turnaround.real()))));
+}
+
 void state_memory(const Workload& workload, const Compilation& compilation,
                   const std::vector<LoweredCall>& lowered, Program& program) {
     const Machine& machine = compilation.machine();
     MemoryNeed& need = program.memory = memory_need(workload, compilation, lowered, true);
     if (!fits(need, machine) && !compilation.options().ignore_fit) {
         // A workload file does not say whether its repeats are layers, or steps over one layer.
-        require_fit(memory_need(workload, compilation, lowered, false), machine);
+        require_room(memory_need(workload, compilation, lowered, false), compilation);
         program.notes.emplace_back("it fits only if the repeats of a stage share their weights");
     }
     const Bytes assumed = std::max(need.total(), Bytes(compilation.first_free_address()));
@@ -81,6 +104,8 @@ void add_program_facts(const Workload& workload, const Compilation& compilation,
         program.compiled_for.subtile = compilation.machine().cluster.subtile;
     }
     program.serving = serving_of(workload, program);
+    wait_for_host(compilation.machine(), program);
+    if (workload.plan) program.split = workload.plan->split;
     state_memory(workload, compilation, lowered, program);
 }
 

@@ -2,13 +2,17 @@
 
 #include <algorithm>
 #include <cmath>
-#include <span>
+#include <set>
 #include <utility>
 
 #include "isa/base/random.hpp"
 #include "isa/base/text.hpp"
+#include "workloads/build/expectations.hpp"
 #include "workloads/build/large_scores.hpp"
 #include "workloads/build/stored_values.hpp"
+#include "workloads/collectives/group.hpp"
+#include "workloads/split/share.hpp"
+#include "workloads/vector/code.hpp"
 
 namespace tpusim {
 namespace {
@@ -19,8 +23,6 @@ constexpr double kToleratedErrors = 8;
 constexpr double kToleratedScaledErrors = 12;
 /// Of an input that must be above zero, as a share of its largest value.
 constexpr double kLeastPositive = 0.1;
-/// The elements whose size is judged together.
-constexpr std::size_t kNeighbours = 32;
 /// An in-order cluster emits anything smaller as zero.
 constexpr double kSmallestEmitted = 0x1p-14;
 
@@ -30,20 +32,6 @@ double relative_step(NumberFormat format) {
     return decode_element(elements, encode_element(elements, 1.0F) + 1) - 1.0;
 }
 
-/// For each group of neighbours, how many times `scale` they are: 1 or more. An error follows the
-/// size of what was summed, and some rows are far above the rest, such as a causal mask's first.
-std::vector<std::uint8_t> local_sizes(std::span<const double> values, double scale) {
-    std::vector<std::uint8_t> sizes;
-    for (std::size_t at = 0; at < values.size(); at += kNeighbours) {
-        const double size =
-            root_mean_square(values.subspan(at, std::min(kNeighbours, values.size() - at)));
-        sizes.push_back(size > scale
-                            ? static_cast<std::uint8_t>(std::min(std::round(size / scale), 255.0))
-                            : 1);
-    }
-    return sizes;
-}
-
 /// The nearest of five levels, which any grouping into blocks holds exactly.
 void round_to_levels(Values& values, double reach) {
     constexpr double kTopLevel = 1.5;
@@ -51,7 +39,7 @@ void round_to_levels(Values& values, double reach) {
     for (double& value : values) value = std::round(2 * value / reach) * step;
 }
 
-void refuse_unwieldy_data(const Workload& workload, const Compilation& compilation) {
+void refuse_unwieldy_data(const Workload& workload, const Compilation& compilation, Count chips) {
     constexpr Count kMostElements = Count{1} << 27;
     constexpr Count kMostMacs = Count{1} << 36;
     Count elements = 0;
@@ -66,6 +54,8 @@ void refuse_unwieldy_data(const Workload& workload, const Compilation& compilati
     for (const Call& call : workload.calls) {
         if (call.kernel->macs) macs = checked_add(macs, call.kernel->macs(call));
     }
+    elements = checked_mul(elements, chips);
+    macs = checked_mul(macs, chips);
     if (elements > kMostElements || macs > kMostMacs) {
         refuse(
             "data is embedded for up to {} elements and {} multiply-adds, and this has {} and "
@@ -78,30 +68,104 @@ bool all_finite(const Values& values) {
     return std::ranges::all_of(values, [](double value) { return std::isfinite(value); });
 }
 
-/// Follows the workload with the kernels' references, and makes the host's steps that check it.
+/// Whether a chip's result means anything: a `send` may reach only some of its group.
+bool is_reached(const Call& call, Count chip, Count chips) {
+    if (!call.dims.contains("senders")) return true;
+    const auto group = group_of(call, chips);
+    const Count sender = group.member(chip, (group.rank_of(chip) + group.size - 1) % group.size);
+    return ChipRange{call.dim("first"), call.dim("senders")}.holds(sender);
+}
+
+/// Follows the workload with the kernels' references, on each of `chips` chips, and makes the
+/// host's steps that check it. One stands for all the machine's.
 class SeededRun {
 public:
-    SeededRun(const Compilation& compilation, std::uint64_t seed, Program& program)
+    SeededRun(const Compilation& compilation, const Seeding& seeding, Count chips, Program& program)
         : machine_(compilation.machine()),
           tensors_(compilation.tensors()),
-          seed_(seed),
+          plan_(compilation.workload().plan.get()),
+          seeding_(seeding),
           program_(program),
           lowered_steps_(std::exchange(program.host, {})),
-          values_(tensors_.size()) {}
+          chips_(chips, std::vector<Values>(tensors_.size())) {}
 
     void run(const Call& call) {
-        const InputValues inputs = inputs_of(call);
-        Reference reference = call.kernel->reference(call, inputs, machine_);
+        const Count chips = std::ssize(chips_);
+        const ChipRange range = plan_ != nullptr ? plan_->chips_of(call.layer) : ChipRange{};
+        std::vector<InputValues> inputs(chips);
+        for (chip_ = 0; chip_ < chips; ++chip_) {
+            if (range.holds(chip_) || call.kernel->group_reference) inputs[chip_] = inputs_of(call);
+        }
+        Call own = call;
+        for (chip_ = 0; chip_ < chips; ++chip_) {
+            if (!range.holds(chip_)) continue;
+            if (!call.kernel->group_reference) {
+                own.dims["chip"] = chip_;
+                check(call, call.kernel->reference(own, inputs[chip_], machine_));
+            } else if (is_reached(call, chip_, chips)) {
+                const auto group = group_of(call, chips);
+                std::vector<InputValues> by_rank(group.size);
+                for (Count rank = 0; rank < group.size; ++rank) {
+                    by_rank[rank] = inputs[group.member(chip_, rank)];
+                }
+                check(call, call.kernel->group_reference(call, by_rank, group.rank_of(chip_)));
+            }
+        }
+    }
+
+    void finish() {
+        take_lowered_steps(std::ssize(lowered_steps_));
+        for (chip_ = std::ssize(chips_) - 1; chip_ >= 0; --chip_) write_inputs();
+        std::ranges::stable_sort(program_.host, {}, &HostStep::after_stages);
+        note_weak_checks();
+        for (TensorId id = 0; seeding_.kept != nullptr && id < tensors_.size(); ++id) {
+            seeding_.kept->emplace(tensors_[id].logical.name, std::move(chips_.front()[id]));
+        }
+    }
+
+private:
+    /// On the chip that is being followed.
+    Values& values_of(TensorId id) { return chips_[chip_][id]; }
+    [[nodiscard]] ChipRange this_chip() const {
+        return chips_.size() > 1 ? ChipRange{chip_, 1} : ChipRange{};
+    }
+
+    /// Puts the whole's values in place of a result's own, if they must be the same. Gives the
+    /// error that rounding the terms of a sum apart, and weights in other blocks, may have added.
+    double take_from_whole(TensorId id, Values& values) const {
+        if (seeding_.whole == nullptr || !plan_->shards.contains(id)) return 0;
+        const Shard& shard = plan_->shards.at(id);
+        const Values& whole = seeding_.whole->at(shard.whole);
+        // It is empty where the whole has fused it away.
+        if (whole.empty()) return 0;
+        shard.cut(whole, {chip_, plan_->split}, values);
+        return std::hypot(2 * rounding_error(machine_), lost_in_cutting_);
+    }
+
+    /// The host lays out the rows of a lookup, which follow each chip's own ids.
+    void keep_rows_found(const Call& call, const Values& rows) {
+        for (TensorId id = 0; id < tensors_.size(); ++id) {
+            if (tensors_[id].source != call.inputs.at("table")) continue;
+            values_of(id) = rows;
+            looked_up_.insert(id);
+        }
+    }
+
+    void check(const Call& call, Reference reference) {
+        if (seeding_.whole != nullptr && call.kernel->name == "embedding") {
+            keep_rows_found(call, reference.values);
+        }
         const TensorState& output = tensors_[call.output];
         if (!output.logical.computed) {
             // The host packs it.
-            values_[call.output] = std::move(reference.values);
+            values_of(call.output) = std::move(reference.values);
             return;
         }
         const Stored& stored = output.copies.at(0);
+        const double of_split = take_from_whole(call.output, reference.values);
         const double size = root_mean_square(reference.values);
         reference.scale = std::max(reference.scale, size);
-        const HostExpect tolerance = tolerance_of(call, reference);
+        const HostExpect tolerance = tolerance_of(call, reference, of_split);
         round_as_stored(reference.values, stored);
         if (!all_finite(reference.values)) {
             const bool undefined = std::ranges::any_of(
@@ -111,37 +175,37 @@ public:
                    undefined ? "is no number in" : "overflows", name(stored.format));
         }
         const double in_memory = std::ldexp(size, static_cast<int>(stored.shift));
-        if (tolerance.absolute >= in_memory || root_mean_square(reference.values) == 0) {
+        // A chip may hold nothing but padding, so the first speaks for them all.
+        if ((tolerance.absolute >= in_memory || root_mean_square(reference.values) == 0) &&
+            chip_ == 0) {
             weakly_checked_.push_back(excerpt(call.name));
         }
         take_lowered_steps(output.host_steps_before);
         const bool is_read = output.readers > 0;
-        expect(reference.values, stored, reference.scale,
-               is_read ? output.whole_after : std::ssize(program_.stages), tolerance,
-               is_read && tolerance.ulps > 0);
-        values_[call.output] = std::move(reference.values);
+        Expectation{reference.scale, tolerance,
+                    is_read ? output.whole_after : std::ssize(program_.stages), this_chip(),
+                    is_read && tolerance.ulps > 0}
+            .add_steps(reference.values, stored, program_.host);
+        values_of(call.output) = std::move(reference.values);
     }
 
-    void finish() {
-        take_lowered_steps(std::ssize(lowered_steps_));
-        write_inputs();
-        std::ranges::stable_sort(program_.host, {}, &HostStep::after_stages);
-        note_weak_checks();
-    }
-
-private:
     InputValues inputs_of(const Call& call) {
         InputValues inputs;
         std::map<std::string, Values*> seeded;
         for (const auto& [operand, id] : call.inputs) {
-            inputs[operand] = &values_[id];
-            if (!values_[id].empty()) continue;
-            supply(id);
+            inputs[operand] = &values_of(id);
+            if (!values_of(id).empty()) continue;
             const TensorState& tensor = tensors_[id];
+            if (tensor.logical.computed) {
+                // Another stage of the pipeline has it.
+                values_of(id).resize(tensor.logical.elements());
+                continue;
+            }
+            supply(id);
             const auto scaled = [](const Stored& copy) { return is_scaled(copy.format); };
-            if (tensor.readers == 1 && !tensor.logical.values &&
+            if (tensor.readers == 1 && !tensor.logical.values && seeding_.whole == nullptr &&
                 std::ranges::none_of(tensor.copies, scaled)) {
-                seeded[operand] = &values_[id];
+                seeded[operand] = &values_of(id);
             }
         }
         seed_large_scores(call, inputs, seeded, machine_);
@@ -149,10 +213,11 @@ private:
         return inputs;
     }
 
-    [[nodiscard]] HostExpect tolerance_of(const Call& call, const Reference& reference) const {
+    [[nodiscard]] HostExpect tolerance_of(const Call& call, const Reference& reference,
+                                          double of_split) {
         const TensorState& output = tensors_[call.output];
         const Stored& stored = output.copies.at(0);
-        double lowering = output.lowering_error;
+        double lowering = std::hypot(output.lowering_error, of_split);
         for (const auto& [operand, id] : call.inputs) {
             lowering = std::hypot(lowering, lost_in_quantising(id));
         }
@@ -183,13 +248,15 @@ private:
         for (TensorId id = 0; id < tensors_.size(); ++id) {
             const TensorState& tensor = tensors_[id];
             if (tensor.logical.computed) continue;
-            if (tensor.source) {
-                values_[id].resize(tensor.logical.elements());
-                gather_values(tensor.gather, values_[*tensor.source], values_[id]);
+            // Another stage of the pipeline has it.
+            if (values_of(tensor.source.value_or(id)).empty() && chips_.size() > 1) continue;
+            if (tensor.source && !looked_up_.contains(id)) {
+                values_of(id).resize(tensor.logical.elements());
+                gather_values(tensor.gather, values_of(*tensor.source), values_of(id));
             }
             for (const Stored& copy : tensor.copies) {
-                writes.emplace_back().action =
-                    HostWrite{copy.address, packed_values(values_[id], copy)};
+                writes.push_back(
+                    {0, HostWrite{copy.address, packed_values(values_of(id), copy)}, this_chip()});
             }
         }
         program_.host.insert(program_.host.begin(), std::make_move_iterator(writes.begin()),
@@ -199,7 +266,8 @@ private:
     /// Known values, or else uniform ones that are exact in every format that the host packs.
     void supply(TensorId id) {
         const TensorState& tensor = tensors_[id];
-        Values& values = values_[id];
+        Values& values = values_of(id);
+        if (seeding_.whole != nullptr) return supply_from_whole(id);
         if (tensor.logical.values) {
             any_known_ = true;
             values = *tensor.logical.values;
@@ -209,16 +277,33 @@ private:
                    excerpt(tensor.logical.name),
                    tensor.copies.empty() ? "its format" : name(tensor.copies[0].format));
         }
-        Random random(mix_bits(seed_) + id);
+        Random random(mix_bits(seeding_.seed) + id + chip_ * tensors_.size());
         values.resize(tensor.logical.elements());
         const double least = tensor.positive ? kLeastPositive : -1;
         for (double& value : values) value = ((1 - least) * random.real() + least) * tensor.reach;
         if (round_as_packed(id)) round_to_levels(values, tensor.reach);
     }
 
+    void supply_from_whole(TensorId id) {
+        const LogicalTensor& tensor = tensors_[id].logical;
+        Values& values = values_of(id);
+        values.resize(tensor.elements());
+        const auto known = plan_->shards.find(id);
+        const Shard shard = known != plan_->shards.end()
+                                ? known->second
+                                : Shard{tensor.name, {whole_axis(tensor.elements())}};
+        shard.cut(seeding_.whole->at(shard.whole), {chip_, plan_->split}, values);
+        Values lost = values;
+        if (round_as_packed(id)) return;
+        std::ranges::transform(lost, values, lost.begin(), std::minus());
+        if (const double size = root_mean_square(values); size > 0) {
+            lost_in_cutting_ = std::max(lost_in_cutting_, root_mean_square(lost) / size);
+        }
+    }
+
     /// Returns whether the host groups it into blocks in a way that this cannot follow.
     bool round_as_packed(TensorId id) {
-        Values& values = values_[id];
+        Values& values = values_of(id);
         Count scaled_copies = 0;
         bool regrouped = false;
         std::optional<Stored> blocks;
@@ -245,15 +330,15 @@ private:
 
     /// As a share of the tensor's size. For fp8 it is only the loss at the small end of the range,
     /// since the lowering counts the rest.
-    [[nodiscard]] double lost_in_quantising(TensorId id) const {
+    [[nodiscard]] double lost_in_quantising(TensorId id) {
         if (const auto blocks = regrouped_.find(id); blocks != regrouped_.end()) {
-            return quantising_error(values_[id], blocks->second.format, blocks->second.shift);
+            return quantising_error(values_of(id), blocks->second.format, blocks->second.shift);
         }
         if (!tensors_[id].quantised) return 0;
         const Stored& twin = tensors_[*tensors_[id].quantised].copies.at(0);
-        if (is_scaled(twin.format)) return quantising_error(values_[id], twin.format, twin.shift);
+        if (is_scaled(twin.format)) return quantising_error(values_of(id), twin.format, twin.shift);
         const double smallest = decode_element(twin.format, 1);
-        return smallest / 3 / std::max(smallest / 3, root_mean_square(values_[id]));
+        return smallest / 3 / std::max(smallest / 3, root_mean_square(values_of(id)));
     }
 
     void note_weak_checks() {
@@ -268,47 +353,20 @@ private:
             join(weakly_checked_, ", "), others > 0 ? fmt::format(" and {} more", others) : ""));
     }
 
-    /// One expectation for each run of elements of one size, since padding may hold anything.
-    /// With `replace`, the host then writes what it expected, so that later kernels receive the
-    /// very inputs of their references.
-    void expect(const Values& values, const Stored& stored, double scale, Count after_stages,
-                HostExpect tolerance, bool replace) {
-        const std::vector<std::uint8_t> bytes = packed_values(values, stored);
-        std::vector<std::uint8_t> held(stored.layout.padded().area());
-        const std::vector<std::uint8_t> sizes = local_sizes(values, scale);
-        std::size_t element = 0;
-        stored.layout.for_each_offset(
-            [&](Count offset) { held[offset] = sizes[element++ / kNeighbours]; });
-        // A block is compared whole. Whoever writes one pads it with zeros.
-        const Count block = traits(stored.format).block;
-        for (auto first = held.begin(); block > 1 && first != held.end(); first += block) {
-            std::fill_n(first, block, *std::max_element(first, first + block));
-        }
-        const Count area = block > 1 ? stored.layout.block.area() : std::ssize(held);
-        const double absolute = tolerance.absolute;
-        for (auto first = held.begin(), last = first; first != held.end(); first = last) {
-            last = std::find_if(first, held.begin() + round_up(first - held.begin() + 1, area),
-                                [&](auto size) { return size != *first; });
-            if (*first == 0) continue;
-            tolerance.absolute = absolute * *first;
-            const auto from = bytes.begin() + stored.offset_of(first - held.begin()).count();
-            tolerance.address = stored.address + (from - bytes.begin());
-            tolerance.bytes.assign(
-                from, from + (block_bytes(stored.format) * ((last - first) / block)).count());
-            program_.host.push_back({after_stages, tolerance});
-            if (!replace) continue;
-            program_.host.push_back({after_stages, HostWrite{tolerance.address, tolerance.bytes}});
-        }
-    }
-
     const Machine& machine_;
     const std::vector<TensorState>& tensors_;
-    std::uint64_t seed_;
+    const SplitPlan* plan_;
+    const Seeding& seeding_;
     Program& program_;
     /// The host's steps that the kernels added, and how many of them are back in the program.
     std::vector<HostStep> lowered_steps_;
     Count taken_steps_ = 0;
-    std::vector<Values> values_;
+    /// By chip and tensor.
+    std::vector<std::vector<Values>> chips_;
+    Count chip_ = 0;
+    std::set<TensorId> looked_up_;
+    /// The most that an input has changed in being rounded as a part, as a share of its size.
+    double lost_in_cutting_ = 0;
     /// Known values that are not exact in a copy of theirs, and that copy.
     std::map<TensorId, Stored> regrouped_;
     bool any_known_ = false;
@@ -317,10 +375,12 @@ private:
 
 }  // namespace
 
-void embed_seeded_data(const Workload& workload, const Compilation& compilation, std::uint64_t seed,
-                       Program& program) {
-    refuse_unwieldy_data(workload, compilation);
-    SeededRun run(compilation, seed, program);
+void embed_seeded_data(const Compilation& compilation, const Seeding& seeding, Program& program) {
+    const Workload& workload = compilation.workload();
+    const bool chips_differ = seeding.whole != nullptr || has_collective(workload);
+    const Count chips = chips_differ ? compilation.machine().chips.count : 1;
+    refuse_unwieldy_data(workload, compilation, chips);
+    SeededRun run(compilation, seeding, chips, program);
     for (const Call& call : workload.calls) run.run(call);
     run.finish();
 }

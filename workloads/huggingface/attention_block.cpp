@@ -33,8 +33,9 @@ public:
         request.inputs["q"] = project("q", x, of_heads(block_.head_size), block_.qkv_bias);
         request.dims["context"] = pass_.source_length;
         if (!pass_.decodes()) {
-            const TensorId both = project("kv", pass_.source.value(),
-joined({key_columns(), value_columns()}), block_.qkv_bias);
+            const TensorId both =
+                project("kv", pass_.source.value(), joined({key_columns(), value_columns()}),
+                        block_.qkv_bias);
             request.inputs["k"] = writer_.columns(both, 0, block_.k_width());
             request.inputs["v"] = writer_.columns(both, block_.k_width(), block_.v_width());
             request.settings["causal"] = "no";
@@ -48,18 +49,22 @@ joined({key_columns(), value_columns()}), block_.qkv_bias);
     }
 
 private:
-    [[nodiscard]] ShardAxis of_heads(Count size) const { return widened(share_.heads, size); }
-    [[nodiscard]] ShardAxis key_columns() const { return widened(share_.kv_heads, block_.head_size); }
-    [[nodiscard]] ShardAxis value_columns() const {
+    [[nodiscard]] HeldAxis of_heads(Count size) const { return widened(share_.heads, size); }
+    [[nodiscard]] HeldAxis key_columns() const {
+        return widened(share_.kv_heads, block_.head_size);
+    }
+    [[nodiscard]] HeldAxis value_columns() const {
         return widened(share_.kv_heads, block_.value_size);
     }
 
-    TensorId project(const std::string& name, TensorId x, const ShardAxis& outputs, bool bias = false) {
+    TensorId project(const std::string& name, TensorId x, const HeldAxis& outputs,
+                     bool bias = false) {
         return writer_.linear_to(outputs, name, x, {.bias = bias, .quantised = narrow_.qkv});
     }
 
     TensorId project_out(TensorId x) {
-        return writer_.linear_from(of_heads(block_.value_size), "out", x, {model_.hidden, block_.output_bias, narrow_.output});
+        return writer_.linear_from(of_heads(block_.value_size), "out", x,
+                                   {model_.hidden, block_.output_bias, narrow_.output});
     }
 
     [[nodiscard]] std::string cache_format() const { return pass_.fp8_cache ? "fp8" : "16bit"; }
@@ -114,18 +119,19 @@ private:
     }
 
     /// Gives the cache, of which it keeps what the step sees.
-    TensorId append(const std::string& name, TensorId x, const ShardAxis& heads, Count size, Count launches) {
+    TensorId append(const std::string& name, TensorId x, const HeldAxis& heads, Count size,
+                    Count launches) {
         const TensorId cache = writer_.call({.kernel = "cache_append",
-                             .name = name,
-                             .inputs = {{"x", x}},
-                             .dims = {{"batch", pass_.batch},
-                                      {"tokens", pass_.tokens},
-                                      {"context", keys_},
-                                      {"heads", heads.held},
-                                      {"head_size", size},
-                                      {"launches", launches}},
-                             .settings = {{"cache", cache_format()}},
-                             .op = "cache_append"});
+                                             .name = name,
+                                             .inputs = {{"x", x}},
+                                             .dims = {{"batch", pass_.batch},
+                                                      {"tokens", pass_.tokens},
+                                                      {"context", keys_},
+                                                      {"heads", heads.held},
+                                                      {"head_size", size},
+                                                      {"launches", launches}},
+                                             .settings = {{"cache", cache_format()}},
+                                             .op = "cache_append"});
         writer_.shard_operand("cache", {writer_.sequences(keys_), widened(heads, size)});
         return cache;
     }
@@ -144,7 +150,7 @@ private:
 
     /// One norm over all the heads. The chips of a tensor group add up their squares, of which
     /// `copies` chips have the same.
-    TensorId normalise_together(const std::string& name, TensorId x, const ShardAxis& columns,
+    TensorId normalise_together(const std::string& name, TensorId x, const HeldAxis& columns,
                                 Count copies) {
         if (pass_.split.tensor == 1) return normalise(name, x, 1);
         const auto step = [&](const std::string& kernel, const std::string& part,
@@ -163,14 +169,15 @@ private:
         const TensorId scale = step("rsqrt", "scale", {{"x", mean}});
         const TensorId weight = writer_.input(name + ".weight", {columns.held});
         writer_.shard(weight, {columns});
-        return step("mul", "weighted", {{"x", step("mul", "scaled", {{"x", x}, {"z", scale}})}, {"z", weight}});
+        return step("mul", "weighted",
+                    {{"x", step("mul", "scaled", {{"x", x}, {"z", scale}})}, {"z", weight}});
     }
 
     TensorId grouped(TensorId x) {
         const Count q_width = block_.q_width();
         const Count k_width = block_.k_width();
         const Count v_start = block_.value_from_key ? q_width : q_width + k_width;
-        std::vector<ShardAxis> columns = {of_heads(block_.head_size), key_columns()};
+        std::vector<HeldAxis> columns = {of_heads(block_.head_size), key_columns()};
         if (!block_.value_from_key) columns.push_back(value_columns());
         const TensorId qkv = project("qkv", x, joined(columns), block_.qkv_bias);
         TensorId q = 0;
@@ -231,10 +238,13 @@ private:
     }
 
     /// One projection gives both latent vectors, or else the query and one of them.
-    Latents latents(TensorId x, const ShardAxis& q_columns) {
+    Latents latents(TensorId x, const HeldAxis& q_columns) {
         const Count q_width = block_.query_rank > 0 ? block_.query_rank : block_.q_width();
         const TensorId down =
-            project("qkv_down", x, joined({block_.query_rank > 0 ? whole_axis(q_width) : q_columns, whole_axis(block_.cached_width())}), block_.qkv_bias);
+            project("qkv_down", x,
+                    joined({block_.query_rank > 0 ? whole_axis(q_width) : q_columns,
+                            whole_axis(block_.cached_width())}),
+                    block_.qkv_bias);
         TensorId q = writer_.columns(down, 0, q_width);
         if (block_.query_rank > 0) {
             q = normalise("q_norm", q, 1);
@@ -265,7 +275,8 @@ private:
         const Count plain_size = block_.head_size - block_.rotary_size;
         const Count plain_width = checked_mul(block_.heads, plain_size);
         // The weights are ordered so that all the heads' rotated parts come last.
-        const Latents parts = latents(x, joined({of_heads(plain_size), of_heads(block_.rotary_size)}));
+        const Latents parts =
+            latents(x, joined({of_heads(plain_size), of_heads(block_.rotary_size)}));
         const TensorId rotated = rotate(
             "q_rotary", writer_.columns(parts.q, plain_width, block_.q_width() - plain_width),
             block_.heads, block_.rotary_size, 0, 1);
@@ -300,7 +311,8 @@ private:
         const TensorId q =
             rotate("q_rotary", parts.q, block_.heads, block_.head_size, plain_size, 1);
         if (pass_.causal) append_latent(parts);
-        const TensorId kv = project("kv_up", parts.kv, joined({of_heads(plain_size), of_heads(block_.value_size)}));
+        const TensorId kv =
+            project("kv_up", parts.kv, joined({of_heads(plain_size), of_heads(block_.value_size)}));
         const TensorId position =
             writer_.expand(writer_.reshape(parts.position, {rows_, 1, block_.rotary_size}),
                            {rows_, block_.heads, block_.rotary_size});

@@ -33,7 +33,8 @@ std::vector<Count> routes_of_replica(const RoutingProblem& problem, const Expert
                                      const Split& split, Count replica) {
     std::vector<Count> routes(problem.pairs() / share.replicas);
     const auto expert = [&](Count of_replica, Count number, Count local) {
-        return share.experts.index({of_replica * split.tensor + number * share.ranks, split}, local);
+        return share.experts.index({of_replica * split.tensor + number * share.ranks, split},
+                                   local);
     };
     const Dispatch dispatch(problem, share);
     const std::vector<Count> received = Routing::padded(problem, dispatch.rows()).expert_by_slot();
@@ -49,7 +50,8 @@ std::vector<Count> routes_of_replica(const RoutingProblem& problem, const Expert
         const Count own = replica % share.replicas;
         for (Count row = 0; row < slots.count; ++row) {
             const Count peer = own % dispatch.apart + row / dispatch.rows_each * dispatch.apart;
-            const Count landed = own / dispatch.apart * dispatch.rows_each + row % dispatch.rows_each;
+            const Count landed =
+                own / dispatch.apart * dispatch.rows_each + row % dispatch.rows_each;
             routes[slots.first + row] = expert(peer, number, received[landed]);
         }
     }
@@ -58,20 +60,21 @@ std::vector<Count> routes_of_replica(const RoutingProblem& problem, const Expert
 
 /// Tokens of later micro-batches, which are not checked, take the first expert.
 std::vector<Count> routes_of_whole(const RoutingProblem& problem, const ExpertShare& share,
-                                   const Split& split, const ShardAxis& tokens) {
+                                   const Split& split, const HeldAxis& tokens) {
     std::vector<Count> routes(checked_mul(tokens.whole, problem.top_k));
     for (Count replica = 0; replica < split.data; ++replica) {
         const std::vector<Count> own = routes_of_replica(problem, share, split, replica);
         for (Count slot = 0; slot < std::ssize(own); ++slot) {
             const Count token = tokens.index({replica * split.tensor, split}, slot % tokens.held);
-            if (token != kPaddingIndex) routes[slot / tokens.held * tokens.whole + token] = own[slot];
+            if (token != kPaddingIndex)
+                routes[slot / tokens.held * tokens.whole + token] = own[slot];
         }
     }
     return routes;
 }
 
 void shard_experts(PassWriter& writer, const ExpertShare& share, Count width) {
-    const ShardAxis both = joined({share.hidden, share.hidden});
+    const HeldAxis both = joined({share.hidden, share.hidden});
     writer.shard_operand("gate_up", {share.experts, both, whole_axis(width)});
     writer.shard_operand("down", {share.experts, whole_axis(width), share.hidden});
     writer.shard_operand("bias", {share.experts, joined({both, held_once(width, share.ranks)})});
@@ -118,11 +121,11 @@ TensorId routed_experts(PassWriter& writer, const LayerConfig& layer, TensorId x
         return writer.collective("all_to_all", rows, dispatch.peers, dispatch.apart * split.tensor);
     };
     request.kernel = "expert_mlps";
-    request.inputs = {
-        {"x", exchange(call_of_shares({.kernel = "dispatch",
-                                       .name = "dispatch",
-                                       .inputs = {{"x", x}},
-                                       .dims = {{"rows", dispatch.rows()}, {"top_k", mlp.top_k}}}))}};
+    request.inputs = {{"x", exchange(call_of_shares(
+                                {.kernel = "dispatch",
+                                 .name = "dispatch",
+                                 .inputs = {{"x", x}},
+                                 .dims = {{"rows", dispatch.rows()}, {"top_k", mlp.top_k}}}))}};
     request.dims.insert({{"tokens", problem.tokens}, {"experts", mlp.experts}});
     const TensorId results = writer.call(request);
     shard_experts(writer, share, writer.width(x));

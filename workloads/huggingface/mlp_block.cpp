@@ -6,7 +6,7 @@ namespace {
 /// `prefix` tells the shared experts' operators from a plain MLP's.
 TensorId dense_mlp(PassWriter& writer, const MlpConfig& mlp, const std::string& prefix, TensorId x,
                    Count width, Count size, bool quantised) {
-    const ShardAxis part = by_rank(size, part_size(size, writer.pass().split.tensor));
+    const HeldAxis part = by_rank(size, part_size(size, writer.pass().split.tensor));
     const PassWriter::Linear linear{width, mlp.bias, quantised};
     TensorId hidden = 0;
     if (mlp.gated) {
@@ -15,8 +15,9 @@ TensorId dense_mlp(PassWriter& writer, const MlpConfig& mlp, const std::string& 
         const TensorId up = writer.columns(both, part.held, part.held);
         hidden = writer.combine(mlp.activation + "_mul", prefix + "gating", gate, up);
     } else {
-        hidden = writer.linear_to(part, prefix + "up", x,
-                                  {.bias = mlp.bias, .quantised = quantised, .activation = mlp.activation});
+        hidden = writer.linear_to(
+            part, prefix + "up", x,
+            {.bias = mlp.bias, .quantised = quantised, .activation = mlp.activation});
     }
     return writer.linear_from(part, prefix + "down", hidden, linear);
 }

@@ -10,7 +10,8 @@ void PassWriter::enter(const std::string& block, const LayerPlace& place) {
     block_ = pass_.prefix + block;
     Count runs = 0;
     for (const auto& [stage, count] : place.runs) runs += count;
-    repeats_ = checked_mul(checked_mul(runs, pass_.split.micro_batches), std::max(pass_.steps, Count{1}));
+    repeats_ =
+        checked_mul(checked_mul(runs, pass_.split.micro_batches), std::max(pass_.steps, Count{1}));
     rearrangements_ = collectives_ = 0;
     if (pass_.split.pipeline > 1) plan_.layers[block_] = place;
 }
@@ -37,7 +38,7 @@ TensorId PassWriter::linear(const std::string& name, TensorId x, const Linear& l
          .quantised = linear.quantised});
 }
 
-TensorId PassWriter::linear_to(const ShardAxis& outputs, const std::string& name, TensorId x,
+TensorId PassWriter::linear_to(const HeldAxis& outputs, const std::string& name, TensorId x,
                                Linear linear) {
     linear.n = outputs.held;
     const TensorId y = this->linear(name, x, linear);
@@ -46,7 +47,7 @@ TensorId PassWriter::linear_to(const ShardAxis& outputs, const std::string& name
     return y;
 }
 
-TensorId PassWriter::linear_from(const ShardAxis& inputs, const std::string& name, TensorId x,
+TensorId PassWriter::linear_from(const HeldAxis& inputs, const std::string& name, TensorId x,
                                  const Linear& linear) {
     const TensorId y = this->linear(name, x, linear);
     shard_operand("w", {whole_axis(linear.n), inputs});
@@ -64,18 +65,18 @@ TensorId PassWriter::combine(const std::string& kernel, const std::string& name,
     return kernel == "mul" && partial_.contains(x) ? partial(y) : y;
 }
 
-ShardAxis PassWriter::sequences(Count each) const {
+HeldAxis PassWriter::sequences(Count each) const {
     const Count of_replica = ceil_div(pass_.whole_batch, pass_.split.data);
     return widened(runs_of(pass_.whole_batch, pass_.batch,
                            [=](const ChipPlace& place) { return place.replica * of_replica; }),
                    each);
 }
 
-Shard& PassWriter::shard(TensorId input, std::vector<ShardAxis> axes) {
+Shard& PassWriter::shard(TensorId input, std::vector<HeldAxis> axes) {
     return plan_.shards[input] = {workload_.tensors[input].name, std::move(axes)};
 }
 
-void PassWriter::shard_operand(const std::string& operand, std::vector<ShardAxis> axes) {
+void PassWriter::shard_operand(const std::string& operand, std::vector<HeldAxis> axes) {
     const auto input = last_call().inputs.find(operand);
     if (input != last_call().inputs.end()) shard(input->second, std::move(axes));
 }

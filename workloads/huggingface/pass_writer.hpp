@@ -66,19 +66,19 @@ public:
     };
     TensorId linear(const std::string& name, TensorId x, const Linear& linear);
     /// A chip has some of the outputs, which replace `linear.n`.
-    TensorId linear_to(const ShardAxis& outputs, const std::string& name, TensorId x, Linear linear);
+    TensorId linear_to(const HeldAxis& outputs, const std::string& name, TensorId x, Linear linear);
     /// `x` has some of the inputs, so the result is partial.
-    TensorId linear_from(const ShardAxis& inputs, const std::string& name, TensorId x,
+    TensorId linear_from(const HeldAxis& inputs, const std::string& name, TensorId x,
                          const Linear& linear);
     TensorId norm(NormKind kind, const std::string& name, TensorId x);
     TensorId combine(const std::string& kernel, const std::string& name, TensorId x, TensorId z);
 
     /// This chip's sequences, with `each` rows or elements for each.
-    [[nodiscard]] ShardAxis sequences(Count each) const;
+    [[nodiscard]] HeldAxis sequences(Count each) const;
     /// An input is this part of the whole's of the same name.
-    Shard& shard(TensorId input, std::vector<ShardAxis> axes);
+    Shard& shard(TensorId input, std::vector<HeldAxis> axes);
     /// The same for an operand of the last call, if it has that one.
-    void shard_operand(const std::string& operand, std::vector<ShardAxis> axes);
+    void shard_operand(const std::string& operand, std::vector<HeldAxis> axes);
     /// A result must equal the whole's for this chip's sequences. `name` is the whole's call, where
     /// that has another.
     TensorId as_in_whole(TensorId x, const std::string& name = "");

@@ -13,8 +13,8 @@ struct HeadShare {
     /// chips keep a copy of each, and share its queries.
     HeadShare(const AttentionConfig& whole, Count ranks);
 
-    ShardAxis heads;
-    ShardAxis kv_heads;
+    HeldAxis heads;
+    HeldAxis kv_heads;
     Count kv_copies = 1;
     /// The block as this chip has it.
     AttentionConfig block;
@@ -31,8 +31,8 @@ struct ExpertShare {
     Count ranks;
     Count held;
     /// Spare places hold the first experts again.
-    ShardAxis experts;
-    ShardAxis hidden;
+    HeldAxis experts;
+    HeldAxis hidden;
 };
 
 /// Padded as engines pad it, so that every chip's logits are whole words.

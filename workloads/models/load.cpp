@@ -14,6 +14,7 @@
 #include "workloads/models/topology.hpp"
 #include "workloads/onnx/array_file.hpp"
 #include "workloads/onnx/read_onnx.hpp"
+#include "workloads/split/share.hpp"
 
 namespace tpusim {
 namespace {
@@ -68,10 +69,8 @@ Workload load_onnx(const std::string& path, const Dims& dims, const Settings& se
     return workload;
 }
 
-}  // namespace
-
-Workload load_workload(const std::string& kernel_or_path, const Dims& dims,
-                       const Settings& settings, const ModelData& data) {
+Workload load_whole(const std::string& kernel_or_path, const Dims& dims, const Settings& settings,
+                    const ModelData& data) {
     if (find_kernel(kernel_or_path) == nullptr && is_onnx_file(kernel_or_path)) {
         return load_onnx(kernel_or_path, dims, settings, data);
     }
@@ -102,6 +101,19 @@ Workload load_workload(const std::string& kernel_or_path, const Dims& dims,
     if (looks_like_chain(text) || trim(text).starts_with('{'))
         return read_chain(Yaml::parse(text, kernel_or_path), name, dims);
     return read_topology(Csv::parse(text, kernel_or_path), name, dims);
+}
+
+}  // namespace
+
+Workload load_workload(const std::string& kernel_or_path, const Dims& dims,
+                       const Settings& settings, const ModelData& data) {
+    Workload workload = load_whole(kernel_or_path, dims, settings, data);
+    // An input from a file has the whole batch.
+    if (workload.splitter || find_kernel(kernel_or_path) != nullptr || !data.inputs.empty())
+        return workload;
+    workload.splitter = batch_splitter(
+        dims, [=](const Dims& part) { return load_whole(kernel_or_path, part, settings, data); });
+    return workload;
 }
 
 }  // namespace tpusim

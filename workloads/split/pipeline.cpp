@@ -38,11 +38,12 @@ void schedule_phase(const SplitPlan& plan, const Machine& machine, const Figures
         const LayerPlace& place = plan.layers.at(stage.layer);
         const Count all = runs_in_pass(place);
         const Count on_slowest = place.runs.contains(slowest) ? place.runs.at(slowest) : 0;
-        const bool is_of_some = stage.chips != ChipRange{};
+        // A stage that has its runs already is that of a few chips, such as one share of the experts.
+        const Count chips = stage.chip_runs > 0 ? stage.chips.count : split.tensor * split.data;
         stage.chip_runs =
             checked_mul(checked_mul(all * split.micro_batches, std::max<Count>(steps, 1)),
-                        is_of_some ? stage.chips.count : split.tensor * split.data);
-        if (!is_of_some) stage.chips = place.chips;
+                        chips);
+        if (stage.chips == ChipRange{}) stage.chips = place.chips;
         if (stage.repeats == 0) continue;
         stage.repeats =
             steps == 0 ? all + checked_mul(split.micro_batches - 1, on_slowest)

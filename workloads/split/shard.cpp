@@ -6,22 +6,22 @@
 
 namespace tpusim {
 
-ShardAxis whole_axis(Count size) {
+HeldAxis whole_axis(Count size) {
     return {size, size, [](const ChipPlace&, Count i) { return i; }};
 }
 
-ShardAxis runs_of(Count whole, Count held, const std::function<Count(const ChipPlace&)>& first) {
+HeldAxis runs_of(Count whole, Count held, const std::function<Count(const ChipPlace&)>& first) {
     return {whole, held, [=](const ChipPlace& place, Count i) {
                 const Count index = first(place) + i;
                 return index < whole ? index : kPaddingIndex;
             }};
 }
 
-ShardAxis by_rank(Count whole, Count held) {
+HeldAxis by_rank(Count whole, Count held) {
     return runs_of(whole, held, [held](const ChipPlace& place) { return place.rank * held; });
 }
 
-ShardAxis widened(const ShardAxis& axis, Count size) {
+HeldAxis widened(const HeldAxis& axis, Count size) {
     return {checked_mul(axis.whole, size), checked_mul(axis.held, size),
             [=](const ChipPlace& place, Count i) {
                 const Count index = axis.index(place, i / size);
@@ -29,27 +29,27 @@ ShardAxis widened(const ShardAxis& axis, Count size) {
             }};
 }
 
-ShardAxis joined(const std::vector<ShardAxis>& axes) {
-    ShardAxis all{0, 0, [axes](const ChipPlace& place, Count i) {
-                      Count before = 0;
-                      for (const ShardAxis& axis : axes) {
-                          if (i < axis.held) {
-                              const Count index = axis.index(place, i);
-                              return index == kPaddingIndex ? index : before + index;
-                          }
-                          i -= axis.held;
-                          before += axis.whole;
-                      }
-                      return kPaddingIndex;
-                  }};
-    for (const ShardAxis& axis : axes) {
+HeldAxis joined(const std::vector<HeldAxis>& axes) {
+    HeldAxis all{0, 0, [axes](const ChipPlace& place, Count i) {
+                     Count before = 0;
+                     for (const HeldAxis& axis : axes) {
+                         if (i < axis.held) {
+                             const Count index = axis.index(place, i);
+                             return index == kPaddingIndex ? index : before + index;
+                         }
+                         i -= axis.held;
+                         before += axis.whole;
+                     }
+                     return kPaddingIndex;
+                 }};
+    for (const HeldAxis& axis : axes) {
         all.whole = checked_add(all.whole, axis.whole);
         all.held = checked_add(all.held, axis.held);
     }
     return all;
 }
 
-ShardAxis held_once(Count size, Count ranks) {
+HeldAxis held_once(Count size, Count ranks) {
     return runs_of(size, size, [=](const ChipPlace& place) { return place.rank % ranks * size; });
 }
 
@@ -61,7 +61,7 @@ Count part_size(Count size, Count parts) {
 void Shard::cut(const Values& from, const ChipPlace& place, Values& to) const {
     std::vector<Count> offsets = {0};
     Count elements = 1;
-    for (const ShardAxis& axis : axes) {
+    for (const HeldAxis& axis : axes) {
         std::vector<Count> indices(axis.held);
         for (Count i = 0; i < axis.held; ++i) indices[i] = axis.index(place, i);
         std::vector<Count> inner;

@@ -23,23 +23,23 @@ struct ChipPlace {
 /// In place of an index, where a chip holds a zero that pads its share.
 constexpr Count kPaddingIndex = -1;
 
-struct ShardAxis {
+struct HeldAxis {
     Count whole = 1;
     Count held = 1;
     /// Where a chip's i-th index is in the whole.
     std::function<Count(const ChipPlace&, Count i)> index;
 };
 
-ShardAxis whole_axis(Count size);
+HeldAxis whole_axis(Count size);
 /// Each chip holds `held` indices in a row, from `first` on. Those past the end are padding.
-ShardAxis runs_of(Count whole, Count held, const std::function<Count(const ChipPlace&)>& first);
+HeldAxis runs_of(Count whole, Count held, const std::function<Count(const ChipPlace&)>& first);
 /// The same, with a run for each rank in turn.
-ShardAxis by_rank(Count whole, Count held);
+HeldAxis by_rank(Count whole, Count held);
 /// Each index of the axis stands for `size` elements.
-ShardAxis widened(const ShardAxis& axis, Count size);
-ShardAxis joined(const std::vector<ShardAxis>& axes);
+HeldAxis widened(const HeldAxis& axis, Count size);
+HeldAxis joined(const std::vector<HeldAxis>& axes);
 /// For what must be added to a sum only once: of each `ranks` chips, the first holds it.
-ShardAxis held_once(Count size, Count ranks);
+HeldAxis held_once(Count size, Count ranks);
 
 /// The size of one of `parts` parts. One that does not come out even is padded to whole words.
 Count part_size(Count size, Count parts);
@@ -47,7 +47,7 @@ Count part_size(Count size, Count parts);
 struct Shard {
     /// Its name in the workload on one chip.
     std::string whole;
-    std::vector<ShardAxis> axes;
+    std::vector<HeldAxis> axes;
     /// Optional: what a chip holds in place of a value.
     std::function<double(double value, const ChipPlace&)> adjust;
 

@@ -7,16 +7,6 @@
 namespace tpusim {
 namespace {
 
-bool has_collective(const Workload& workload) {
-    return std::ranges::any_of(workload.calls, [](const Call& call) {
-        return static_cast<bool>(call.kernel->group_reference);
-    });
-}
-
-std::shared_ptr<const SplitPlan> data_parallel(Count chips) {
-    return std::make_shared<const SplitPlan>(SplitPlan{.split = {.data = chips}});
-}
-
 /// Where nothing can be shared out. The chips still serve more between them.
 Workload copy_on_each(Workload workload, Count chips) {
     const bool lone = workload.calls.size() == 1;
@@ -25,11 +15,18 @@ Workload copy_on_each(Workload workload, Count chips) {
         lone ? "A lone kernel is never split; give the dims of one chip's part"
              : "Only a config.json is split by tensors, experts or layers, and only a batch given "
                "as --dim batch=N is shared out"));
-    if (!lone) workload.plan = data_parallel(chips);
+    workload.plan =
+        std::make_shared<const SplitPlan>(SplitPlan{.split = {.data = lone ? 1 : chips}});
     return workload;
 }
 
 }  // namespace
+
+bool has_collective(const Workload& workload) {
+    return std::ranges::any_of(workload.calls, [](const Call& call) {
+        return static_cast<bool>(call.kernel->group_reference);
+    });
+}
 
 std::optional<Workload> share_of(const Workload& workload, const Machine& machine, bool with_data) {
     const Count chips = machine.chips.count;
@@ -65,8 +62,8 @@ Workload with_split(Workload workload, const Split& split) {
     return workload;
 }
 
-std::shared_ptr<const Splitter> batch_splitter(
-    const Dims& dims, const std::function<Workload(const Dims&)>& load) {
+std::shared_ptr<const Splitter> batch_splitter(const Dims& dims,
+                                               const std::function<Workload(const Dims&)>& load) {
     auto given = dims.find("batch");
     if (given == dims.end()) given = dims.find("batch_size");
     if (given == dims.end()) return nullptr;
@@ -78,10 +75,10 @@ std::shared_ptr<const Splitter> batch_splitter(
         Workload workload = load(part);
         workload.plan = std::make_shared<const SplitPlan>(
             SplitPlan{.split = split, .padded_batch = part[name] * split.data, .batch = batch});
-        workload.notes.push_back(
-            fmt::format("data-parallel: each of the {} chips holds all the weights, and takes {} of "
-                        "the batch of {}",
-                        split.data, grouped(part[name]), grouped(batch)));
+        workload.notes.push_back(fmt::format(
+            "data-parallel: each of the {} chips holds all the weights, and takes {} of "
+            "the batch of {}",
+            split.data, grouped(part[name]), grouped(batch)));
         return workload;
     };
     return std::make_shared<const Splitter>(Splitter{.limits = {.batch = batch}, .share = share});

@@ -6,6 +6,8 @@
 
 namespace tpusim {
 
+bool has_collective(const Workload& workload);
+
 /// What each of the machine's chips runs. Nothing where that is the workload itself.
 std::optional<Workload> share_of(const Workload& workload, const Machine& machine, bool with_data);
 
@@ -17,7 +19,7 @@ Workload with_split(Workload workload, const Split& split);
 
 /// For a workload that is no model: each chip takes a part of the batch, which is the dim that
 /// `load` is given, or else runs all of it.
-std::shared_ptr<const Splitter> batch_splitter(
-    const Dims& dims, const std::function<Workload(const Dims&)>& load);
+std::shared_ptr<const Splitter> batch_splitter(const Dims& dims,
+                                               const std::function<Workload(const Dims&)>& load);
 
 }  // namespace tpusim
