@@ -55,19 +55,26 @@ void Code::apply(vec::Opcode op, int to, vec::Operand x, vec::Operand y) {
     add(vec::binary(op, to, x, y));
 }
 
-void Code::fma(int to, vec::Operand x, vec::Operand y, vec::Operand z) {
+void Code::apply(vec::Opcode op, int to, vec::Operand x, vec::Operand y, vec::Operand z) {
     mode(vec::Mode::flat);
-    add(vec::arithmetic(vec::Opcode::fma, to, x, y, z));
+    add(vec::arithmetic(op, to, x, y, z));
+}
+
+void Code::compare(vec::Opcode op, int predicate, vec::Operand x, vec::Operand y) {
+    mode(vec::Mode::flat);
+    add(vec::compare(op, predicate, x, y));
+}
+
+void Code::fma(int to, vec::Operand x, vec::Operand y, vec::Operand z) {
+    apply(vec::Opcode::fma, to, x, y, z);
 }
 
 void Code::select(int to, vec::Operand x, vec::Operand y, vec::Operand condition) {
-    mode(vec::Mode::flat);
-    add(vec::arithmetic(vec::Opcode::sel, to, x, y, condition));
+    apply(vec::Opcode::sel, to, x, y, condition);
 }
 
 void Code::set_where_less(int to, double value, vec::Operand x, vec::Operand y) {
-    mode(vec::Mode::flat);
-    add(vec::compare(vec::Opcode::cmplt, 0, x, y));
+    compare(vec::Opcode::cmplt, 0, x, y);
     move_where(to, number(value), vec::Guard::if_set, 0);
 }
 

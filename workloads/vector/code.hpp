@@ -21,6 +21,8 @@ public:
 
     void apply(vec::Opcode op, int to, vec::Operand x);
     void apply(vec::Opcode op, int to, vec::Operand x, vec::Operand y);
+    void apply(vec::Opcode op, int to, vec::Operand x, vec::Operand y, vec::Operand z);
+    void compare(vec::Opcode op, int predicate, vec::Operand x, vec::Operand y);
     /// `x * y + z`.
     void fma(int to, vec::Operand x, vec::Operand y, vec::Operand z);
     /// `x` where `condition` is not zero, and else `y`.
