@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numbers>
 #include <numeric>
 
 #include "analytic/counts/footprint.hpp"
@@ -11,6 +12,12 @@
 
 namespace tpusim {
 namespace {
+
+/// The deviation of a set's lines, over what it would be if each line fell at random. Runs of
+/// consecutive lines spread evenly, so it is under 1. It was fitted to the simulator.
+constexpr double kUnevenSets = 0.5;
+/// Further than this many deviations from full, no set loses a line.
+constexpr double kCertain = 3.5;
 
 /// A region of as many bytes as the aligned blocks that `region` touches.
 Region in_blocks(const Region& region, Bytes block) {
@@ -57,11 +64,14 @@ std::vector<CacheModel::Stream> CacheModel::streams_of(const Survey& survey,
     for (const Site& site : survey.sites) {
         for (const Access& access : site.accesses) {
             const Region bytes = region_of(site.nest, access);
-            Stream stream{site.instruction->id, access.writes,
-                          in_blocks(bytes, machine_.gmem.beat)};
+            Stream stream{site.instruction->id, access.writes, in_blocks(bytes, machine_.gmem.beat),
+                          &access};
             stream.delivered = access.bytes().real() * real(site.executions);
             stream.request =
                 stream.delivered / real(blocks_touched(site, access, machine_.l2.line));
+
+            stream.runs =
+                std::max(1.0, access.bytes().real() / real(access.passes) / access.run.real());
             stream.share_out(survey, phases, access);
             const double named = size_of(bytes);
             const double reached = std::min(1.0, stream.delivered / named);
@@ -78,6 +88,9 @@ std::vector<CacheModel::Stream> CacheModel::streams_of(const Survey& survey,
                 if (streams[i].beats.spans_part_of(stream.beats))
                     stream.after = static_cast<std::ptrdiff_t>(i);
             }
+            if (stream.after >= 0 && stream.fresh < stream.distinct / 2 && survey.is_rectangular())
+                stream.new_at_edge =
+                    stream.fresh * real(survey.grid->instances()) / stream.delivered;
             present.space += stream.fresh * stream.spread;
             present.touched.push_back(stream.beats);
             if (access.writes && machine_.l2.write_through) {
@@ -106,11 +119,14 @@ double CacheModel::survival(double space) const {
     return std::clamp(ways + 1 - rivals, 0.0, 1.0);
 }
 
-// Many cores' tiles fill the sets unevenly, so the fullest lose lines before the cache is full.
+// Many cores' tiles fill the sets unevenly, so the fullest lose lines before the cache is full, and
+// the emptiest keep some after. A line's rivals are taken as normal, about their mean.
 double CacheModel::scattered_survival(double space) const {
     const double ways = real(machine_.l2.ways);
-    const double uneven = std::sqrt(ways) / 2;
-    return std::clamp((ways + 1 - space / capacity_ * ways) / (1 + uneven), 0.0, 1.0);
+    const double rivals = space / capacity_ * ways;
+    if (rivals <= 0) return 1;
+    const double deviations = (ways + 0.5 - rivals) / (kUnevenSets * std::sqrt(rivals));
+    return deviations > kCertain ? 1 : std::erfc(-deviations / std::numbers::sqrt2) / 2;
 }
 
 bool CacheModel::is_marginal(double space) const {
@@ -145,6 +161,8 @@ void CacheModel::price_reuse(std::vector<Stream>& streams, double waves) const {
                 stream.missed_again += lost;
             } else if (lost > 0) {
                 stream.lose_between_instances(lost, gap.waves > 0 ? 1 : 0);
+                const double kept = 1 - lost / repeats;
+                stream.beside_lost += repeats * (kept - std::pow(kept, stream.runs));
             }
         }
     }
@@ -166,13 +184,24 @@ void CacheModel::price_rereads(std::vector<Stream>& streams, const Survey& surve
         const auto common = std::ranges::mismatch(own, loops[earlier.site]).in1 - own.begin();
         const std::size_t first = kFirstGridIndex + survey.grid->dimensions.size();
         double trips = 1;
+        double spread = 1;
         if (common > 0) {
-            const std::vector<double> means = mean_trips(survey.sites[stream.site].nest);
-            for (std::size_t i = first; i < first + common; ++i) trips *= std::max(1.0, means[i]);
+            IndexNest nest = survey.sites[stream.site].nest;
+            const std::vector<double> means = mean_trips(nest);
+            for (std::size_t i = first; i < first + common; ++i) {
+                trips *= std::max(1.0, means[i]);
+                nest.trips[i] = 1;
+            }
+            // One trip can take a part of many lines, and each holds a whole way.
+            if (nest.is_rectangular()) {
+                const Region trip = region_of(nest, *stream.source);
+                spread = std::max(1.0, size_of(in_blocks(trip, machine_.l2.line)) / size_of(trip) /
+                                           stream.spread);
+            }
         }
         double space = 0;
         for (const Stream* between = &earlier + 1; between <= &stream; ++between)
-            space += between->distinct * between->spread * between->naming.front() / trips;
+            space += between->distinct * between->spread * between->naming.front() * spread / trips;
         if (is_marginal(space)) stream.marginal += stream.distinct - stream.fresh;
         const double lost = (stream.distinct - stream.fresh) * (1 - scattered_survival(space));
         for (std::size_t i = 0; i < kPhaseCount; ++i) stream.missed[i] += lost * stream.naming[i];

@@ -51,11 +51,12 @@ AccessUse CacheModel::Stream::use() const {
             if (bytes <= 0) return {.sharers = sharers};
             const double lost = bytes / (delivered * running[i] * share);
             const double fetched = writes ? 0 : lost;
-            const double delayed = std::min(1.0, fetched * sharers);
+            const bool at_edge = after >= 0 && fresh > 0 && fresh < distinct;
+            const double delayed =
+                std::min(1.0, std::max(fetched * sharers, writes ? 0 : new_at_edge));
             // What a filter's next tap finds new lies at one edge, and so falls to the same cores.
             // Otherwise a fill is taken to span two runs of lines that hit or miss apart.
-            const double exposed =
-                after >= 0 && fresh > 0 && fresh < distinct ? 1 : delayed * (2 - delayed);
+            const double exposed = at_edge ? 1 : delayed * (2 - delayed);
             return {.fetched = fetched,
                     .written_back = lost * pushed[i] / missed_in(i),
                     .delayed = delayed,
@@ -64,6 +65,10 @@ AccessUse CacheModel::Stream::use() const {
                     .clean = clean[i]};
         };
         use.fresh[i] = misses(missed[i], 1 - repeated);
+        if (i > 0 && !writes) {
+            use.fresh[i].stray = std::min(
+                1.0, beside_lost * sharers / (delivered * (1 - running[0]) * (1 - repeated)));
+        }
         use.again[i] = misses(missed_again * running[i], repeated);
         use.again[i].crowding = crowding;
         if (naming[i] == 0) use.fresh[i].crowding = crowding;

@@ -21,9 +21,15 @@ struct CacheModel::Stream {
     int site = 0;
     bool writes = false;
     Region beats;
+    const Access* source = nullptr;
     Reuse reuse;
     double delivered = 0;
     double distinct = 0;
+    /// Where it overlaps an earlier stream but for an edge: the share of the edge core's bytes that
+    /// are new.
+    double new_at_edge = 0;
+    /// How many separate runs of bytes one execution names.
+    double runs = 1;
     double request = 0;
     double crowding = 1;
     /// Bytes of lines for each byte of `distinct`.
@@ -36,6 +42,8 @@ struct CacheModel::Stream {
     /// The bytes that miss when an instance first touches them, and on its later trips.
     ByPhase<double> missed{};
     double missed_again = 0;
+    /// Of what instances use again, the bytes that hit but wait beside a line lost by chance.
+    double beside_lost = 0;
     /// The dirty bytes that its misses push out.
     ByPhase<double> pushed{};
     /// The share of its misses that come before any does.

@@ -5,6 +5,7 @@
 #include <numeric>
 #include <utility>
 
+#include "analytic/interlocked/opening.hpp"
 #include "isa/base/real.hpp"
 
 namespace tpusim {
@@ -18,7 +19,8 @@ public:
           machine_(machine),
           unrolled_(unroll(survey, plan, prices.phases)),
           timeline_(unrolled_.executions, survey.sites.size(), machine.dispatch.instruction_queue),
-          requests_(timeline_, prices.stagger, machine.cluster.bytes_in_flight),
+          stagger_(opening_stagger(survey, unrolled_, prices, machine)),
+          requests_(timeline_, stagger_, machine.cluster.bytes_in_flight),
           path_{.sites = std::vector<SitePath>(survey.sites.size())} {}
 
     CorePath find() {
@@ -169,8 +171,7 @@ private:
 
     [[nodiscard]] const Route& route_of(const Execution& execution, std::size_t access) const {
         const Price::Routes& routes = prices_.sites[execution.site->instruction->id].routes[access];
-        const bool again = (routes.ignored_loops & execution.repeating) != 0;
-        return (again ? routes.again : routes.fresh)[execution.phase];
+        return routes.at(execution.repeating, execution.phase);
     }
 
     /// Returns when the last byte, which is ready at `ready`, has been sent.
@@ -244,6 +245,7 @@ private:
     const Machine& machine_;
     Unrolled unrolled_;
     Timeline timeline_;
+    Stagger stagger_;
     Requests requests_;
     std::vector<Timeline::Moment> notes_;
     CorePath path_;

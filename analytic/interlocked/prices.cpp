@@ -134,7 +134,7 @@ private:
 
     void add_flow(const std::vector<Step>& body, Flow flow, const Which& which) {
         const Site* first = nullptr;
-        Count team = 1;
+        JoinedCores joined;
         double asked = 0;
         double most_in_run = 0;
         for (const Step& step : body) {
@@ -150,7 +150,7 @@ private:
                 flow.relay = std::max(flow.relay, prices_.sites[step.site->instruction->id].relay);
                 asked += flow.routes.back()->asked;
                 most_in_run = std::max(most_in_run, asked - before);
-                team = std::min(team * step.site->share, stage_.survey.placement.cores);
+                joined.add(*step.site);
                 if (first != nullptr) continue;
                 first = step.site;
                 flow.trips *= real(access.passes);
@@ -181,7 +181,7 @@ private:
         const bool sets_up =
             sweeps_ && flow.in_order && first->in_setup && first->as<Fill>() == nullptr;
         if (which.phase == 0 && !which.again && !sets_up)
-            note(stagger, first->instruction->id, which.writes, team);
+            note(stagger, first->instruction->id, which.writes, joined);
     }
 
     /// A fill waits for a free buffer. A drain, and a run, waits for the one before.
@@ -198,7 +198,7 @@ private:
         }
     }
 
-    void note(const Stagger& stagger, int site, bool writes, Count team) {
+    void note(const Stagger& stagger, int site, bool writes, const JoinedCores& joined) {
         if (!writes) {
             Stagger& all = prices_.stagger;
             all.straggle = std::max(all.straggle, stagger.straggle);
@@ -210,7 +210,8 @@ private:
         if (order >= first_flow_) return;
         first_flow_ = order;
         // The cores of a team wait for one another, so only whole teams get out of step.
-        const double others = 1 - real(team) / real(stage_.survey.placement.cores);
+        const double others = joined.share_apart(stage_.survey.placement.cores);
+        prices_.stagger.in_order = stagger.in_order;
         prices_.stagger.opening = writes ? 0 : stagger.opening * others;
         prices_.stagger.lead = stagger.lead * others;
     }
@@ -225,6 +226,15 @@ private:
 };
 
 }  // namespace
+
+void JoinedCores::add(const Site& site) {
+    Count& team = team_of(site).stride > 1 ? across_ : along_;
+    team = std::max(team, site.share);
+}
+
+double JoinedCores::share_apart(Count cores) const {
+    return 1 - real(std::min(along_ * across_, cores)) / real(cores);
+}
 
 Prices price_stage(const StageToPrice& stage) { return Pricer(stage).price(); }
 

@@ -21,6 +21,11 @@ struct Price {
         /// After the first trip of any of `ignored_loops`, which has a bit for each index.
         ByPhase<Route> again;
         std::uint64_t ignored_loops = 0;
+
+        /// `repeating` has a bit for each index that is past its first trip.
+        [[nodiscard]] const Route& at(std::uint64_t repeating, std::size_t phase) const {
+            return ((ignored_loops & repeating) != 0 ? again : fresh)[phase];
+        }
     };
     /// One for each access.
     std::vector<Routes> routes;
@@ -34,6 +39,20 @@ struct Prices {
     Stagger stagger;
     /// The start-up of an instance, which one with no sweep or run does not pay.
     double instance_cycles = 0;
+};
+
+/// The cores that wait for one another through the fills that they share.
+class JoinedCores {
+public:
+    void add(const Site& site);
+    [[nodiscard]] bool any() const { return along_ * across_ > 1; }
+    /// The share of all the cores that one of them does not wait for.
+    [[nodiscard]] double share_apart(Count cores) const;
+
+private:
+    /// The largest team of consecutive cores, and of cores that are further apart.
+    Count along_ = 1;
+    Count across_ = 1;
 };
 
 struct StageToPrice {

@@ -182,6 +182,21 @@ double pace_over_waves(const Flow& flow, const Totals& totals, double wait) {
     return mean;
 }
 
+/// A fill waits for its slowest line, so one that was lost by chance stalls a short ring for a
+/// whole miss. The other fills in the ring wait meanwhile, and theirs cost nothing more.
+double pace_with_strays(const Flow& flow, const Totals& totals, double wait, double pace) {
+    double clear = 1;
+    double longest = 0;
+    for (const Route* route : flow.routes) {
+        clear *= 1 - route->stray;
+        if (route->stray > 0)
+            longest = std::max(longest, route->least + route->miss * (1 - route->delayed));
+    }
+    if (clear == 1 || !flow.waves_alike || !std::isfinite(flow.depth)) return pace;
+    const double stall = longest + wait * totals.slowest_wait + flow.use - flow.depth * pace;
+    return pace + std::max(0.0, stall) / (flow.depth - 1 + 1 / (1 - clear));
+}
+
 void set_window(Route& route, const Totals& totals, double wait) {
     const double burst = totals.holds[totals.busiest] * totals.window;
     const Shared in_flight = route.writes ? Shared::writes_in_flight : Shared::reads_in_flight;
@@ -216,7 +231,8 @@ Stagger add_queueing(const Flow& flow, const Machine& machine) {
         set_window(*route, totals, flow.overtaken && route->relayed ? 0 : wait);
     }
 
-    if (const double slowed = pace_over_waves(flow, totals, wait); slowed > pace) {
+    const double over_waves = std::max(pace, pace_over_waves(flow, totals, wait));
+    if (const double slowed = pace_with_strays(flow, totals, wait, over_waves); slowed > pace) {
         for (Route* route : flow.routes)
             route->holds[Shared::reads_in_flight] = slowed * route->asked / totals.asked;
     }
@@ -236,12 +252,15 @@ Stagger add_queueing(const Flow& flow, const Machine& machine) {
     }
     if (flow.in_order) {
         stagger.opening = totals.in_flight * std::max({on_network, banks.mean(), channels.mean()});
+        stagger.in_order = true;
         stagger.lead = stagger.opening / std::sqrt(totals.askers);
         return stagger;
     }
     stagger.opening =
         kUnfairOpening * on_network * std::min({flow.depth, flow.trips, flow.trips_in_window});
     const double shared = std::max(on_network, channels.mean());
+    // Cores that wait for each read before they ask again come to take turns.
+    if (flow.depth <= 1 && flow.relay == 0) stagger.lead = std::min(shared, stagger.opening);
     if (flow.depth > 1 || flow.relay > 0) {
         stagger.starved = (flow.relay > 0 && flow.overtaken ? kRelayStarved : kStarved) *
                           flow.trips * std::min(shared, alone) * std::min(1.0, shared / alone);

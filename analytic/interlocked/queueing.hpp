@@ -41,6 +41,8 @@ struct Stagger {
     double starved = 0;
     /// The same where cores have unlike work, so that some blocks are read far more than others.
     double uneven = 0;
+    /// As Flow::in_order.
+    bool in_order = false;
 };
 
 /// Adds to each route its wait in the queues of slices and channels, and its share of the bytes in

@@ -96,6 +96,23 @@ double share_across_waves(const Survey& survey, const Access& access, std::size_
     return sampled > 0 ? std::min(1.0, parted * real(ends) / real(sampled) / repeats) : 0;
 }
 
+/// Of the repeats along a dimension, which come `gap` instances after the last toucher, the share
+/// that is one wave further off than the rest. That toucher is `nearer` into its group, and groups
+/// begin only at multiples of the other dimensions' strides.
+double share_a_wave_later(const Survey& survey, const Access& access, std::size_t dimension,
+                          Count nearer, Count gap) {
+    const std::vector<GridDimension>& dimensions = survey.grid->dimensions;
+    const Count cores = survey.placement.cores;
+    Count grain = cores;
+    Count stride = 1;
+    for (std::size_t i = dimensions.size(); i-- > 0; stride *= dimensions[i].size) {
+        const bool moves = i <= dimension || access.address.coefficient(kFirstGridIndex + i) != 0;
+        if (moves && dimensions[i].size > 1) grain = std::gcd(grain, stride);
+    }
+    const Count parted = (nearer % grain + gap % cores) / grain * grain;
+    return real(parted) / real(cores);
+}
+
 void add_grid_reuse(Reuse& reuse, const Survey& survey, const Access& access) {
     const std::vector<GridDimension>& dimensions = survey.grid->dimensions;
     const Count cores = survey.placement.cores;
@@ -107,9 +124,9 @@ void add_grid_reuse(Reuse& reuse, const Survey& survey, const Access& access) {
         if (access.address.coefficient(kFirstGridIndex + i) != 0 || size == 1) continue;
         const double share = take_repeats(reuse, real(size));
         const Count gap = stride - nearer;
-        nearer += stride * (size - 1);
         const double later = gap < cores ? share_across_waves(survey, access, i, stride)
-                                         : real(gap % cores) / real(cores);
+                                         : share_a_wave_later(survey, access, i, nearer, gap);
+        nearer += stride * (size - 1);
         if (later > 0) reuse.gaps.push_back({share * later, real(gap / cores + 1)});
         if (gap < cores) {
             reuse.concurrent += share * (1 - later);

@@ -89,6 +89,7 @@ Route RoutePricer::route(const Site& site, const Access& access, const AccessUse
         access.writes ? 0 : (route.exposed - misses.delayed) * (route.dram.latency + in_channel);
     route.delayed = access.writes ? 0 : misses.delayed;
     route.miss = route.dram.latency + in_channel;
+    route.stray = misses.stray;
     route.clean = misses.clean;
     route.after.fill(route.least - on_links);
     route.after[Shared::banks] = route.least - in_bank;

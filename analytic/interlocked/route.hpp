@@ -59,6 +59,7 @@ struct Route {
     /// The chance that its last request waits for the DRAM, and what that adds to the mean's time.
     double exposed = 0;
     double overdue = 0;
+    double stray = 0;
     /// The share of a write that is done before it pushes any dirty line out.
     double clean = 0;
 
