@@ -72,6 +72,7 @@ std::vector<CacheModel::Stream> CacheModel::streams_of(const Survey& survey,
 
             stream.runs =
                 std::max(1.0, access.bytes().real() / real(access.passes) / access.run.real());
+            stream.triangular = !site.nest.is_rectangular();
             stream.share_out(survey, phases, access);
             const double named = size_of(bytes);
             const double reached = std::min(1.0, stream.delivered / named);

@@ -45,7 +45,9 @@ AccessUse CacheModel::Stream::use() const {
         if (running[i] == 0) continue;
         const double leading =
             i == 0 ? leading_first / running[0] : leading_later / (1 - running[0]);
-        const double sharers = std::max(1.0, (1 - repeated) / std::max(leading, reuse.first));
+        const double together = triangular ? 1 - reuse.concurrent : 0;
+        const double sharers =
+            std::max(1.0, (1 - repeated) / std::max({leading, reuse.first, together}));
         const auto misses = [&](double bytes, double share) -> Misses {
             if (passed_on > 0) return {.written_back = passed_on / delivered, .sharers = sharers};
             if (bytes <= 0) return {.sharers = sharers};

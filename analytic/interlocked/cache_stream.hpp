@@ -58,6 +58,8 @@ struct CacheModel::Stream {
     double marginal = 0;
     /// A write that closes its instance, after all the reads.
     bool closes = false;
+    /// Its loop's trips differ between instances, which then reach a window at different times.
+    bool triangular = false;
 
     [[nodiscard]] double missed_in(std::size_t phase) const {
         return missed[phase] + missed_again * running[phase];
