@@ -213,7 +213,7 @@ private:
         const double others = joined.share_apart(stage_.survey.placement.cores);
         prices_.stagger.in_order = stagger.in_order;
         prices_.stagger.opening = writes ? 0 : stagger.opening * others;
-        prices_.stagger.lead = stagger.lead * others;
+        prices_.stagger.lead = std::min(stagger.lead, stagger.opening) * others;
     }
 
     const StageToPrice& stage_;

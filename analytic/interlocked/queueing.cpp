@@ -260,7 +260,7 @@ Stagger add_queueing(const Flow& flow, const Machine& machine) {
         kUnfairOpening * on_network * std::min({flow.depth, flow.trips, flow.trips_in_window});
     const double shared = std::max(on_network, channels.mean());
     // Cores that wait for each read before they ask again come to take turns.
-    if (flow.depth <= 1 && flow.relay == 0) stagger.lead = std::min(shared, stagger.opening);
+    if (flow.depth <= 1 && flow.relay == 0) stagger.lead = shared;
     if (flow.depth > 1 || flow.relay > 0) {
         stagger.starved = (flow.relay > 0 && flow.overtaken ? kRelayStarved : kStarved) *
                           flow.trips * std::min(shared, alone) * std::min(1.0, shared / alone);
