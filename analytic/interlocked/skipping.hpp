@@ -34,7 +34,7 @@ void skip_through(double mean_trips, Rhythm rhythm, Count entered, const OnMark&
     // Past this many instructions, each further loop is taken as a multiple of its second trip.
     constexpr Count kMostWorkedOut = 20'000;
     using enum Mark::Kind;
-    if (entered > kMostWorkedOut && mean_trips > 2) {
+    if (entered > kMostWorkedOut && mean_trips > 2 && !rhythm.only_fills) {
         // The first trip takes up the waits that what came before the loop has left.
         trip(0);
         mark(Mark{note});

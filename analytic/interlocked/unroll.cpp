@@ -119,7 +119,11 @@ private:
                 continue;
             }
             const std::uint64_t outer = repeating_;
-            repeat(step.trips, step.rhythm, [&](Count trip) {
+            Rhythm rhythm = step.rhythm;
+            rhythm.only_fills = std::ranges::all_of(step.body, [](const Step& inner) {
+                return inner.site != nullptr && inner.site->as<Fill>() != nullptr;
+            });
+            repeat(step.trips, rhythm, [&](Count trip) {
                 indices_[depth] = trip;
                 repeating_ = outer | std::uint64_t{trip > 0} << depth;
                 follow(step.body, depth + 1);
