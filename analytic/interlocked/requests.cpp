@@ -139,6 +139,8 @@ void Requests::queue_behind(const Overtaking& overtaking, const Route& route,
 void Requests::share_with(const Overtaking& overtaking, const Route& route, double began,
                           double duration, Passage& passage) {
     const double from = others_asked(began);
+    // An epilogue writes while the array is on its next tile, whose fills are timed afterwards.
+    const double felt = std::min(began, timeline_.free(Actor::sweep));
     double blocked = 0;
     for (const Shared resource : kOfWrites) {
         const double hold = route.holds[resource];
@@ -170,7 +172,7 @@ void Requests::share_with(const Overtaking& overtaking, const Route& route, doub
         blocked = std::max(
             blocked, hold * (1 - reads.round / std::max(reads.round, std::min(hold, window))));
         // The array feels that once it has used up the fills that were ahead.
-        fills = std::max(fills, from - overtaking.held[resource] / load) + lost +
+        fills = std::max(fills, others_asked(felt) - overtaking.held[resource] / load) + lost +
                 (resource == Shared::channels ? route.excess * lost / hold : 0);
     }
     if (blocked == 0) return;
@@ -178,7 +180,7 @@ void Requests::share_with(const Overtaking& overtaking, const Route& route, doub
     constexpr Shared kRoom = Shared::reads_in_flight;
     const double ahead = overtaking.asked / overtaking.route->rate;
     double& room = timeline_.served(Lane::fills, kRoom);
-    room = std::max(room, began - ahead) + blocked;
+    room = std::max(room, felt - ahead) + blocked;
 }
 
 double Requests::read(Lane lane, const Route& route, double asked, const Overtaking& overtaking,
