@@ -16,6 +16,9 @@ struct Exposure {
     double to_refresh = 0;
     double to_misses = 0;
     bool shares_lines = false;
+    /// In cycles: the longest wait for the DRAM, and all those of the core at an image's edge.
+    double longest_miss = 0;
+    double at_edge = 0;
 
     void add(const Route& read) {
         const double slack = std::max(0.0, read.slack);
@@ -34,10 +37,12 @@ Exposure exposure_of(const TimedStage& timed) {
         for (const Price::Routes& routes : timed.prices.sites[site.instruction->id].routes) {
             for (std::size_t phase = 0; phase < kPhaseCount; ++phase) {
                 const double waves = real(timed.prices.phases[phase].waves);
-                if (waves >= kLeastShareOfWaves * real(timed.survey.placement.waves) &&
-                    !routes.fresh[phase].writes) {
-                    exposure.add(routes.fresh[phase]);
-                }
+                const Route& read = routes.fresh[phase];
+                if (waves == 0 || read.writes) continue;
+                exposure.longest_miss = std::max(exposure.longest_miss, read.miss);
+                if (read.overdue > 0 && read.exposed == 1) exposure.at_edge += read.miss * waves;
+                if (waves >= kLeastShareOfWaves * real(timed.survey.placement.waves))
+                    exposure.add(read);
             }
         }
     }
@@ -75,18 +80,18 @@ struct Pressure {
 // The thresholds were chosen on the simulator's runs, as docs/model.md says.
 constexpr double kUnfairStart = 0.12;
 constexpr double kBusyNetwork = 0.65;
-constexpr double kBusyNetworkAndController = 0.45;
 constexpr double kStaggeredStart = 0.55;
 constexpr double kUnevenChannels = 0.15;
-constexpr double kUnevenSlices = 0.035;
+constexpr double kUnevenSlices = 0.02;
+constexpr double kFewRequestsOnBusyDram = 0.03;
 constexpr double kMostlyWaiting = 0.4;
 constexpr double kWaitingForMisses = 0.25;
-constexpr double kMissesOnBusyDram = 0.15;
+constexpr double kWaitingAtEdge = 0.15;
+constexpr double kTriangleOnBusyDram = 0.33;
 constexpr double kMarginalShare = 0.5;
 constexpr double kMarginalTime = 0.4;
 constexpr double kCachefulsInFlight = 3;
 constexpr double kPausesAmongWrites = 0.35;
-constexpr double kPausesOnBusyDram = 0.8;
 
 }  // namespace
 
@@ -96,15 +101,13 @@ std::vector<ModelWarning> weak_regimes(const TimedStage& timed, const MemoryUse&
     const Pressure share(timed, use);
     const Stagger& stagger = timed.prices.stagger;
     const bool routed = !timed.router.network().staggers_cores();
-    const bool banked = machine.gmem.model == GmemModel::banked;
     const auto percent = [](double part) {
         return fmt::format("{:.0f}%", 100 * std::min(1.0, part));
     };
     std::vector<ModelWarning> warnings;
 
     if (routed && (share.opening >= kUnfairStart ||
-                   (share.network >= kBusyNetwork && share.waiting >= kMostlyWaiting) ||
-                   (banked && share.network * share.dram >= kBusyNetworkAndController))) {
+                   (share.network >= kBusyNetwork && share.waiting >= kMostlyWaiting))) {
         warnings.push_back(
             {"unfair_network", fmt::format("the busiest link is in use for {} of the time, and "
                                            "routers then favour the cores near "
@@ -122,7 +125,8 @@ std::vector<ModelWarning> weak_regimes(const TimedStage& timed, const MemoryUse&
                  percent(share.opening))});
     }
     if (stagger.uneven >= kUnevenChannels * share.cycles ||
-        stagger.straggle >= kUnevenSlices * share.cycles) {
+        stagger.straggle >= kUnevenSlices * share.cycles ||
+        (routed && share.dram * exposed.longest_miss >= kFewRequestsOnBusyDram * share.cycles)) {
         warnings.push_back(
             {"hot_blocks",
              fmt::format(
@@ -131,9 +135,10 @@ std::vector<ModelWarning> weak_regimes(const TimedStage& timed, const MemoryUse&
                  machine.has_cache() ? "slice" : "channel")});
     }
     const bool triangular = !timed.survey.is_rectangular();
-    if (machine.has_cache() && ((triangular && share.waiting >= kMostlyWaiting) ||
-                                exposed.to_misses * share.waiting >= kWaitingForMisses ||
-                                exposed.to_misses * share.dram >= kMissesOnBusyDram)) {
+    if (machine.has_cache() &&
+        ((triangular && (share.waiting >= kMostlyWaiting || share.dram >= kTriangleOnBusyDram)) ||
+         exposed.to_misses * share.waiting >= kWaitingForMisses ||
+         exposed.at_edge * share.waiting >= kWaitingAtEdge * share.cycles)) {
         warnings.push_back(
             {"partial_misses",
              "only some of a loop's reads miss the L2, and its buffers are too few to hide those; "
@@ -160,8 +165,7 @@ std::vector<ModelWarning> weak_regimes(const TimedStage& timed, const MemoryUse&
                              cachefuls)});
         }
     }
-    if (exposed.to_refresh * share.mixed >= kPausesAmongWrites ||
-        exposed.to_refresh * share.dram >= kPausesOnBusyDram) {
+    if (exposed.to_refresh * share.mixed >= kPausesAmongWrites) {
         warnings.push_back(
             {"dram_pauses",
              fmt::format(
