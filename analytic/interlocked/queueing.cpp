@@ -18,7 +18,7 @@ constexpr int kBisections = 10;
 /// A resource that is this busy is what limits a flow, rather than the bytes in flight.
 constexpr double kSaturated = 0.8;
 
-// These four were fitted to the simulator, as docs/model.md says.
+// These were fitted to the simulator, as docs/model.md says.
 /// Routers favour the cores near the memories. The furthest gets its first data after this share
 /// of all that the others' buffers can take.
 constexpr double kUnfairOpening = 0.65;
@@ -26,6 +26,9 @@ constexpr double kUnfairOpening = 0.65;
 /// other fills overtake is further behind.
 constexpr double kStarved = 0.03;
 constexpr double kRelayStarved = 0.1;
+/// Cores that wait for each read before they ask again come to take turns, if a read is at most
+/// this share of their bytes in flight. Longer ones all compete to the end, and end together.
+constexpr double kShortRead = 0.25;
 /// The share of the busiest channel's excess that the cores cannot work around.
 constexpr double kUnevenShare = 0.45;
 
@@ -259,8 +262,8 @@ Stagger add_queueing(const Flow& flow, const Machine& machine) {
     stagger.opening =
         kUnfairOpening * on_network * std::min({flow.depth, flow.trips, flow.trips_in_window});
     const double shared = std::max(on_network, channels.mean());
-    // Cores that wait for each read before they ask again come to take turns.
-    if (flow.depth <= 1 && flow.relay == 0) stagger.lead = shared;
+    if (flow.depth <= 1 && flow.relay == 0 && flow.depth <= kShortRead * totals.window)
+        stagger.lead = shared;
     if (flow.depth > 1 || flow.relay > 0) {
         stagger.starved = (flow.relay > 0 && flow.overtaken ? kRelayStarved : kStarved) *
                           flow.trips * std::min(shared, alone) * std::min(1.0, shared / alone);

@@ -44,6 +44,24 @@ TEST_CASE("design space: each known cause of divergence is priced") {
         {"-c tpuv4 --set gmem.latency=1200cycles conv --option method=implicit "
          "--dim h=33,w=33,c=32,filters=32,r=3,s=3",
          10},
+        // Teams keep in step, so none finds the L2 free ahead of the rest.
+        {"-c h200 --set gmem.bandwidth=600GB/s --set l2.bandwidth=2650B/cycle "
+         "--set crossbar.clusters=256 --set cluster.bytes_in_flight=66KiB --set "
+         "gmem.latency=193cycles conv "
+         "--option method=implicit --dim h=120,w=120,c=224,filters=224,r=3,s=3 --tile 112x224x64 "
+         "--buffers 5 --order m --multicast 4",
+         12},
+        // The next tile's fills go on while the epilogue writes.
+        {"-c h200 --set crossbar.clusters=4 --set cluster.macs_per_cycle=2048 "
+         "--set cluster.bytes_in_flight=8KiB linear --dim m=1344,n=672,k=912 --tile 112x336x16 "
+         "--buffers 4 --multicast 2x2 --option bias=yes,activation=gelu",
+         8},
+        // Loops of small fills, in a stage too long to follow in full.
+        {"-c h200 --set crossbar.clusters=4 --set cluster.bytes_in_flight=8KiB --set l2.size=1MiB "
+         "--set cluster.macs_per_cycle=8192 "
+         "conv --option method=implicit --dim h=113,w=113,c=480,filters=480,r=3,s=3 "
+         "--tile 576x80x32 --buffers 5 --multicast 2x2",
+         15},
         // Reads and writes share the DRAM.
         {"-c tpuv4 gemm --dim batch=2,m=538,n=804,k=1419 --tile 96x256x512 --buffers 22 --order m "
          "--multicast 2 --resident 4",
