@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 
+#include "analytic/chips/exchange_timing.hpp"
 #include "analytic/counts/bracket.hpp"
 #include "analytic/counts/counters.hpp"
 #include "analytic/counts/floor.hpp"
@@ -76,6 +77,15 @@ void gather_copies(const Stage& stage, const Survey& survey, StageFigures& figur
     verdict.distinct = std::move(distinct);
 }
 
+void add_exchange(Prediction& prediction, const Stage& stage, const Machine& machine) {
+    ExchangePrediction exchange = predict_exchange(stage, machine);
+    const auto repeats = static_cast<double>(stage.repeats);
+    prediction.ideal_ns += exchange.verdict.ideal_ns * repeats;
+    prediction.peak_ideal_ns += exchange.peak_ideal_ns * repeats;
+    prediction.stages.push_back(std::move(exchange.verdict));
+    prediction.figures.add(std::move(exchange.figures), stage.repeats);
+}
+
 }  // namespace
 
 Prediction predict(const Program& program, const Machine& machine) {
@@ -95,6 +105,10 @@ Prediction predict(const Program& program, const Machine& machine) {
 
     Prediction prediction;
     for (const Stage& stage : program.stages) {
+        if (std::holds_alternative<Exchange>(stage.work)) {
+            add_exchange(prediction, stage, machine);
+            continue;
+        }
         const Survey survey = surveyor.survey(stage);
         Footprint footprint = footprint_of(survey);
         StageFigures figures = count_stage(survey, machine);

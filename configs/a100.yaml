@@ -36,5 +36,11 @@ gmem:
   channels: 5                     # stacks
 dram:
   preset: hbm2e                   # [4]; read when gmem.model is banked
+links:
+  bandwidth: 300 GB/s             # NVLink 3, each way
+nodes:
+  bandwidth: 25 GB/s              # 200 Gb/s of InfiniBand for each GPU, as in a DGX
+switch:
+  reduces: false
 process:
   node: 7 nm                      # TSMC N7

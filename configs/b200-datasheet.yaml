@@ -16,3 +16,5 @@ gmem:
   size: 180 GiB                   # [9]
   bandwidth: 8 TB/s               # [4]
   channels: 8                     # estimate: stacks of 1 TB/s
+links:
+  bandwidth: 900 GB/s             # NVLink 5, each way

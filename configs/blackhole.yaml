@@ -48,5 +48,13 @@ scratchpad:
   size: 78000 KiB                 # a choice: 600 KiB of each L1
   latency: 8 cycles               # estimate
   bandwidth: 16640 B/cycle        # a flit a cycle between each L1 and each network
+chips:                            # published figures, none fitted; docs/chips.md has the sources
+  topology: mesh
+links:
+  bandwidth: 100 GB/s             # one of the card's four 800 Gb/s ports
+  efficiency: 0.95                # estimate: Wormhole's
+  latency: 650 ns                 # estimate: Wormhole's
+exchange:
+  issue: 80 ns                    # estimate: Wormhole's
 process:
   node: 6 nm                      # TSMC

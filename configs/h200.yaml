@@ -69,6 +69,33 @@ gmem:
   channels: 6                     # stacks, since one request spans a stack's 16 channels
 dram:
   preset: hbm3
+chips:                            # docs/chips.md has the sources and the fit
+  topology: switch                # NVSwitch
+  per_node: 8
+links:
+  bandwidth: 450 GB/s             # NVLink 4, each way
+  efficiency: 0.8                 # fitted
+  latency: 0.6 us                 # NCCL's own figure for a hop
+nodes:
+  bandwidth: 50 GB/s              # 400 Gb/s of InfiniBand for each GPU, as in a DGX
+  efficiency: 0.92                # estimate
+  latency: 5 us                   # estimate: with the host's proxy thread
+switch:
+  reduces: true
+  efficiency: 0.7                 # fitted
+  latency: 1 us                   # estimate: a request must reach the other GPUs first
+exchange:
+  call: 1.5 us                    # estimate
+  copy_bandwidth: 735 GB/s        # fitted
+  fenced_setup: 12 us             # fitted
+  fenced_signal: 1 us             # fitted
+  flagged_payload: 0.5            # NCCL's LL has 4 bytes of flag for 4 of data
+  flagged_setup: 0.8 us           # fitted
+  flagged_signal: 0.2 us          # fitted
+  direct_buffer: 8 MiB            # SGLang's and vLLM's
+  direct_setup: 1 us              # fitted
+  direct_signal: 0.5 us           # fitted
+  direct_bandwidth: 290 GB/s      # fitted
 process:
   node: 4 nm                      # TSMC 4N
 energy:                           # for 32 bytes

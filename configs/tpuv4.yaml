@@ -68,5 +68,16 @@ gmem:
   interleave: 16 KiB              # a choice
 dram:
   preset: hbm2e                   # the nearest to its HBM2
+chips:                            # published figures, none fitted; docs/chips.md has the sources
+  topology: torus
+  axes: 3
+  wrap_from: 4                    # whole cubes of 4x4x4 wrap round
+  per_node: 4096                  # a pod
+links:
+  bandwidth: 45 GB/s              # each way, of each of six links
+  latency: 1 us
+nodes:
+  bandwidth: 6.25 GB/s            # a chip's share of its host's network
+  latency: 10 us                  # estimate
 process:
   node: 7 nm                      # published; with it, the energies are estimated as docs/energy.md says

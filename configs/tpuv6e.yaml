@@ -29,3 +29,11 @@ scratchpad:
 gmem:
   bandwidth: 1640 GB/s            # [1]
   efficiency: 0.86                # fitted
+chips:
+  axes: 2
+  wrap_from: 16                   # only a pod's whole side wraps round
+  per_node: 256
+links:
+  bandwidth: 90 GB/s              # each way, of each of four links
+nodes:
+  bandwidth: 12.5 GB/s

@@ -48,5 +48,13 @@ scratchpad:
   size: 37.5 MiB                  # a choice: 600 KiB of each L1
   latency: 8 cycles               # estimate
   bandwidth: 4096 B/cycle         # 32 B a cycle between each L1 and each network [1]
+chips:                            # published figures, none fitted; docs/chips.md has the sources
+  topology: mesh                  # 2x4 in a T3000, and 4x8 in a Galaxy
+links:
+  bandwidth: 25 GB/s              # two 100 Gb/s Ethernet links, as in a T3000; a Galaxy has four
+  efficiency: 0.95
+  latency: 650 ns
+exchange:
+  issue: 80 ns
 process:
   node: 12 nm                     # GlobalFoundries

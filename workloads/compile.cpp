@@ -10,6 +10,7 @@
 #include "workloads/build/program_facts.hpp"
 #include "workloads/build/seeded_data.hpp"
 #include "workloads/build/write_slot_limit.hpp"
+#include "workloads/collectives/kernels.hpp"
 #include "workloads/graph/fuse.hpp"
 #include "workloads/split/pipeline.hpp"
 #include "workloads/split/share.hpp"
@@ -114,6 +115,9 @@ Compiled compile_fused(const Workload& workload, const Machine& machine,
 }  // namespace
 
 Compiled compile(const Workload& workload, const Machine& machine, const CompileOptions& options) {
+    if (const std::optional<Workload> counted = with_groups_counted(workload, machine)) {
+        return compile(*counted, machine, options);
+    }
     if (auto share = share_of(workload, machine, options.data_seed.has_value())) {
         Compiled compiled = compile(*share, machine, options);
         compiled.share = std::make_shared<const Workload>(std::move(*share));

@@ -1,7 +1,9 @@
 #include "hw/build/program_run.hpp"
 
 #include "hw/build/host_steps.hpp"
+#include "isa/base/error.hpp"
 #include "isa/base/text.hpp"
+#include "isa/program/exchange_plan.hpp"
 
 namespace tpusim {
 
@@ -25,10 +27,20 @@ ProgramRun::ProgramRun(Chip& chip, const Program& program, const SimulationOptio
 void ProgramRun::start() {
     scheduler_.align(context_.origin);
     try {
+        if (context_.machine.chips.count > 1 || std::ranges::any_of(program_.stages, is_exchange)) {
+            refuse("an embedded accelerator is one chip, with no links; set chips.count to 1");
+        }
         start_next_stage();
     } catch (...) {
         failed(std::current_exception());
     }
+}
+
+void ProgramRun::start_alone(Count stage) {
+    alone_ = true;
+    result_ = {.units = std::vector<UnitFigures>(system_.units().size())};
+    scheduler_.align(context_.origin);
+    run_stage(stage);
 }
 
 Cycles ProgramRun::cycles() const {
@@ -68,7 +80,11 @@ void ProgramRun::start_next_stage() {
         if (on_end_) on_end_();
         return;
     }
-    open_stage(stages_done());
+    run_stage(stages_done());
+}
+
+void ProgramRun::run_stage(Count index) {
+    open_stage(index);
     const Cycles allowed = options_.cycle_limit.value_or(kNever) - result_.figures.cycles;
     limit_ = options_.cycle_limit ? context_.origin + std::max(allowed, 0_cy) : kNever;
     ended_ = false;
@@ -81,7 +97,7 @@ void ProgramRun::halted(Scheduler::Outcome outcome) {
     if (outcome == Scheduler::Outcome::paused) return scheduler_.run(*this);
     result_.complete = outcome == Scheduler::Outcome::drained;
     close_stage();
-    start_next_stage();
+    if (!alone_) start_next_stage();
 }
 
 void ProgramRun::serve_host() {

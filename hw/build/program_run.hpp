@@ -16,6 +16,8 @@ public:
 
     /// The run goes on as SystemC does.
     void start();
+    /// For one chip of many: runs one stage and no step of the host. The result is that stage's.
+    void start_alone(Count stage);
     /// The stages that have finished, and their cycles with those of the present one.
     [[nodiscard]] Count stages_done() const { return std::ssize(result_.figures.stages); }
     [[nodiscard]] Cycles cycles() const;
@@ -30,6 +32,7 @@ private:
     bool carry_on() override;
 
     void start_next_stage();
+    void run_stage(Count index);
     void serve_host();
     void open_stage(Count index);
     /// Stops the stage's clock. Returns the outcome, which the cycle limit may have changed.
@@ -49,6 +52,7 @@ private:
     Cycles limit_;
     /// The stage's clock has stopped. A round's traffic then settles, untimed.
     bool ended_ = false;
+    bool alone_ = false;
     Simulation result_;
     std::exception_ptr error_;
 };

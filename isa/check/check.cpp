@@ -6,6 +6,7 @@
 #include "isa/base/context.hpp"
 #include "isa/base/text.hpp"
 #include "isa/check/check_context.hpp"
+#include "isa/check/exchange_checks.hpp"
 #include "isa/check/fit.hpp"
 #include "isa/check/interlink_checks.hpp"
 #include "isa/formats/assembly.hpp"
@@ -24,7 +25,12 @@ public:
         at_least("repeats", stage_.repeats, stage_.chip_runs > 0 ? 0 : 1);
         at_least("launches", stage_.launches, 0);
         at_least("useful_macs", stage_.useful_macs, 0);
-        if (context_.machine.core().streamed_instructions) check_meshes(stage_, context_.machine);
+        at_least("chip_runs", stage_.chip_runs, 0);
+        if (context_.machine.core().streamed_instructions) {
+            check_meshes(stage_, context_.machine);
+        } else {
+            check_chip_range(stage_.chips, context_.machine);
+        }
         std::visit([&](const auto& work) { walk(work); }, stage_.work);
     }
 
@@ -111,9 +117,7 @@ private:
         passes_ = outside;
     }
 
-    void walk(const Exchange& /*exchange*/) const {
-        refuse("{} has no links between chips", context_.machine.name);
-    }
+    void walk(const Exchange& /*exchange*/) const { check_exchange(stage_, context_.machine); }
 
     void unit_exists(std::string_view step, Coord unit) const {
         const Cell kind = context_.machine.layout.at(unit);
@@ -261,6 +265,7 @@ void check_program(const Program& program, const Machine& given) {
     refusing_at([] { return "serving"; }, [&] { check_serving(program); });
     refusing_at([] { return "memory"; }, [&] { check_memory(program.memory); });
     check_compiled_for(program.compiled_for, given);
+    refusing_at([] { return "split"; }, [&] { check_split(program.split, given); });
     require_fit(program.memory, given);
     const std::optional<Machine> adjusted = with_addressable_gmem(given, program.memory);
     const Machine& machine = adjusted ? *adjusted : given;
@@ -283,6 +288,7 @@ void check_program(const Program& program, const Machine& given) {
                     [&] {
                         between("the number of stages before it", step.after_stages, stages_run,
                                 std::ssize(program.stages));
+                        check_chip_range(step.chips, machine);
                         check_host_step(step, machine, carries_data);
                     });
         stages_run = step.after_stages;

@@ -50,10 +50,17 @@ private:
     std::map<NumberFormat, double> steps_;
 };
 
+double between_chips_pj(const Counters& counters, const Machine& machine) {
+    return (static_cast<double>(counters.chip_link_bytes) * machine.chips.link.energy +
+            static_cast<double>(counters.node_link_bytes) * machine.chips.network.energy) /
+           kWordBytes.real();
+}
+
 Energy priced(const AccessCounts& counts, const Counters& counters, const FormatMix& mix,
               const Machine& machine) {
     Energy energy{
-        .network_pj = static_cast<double>(counters.link_transfers) * machine.energy.flit_hop,
+        .network_pj = static_cast<double>(counters.link_transfers) * machine.energy.flit_hop +
+                      between_chips_pj(counters, machine),
         .macs_pj = static_cast<double>(counters.macs) * mix.mean_mac_pj(machine),
         .vector_pj =
             static_cast<double>(counters.vector_operations) * machine.energy.vector_operation};

@@ -7,6 +7,7 @@
 
 #include "isa/base/error.hpp"
 #include "isa/base/text.hpp"
+#include "isa/machine/chip_network.hpp"
 #include "isa/machine/interlink.hpp"
 
 namespace tpusim {
@@ -147,6 +148,7 @@ Finding dram_contradiction(const Machine& machine) {
 
 std::optional<Contradiction> find_contradiction(const Machine& machine) {
     if (Finding found = dram_contradiction(machine)) return found;
+    if (Finding found = chips_contradiction(machine)) return found;
     if (Finding found = vector_contradiction(machine)) return found;
     if (Finding found = packet_network_contradiction(machine)) return found;
     switch (machine.core_kind) {

@@ -92,5 +92,6 @@ std::vector<Parameter> interlink_parameters();
 std::vector<Parameter> tile_parameters();
 std::vector<Parameter> dram_parameters();
 std::vector<Parameter> energy_parameters();
+std::vector<Parameter> chip_parameters();
 
 }  // namespace tpusim::declare

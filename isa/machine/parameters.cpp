@@ -209,7 +209,8 @@ Table all_parameters() {
     for (const auto section :
          {network_parameters, dispatch_parameters, array_parameters, cluster_parameters,
           vector_parameters, memory_parameters, interlink_parameters, tile_parameters,
-          dram_parameters, credit_parameters, energy_parameters, cost_parameters}) {
+          dram_parameters, chip_parameters, credit_parameters, energy_parameters,
+          cost_parameters}) {
         for (Parameter& declared : section()) all.push_back(std::move(declared));
     }
     return all;

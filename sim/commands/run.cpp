@@ -73,7 +73,8 @@ void simulate_and_report(Findings& findings, SimulationOptions options, ReportOu
 ExitStatus run_program(const Arguments& arguments) {
     const Machine machine = machine_from(arguments);
     const std::optional<double> max_divergence = arguments.real("max-divergence", 0, 1e9);
-    SimulationOptions options{.values = !arguments.has("timing-only")};
+    SimulationOptions options{.values = !arguments.has("timing-only"),
+                              .all_chips = arguments.has("all-chips")};
     if (const auto limit = arguments.integer("max-cycles", 1, Count{1} << 60))
         options.cycle_limit = Cycles(*limit);
     const Compiled source =
@@ -105,6 +106,7 @@ std::vector<Option> with_source_flags(std::vector<Option> options) {
 std::vector<Option> run_options() {
     std::vector<Option> options = {
         {"timing-only", "", "compute no values; the cycles are the same"},
+        {"all-chips", "", "simulate every chip, even where one can stand for others"},
         {"max-divergence", "PCT", "exit with status 1 if the prediction is further off"},
         {"max-cycles", "N", "stop after N cycles, with a partial report and status 1"},
         save_option(),

@@ -49,7 +49,7 @@ bool holds_program(std::string bytes) {
            std::any_of(lines.begin(), lines.end(), [](std::string_view line) {
                const std::string_view word =
                    trim(line).substr(0, trim(line).find_first_of(" \t({"));
-               return word == "grid" || word == "round";
+               return word == "grid" || word == "round" || word == "exchange";
            });
 }
 

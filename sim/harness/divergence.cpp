@@ -94,7 +94,12 @@ void add_stage_terms(Divergence& divergence, Count index, const Stage& stage,
     }
     // Idle units only mirror the length of the stage.
     rest.simulated[Cause::idle] = rest.predicted[Cause::idle] = {};
-    weigh(rest, simulated.active_clusters + simulated.active_vector_cores, stage.repeats, resource);
+    Count units = simulated.active_clusters + simulated.active_vector_cores;
+    // All of them wait for an exchange.
+    if (std::holds_alternative<Exchange>(stage.work) && simulated.cycles > 0_cy) {
+        units = simulated.by_cause.total().count() / simulated.cycles.count();
+    }
+    weigh(rest, units, stage.repeats, resource);
     divergence.terms.push_back(std::move(rest));
 }
 

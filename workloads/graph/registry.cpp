@@ -1,5 +1,6 @@
 #include "isa/base/text.hpp"
 #include "workloads/attention/attention.hpp"
+#include "workloads/collectives/kernels.hpp"
 #include "workloads/conv/conv_kernel.hpp"
 #include "workloads/experts/dispatch.hpp"
 #include "workloads/experts/experts.hpp"
@@ -28,6 +29,7 @@ const std::vector<Kernel>& kernels() {
         for (Kernel& kernel : dispatch_kernels()) list.push_back(std::move(kernel));
         list.push_back(embedding_kernel());
         list.push_back(relayout_kernel());
+        for (Kernel& kernel : collective_kernels()) list.push_back(std::move(kernel));
         return list;
     }();
     return all;

@@ -32,6 +32,7 @@ bool PacketNetwork::PlanePorts::accept(const TilePacket& packet, Coord /*tile*/,
 
 void PacketNetwork::PlanePorts::burst(const TilePacket& /*packet*/, const FlitBurst& burst) {
     const Context& context = network_.context_;
+    if (context.observer == nullptr) return;
     const Cycles from = burst.start - context.origin;
     context.observer->tile_link({from, from + Cycles(burst.flits), number_, burst.tile, burst.port,
                                  network_.tiles_.flit * burst.flits});
