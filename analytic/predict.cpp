@@ -7,14 +7,14 @@
 #include "analytic/counts/bracket.hpp"
 #include "analytic/counts/counters.hpp"
 #include "analytic/counts/floor.hpp"
+#include "analytic/counts/gather_copies.hpp"
 #include "analytic/counts/levels.hpp"
 #include "analytic/counts/surveyor.hpp"
 #include "analytic/counts/tensor_accesses.hpp"
 #include "analytic/counts/traffic.hpp"
 #include "analytic/interlocked/timing.hpp"
+#include "analytic/kohakutpu/links/chain_model.hpp"
 #include "analytic/kohakutpu/timing.hpp"
-#include "isa/base/error.hpp"
-#include "isa/machine/interlink.hpp"
 
 namespace tpusim {
 namespace {
@@ -50,33 +50,6 @@ std::vector<ModelWarning> warnings_of_run(const Program& program, const Predicti
     return warnings;
 }
 
-void warn_of_varying_runs(const Survey& survey, StageVerdict& verdict) {
-    const auto varies = [](const Site& site) { return site.run.varying == Varying::work; };
-    if (std::ranges::none_of(survey.sites, varies)) return;
-    verdict.warnings.push_back(
-        {"varying_run",
-         "a vector run finds other code, descriptors or counts on some of its executions than on "
-         "the first, and all are priced as the first; the time and the counts may be too high or "
-         "too low. Load what the run reads ahead of it, in the same loop"});
-}
-
-/// Gives each instruction of the stage what its copies in peeled loops were given.
-void gather_copies(const Stage& stage, const Survey& survey, StageFigures& figures,
-                   StageVerdict& verdict) {
-    if (survey.origins.empty()) return;
-    std::vector<InstructionFigures> instructions(instruction_count(stage));
-    std::vector<Bytes> distinct(instructions.size());
-    for (std::size_t copy = 0; copy < survey.origins.size(); ++copy) {
-        const int id = survey.origins[copy];
-        instructions[id].executions += figures.instructions[copy].executions;
-        instructions[id].cycles.add(figures.instructions[copy].cycles);
-        instructions[id].moved += figures.instructions[copy].moved;
-        distinct[id] = std::max(distinct[id], verdict.distinct[copy]);
-    }
-    figures.instructions = std::move(instructions);
-    verdict.distinct = std::move(distinct);
-}
-
 void add_exchange(Prediction& prediction, const Stage& stage, const Machine& machine) {
     ExchangePrediction exchange = predict_exchange(stage, machine);
     const auto repeats = static_cast<double>(stage.repeats);
@@ -89,8 +62,10 @@ void add_exchange(Prediction& prediction, const Stage& stage, const Machine& mac
 }  // namespace
 
 Prediction predict(const Program& program, const Machine& machine) {
-    if (interlink::is_linked(machine)) {
-        refuse("the cost model does not yet price linked meshes; simulate the program instead");
+    if (needs_chain_model(program, machine)) {
+        Prediction prediction = predict_on_chain(program, machine);
+        prediction.warnings = warnings_of_run(program, prediction);
+        return prediction;
     }
     Surveyor surveyor(machine);
     const TensorTags tags(program);
@@ -131,7 +106,7 @@ Prediction predict(const Program& program, const Machine& machine) {
         verdict.ideal_ns = machine.nanoseconds(floor.active);
         verdict.distinct = std::move(footprint.by_site);
         warn_of_varying_runs(survey, verdict);
-        gather_copies(stage, survey, figures, verdict);
+        gather_copies(stage, survey.origins, figures, verdict);
 
         const auto repeats = static_cast<double>(stage.repeats);
         prediction.ideal_ns += verdict.ideal_ns * repeats;

@@ -15,8 +15,12 @@ bool is_awaited(const Survey& survey, Coord unit) {
     for (const Site& site : survey.sites) {
         if (site.unit == unit) owed += site.executions * site.envelopes();
         for (const Send& send : site.sends) {
-            if (send.to.signal && send.to.unit == unit) owed += site.executions * send.bursts;
+            if (send.to.signal && send.to.unit == unit && !send.to.mesh)
+                owed += site.executions * send.bursts;
         }
+    }
+    for (const Await& receipts : survey.far_receipts) {
+        if (receipts.unit == unit) owed += receipts.signals;
     }
     bool barred = false;
     for (const DispatchStep& step : std::get<Round>(survey.stage->work).steps) {

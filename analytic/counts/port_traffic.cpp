@@ -1,3 +1,4 @@
+#include "analytic/counts/interlink_traffic.hpp"
 #include "analytic/counts/traffic.hpp"
 
 namespace tpusim {
@@ -77,15 +78,30 @@ private:
     [[nodiscard]] Count of_bursts(const Access& access, Coord unit) const {
         const Count bursts = ceil_div(access.run.count(), burst_bytes(site_, machine_).count());
         const Count words = ceil_div(access.run.count(), kWordBytes.count());
+        if (const std::optional<Coord> port = far_port_of(site_)) {
+            // The acknowledgements go to the sender's cell in the far mesh.
+            return checked_mul(access.runs(),
+                               (words + bursts) * to_far_cell(unit, layout_.port_of(unit), *port) +
+                                   bursts * layout_.links(*port, unit));
+        }
         const Count flits = checked_mul(access.runs(), words + bursts * (access.writes ? 2 : 1));
         return checked_mul(flits, layout_.links(unit, layout_.port_of(unit)));
+    }
+
+    /// The links of both meshes, without those of the interlink.
+    [[nodiscard]] Count to_far_cell(Coord from, Coord via, Coord to) const {
+        return layout_.links(from, via) + layout_.links(layout_.dispatch_port(to), to);
     }
 
     [[nodiscard]] Count of_send(const Send& send, const Survey::OnUnit& on) const {
         const bool to_own_core = !send.to.unit.has_value();
         const Coord receiver =
             to_own_core ? survey_.placement.vector_cores.at(on.core) : *send.to.unit;
-        const Count data = (send.words + send.bursts) * layout_.links(on.unit, receiver);
+        const Count data =
+            (send.words + send.bursts) *
+            (send.to.mesh
+                 ? to_far_cell(on.unit, send.to.via.value_or(layout_.port_of(on.unit)), receiver)
+                 : layout_.links(on.unit, receiver));
         if (to_own_core) return data + send.bursts * layout_.links(receiver, layout_.dispatcher());
         if (!send.to.signal) return data;
         return data + send.bursts * layout_.links(receiver, send.to.acknowledge.value_or(on.unit));

@@ -70,6 +70,8 @@ struct Survey {
     std::vector<Site> sites;
     /// Empty unless `stage` is a copy with loops peeled; see PeeledStage.
     std::vector<int> origins;
+    /// In a round: the signals that units send for other meshes' bursts.
+    std::vector<Await> far_receipts;
 
     /// Whether no loop's trips depend on an index.
     [[nodiscard]] bool is_rectangular() const;

@@ -3,8 +3,10 @@
 #include <algorithm>
 #include <span>
 #include <tuple>
+#include <utility>
 
 #include "analytic/counts/peel.hpp"
+#include "isa/machine/interlink.hpp"
 
 namespace tpusim {
 namespace {
@@ -75,8 +77,11 @@ Access access_of(const RunSegment& segment, const Affine& base, Count times) {
 Send send_of(const Walk& walk, const Affine& base, Count times) {
     Transfer to{walk.word.unit(), static_cast<Buffer>(walk.word.buffer())};
     to.signal = walk.word.signal();
-    if (const int named = static_cast<int>((base.constant() >> 16) & 0xff); named != 0) {
-        to.acknowledge = Coord{named & 0xf, named >> 4};
+    const auto named = interlink::SendBase::decode(base.constant());
+    if (named.acknowledge != Coord{}) to.acknowledge = named.acknowledge;
+    if (named.is_remote()) {
+        to.via = std::exchange(to.unit, named.far_unit);
+        to.mesh = named.mesh;
     }
     return {checked_mul(walk.words, times), times, to};
 }

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "analytic/kohakutpu/links/mover_clock.hpp"
+
 namespace tpusim::kohakutpu {
 
 double Unit::signalled() const {
@@ -42,6 +44,10 @@ Unit& Fabric::unit(Coord cell) {
         unit.to_dispatcher = rates_->hop * unit.route->routers_to_dispatcher;
     }
     return unit;
+}
+
+double Fabric::behind_mover(double start, double cycles, double count) const {
+    return mover_reads_ != nullptr ? mover_reads_->delay(start, cycles, count) : 0;
 }
 
 double Fabric::busiest_engine() const {

@@ -9,6 +9,9 @@
 
 namespace tpusim::kohakutpu {
 
+class MoverReads;
+class Packer;
+
 /// Signals that reach the dispatcher evenly from `first` to `last`.
 struct Signals {
     double count = 0;
@@ -40,6 +43,8 @@ struct Unit {
     double answered_alone = 0;
     FlitProgress progress;
     FillProgress fill;
+    /// Its streams to other meshes that the packer has yet to take all of.
+    Count far_streams = 0;
     /// When the last word of each shared fill that it has yet to take arrives.
     std::vector<double> shared_fills;
 
@@ -83,6 +88,15 @@ public:
     /// them.
     std::multiset<double>& returned_credits() { return returned_credits_; }
 
+    /// Both are null unless the round uses the interlink or a mover.
+    void attach(Packer* packer, const MoverReads* mover_reads) {
+        packer_ = packer;
+        mover_reads_ = mover_reads;
+    }
+    [[nodiscard]] Packer* packer() const { return packer_; }
+    /// For how long the mover holds up `count` reads of the DRAM that would take `cycles`.
+    [[nodiscard]] double behind_mover(double start, double cycles, double count) const;
+
     /// The most cycles of work that one engine of one port was given.
     [[nodiscard]] double busiest_engine() const;
     /// The same for both engines together.
@@ -98,6 +112,8 @@ private:
     RouteCache* routes_;
     ReadOrder* reads_;
     bool counts_signals_;
+    Packer* packer_ = nullptr;
+    const MoverReads* mover_reads_ = nullptr;
     std::vector<Port> ports_;
     std::map<int, Unit> units_;
     std::multiset<double> returned_credits_;

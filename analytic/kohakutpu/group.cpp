@@ -1,5 +1,6 @@
 #include "analytic/kohakutpu/group.hpp"
 
+#include <algorithm>
 #include <limits>
 
 #include "analytic/kohakutpu/steady_state_skip.hpp"
@@ -29,6 +30,7 @@ Earliest earliest(std::span<Sequencer* const> group) {
     Earliest first;
     for (Sequencer* sequencer : group) {
         if (sequencer->timeline().awaits_reads() || sequencer->done()) continue;
+        if (sequencer->timeline().awaits_packer(sequencer->next())) continue;
         const double time = sequencer->ready();
         if (first.sequencer == nullptr || time < first.time) first = {sequencer, time};
     }
@@ -40,24 +42,34 @@ constexpr Count kStreamsPerRead = 16;
 
 }  // namespace
 
+double next_start(std::span<Sequencer* const> group, const ReadOrder* reads) {
+    const double time = earliest(group).time;
+    return reads != nullptr ? std::min(time, reads->next_time()) : time;
+}
+
+bool price_next(std::span<Sequencer* const> group, ReadOrder* reads, double limit) {
+    const auto [sequencer, time] = earliest(group);
+    if (reads != nullptr) {
+        reads->spend(1 + std::ssize(group) / kStreamsPerRead);
+        if (reads->advance(std::min(time, limit))) return true;
+        if (reads->given_up()) return false;
+    }
+    if (sequencer == nullptr || time > limit) return false;
+    do {
+        if (!sequencer->advance()) continue;
+        if (reads == nullptr) {
+            skip_steady_trips(*sequencer, group);
+        } else {
+            skip_private_trips(*sequencer);
+        }
+    } while (!sequencer->done() && is_private(sequencer->next(), sequencer->timeline()));
+    return true;
+}
+
 void price_together(std::span<Sequencer* const> group, ReadOrder* reads,
                     const std::function<bool()>& enough) {
     while (!(enough && enough())) {
-        const auto [sequencer, time] = earliest(group);
-        if (reads != nullptr) {
-            reads->spend(1 + std::ssize(group) / kStreamsPerRead);
-            if (reads->advance(time)) continue;
-            if (reads->given_up()) return;
-        }
-        if (sequencer == nullptr) return;
-        do {
-            if (!sequencer->advance()) continue;
-            if (reads == nullptr) {
-                skip_steady_trips(*sequencer, group);
-            } else {
-                skip_private_trips(*sequencer);
-            }
-        } while (!sequencer->done() && is_private(sequencer->next(), sequencer->timeline()));
+        if (!price_next(group, reads, std::numeric_limits<double>::infinity())) return;
     }
 }
 

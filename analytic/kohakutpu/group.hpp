@@ -13,4 +13,9 @@ namespace tpusim::kohakutpu {
 void price_together(std::span<Sequencer* const> group, ReadOrder* reads,
                     const std::function<bool()>& enough = {});
 
+/// When the group next does anything; infinite if it has ended, or waits for the interlink.
+double next_start(std::span<Sequencer* const> group, const ReadOrder* reads);
+/// One turn of price_together(), for what starts by `limit`. Returns false if there is none.
+bool price_next(std::span<Sequencer* const> group, ReadOrder* reads, double limit);
+
 }  // namespace tpusim::kohakutpu

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "analytic/vector/issue_clock.hpp"
+#include "isa/program/meshes.hpp"
 
 namespace tpusim::kohakutpu {
 namespace {
@@ -181,8 +182,12 @@ private:
             stream.delivery =
                 delivery(transfer->unit, transfer->buffer, transfer->signal || !transfer->unit,
                          real(words) / stream.bursts);
+            if (transfer->mesh && transfer->unit)
+                stream.far = {*transfer->mesh, *transfer->unit, transfer->via, real(burst + 1)};
             return stream;
         }
+        if (const std::optional<Coord> port = std::get<Window>(to).far_port)
+            stream.far = {far_mesh(to).value_or(0), *port, std::nullopt, real(burst + 1)};
         const Access access = contiguous(std::get<Window>(to), real(burst), whole);
         const Service service = rates_.write_burst(access);
         const double burst_cycles = service.cycles;
@@ -215,6 +220,11 @@ private:
             const auto buffer = static_cast<Buffer>(std::min(walk.word.buffer(), 2));
             stream = {1, words + 1, stream.sending + 1, stream.sending + 1};
             stream.delivery = delivery(walk.word.unit(), buffer, walk.word.signal(), words);
+            const Place* place = walk.descriptor.base;
+            const auto base =
+                interlink::SendBase::decode(place != nullptr ? place->base.constant() : 0);
+            if (base.is_remote())
+                stream.far = {base.mesh, base.far_unit, walk.word.unit(), stream.flits};
             return stream;
         }
         const bool staged =

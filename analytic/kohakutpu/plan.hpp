@@ -24,6 +24,17 @@ struct Delivery {
     bool signals = false;
 };
 
+/// Where bursts that cross the interlink go.
+struct FarEnd {
+    Count mesh = 0;
+    /// A unit or a memory port of that mesh.
+    Coord cell;
+    /// The port by which they leave; absent is the sender's own.
+    std::optional<Coord> via;
+    /// Of a whole burst, with its header.
+    double burst_flits = 0;
+};
+
 /// The flits that one instruction sends: writes, a vector core's reads, or a transfer.
 struct FlitStream {
     double bursts = 0;
@@ -42,6 +53,7 @@ struct FlitStream {
     std::optional<Delivery> delivery;
     /// For reads: the port's time for one word with none other in flight.
     double round_trip = 0;
+    std::optional<FarEnd> far;
 };
 
 struct FillEntries {

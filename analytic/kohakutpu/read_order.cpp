@@ -159,6 +159,13 @@ std::optional<double> ReadOrder::blocking(std::span<const Answered> answers, Por
     return blocked / words;
 }
 
+double ReadOrder::next_time() const {
+    double time = std::min(staging_.next.arrives, dram_.next.arrives);
+    for (const int port : issuers_)
+        time = std::min(time, std::max(ports_[port].next_issue, arbiter_free_));
+    return time;
+}
+
 bool ReadOrder::advance(double limit) {
     while (!given_up()) {
         int issuer = -1;

@@ -41,6 +41,9 @@ public:
     /// Moves on until a fill has been read, which returns true, or else to `limit`.
     bool advance(double limit);
 
+    /// When the next read is issued or answered; infinite if none is pending.
+    [[nodiscard]] double next_time() const;
+
     /// Counts other work that following the order has cost, in reads.
     void spend(Count effort) { effort_ += effort; }
     /// Whether the stage has turned out too long to follow to its end.

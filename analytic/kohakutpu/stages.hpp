@@ -3,6 +3,7 @@
 #include <map>
 #include <optional>
 
+#include "analytic/counts/footprint.hpp"
 #include "analytic/kohakutpu/fabric.hpp"
 #include "analytic/kohakutpu/stall_accounting.hpp"
 #include "isa/figures/figures.hpp"
@@ -34,5 +35,9 @@ std::optional<StageOutcome> time_grid(const Grid& grid, const Placement& placeme
                                       MachineState& state, ReadOrder* reads, StageFigures& figures);
 std::optional<StageOutcome> time_round(const Round& round, MachineState& state, ReadOrder* reads,
                                        StageFigures& figures);
+
+/// Learns how the ports share the memory, and prices a stage that uses no link and no mover.
+StageOutcome time_on_one_mesh(const Survey& survey, const Footprint& footprint, MachineState& state,
+                              StageFigures& figures);
 
 }  // namespace tpusim::kohakutpu

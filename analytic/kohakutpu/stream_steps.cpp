@@ -2,6 +2,7 @@
 #include <utility>
 
 #include "analytic/kohakutpu/handshakes.hpp"
+#include "analytic/kohakutpu/links/packer.hpp"
 #include "analytic/kohakutpu/stream_timeline.hpp"
 
 // What each kind of task does to the clocks.
@@ -11,6 +12,10 @@ namespace tpusim::kohakutpu {
 void StreamTimeline::send(Unit& unit, const FlitStream& stream, double first_flit, bool reads) {
     unit.stream_from = first_flit;
     unit.stream_until = first_flit + stream.sending;
+    if (stream.far && fabric_->packer() != nullptr) {
+        totals_.far_streams += 1;
+        return fabric_->packer()->queue(unit, stream, first_flit);
+    }
     if (stream.delivery) return deliver(unit, stream, *stream.delivery);
     const double begin =
         first_flit + stream.first_burst + unit.to_port + (reads ? kReadQueue : kWriteQueue);
@@ -75,6 +80,13 @@ void StreamTimeline::ask_for_entries(const FillEntries& task, Unit& unit) {
 void StreamTimeline::receive_entries(const FillEntries& task, Unit& unit, double start,
                                      double read) {
     const Fill& fill = *task.fill;
+    if (const double held_up =
+            task.read.staged ? 0 : fabric_->behind_mover(start, read - start, real(fill.entries));
+        held_up > 0) {
+        start += held_up;
+        read += held_up;
+        unit.port->shift_entries(held_up);
+    }
     const double own_copy = read + task.tail;
     const Coord port = rates_->machine->layout.ports()[unit.route->port];
     double copy = own_copy;
@@ -161,7 +173,10 @@ void StreamTimeline::step(const Compute& task, Unit& unit) {
 }
 
 void StreamTimeline::step(const WalkWords& task, Unit& unit) {
-    send(unit, task.stream, std::max(unit.clock + task.lead, unit.stream_until), task.reads);
+    double first_flit = std::max(unit.clock + task.lead, unit.stream_until);
+    if (task.reads)
+        first_flit += fabric_->behind_mover(first_flit, task.stream.work, task.stream.bursts);
+    send(unit, task.stream, first_flit, task.reads);
     work(unit, task.cycles);
 }
 

@@ -4,13 +4,14 @@
 #include <cmath>
 
 #include "analytic/kohakutpu/handshakes.hpp"
+#include "analytic/kohakutpu/links/packer.hpp"
 
 namespace tpusim::kohakutpu {
 
 void StreamTotals::add(const StreamTotals& other, double times) {
     for (const auto field :
          {&StreamTotals::time, &StreamTotals::starved, &StreamTotals::flits,
-          &StreamTotals::handovers, &StreamTotals::ties, &StreamTotals::shared_fills}) {
+          &StreamTotals::handovers, &StreamTotals::ties, &StreamTotals::shared_fills, &StreamTotals::far_streams}) {
         this->*field += other.*field * times;
     }
     for (std::size_t i = 0; i < entry_work.size(); ++i) {
@@ -98,6 +99,13 @@ double StreamTimeline::ready(const Task& task) const {
     return time;
 }
 
+bool StreamTimeline::awaits_packer(const Task& task) const {
+    return fabric_->packer() != nullptr &&
+           (std::holds_alternative<EndDrain>(task.action) ||
+            std::holds_alternative<EndWalk>(task.action)) &&
+           unit(task.unit)->far_streams > 0;
+}
+
 void StreamTimeline::price(const Task& task) {
     if (const auto* kick = std::get_if<KickAt>(&task.action)) {
         dispatch_clock_.restart(kick->time);
@@ -179,6 +187,7 @@ void StreamTimeline::repeat(const MeanTrip& trip, double times, double cycles) {
             fabric_->signal(*on,
                             {signals, first + cycles / std::max(signals, 1.0), first + cycles});
         }
+        if (each.far_streams > 0) fabric_->packer()->repeat(*on, each.far_streams, times, cycles);
         on->shift(cycles);
         if (each.word_work[i] > 0) on->progress.shift(cycles);
         on->entry_work += each.entry_work[i] * times;

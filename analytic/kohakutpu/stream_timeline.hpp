@@ -30,6 +30,7 @@ struct StreamTotals {
     /// How often the dispatcher had to wait for the instruction stream: for a handover or for room.
     double ties = 0;
     double shared_fills = 0;
+    double far_streams = 0;
     /// By UnitKind.
     std::array<double, 2> entry_work{};
     std::array<double, 2> word_work{};
@@ -66,6 +67,8 @@ public:
     /// has asked for yet.
     [[nodiscard]] double ready(const Task& task) const;
     [[nodiscard]] bool awaits_reads() const { return asked_ && units_[0]->fill.pending; }
+    /// Whether `task` ends a stream to another mesh whose time is not known yet.
+    [[nodiscard]] bool awaits_packer(const Task& task) const;
     void price(const Task& task);
     /// Accounts for `times` more such trips, as taking `cycles`.
     void repeat(const MeanTrip& trip, double times, double cycles);

@@ -90,6 +90,16 @@ private:
 };
 
 }  // namespace
+
+StageOutcome time_on_one_mesh(const Survey& survey, const Footprint& footprint, MachineState& state,
+                              StageFigures& figures) {
+    figures.instructions.resize(instruction_count(*survey.stage));
+    StagePricer pricer(survey, footprint, state, figures);
+    StageOutcome outcome = pricer.price();
+    pricer.add_contention(outcome.strain);
+    return outcome;
+}
+
 }  // namespace kohakutpu
 
 struct InOrderTiming::State : kohakutpu::MachineState {
@@ -101,10 +111,7 @@ InOrderTiming::~InOrderTiming() = default;
 
 void InOrderTiming::time_stage(const Survey& survey, const Footprint& footprint,
                                StageFigures& figures, StageVerdict& verdict) {
-    figures.instructions.resize(instruction_count(*survey.stage));
-    kohakutpu::StagePricer pricer(survey, footprint, *state_, figures);
-    kohakutpu::StageOutcome outcome = pricer.price();
-    pricer.add_contention(outcome.strain);
+    kohakutpu::StageOutcome outcome = time_on_one_mesh(survey, footprint, *state_, figures);
     verdict.bottleneck = std::move(outcome.bottleneck);
     verdict.warnings = kohakutpu::warnings_of(outcome.strain);
 }

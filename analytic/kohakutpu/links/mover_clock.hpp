@@ -1,0 +1,94 @@
+#pragma once
+
+#include <deque>
+#include <vector>
+
+#include "analytic/kohakutpu/rates.hpp"
+#include "isa/program/program.hpp"
+
+namespace tpusim::kohakutpu {
+
+/// When a mesh's mover read its DRAM. The DRAM answers in order, so a port's read waits for the
+/// whole of a run that is ahead of it.
+class MoverReads {
+public:
+    /// `runs` reads, spread evenly over the time, which hold the DRAM's path for `held` in all.
+    struct Span {
+        double begin = 0;
+        double end = 0;
+        double runs = 0;
+        double held = 0;
+    };
+
+    /// In order of time.
+    void add(const Span& span);
+    /// What they add to `count` reads, one after another, that would take `cycles` from `start`.
+    [[nodiscard]] double delay(double start, double cycles, double count) const;
+
+private:
+    std::vector<Span> spans_;
+};
+
+/// One move, run by run. The mover walks a word a cycle, reads a run once it has walked it and the
+/// run before is in, and writes a run once all of it is in.
+class MoverClock {
+public:
+    /// `move` has constant addresses, and must outlive it.
+    MoverClock(const MoveWords& move, double start, const Rates& rates);
+
+    /// For a move within the mesh: prices all of it, and returns when the mover is idle.
+    double finish_locally();
+
+    // For a move to another mesh, whose link sets the pace:
+
+    /// When the next word could be on the link.
+    [[nodiscard]] double ready() const { return std::max(run_in_ + kToLink, writer_free_); }
+    void send(double time);
+    /// Accounts for so many more words, as taking `cycles`.
+    void skip(Count words, double cycles);
+
+    [[nodiscard]] Count words_written() const { return written_; }
+    [[nodiscard]] Count words_left() const { return words_ - written_; }
+    /// Of no runs where it reads the staging store.
+    [[nodiscard]] MoverReads::Span reads() const;
+    /// A skip must leave so many words, as the reads are up to that far ahead.
+    [[nodiscard]] Count words_in_flight() const { return read_ - written_ + 1; }
+
+private:
+    using Stride = Count MoveWords::Dimension::*;
+    /// From a run's last word in the mover's buffer until its first is on the link.
+    static constexpr double kToLink = 6;
+
+    /// The words up to `end` had left the buffer at `time`.
+    struct Written {
+        Count end;
+        double time;
+    };
+
+    [[nodiscard]] Count end_of_run(Count base, Stride stride, Count first) const;
+    void read_run();
+    void open_run();
+    void note_written(Count end, double time);
+
+    const MoveWords* move_;
+    const Rates* rates_;
+    Count words_;
+    bool from_staging_;
+    /// How far the walk can be ahead of the writes.
+    Count lead_ = 0;
+
+    Count read_ = 0;
+    double walked_;
+    double read_in_ = 0;
+    MoverReads::Span reads_;
+    Count words_in_reads_ = 0;
+
+    Count written_ = 0;
+    /// Of the run that is being written: its end, and when all of it is in the buffer.
+    Count run_end_ = 0;
+    double run_in_ = 0;
+    double writer_free_ = 0;
+    std::deque<Written> history_;
+};
+
+}  // namespace tpusim::kohakutpu
