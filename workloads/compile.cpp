@@ -12,6 +12,7 @@
 #include "workloads/build/write_slot_limit.hpp"
 #include "workloads/collectives/kernels.hpp"
 #include "workloads/graph/fuse.hpp"
+#include "workloads/meshes/host_side.hpp"
 #include "workloads/split/pipeline.hpp"
 #include "workloads/split/share.hpp"
 
@@ -23,6 +24,7 @@ void confine(Compiled& compiled, const WriteSlotLimit& limit) {
     compiled.program.notes.push_back(limit.advice());
     for (GemmChoice& gemm : compiled.gemms) {
         for (GemmCandidate& candidate : gemm.candidates) limit.confine(candidate.program);
+        for (GemmSharding& sharding : gemm.shardings) limit.confine(sharding.program);
     }
     for (RelayoutChoice& relayout : compiled.relayouts) {
         for (RouteCandidate& route : relayout.routes) limit.confine(route.program);
@@ -79,6 +81,7 @@ Compiled compile_calls(const Workload& workload, const Machine& machine,
     for (const ModelOutput& output : workload.outputs) {
         compiled.outputs.emplace_back(output, place_of(output, compilation));
     }
+    finish_for_meshes(compiled, Bytes(compilation.first_free_address()), machine);
     number_instructions(compiled.program);
     check_program(compiled.program, machine);
     if (compiled.program.split.pipeline > 1)

@@ -7,6 +7,7 @@
 #include "isa/base/error.hpp"
 #include "isa/check/check.hpp"
 #include "isa/formats/assembly.hpp"
+#include "isa/machine/interlink.hpp"
 #include "isa/machine/parameters.hpp"
 
 namespace tpusim::calibrate {
@@ -36,6 +37,23 @@ double walk_cycles(const Machine& machine, Count base, Count stride) {
     return std::max(1.0, cycles(2) - cycles(1));
 }
 
+/// What a further word costs the mover on its way to the next mesh, until it has landed.
+double link_word_cycles(Machine machine) {
+    constexpr Count kWords = 1024;
+    machine.interlink.chain = {0, 1};
+    machine.gmem.size = std::min(machine.gmem.size, interlink::kMostGmem);
+    const auto cycles = [&](Count words) {
+        const Count word = kWordBytes.count();
+        const MoveWords move{0, interlink::on_mesh(1, 0), {{words, word, word}}, true};
+        Program program;
+        program.stages.push_back(
+            {"move", Round{.scripts = {{0, {move, RingDoorbell{1}}}, {1, {AwaitRing{0}}}}}});
+        check_program(program, machine);
+        return simulate(program, machine).figures.cycles.real();
+    };
+    return (cycles(2 * kWords) - cycles(kWords)) / kWords;
+}
+
 FittedConstant measured_rate(std::string_view key, double value, const Machine& machine) {
     const Parameter& declared = parameter(key);
     value = std::clamp(std::round(value * 1000) / 1000, declared.lowest, declared.highest);
@@ -63,9 +81,11 @@ Calibration measure_credit_rates(const Machine& machine) {
     Calibration result{machine.name, machine.clock_hz};
     if (machine.staging.size >= kWordBytes * walk_words(machine)) {
         const double staging_width = parameter("credits.staging_width").number(machine);
-        result.constants.push_back(measured_rate(
-            "credits.gmem_width", staging_width * walk_cycles(cold, kOnChipBase, word) / in_order,
-            machine));
+        const double staged = staging_width * walk_cycles(cold, kOnChipBase, word);
+        result.constants.push_back(measured_rate("credits.gmem_width", staged / in_order, machine));
+        const auto words = static_cast<double>(walk_words(machine) * machine.vector_core_count());
+        result.constants.push_back(
+            measured_rate("credits.link_width", staged / words / link_word_cycles(cold), machine));
     }
     result.constants.push_back(
         measured_rate("credits.locality_penalty", walk_cycles(cold, 0, apart) / in_order, machine));

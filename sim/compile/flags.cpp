@@ -83,6 +83,10 @@ GemmPins pins_from(const Arguments& arguments) {
         if (axis != "m" && axis != "n") refuse("--order {}: expected m or n", excerpt(*order));
         pins.inner = axis == "m" ? Side::a : Side::b;
     }
+    if (const auto axis = arguments.choice("shard", {"none", "m", "n", "k", "auto"});
+        axis && *axis <= static_cast<std::size_t>(ShardAxis::k)) {
+        pins.shard = static_cast<ShardAxis>(*axis);
+    }
     if (const auto search = arguments.text("search")) {
         const std::string kind = lowercase(*search);
         if (kind != "quick" && kind != "exhaustive") {
@@ -145,6 +149,7 @@ std::vector<Option> compile_flags() {
         {"resident", "N",
          "pin the tiles for which an instance keeps its own operand in L1; 0 is off"},
         {"units", "N", "pin the most clusters to use; 0 is all"},
+        {"shard", "m|n|k|none", "pin the dim along which linked meshes share each GEMM"},
         {"search", "quick|exhaustive", "how many tilings to price (default quick)"},
         {"route", "ROUTE[:SIDE]",
          "force each relayout: in-place, staging or gmem, as a scatter or a gather"},

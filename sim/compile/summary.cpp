@@ -7,7 +7,9 @@
 #include "sim/report/host_copies.hpp"
 #include "sim/report/notes.hpp"
 #include "sim/report/serving.hpp"
+#include "sim/report/table.hpp"
 #include "workloads/graph/model_facts.hpp"
+#include "workloads/meshes/sharded_gemm.hpp"
 
 namespace tpusim {
 namespace {
@@ -19,6 +21,11 @@ std::string gemm_title(const GemmChoice& gemm) {
     title += fmt::format("{}x{}x{}", problem.m, problem.n, problem.k);
     if (problem.taps.size() > 1) title += fmt::format(" over {} taps", problem.taps.size());
     return title + fmt::format(" in {}", name(problem.w_format));
+}
+
+/// Empty on a machine of one mesh.
+std::string shard_flag(const GemmChoice& gemm) {
+    return gemm.shardings.empty() ? "" : fmt::format(" --shard {}", name(gemm.shardings[0].axis));
 }
 
 Json text_array(const std::vector<std::string>& texts) {
@@ -40,6 +47,9 @@ Json model_json(const ModelFacts& model) {
 void CompileSummary::simulate_candidates() {
     for (RouteComparison& routes : routes_) routes.simulate_routes(machine_);
     for (const GemmChoice& gemm : compiled_.gemms) {
+        shardings_.emplace_back();
+        for (const GemmSharding& sharding : gemm.shardings)
+            shardings_.back().emplace_back(sharding.program, machine_);
         std::vector<CandidateRun>& runs = simulated_.emplace_back();
         for (const GemmCandidate& candidate : gemm.candidates) {
             runs.emplace_back(candidate.program, machine_);
@@ -61,8 +71,8 @@ std::string CompileSummary::overview(Bytes file_size) const {
             break;
         }
         const GemmChoice& gemm = compiled_.gemms[i];
-        text += fmt::format("  {}, {}\n", gemm_title(gemm),
-                            tiling_flags(gemm.candidates.front().tiling, machine_));
+        text += fmt::format("  {}, {}{}\n", gemm_title(gemm),
+                            tiling_flags(gemm.candidates.front().tiling, machine_), shard_flag(gemm));
     }
     if (const auto& model = workload_.model) {
         text += fmt::format("  {} parameters, {} of them active\n", grouped(model->weights.total()),
@@ -76,6 +86,35 @@ std::string CompileSummary::overview(Bytes file_size) const {
     return text;
 }
 
+std::string CompileSummary::sharding_table(std::size_t gemm) const {
+    const std::vector<GemmSharding>& shardings = compiled_.gemms[gemm].shardings;
+    if (shardings.empty()) return "";
+    TableRows rows = {{"--shard", "meshes", "predicted", shardings_.empty() ? "" : "simulated"}};
+    std::string faults;
+    for (std::size_t i = 0; i < shardings.size(); ++i) {
+        const std::string axis(name(shardings[i].axis));
+        rows.push_back({axis, grouped(shardings[i].meshes), grouped(shardings[i].predicted),
+                        shardings_.empty() ? "" : shardings_[gemm][i].cell(), i == 0 ? "taken" : ""});
+        if (!shardings_.empty()) faults += shardings_[gemm][i].footnote("--shard " + axis);
+    }
+    return fmt::format("{}, over the meshes, in cycles\n{}{}", gemm_title(compiled_.gemms[gemm]),
+                       table_text(rows, "<>>><"), faults);
+}
+
+Json CompileSummary::shardings_json(std::size_t gemm) const {
+    Json all = Json::array();
+    const std::vector<GemmSharding>& shardings = compiled_.gemms[gemm].shardings;
+    for (std::size_t i = 0; i < shardings.size(); ++i) {
+        Json json = Json::object();
+        json.set("shard", std::string(name(shardings[i].axis)))
+            .set("meshes", shardings[i].meshes)
+            .set("predicted_cycles", shardings[i].predicted);
+        if (!shardings_.empty()) shardings_[gemm][i].add_to(json);
+        all.push(std::move(json));
+    }
+    return all;
+}
+
 std::string CompileSummary::candidate_tables() const {
     const auto row = [&](std::string_view rank, std::string_view predicted,
                          std::string_view simulated, std::string_view flags) {
@@ -85,7 +124,9 @@ std::string CompileSummary::candidate_tables() const {
     std::string text;
     for (std::size_t i = 0; i < compiled_.gemms.size(); ++i) {
         const GemmChoice& gemm = compiled_.gemms[i];
-        text += gemm_title(gemm) + ", in cycles\n" +
+        text += sharding_table(i);
+        const bool sharded = !gemm.shardings.empty() && gemm.shardings[0].meshes > 1;
+        text += gemm_title(gemm) + (sharded ? ", one mesh's shard alone" : "") + ", in cycles\n" +
                 row("rank", "predicted", simulated_.empty() ? "" : "simulated", "tiling");
         for (std::size_t rank = 0; rank < gemm.candidates.size(); ++rank) {
             text += row(std::to_string(rank + 1), grouped(gemm.candidates[rank].predicted),
@@ -115,7 +156,7 @@ Json CompileSummary::candidate_json(std::size_t gemm, std::size_t rank) const {
         .set("cross_multicast", tiling.cross)
         .set("resident", tiling.resident)
         .set("units", tiling.units)
-        .set("flags", tiling_flags(tiling, machine_))
+        .set("flags", tiling_flags(tiling, machine_) + shard_flag(compiled_.gemms[gemm]))
         .set("predicted_cycles", candidate.predicted);
     if (!simulated_.empty()) simulated_[gemm][rank].add_to(json);
     return json;
@@ -136,7 +177,8 @@ Json CompileSummary::json(Bytes file_size) const {
                        .set("n", gemm.problem.n)
                        .set("k", gemm.problem.k)
                        .set("taps", std::max<std::size_t>(gemm.problem.taps.size(), 1))
-                       .set("candidates", std::move(candidates)));
+                       .set("candidates", std::move(candidates))
+.set("shardings", shardings_json(i)));
     }
     Json relayouts = Json::array();
     for (const RouteComparison& routes : routes_) relayouts.push(routes.json());

@@ -28,12 +28,16 @@ public:
 
 private:
     [[nodiscard]] Json candidate_json(std::size_t gemm, std::size_t rank) const;
+    [[nodiscard]] std::string sharding_table(std::size_t gemm) const;
+    [[nodiscard]] Json shardings_json(std::size_t gemm) const;
 
     const Workload& workload_;
     const Compiled& compiled_;
     const Machine& machine_;
     /// By GEMM and by rank; empty where the candidates were not simulated.
     std::vector<std::vector<CandidateRun>> simulated_;
+    /// The same for GemmChoice::shardings.
+    std::vector<std::vector<CandidateRun>> shardings_;
     std::vector<RouteComparison> routes_;
 };
 

@@ -4,8 +4,17 @@
 
 #include "isa/base/error.hpp"
 #include "isa/base/text.hpp"
+#include "isa/program/meshes.hpp"
 
 namespace tpusim {
+namespace {
+
+bool reads_another_mesh(const HostCopy& copy, const Stage& last) {
+    return (has_scripts(last) || last.chips.count > 1) &&
+           interlink::mesh_of(copy.from) != interlink::mesh_of(copy.to);
+}
+
+}  // namespace
 
 Bytes unpriced_bytes(const Program& program) {
     Bytes total;
@@ -15,6 +24,8 @@ Bytes unpriced_bytes(const Program& program) {
     for (const HostStep& step : program.host) {
         const auto* copy = std::get_if<HostCopy>(&step.action);
         if (copy == nullptr) continue;
+        // Reading a sharded result is no more of the run than reading any other.
+        if (step.after_stages == std::ssize(program.stages) && !program.stages.empty() && reads_another_mesh(*copy, program.stages.back())) continue;
         if (std::exchange(stage, step.after_stages) != step.after_stages) written.clear();
         Bytes bytes(copy->piece_bytes);
         Count end = copy->to + copy->piece_bytes;

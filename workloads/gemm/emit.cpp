@@ -17,12 +17,13 @@ Count batch_blocks(const Stored& stored, Count batch, Extent matrix) {
 class GemmWriter {
 public:
     GemmWriter(const GemmProblem& problem, const GemmTiling& tiling, const GemmOperands& operands,
-               const Machine& machine, const Epilogue* epilogue)
+               const Machine& machine, const Epilogue* epilogue, GemmPhase phase = GemmPhase::both)
         : problem_(problem),
           tiling_(tiling),
           operands_(operands),
           machine_(machine),
-          epilogue_(epilogue),
+          epilogue_(phase == GemmPhase::sweeps ? nullptr : epilogue),
+          phase_(phase),
           counts_(problem, tiling, machine),
           outer_side_(tiling.inner == Side::a ? Side::b : Side::a) {}
 
@@ -84,10 +85,11 @@ private:
     /// An array cannot hand a result on from the step that opens its sub-tile.
     [[nodiscard]] bool fuses_drain() const {
         return machine_.core().fused_emit && epilogue_ == nullptr && tiling_.split == 1 &&
-               counts_.taps * counts_.k_entries > 1;
+               phase_ == GemmPhase::both && counts_.taps * counts_.k_entries > 1;
     }
 
     void for_each_step(const std::function<void(const Step&)>& visit) {
+        if (phase_ == GemmPhase::results) return;
         const Count steps = counts_.steps() / counts_.taps;
         for (Count tap = 0; tap < counts_.taps; ++tap) {
             const bool last_tap = tap == counts_.taps - 1;
@@ -177,7 +179,9 @@ private:
     }
 
     [[nodiscard]] Window destination() const {
-        const Count pitch = counts_.tiles.rows * tiling_.gm;
+        const TensorLayout& layout = drained().layout;
+        const Count pitch = layout.padded().rows / layout.block.rows / problem_.batch /
+                            (operands_.partials ? tiling_.split : 1);
         const Affine matrix = operands_.partials ? split_ * problem_.batch + batch_ : batch_;
         return drained().window(matrix * pitch + m_tile_ * tiling_.gm, n_tile_ * tiling_.gn,
                                 subtiles());
@@ -217,6 +221,7 @@ private:
             if (step.last && fuses_drain()) gemm.emit = destination();
             nest_.add(std::move(gemm));
         });
+        if (phase_ == GemmPhase::sweeps) return;
         if (epilogue_ != nullptr) return epilogue_->finish(nest_, problem_, operands_, tile);
         if (tiling_.split == 1 || operands_.partials) nest_.add(drain());
     }
@@ -226,6 +231,7 @@ private:
     const GemmOperands& operands_;
     const Machine& machine_;
     const Epilogue* epilogue_;
+    GemmPhase phase_;
     GemmCounts counts_;
     Side outer_side_;
     Nest nest_;
@@ -355,6 +361,11 @@ std::vector<Stage> gemm_stages(const GemmProblem& problem, const GemmTiling& til
             sum_in_accumulators(grid, problem.batch, tiling.split, writer.drain(), machine);
     }
     return stages;
+}
+
+Grid gemm_phase(const GemmProblem& problem, const GemmTiling& tiling, const GemmOperands& operands,
+                const Machine& machine, const Epilogue* epilogue, GemmPhase phase) {
+    return GemmWriter(problem, tiling, operands, machine, epilogue, phase).grid();
 }
 
 }  // namespace tpusim

@@ -74,4 +74,10 @@ std::vector<Stage> gemm_stages(const GemmProblem& problem, const GemmTiling& til
                                const GemmOperands& operands, const Machine& machine,
                                const Epilogue* epilogue);
 
+/// What a GEMM's clusters do before other units add to their tiles, and after.
+enum class GemmPhase : std::uint8_t { both, sweeps, results };
+/// For a tiling with no split, and a cluster for each tile.
+Grid gemm_phase(const GemmProblem& problem, const GemmTiling& tiling, const GemmOperands& operands,
+                const Machine& machine, const Epilogue* epilogue, GemmPhase phase);
+
 }  // namespace tpusim

@@ -5,6 +5,7 @@
 #include "workloads/gemm/formats.hpp"
 #include "workloads/gemm/frontier.hpp"
 #include "workloads/gemm/fused_operands.hpp"
+#include "workloads/meshes/sharded_gemm.hpp"
 #include "workloads/vector/kernels.hpp"
 #include "workloads/vector/scaled_store.hpp"
 
@@ -77,12 +78,15 @@ void lower_gemm(Compilation& compilation, GemmJob job) {
     job.a = in_operand_format(compilation, job, job.a, job.problem.m);
     job.w = in_operand_format(compilation, job, job.w, job.problem.n);
     const GemmProblem problem = with_formats(compilation, job);
-    const GemmTiling tiling = compilation.choose_tiling(problem, job.epilogue, job.part);
-    GemmOperands operands = gemm_operands(problem, tiling, machine);
+    const GemmShards shards = choose_shards(compilation, job, problem);
+    const GemmTiling& tiling = shards.tiling;
+    const bool sharded = shards.meshes > 1;
+    GemmOperands operands =
+        sharded ? whole_operands(shards, machine) : gemm_operands(problem, tiling, machine);
     const auto read = [&](TensorId id, const Stored& wanted) {
         const std::optional<Stored> stored = compilation.written(id);
         const auto in_place = [&](const Stored& copy) {
-            return reads_in_place(copy, wanted, problem, tiling, machine);
+            return !sharded && reads_in_place(copy, wanted, problem, tiling, machine);
         };
         if (stored && in_place(*stored)) return *stored;
         if (stored && is_scaled(wanted.format) && !is_scaled(stored->format)) {
@@ -106,9 +110,14 @@ void lower_gemm(Compilation& compilation, GemmJob job) {
         const std::string name = compilation.tensors()[job.c].logical.name + ".parts";
         operands.partials = compilation.scratch(name, parts->layout, parts->format);
     }
-    for (Stage& stage : gemm_stages(problem, tiling, operands, machine, job.epilogue)) {
+    if (sharded) return lower_shards(compilation, job, shards, operands);
+    add_gemm_stages(compilation, job, gemm_stages(problem, tiling, operands, machine, job.epilogue));
+}
+
+void add_gemm_stages(Compilation& compilation, const GemmJob& job, std::vector<Stage> stages) {
+    for (Stage& stage : stages) {
         const std::string dot = job.part.empty() || stage.name.empty() ? "" : ".";
-        compilation.add_stage(std::move(stage.work), job.part + dot + stage.name);
+        compilation.add_stage(std::move(stage.work), job.part + dot + stage.name).chips = stage.chips;
     }
 }
 

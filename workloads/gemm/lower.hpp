@@ -42,5 +42,7 @@ std::optional<Cycles> price_gemm(Compilation& compilation, const GemmJob& job,
 
 /// Searches for a tiling, reads A and W, writes C and adds the stages.
 void lower_gemm(Compilation& compilation, GemmJob job);
+/// Each is named after the job's part and its own name.
+void add_gemm_stages(Compilation& compilation, const GemmJob& job, std::vector<Stage> stages);
 
 }  // namespace tpusim

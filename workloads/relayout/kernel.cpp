@@ -1,8 +1,11 @@
 #include <array>
 
 #include "isa/base/text.hpp"
+#include "isa/machine/interlink.hpp"
 #include "workloads/build/relayout.hpp"
+#include "workloads/meshes/host_side.hpp"
 #include "workloads/relayout/route.hpp"
+#include "workloads/relayout/sharded.hpp"
 #include "workloads/vector/lower.hpp"
 
 namespace tpusim {
@@ -47,7 +50,7 @@ Move move_of(const Stored& view, Count to) {
 }
 
 void note_links(Compilation& compilation, const std::string& tensor,
-                const credits::Relayout& relayout) {
+                const credits::Relayout& relayout, bool over_links) {
     if (relayout.sharding.meshes == 1) return;
     const credits::LinkTraffic links =
         link_traffic(relayout.permutation, relayout.sharding, credit_rates(compilation.machine()));
@@ -57,8 +60,9 @@ void note_links(Compilation& compilation, const std::string& tensor,
             : fmt::format("{} change mesh, for {} link credits", binary_size(links.crossing),
                           grouped(checked_round(links.credits)));
     compilation.note(
-        fmt::format("{} over {} meshes: {}; links are priced only, and one mesh runs it all",
-                    excerpt(tensor), relayout.sharding.meshes, fate));
+        fmt::format("{} over {} meshes: {}{}",
+                    excerpt(tensor), relayout.sharding.meshes, fate,
+                    over_links ? "" : "; links are priced only, and one mesh runs it all"));
 }
 
 void lower_relayout(Compilation& compilation, const Call& call) {
@@ -73,7 +77,12 @@ void lower_relayout(Compilation& compilation, const Call& call) {
         .result_is_read = compilation.at_last_call() || compilation.readers(call.output) > 0};
     const TensorLayout rows =
         TensorLayout::row_major({call.dim("rows"), call.dim("n")}, call.dim("n"));
-    const credits::RelayoutPlan plan = plan_route(compilation, relayout, true);
+    const bool has_meshes = relayout.sharding.meshes > 1 && call.dim("rows") > 1 &&
+                            relayout.sharding.meshes <= interlink::mesh_count(compilation.machine());
+    // Which routes are open over the links is not one mesh's to say.
+    const credits::RelayoutPlan plan = has_meshes
+                                           ? credits::plan_relayout(relayout, {.word = kWordBytes})
+                                           : plan_route(compilation, relayout, true);
     // A program must have a stage, so a result that would need none is copied once more.
     const bool is_alone = compilation.at_last_call() && compilation.stage_count() == 0;
     const bool only_copied = plan.outcome == Outcome::unchanged && is_alone;
@@ -87,7 +96,15 @@ void lower_relayout(Compilation& compilation, const Call& call) {
         compilation.note(fmt::format("{} is dropped: {}", excerpt(call.name), plan.reason));
         return compilation.alias(call.output, view);
     }
-    note_links(compilation, tensor, relayout);
+    const bool over_links = has_meshes && plan.outcome == Outcome::routed;
+    note_links(compilation, tensor, relayout, over_links);
+    if (over_links) {
+        if (view.address >= kOnChipBase || compilation.tensors()[call.output].placed)
+            refuse("a sharded tensor lies in gmem; drop --place, or the dim meshes");
+        const bool supplied = is_supplied(compilation, view);
+        const Move move = move_of(view, compilation.write(call.output, rows, format).address);
+        return lower_sharded_relayout(compilation, {tensor, relayout, move, supplied});
+    }
     const auto copy_to_result = [&](TensorId source) {
         compilation.note(
             fmt::format("{} runs as a plain copy: {}", excerpt(call.name), plan.reason));

@@ -71,6 +71,11 @@ credits::Permutation Move::permutation() const {
     return result;
 }
 
+Move Move::in_walking_order(credits::Side side) const {
+    return {from, to,
+            in_order_of(loops, side == credits::Side::scatter ? &Loop::from_stride : &Loop::to_stride)};
+}
+
 std::vector<Move> Move::by_way_of(Count address) const {
     Move there{from, address};
     Move back{address, to};
@@ -94,8 +99,7 @@ Grid moving_stage(const Move& move, credits::Side side, Bytes together, const Ma
     const Count share = move.bytes().count() / word / machine.vector_core_count();
     const Count most = std::min(std::max({share, kLeastWords, together.count() / word}),
                                 largest_piece(machine).count() / word);
-    Loops loops = in_order_of(move.loops, side == credits::Side::scatter ? &Move::Loop::from_stride
-                                                                         : &Move::Loop::to_stride);
+    Loops loops = move.in_walking_order(side).loops;
     const Loops piece = take_piece(loops, most, machine);
 
     Nest nest;

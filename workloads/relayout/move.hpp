@@ -22,6 +22,8 @@ struct Move {
     [[nodiscard]] Bytes bytes() const;
     /// The same change of order, in a buffer with no gaps.
     [[nodiscard]] credits::Permutation permutation() const;
+    /// With its loops innermost first and joined, so that only `side` is out of order.
+    [[nodiscard]] Move in_walking_order(credits::Side side) const;
     /// In two passes: permuted into a buffer with no gaps at `address`, and copied on from there.
     [[nodiscard]] std::vector<Move> by_way_of(Count address) const;
 };

@@ -74,14 +74,7 @@ void take_route(Compilation& compilation, const std::string& tensor,
     const RouteOffer chosen = plan.chosen.value_or(RouteOffer{});
     RelayoutChoice choice{tensor};
     for (const Move& move : moves) choice.bytes += move.bytes();
-    Count spare = compilation.first_free_address();
-    if (chosen.route == Route::through_gmem) {
-        const Count bytes = choice.bytes.count();
-        spare = compilation
-                    .scratch(tensor + ".moving", TensorLayout::row_major({1, bytes}, bytes),
-                             NumberFormat::fp8)
-                    .address;
-    }
+    const Count spare = buffer_of_route(compilation, tensor, chosen, choice.bytes);
     for (RouteOffer offer : plan.offers) {
         if (!offer.obstacle.empty()) continue;
         offer.credits = offer.credits_per_byte * choice.bytes.real();
@@ -91,6 +84,17 @@ void take_route(Compilation& compilation, const std::string& tensor,
         choice.routes.push_back({offer, program_of(stages), taken});
         if (taken) add_relayout_stages(compilation, tensor, stages);
     }
+    record_routes(compilation, std::move(choice));
+}
+
+Count buffer_of_route(Compilation& compilation, const std::string& tensor, const RouteOffer& chosen,
+                      Bytes size) {
+    if (chosen.route != Route::through_gmem) return compilation.first_free_address();
+    const TensorLayout bytes = TensorLayout::row_major({1, size.count()}, size.count());
+    return compilation.scratch(tensor + ".moving", bytes, NumberFormat::fp8).address;
+}
+
+void record_routes(Compilation& compilation, RelayoutChoice choice) {
     compilation.note(credits_note(choice));
     compilation.record(std::move(choice));
 }

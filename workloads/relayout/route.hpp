@@ -20,6 +20,12 @@ credits::RelayoutPlan plan_route(const Compilation& compilation, const credits::
 void take_route(Compilation& compilation, const std::string& tensor,
                 const credits::RelayoutPlan& plan, const std::vector<Move>& moves);
 
+/// The address of the buffer in gmem, which is set aside only if the chosen route needs it.
+Count buffer_of_route(Compilation& compilation, const std::string& tensor,
+                      const credits::RouteOffer& chosen, Bytes size);
+/// Notes every route's credits, and records them for the summary.
+void record_routes(Compilation& compilation, RelayoutChoice choice);
+
 void add_relayout_stages(Compilation& compilation, const std::string& tensor,
                          const std::vector<Grid>& stages);
 
