@@ -88,7 +88,8 @@ Count words_of(const MoveWords& move) {
 }
 
 Count destination_mesh(const MoveWords& move, Count mesh, const Machine& machine, bool scripted) {
-    return scripted && interlink::is_linked(machine) ? interlink::mesh_of(move.to.constant()) : mesh;
+    return scripted && interlink::is_linked(machine) ? interlink::mesh_of(move.to.constant())
+                                                     : mesh;
 }
 
 void count_move(const MoveWords& move, bool remote, Counters& source, Counters& destination,
@@ -113,6 +114,18 @@ void count_move(const MoveWords& move, bool remote, Counters& source, Counters& 
     }
     source.add(read);
     destination.add(written);
+}
+
+void count_accesses(const MoveWords& move, const TensorTags& tags, const Machine& machine,
+                    AccessCounts& counts) {
+    const auto at = [&](const Affine& address) -> Accesses& {
+        const Count first = address.constant();
+        return counts.of(tags.at(first, TensorTag::result))[memory_level(first, machine)];
+    };
+    const Bytes size = kWordBytes * words_of(move);
+    at(move.from).reads += size;
+    at(move.to).updates += size;
+    counts.stored += size;
 }
 
 void add_to_footprint(const MoveWords& move, Footprint& footprint) {

@@ -5,6 +5,7 @@
 #include "analytic/counts/floor.hpp"
 #include "analytic/counts/survey.hpp"
 #include "isa/figures/figures.hpp"
+#include "isa/figures/tensor_tags.hpp"
 
 // What crosses KohakuTPU's interlink, and what its movers copy.
 
@@ -33,6 +34,8 @@ Count destination_mesh(const MoveWords& move, Count mesh, const Machine& machine
 /// Adds its bytes to the counters of the mesh that reads them, and of the one that they land in.
 void count_move(const MoveWords& move, bool remote, Counters& source, Counters& destination,
                 const Machine& machine);
+void count_accesses(const MoveWords& move, const TensorTags& tags, const Machine& machine,
+                    AccessCounts& counts);
 void add_to_footprint(const MoveWords& move, Footprint& footprint);
 /// No host gets past it sooner.
 Floor floor_of(const MoveWords& move, bool remote, const Machine& machine);

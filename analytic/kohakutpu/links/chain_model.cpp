@@ -50,14 +50,15 @@ MeshRound round_on(const Stage& whole, Count mesh, bool runs) {
 /// One stage: its parts, and what goes between them.
 class ChainStage {
 public:
-    ChainStage(const Machine& machine, std::vector<MeshPart>& parts, bool scripted)
-        : machine_(machine), parts_(parts), scripted_(scripted), link_busy_(machine) {}
+    ChainStage(const Machine& machine, const TensorTags& tags, std::vector<MeshPart>& parts,
+               bool scripted)
+        : machine_(machine), tags_(tags), parts_(parts), scripted_(scripted), link_busy_(machine) {}
 
-    void count(const TensorTags& tags) {
+    void count() {
         for (MeshPart& part : parts_) {
             part.footprint = footprint_of(part.survey);
             part.figures = count_stage(part.survey, machine_);
-            part.figures.accesses = count_accesses(part.survey, tags, machine_);
+            part.figures.accesses = count_accesses(part.survey, tags_, machine_);
         }
         for (MeshPart& part : parts_) {
             for (const Site& site : part.survey.sites) {
@@ -125,6 +126,7 @@ private:
         const bool remote = to != part.mesh;
         if (remote) count_packets(part, {to, words_of(move), words_of(move)});
         count_move(move, remote, part.figures.counters, part_of(to).figures.counters, machine_);
+        count_accesses(move, tags_, machine_, part.figures.accesses);
         add_to_footprint(move, part.footprint);
         const Floor least = floor_of(move, remote, machine_);
         Floor& sum = mover_floors_[interlink::position_of(machine_, part.mesh)];
@@ -133,6 +135,7 @@ private:
     }
 
     const Machine& machine_;
+    const TensorTags& tags_;
     std::vector<MeshPart>& parts_;
     bool scripted_;
     LinkLoads link_busy_;
@@ -142,18 +145,20 @@ private:
 
 class ChainModel {
 public:
-    ChainModel(const Program& program, const Machine& machine) : machine_(machine), tags_(program) {}
+    ChainModel(const Program& program, const Machine& machine)
+        : machine_(machine), tags_(program) {}
 
     void add(const Stage& stage, Prediction& prediction) {
         std::vector<std::vector<int>> origins;
         std::vector<MeshPart> parts = parts_of(stage, origins);
-        ChainStage counted(machine_, parts, has_scripts(stage));
-        counted.count(tags_);
+        ChainStage counted(machine_, tags_, parts, has_scripts(stage));
+        counted.count();
         if (counted.is_coupled()) {
             time_chain_round(parts, has_scripts(stage));
         } else {
             for (MeshPart& part : parts)
-                part.outcome = time_on_one_mesh(part.survey, part.footprint, *part.state, part.figures);
+                part.outcome =
+                    time_on_one_mesh(part.survey, part.footprint, *part.state, part.figures);
         }
         add_to_bracket(parts, counted.is_coupled());
 

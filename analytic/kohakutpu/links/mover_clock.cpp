@@ -48,7 +48,8 @@ double MoverReads::delay(double start, double cycles, double count) const {
         // The first read to meet a run waits for the rest of it.
         const double run = span->held / span->runs;
         const double wait = run >= period ? run - period / 2 : run * run / (2 * period);
-        const double pace = 1 - std::min(span->runs * wait / (span->end - span->begin), kMostHeldUp);
+        const double pace =
+            1 - std::min(span->runs * wait / (span->end - span->begin), kMostHeldUp);
         const double done = std::clamp((span->end - time) * pace, 0.0, left);
         time += done / pace;
         left -= done;
@@ -105,6 +106,7 @@ void MoverClock::read_run() {
 
 void MoverClock::open_run() {
     if (written_ == words_) return;
+    run_start_ = written_;
     run_end_ = move_->coalesce
                    ? end_of_run(move_->to.constant(), &MoveWords::Dimension::to_stride, written_)
                    : written_ + 1;
@@ -125,7 +127,7 @@ void MoverClock::send(double time) {
 }
 
 void MoverClock::skip(Count words, double cycles) {
-    for (Count* word : {&read_, &written_, &run_end_}) *word += words;
+    for (Count* word : {&read_, &written_, &run_start_, &run_end_}) *word += words;
     for (double* time : {&walked_, &read_in_, &run_in_, &writer_free_}) *time += cycles;
     for (Written& written : history_) written = {written.end + words, written.time + cycles};
 }

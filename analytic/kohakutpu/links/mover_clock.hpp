@@ -44,6 +44,8 @@ public:
     /// When the next word could be on the link.
     [[nodiscard]] double ready() const { return std::max(run_in_ + kToLink, writer_free_); }
     void send(double time);
+    /// Whether the next word is of the same run as the last.
+    [[nodiscard]] bool is_within_run() const { return written_ > run_start_; }
     /// Accounts for so many more words, as taking `cycles`.
     void skip(Count words, double cycles);
 
@@ -84,7 +86,8 @@ private:
     Count words_in_reads_ = 0;
 
     Count written_ = 0;
-    /// Of the run that is being written: its end, and when all of it is in the buffer.
+    /// Of the run that is being written: its words, and when all of them are in the buffer.
+    Count run_start_ = 0;
     Count run_end_ = 0;
     double run_in_ = 0;
     double writer_free_ = 0;

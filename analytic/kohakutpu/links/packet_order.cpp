@@ -75,12 +75,13 @@ PacketOrder::Link& PacketOrder::link_into(Count mesh, std::size_t direction) {
     return ends_[direction == 0 ? mesh - 1 : mesh + 1].out[direction];
 }
 
-// The last winner keeps priority, but is never ready again at once. So the first to be ready goes.
+// The last winner keeps priority, but only the mover is ready again at once, within a run.
 std::optional<PacketOrder::Packet> PacketOrder::own_packet(Count mesh) const {
     const End& end = ends_[mesh];
     std::optional<Packet> packet = end.step;
     if (const std::optional<FlitPacket>& flits = end.packer.packet();
-        flits && (!packet || flits->ready < packet->ready)) {
+        flits && !(end.mover && end.mover->is_within_run()) &&
+        (!packet || flits->ready < packet->ready)) {
         const Count to = interlink::position_of(*machine_, flits->stream->end.mesh);
         packet = Packet{Kind::flits, mesh, to, flits->flits, flits->ready, *flits};
     }
@@ -192,7 +193,8 @@ void PacketOrder::advance(double quiet_until) {
             return;
         case Action::pass_on: {
             Channel& channel = link_into(mesh, direction).passing;
-            return_credits(mesh, direction, channel, put_on_link(mesh, channel.queue.front(), time));
+            return_credits(mesh, direction, channel,
+                           put_on_link(mesh, channel.queue.front(), time));
             return;
         }
         case Action::take: return take(mesh, direction, time);
