@@ -28,14 +28,14 @@ std::vector<Balance> balances_of(const StageFigures& stage, const Machine& machi
         checked_add(checked_add(counters.l2_read_bytes, counters.staging_read_bytes),
                     counters.scratchpad_read_bytes);
     const Count filled = checked_add(counters.l1_fill_bytes, counters.vector_fill_bytes);
+    const Count written = checked_add(counters.drain_bytes, counters.mover_bytes);
     const Accesses accumulator = counts.total(Storage::accumulator);
     const Count sum_bytes = element_bytes(NumberFormat::fp32).count();
     std::vector<Balance> balances = {
         {"bytes read from memory times their multicast", counts.delivered.count(),
          "bytes filled into units", filled},
-        {"bytes written into memory", counts.stored.count(), "bytes drained", counters.drain_bytes},
-        {"the tensors' updates of memory", memory.updates.count(), "bytes drained",
-         counters.drain_bytes},
+        {"bytes written into memory", counts.stored.count(), "bytes drained", written},
+        {"the tensors' updates of memory", memory.updates.count(), "bytes drained", written},
         {"the tensors' fills", units.fills.count(), "bytes delivered by memory and by other units",
          checked_add(counts.delivered.count(), counters.transfer_bytes)},
         {"the tensors' reads of the shared store", shared ? counts.total(*shared).reads.count() : 0,
