@@ -15,8 +15,8 @@ constexpr double kWalkPath = 5;
 constexpr double kReadOverlap = 1;
 /// The buffer shows a lone word this long after it has counted it.
 constexpr double kBufferShows = 2;
-/// The walk stops when this many write bursts wait.
-constexpr Count kQueuedWrites = 130;
+/// The walk stops with this many write bursts open, queued or being written.
+constexpr Count kQueuedWrites = 132;
 constexpr double kUnacknowledgedWrites = 32;
 /// A write burst's way through the DRAM port's arbiter, before its first word moves.
 constexpr double kWriteSetup = 7;
@@ -87,8 +87,7 @@ Count MoverClock::end_of_run(Count base, Stride stride, Count first) const {
     return end;
 }
 
-void MoverClock::read_run() {
-    const Count end = end_of_run(move_->from.constant(), &MoveWords::Dimension::from_stride, read_);
+void MoverClock::read_run(Count end) {
     const double words = real(end - read_);
     walked_ += words;
     while (history_.size() > 1 && history_.front().end < end - lead_) history_.pop_front();
@@ -97,6 +96,7 @@ void MoverClock::read_run() {
     const double issued = std::max(walked_, read_in_ - kReadOverlap);
     const Access run{from_staging_, words, 1, words * kWordBytes.real()};
     read_in_ = issued + rates_->entries(run, 0, false).alone;
+    reading_.push_back({end, walked_, issued, read_in_});
     if (read_ == 0) reads_.begin = issued;
     reads_.runs += 1;
     reads_.held += std::max(words, rates_->on_dram_bus(words));
@@ -110,9 +110,32 @@ void MoverClock::open_run() {
     run_end_ = move_->coalesce
                    ? end_of_run(move_->to.constant(), &MoveWords::Dimension::to_stride, written_)
                    : written_ + 1;
-    while (read_ < run_end_) read_run();
-    run_in_ = read_in_ - real(read_ - run_end_) * (from_staging_ ? rates_->staging_word : 1) +
+    const Count reach = written_ + lead_;
+    while (read_ < words_) {
+        if (next_read_end_ <= read_)
+            next_read_end_ = end_of_run(move_->from.constant(), &MoveWords::Dimension::from_stride, read_);
+        if (read_ >= run_end_ && next_read_end_ > reach) break;
+        read_run(next_read_end_);
+    }
+    while (reading_.front().end < run_end_) reading_.pop_front();
+    const Read last = reading_.front();
+    run_in_ = last.in - real(last.end - run_end_) * (from_staging_ ? rates_->staging_word : 1) +
               (run_end_ - written_ == 1 ? kBufferShows : 0);
+
+    // A walk that the queue of writes has stopped, while those wait for data, cuts its run short.
+    const bool stopped = lead_ < interlink::kMoveBufferWords && read_ < reach && reach < words_;
+    if (stopped && run_in_ > std::max(writer_free_, walked_ + real(reach - read_))) {
+        read_run(reach);
+        next_read_end_ = 0;
+    }
+}
+
+// The mover has one place to ask the memory from, which a read holds until the one before is in.
+double MoverClock::behind_waiting_read(double time) const {
+    const auto waiting = std::ranges::upper_bound(reading_, time, {}, &Read::issued);
+    if (waiting == reading_.end() || waiting->asked > time) return time;
+    const bool just_freed = waiting != reading_.begin() && time <= waiting[-1].issued + kReadOverlap;
+    return just_freed ? time : waiting->issued;
 }
 
 void MoverClock::note_written(Count end, double time) {
@@ -127,8 +150,10 @@ void MoverClock::send(double time) {
 }
 
 void MoverClock::skip(Count words, double cycles) {
-    for (Count* word : {&read_, &written_, &run_start_, &run_end_}) *word += words;
+    for (Count* word : {&read_, &next_read_end_, &written_, &run_start_, &run_end_}) *word += words;
     for (double* time : {&walked_, &read_in_, &run_in_, &writer_free_}) *time += cycles;
+    for (Read& read : reading_)
+        read = {read.end + words, read.asked + cycles, read.issued + cycles, read.in + cycles};
     for (Written& written : history_) written = {written.end + words, written.time + cycles};
 }
 
@@ -138,7 +163,7 @@ double MoverClock::finish_locally() {
     double idle = 0;
     while (written_ < words_) {
         const double words = real(run_end_ - written_);
-        const double start = std::max(run_in_, writer_free_);
+        const double start = behind_waiting_read(std::max(run_in_, writer_free_));
         const double whole =
             rates_->write_burst({staged, words, 1, words * kWordBytes.real()}).cycles;
         writer_free_ = start + (staged ? whole

@@ -54,7 +54,7 @@ public:
     /// Of no runs where it reads the staging store.
     [[nodiscard]] MoverReads::Span reads() const;
     /// A skip must leave so many words, as the reads are up to that far ahead.
-    [[nodiscard]] Count words_in_flight() const { return read_ - written_ + 1; }
+    [[nodiscard]] Count words_in_flight() const { return std::max(read_, next_read_end_) - written_ + 1; }
 
 private:
     using Stride = Count MoveWords::Dimension::*;
@@ -67,8 +67,17 @@ private:
         double time;
     };
 
+    /// A run up to `end` waits for the run before it from `asked`, and its last word is in at `in`.
+    struct Read {
+        Count end;
+        double asked;
+        double issued;
+        double in;
+    };
+
     [[nodiscard]] Count end_of_run(Count base, Stride stride, Count first) const;
-    void read_run();
+    void read_run(Count end);
+    [[nodiscard]] double behind_waiting_read(double time) const;
     void open_run();
     void note_written(Count end, double time);
 
@@ -80,8 +89,11 @@ private:
     Count lead_ = 0;
 
     Count read_ = 0;
+    Count next_read_end_ = 0;
     double walked_;
     double read_in_ = 0;
+    /// Those whose words are not all written.
+    std::deque<Read> reading_;
     MoverReads::Span reads_;
     Count words_in_reads_ = 0;
 
