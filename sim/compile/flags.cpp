@@ -6,6 +6,7 @@
 #include "isa/base/error.hpp"
 #include "isa/base/text.hpp"
 #include "sim/cli/distinct_paths.hpp"
+#include "workloads/language/tile_kernel.hpp"
 #include "workloads/models/load.hpp"
 
 namespace tpusim {
@@ -136,6 +137,8 @@ std::vector<Option> compile_flags() {
         {"input", "NAME=FILE", "the same, with an ONNX model's input from a .npy file; repeatable",
          true},
         {"seed", "N", "the same, from this seed (default 1)"},
+        {"replace", "OP=FILE", "put a kernel of your own in the place of an operator; repeatable",
+         true},
         {"fuse", "yes|no",
          "join biases, activations and elementwise chains to their neighbours (default yes)"},
         {"tile", "MxN[xK]", "pin the tile of each GEMM, in elements"},
@@ -158,9 +161,13 @@ std::vector<Option> compile_flags() {
 }
 
 Workload workload_from(const Arguments& arguments, const GivenArrays& arrays) {
-    return load_workload(arguments.only("KERNEL"), dims_from(arguments),
-                         assignments_of(arguments, "option"),
-                         {embeds_data(arguments), named_paths(arguments, "input"), arrays});
+    Workload workload = load_workload(
+        arguments.only("KERNEL"), dims_from(arguments), assignments_of(arguments, "option"),
+        {embeds_data(arguments), named_paths(arguments, "input"), arrays});
+    for (const auto& [calls, path] : named_paths(arguments, "replace")) {
+        language::replace_calls(workload, calls, language::load_kernel(path));
+    }
+    return workload;
 }
 
 CompileOptions compile_options_from(const Arguments& arguments) {

@@ -8,6 +8,7 @@
 #include "isa/formats/binary.hpp"
 #include "isa/io/file.hpp"
 #include "sim/compile/flags.hpp"
+#include "workloads/language/syntax.hpp"
 
 namespace tpusim {
 namespace {
@@ -24,7 +25,8 @@ bool is_meant_as_workload(const Arguments& arguments, const std::string& path,
                           std::string_view bytes) {
     const std::string extension = lowercase(std::filesystem::path(path).extension().string());
     return first_source_flag(arguments) || extension == ".csv" || extension == ".onnx" ||
-           extension == ".yaml" || bytes.find("stages:") != std::string_view::npos ||
+           extension == ".yaml" || extension == ".tile" ||
+           bytes.find("stages:") != std::string_view::npos ||
            bytes.find("\"model_type\"") != std::string_view::npos;
 }
 
@@ -40,6 +42,7 @@ Compiled compiled_program(const Workload& workload, const Arguments& arguments,
 bool holds_program(std::string bytes) {
     if (is_binary_program(bytes)) return true;
     const std::string text = lowercase(plain_text(std::move(bytes)));
+    if (language::looks_like_kernel(text)) return false;
     if (trim(text).starts_with('{')) {
         return text.find("\"flits\"") != std::string::npos ||
                text.find("\"kohakutpu-bundle\"") != std::string::npos;

@@ -49,7 +49,8 @@ void seed_large_scores(const Call& call, const InputValues& inputs,
                        const std::map<std::string, Values*>& seeded, const Machine& machine) {
     if (call.kernel->name == "softmax" && seeded.contains("x")) {
         offset_rows(*seeded.at("x"), call.dim("n"));
-    } else if (call.dims.contains("kv_heads") && seeded.contains("q")) {
+    } else if (call.dims.contains("kv_heads") && call.dims.contains("head_size") &&
+               seeded.contains("q")) {
         magnify_queries(call, inputs, *seeded.at("q"), machine);
     }
 }

@@ -1,11 +1,13 @@
 #include "workloads/models/chain.hpp"
 
+#include <filesystem>
 #include <limits>
 #include <set>
 
 #include "isa/base/error.hpp"
 #include "isa/base/text.hpp"
 #include "isa/formats/versions.hpp"
+#include "workloads/language/tile_kernel.hpp"
 #include "workloads/models/symbols.hpp"
 
 namespace tpusim {
@@ -33,7 +35,7 @@ std::string text_under(const Yaml& parent, std::string_view key, const std::stri
 
 class ChainReader {
 public:
-    explicit ChainReader(const Yaml& file) : file_(file) {
+    ChainReader(const Yaml& file, const std::string& folder) : file_(file), folder_(folder) {
         file.allow_only({"version", "name", "dims", "tensors", "stages"});
         if (const Yaml* version = file.find("version");
             version && version->integer("version") != kWorkloadFormatVersion) {
@@ -71,8 +73,8 @@ private:
         const Yaml& stage = stages()[index];
         stage.allow_only(
             {"name", "kernel", "inputs", "output", "dims", "options", "layer", "repeats"});
-        const std::string unnamed =
-            fmt::format("{}{}", stage["kernel"].scalar("kernel"), index + 1);
+        const std::filesystem::path kernel = stage["kernel"].scalar("kernel");
+        const std::string unnamed = fmt::format("{}{}", kernel.stem().string(), index + 1);
         const std::string name = text_under(stage, "name", text_under(stage, "output", unnamed));
         return name.empty() ? unnamed : name;
     }
@@ -150,8 +152,15 @@ private:
         return clauses.empty() ? "" : " (" + join(clauses, "; ") + ")";
     }
 
+    /// A kernel's name has no dot, so one that has is the path of a kernel in the tile language.
+    void adopt_kernel(CallRequest& request) {
+        if (request.kernel.find('.') == std::string::npos) return;
+        workload_.own_kernels.push_back(language::load_kernel((folder_ / request.kernel).string()));
+        request.kernel = workload_.own_kernels.back()->name;
+    }
+
     void add_stage(const Yaml& stage, const std::string& name) {
-        const CallRequest request = request_of(stage, name);
+        CallRequest request = request_of(stage, name);
         if (!stage_names_.insert(name).second) {
             refuse("{}: two stages are named {}; rename one", stage.place, excerpt(name));
         }
@@ -160,6 +169,7 @@ private:
                    excerpt(request.output));
         }
         try {
+            adopt_kernel(request);
             tensors_[request.output] = workload_.add_call(request);
         } catch (const InputError& error) {
             refuse("{}: stage {}{}: {}", stage.place, excerpt(name), symbolic_dims(stage),
@@ -186,6 +196,7 @@ private:
     }
 
     const Yaml& file_;
+    std::filesystem::path folder_;
     Workload workload_;
     Symbols symbols_;
     std::map<std::string, TensorId> tensors_;
@@ -194,8 +205,9 @@ private:
 
 }  // namespace
 
-Workload read_chain(const Yaml& file, const std::string& name, const Dims& dims) {
-    return ChainReader(file).read(name, dims);
+Workload read_chain(const Yaml& file, const std::string& name, const Dims& dims,
+                    const std::string& folder) {
+    return ChainReader(file, folder).read(name, dims);
 }
 
 }  // namespace tpusim

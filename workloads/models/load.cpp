@@ -10,6 +10,8 @@
 #include "isa/io/file.hpp"
 #include "workloads/compile.hpp"
 #include "workloads/huggingface/transformer.hpp"
+#include "workloads/language/syntax.hpp"
+#include "workloads/language/tile_kernel.hpp"
 #include "workloads/models/chain.hpp"
 #include "workloads/models/topology.hpp"
 #include "workloads/onnx/array_file.hpp"
@@ -87,6 +89,11 @@ Workload load_whole(const std::string& kernel_or_path, const Dims& dims, const S
     if (trim(text).empty()) {
         refuse("{}: is empty; give a workload file, a topology or a config.json", kernel_or_path);
     }
+    if (language::looks_like_kernel(text) ||
+        lowercase(kernel_or_path).ends_with(language::kKernelSuffix)) {
+        return language::lone_workload(language::kernel_from_text(text, kernel_or_path), dims,
+                                       settings);
+    }
     const std::string name = path.stem().string();
     if (looks_like_model_config(text)) {
         const Json file = hf::parse_python_json(text, kernel_or_path);
@@ -99,7 +106,7 @@ Workload load_whole(const std::string& kernel_or_path, const Dims& dims, const S
                excerpt(settings.begin()->first));
     }
     if (looks_like_chain(text) || trim(text).starts_with('{'))
-        return read_chain(Yaml::parse(text, kernel_or_path), name, dims);
+        return read_chain(Yaml::parse(text, kernel_or_path), name, dims, path.parent_path());
     return read_topology(Csv::parse(text, kernel_or_path), name, dims);
 }
 
