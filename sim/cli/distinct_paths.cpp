@@ -38,8 +38,10 @@ void require_distinct_paths(const Arguments& arguments) {
             if (fs::is_regular_file(input, ignored)) taken.emplace(resolved(input), "an input");
         }
     }
-    for (const auto& [name, path] : named_paths(arguments, "input"))
-        taken.emplace(resolved(path), "an input");
+    for (const std::string flag : {"input", "replace"}) {
+        for (const auto& [name, path] : named_paths(arguments, flag))
+            taken.emplace(resolved(path), "an input");
+    }
     const auto take = [&](const std::string& flag, const std::string& path) {
         if (resolved(path).empty() || fs::is_character_file(path, ignored)) return;
         const auto [other, fresh] = taken.emplace(resolved(path), "where --" + flag + " writes");

@@ -6,6 +6,8 @@ target_link_libraries(tpusim_fuzz_models PUBLIC tpusim_fuzz_parsers tpusim::stan
 
 add_library(tpusim_fuzz_onnx STATIC onnx.cpp)
 target_link_libraries(tpusim_fuzz_onnx PUBLIC tpusim::workloads)
+add_library(tpusim_fuzz_language STATIC language.cpp)
+target_link_libraries(tpusim_fuzz_language PUBLIC tpusim_fuzz_parsers tpusim::workloads)
 
 function(tpusim_fuzzer name library)
   add_executable(fuzz_${name} entry.cpp)
@@ -24,6 +26,7 @@ if(TPUSIM_FUZZ)
   endforeach()
   tpusim_fuzzer(models tpusim_fuzz_models)
   tpusim_fuzzer(onnx_file tpusim_fuzz_onnx)
+  tpusim_fuzzer(tile_kernel tpusim_fuzz_language)
 else()
   add_library(tpusim_fuzz_entry OBJECT entry.cpp)
   target_compile_definitions(tpusim_fuzz_entry PRIVATE TPUSIM_FUZZ_TARGET=binary)

@@ -25,6 +25,9 @@ void models(std::string_view input);
 /// An ONNX model, which is read into a workload, or a tensor for one of its inputs.
 void onnx_file(std::string_view input);
 
+/// A kernel in the tile language. What parses is compiled for both machines.
+void tile_kernel(std::string_view input);
+
 /// A mesh and a crossbar.
 const std::vector<Machine>& machines();
 

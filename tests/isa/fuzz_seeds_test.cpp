@@ -33,6 +33,7 @@ TEST_CASE("fuzz: every target holds on its seeds") {
     replay_seeds("csv", fuzz::csv);
     replay_seeds("assembly", fuzz::models);
     replay_seeds("../../data/onnx", fuzz::onnx_file);
+    replay_seeds("../../data/language", fuzz::tile_kernel);
 }
 
 }  // namespace tpusim::test

@@ -5,6 +5,7 @@
 #include "isa/base/text.hpp"
 #include "workloads/graph/binder.hpp"
 #include "workloads/language/tile_kernel.hpp"
+#include "workloads/split/plan.hpp"
 
 namespace tpusim::language {
 namespace {
@@ -55,9 +56,12 @@ std::map<std::string, TensorId> matched_inputs(const Workload& workload,
     return inputs;
 }
 
-void require_unneeded(const Workload& workload, std::span<const Call> calls) {
+void require_replaceable(const Workload& workload, std::span<const Call> calls) {
     const std::span<const Call> later(calls.data() + calls.size(),
                                       workload.calls.data() + workload.calls.size());
+    for (const Call& call : calls) {
+        if (call.kernel->group_reference) refuse("{} spans chips, and a kernel runs on one; replace other calls", excerpt(call.name));
+    }
     for (const Call& inner : calls.first(calls.size() - 1)) {
         const auto reads_it = [&](const Call& call) {
             return std::ranges::any_of(
@@ -71,7 +75,7 @@ void require_unneeded(const Workload& workload, std::span<const Call> calls) {
 }
 
 Call replacement_for(const Workload& workload, std::span<const Call> calls, const Kernel& kernel) {
-    require_unneeded(workload, calls);
+    require_replaceable(workload, calls);
     const Call& last = calls.back();
     // A dim that the shapes leave open takes the value that the replaced call has for it.
     Kernel informed = kernel;
@@ -139,6 +143,16 @@ void replace_calls(Workload& workload, const std::string& what,
                                 std::ranges::any_of(workload.calls, is_first) ? last : first);
     workload.calls = std::move(calls);
     workload.own_kernels.push_back(kernel);
+    if (workload.splitter) {
+        // A chip's share is written anew.
+        Splitter splitter = *workload.splitter;
+        splitter.share = [whole = workload.splitter, what, kernel](const Split& split, bool each_layer) {
+            Workload share = whole->share(split, each_layer);
+            replace_calls(share, what, kernel);
+            return share;
+        };
+        workload.splitter = std::make_shared<const Splitter>(std::move(splitter));
+    }
     workload.notes.push_back(fmt::format(
         "{} stands for {} in {} of the calls; nothing checks that it computes the same{}",
         kernel->name, excerpt(what), replaced,

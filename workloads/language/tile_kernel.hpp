@@ -2,7 +2,7 @@
 
 #include <memory>
 
-#include "workloads/graph/workload.hpp"
+#include "workloads/models/given_values.hpp"
 
 // A user's kernel in the tile language (docs/language.md), as one that workloads can call.
 
@@ -24,8 +24,7 @@ Workload lone_workload(const std::shared_ptr<const Kernel>& kernel, const Dims& 
 void replace_calls(Workload& workload, const std::string& what,
                    const std::shared_ptr<const Kernel>& kernel);
 
-/// The output of a workload's one call, in double precision, for no machine in particular.
-Values exact_output(std::string_view text, const std::string& source, const Call& call,
-                    const InputValues& inputs);
+/// A kernel's output in double precision, for no machine in particular. Every input must be given.
+GivenArray exact_output(std::string_view text, const std::string& source, const Dims& dims, const GivenArrays& arrays);
 
 }  // namespace tpusim::language

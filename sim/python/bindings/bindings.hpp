@@ -14,6 +14,7 @@
 #include "isa/machine/config.hpp"
 #include "sim/cli/options.hpp"
 #include "workloads/compile.hpp"
+#include "workloads/models/given_values.hpp"
 
 // The module tpusim._core. Only the package's own Python calls it; _core.pyi declares it.
 
@@ -46,6 +47,10 @@ struct LoadedProgram {
     [[nodiscard]] const Program& checked(const LoadedMachine& loaded) const;
 };
 
+/// By name: a shape, and the bytes of that many doubles.
+using PackedArrays = std::map<std::string, std::pair<Shape, nb::bytes>>;
+GivenArrays unpacked_arrays(const PackedArrays& packed);
+
 /// Flags, parsed and refused as that command does.
 Arguments arguments_of(const std::string& command, const std::vector<std::string>& words);
 
@@ -56,5 +61,6 @@ void bind_machine(nb::module_& module);
 void bind_program(nb::module_& module);
 void bind_run(nb::module_& module);
 void bind_mapping(nb::module_& module);
+void bind_language(nb::module_& module);
 
 }  // namespace tpusim::python

@@ -67,4 +67,5 @@ NB_MODULE(_core, module) {
     bind_program(module);
     bind_run(module);
     bind_mapping(module);
+    bind_language(module);
 }

@@ -17,20 +17,6 @@ namespace {
 
 using Words = std::vector<std::string>;
 using ProgramPointer = std::shared_ptr<LoadedProgram>;
-/// By name: a shape, and the bytes of that many doubles.
-using PackedArrays = std::map<std::string, std::pair<Shape, nb::bytes>>;
-
-GivenArrays unpacked_arrays(const PackedArrays& packed) {
-    GivenArrays arrays;
-    for (const auto& [name, array] : packed) {
-        const auto& [shape, bytes] = array;
-        Values values(bytes.size() / sizeof(double));
-        if (!values.empty())
-            std::memcpy(values.data(), bytes.data(), values.size() * sizeof(double));
-        arrays[name] = {shape, std::make_shared<const Values>(std::move(values))};
-    }
-    return arrays;
-}
 
 Workload workload_named(const Words& words, const PackedArrays& packed) {
     const GivenArrays arrays = unpacked_arrays(packed);
@@ -134,6 +120,18 @@ std::optional<std::map<std::string, Words>> kernel_declarations(const std::strin
 }
 
 }  // namespace
+
+GivenArrays unpacked_arrays(const PackedArrays& packed) {
+    GivenArrays arrays;
+    for (const auto& [name, array] : packed) {
+        const auto& [shape, bytes] = array;
+        Values values(bytes.size() / sizeof(double));
+        if (!values.empty())
+            std::memcpy(values.data(), bytes.data(), values.size() * sizeof(double));
+        arrays[name] = {shape, std::make_shared<const Values>(std::move(values))};
+    }
+    return arrays;
+}
 
 const Program& LoadedProgram::checked(const LoadedMachine& loaded) const {
     if (checked_for != loaded.serial) {

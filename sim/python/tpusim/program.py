@@ -54,12 +54,20 @@ class Recipe:
     #: Those of the inputs that compile() was given, which bind dims.
     shapes: dict[str, Shape]
     arrays: PackedArrays
+    #: The user's kernels, by the operators that they stand for.
+    replacements: dict[str, _core.Kernel]
 
     def flags(self) -> list[str]:
         embeds = self.arrays and "--data" not in self.choices.flags
         return self.choices.flags + ["--data"] if embeds else self.choices.flags
 
     def workload(self) -> _core.Workload:
+        workload = self._as_written()
+        for calls, kernel in self.replacements.items():
+            workload = _core.replace_calls(workload, calls, kernel)
+        return workload
+
+    def _as_written(self) -> _core.Workload:
         choices = self.choices
         if not isinstance(self.what, (str, os.PathLike)):
             return self.what._workload(self.machine, choices.dims, choices.options, self.shapes)
@@ -142,12 +150,22 @@ class Program(Report):
         return replace(self._recipe, arrays=arrays).compile()
 
 
+def _loaded_kernel(kernel: Any) -> _core.Kernel:
+    if isinstance(kernel, (str, os.PathLike)):
+        return _core.load_kernel(os.fspath(kernel))
+    if not isinstance(getattr(kernel, "_loaded", None), _core.Kernel):
+        raise TypeError(f"replace takes kernels of tpusim.language or their files, not {kernel!r}")
+    loaded: _core.Kernel = kernel._loaded
+    return loaded
+
+
 def compile(
     machine: Machine | Path,
     what: Path | WorkloadSource,
     /,
     *,
     inputs: Mapping[str, Any] | None = None,
+    replace: Mapping[str, Any] | None = None,
     **keywords: Any,
 ) -> Program:
     """Compiles a kernel, a workload file, a config.json, an ONNX file or a model of from_torch().
@@ -160,6 +178,9 @@ def compile(
 
     `inputs` holds arrays by name. The program then carries their values, and their shapes bind the
     dims of a kernel or of an ONNX model.
+
+    A kernel of tpusim.language may be compiled alone, or stand for an operator of a model:
+    `replace={"attention": my_kernel}`.
     """
     if isinstance(what, Program):
         raise InputError(f"{what.name} is compiled already; name a kernel or a workload")
@@ -175,8 +196,11 @@ def compile(
         what = os.path.abspath(what)
     arrays = packed_arrays(inputs)
     shapes = {name: shape for name, (shape, _) in arrays.items()}
+    if hasattr(what, "_taking"):
+        what = what._taking(keywords)
     choices = Choices.of(what, flags_of("compile"), keywords)
-    return Recipe(as_machine(machine), what, choices, shapes, arrays).compile()
+    replacements = {calls: _loaded_kernel(kernel) for calls, kernel in (replace or {}).items()}
+    return Recipe(as_machine(machine), what, choices, shapes, arrays, replacements).compile()
 
 
 def load(path: Path, machine: Machine | Path | None = None) -> Program:
