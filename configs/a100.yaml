@@ -38,9 +38,18 @@ dram:
   preset: hbm2e                   # [4]; read when gmem.model is banked
 links:
   bandwidth: 300 GB/s             # NVLink 3, each way
+  efficiency: 0.717               # fitted
 nodes:
   bandwidth: 25 GB/s              # 200 Gb/s of InfiniBand for each GPU, as in a DGX
 switch:
   reduces: false
+exchange:
+  fenced_setup: 30.8 us           # fitted
+  fenced_signal: 1.25 us          # fitted
+  flagged_setup: 7.89 us          # fitted
+  flagged_signal: 0.0413 us       # fitted
+  direct_setup: 0.521 us          # fitted
+  direct_signal: 2.22 us          # fitted
+  direct_bandwidth: 275 GB/s      # fitted
 process:
   node: 7 nm                      # TSMC N7

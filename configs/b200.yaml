@@ -1,5 +1,5 @@
 # An NVIDIA B200 SXM, described as a tile machine: its datasheet, and eight constants fitted on bf16
-# GEMMs. docs/gpus.md gives the command, the errors and the sources.
+# GEMMs. docs/gpus.md gives the command, the errors and the sources, and docs/chips.md those of its links.
 extends: b200-datasheet
 name: b200
 crossbar:
@@ -15,3 +15,17 @@ l2:
   bandwidth: 21 TB/s              # fitted, at its bound of about twice the H200's
 gmem:
   efficiency: 0.8                 # fitted, at its bound: what a copy reaches [10]
+links:
+  efficiency: 0.71                # fitted
+switch:
+  efficiency: 0.625               # fitted
+  latency: 10 us                  # fitted, at its bound
+exchange:
+  copy_bandwidth: 1510 GB/s       # fitted
+  fenced_setup: 14.4 us           # fitted
+  fenced_signal: 2.43 us          # fitted
+  flagged_setup: 5.65 us          # fitted
+  flagged_signal: 0.594 us        # fitted
+  direct_setup: 4.31 us           # fitted
+  direct_signal: 0.283 us         # fitted
+  direct_bandwidth: 203 GB/s      # fitted

@@ -11,3 +11,17 @@ gmem:
   bandwidth: 3.35 TB/s            # [6]
   efficiency: 0.839               # fitted
   channels: 5                     # stacks
+links:
+  efficiency: 0.741               # fitted
+switch:
+  efficiency: 0.689               # fitted
+  latency: 2.69 us                # fitted
+exchange:
+  copy_bandwidth: 1010 GB/s       # fitted
+  fenced_setup: 14.1 us           # fitted
+  fenced_signal: 0.1 us           # fitted, at its bound
+  flagged_setup: 2.14 us          # fitted
+  flagged_signal: 0.108 us        # fitted
+  direct_setup: 0.91 us           # fitted
+  direct_signal: 0.697 us         # fitted
+  direct_bandwidth: 282 GB/s      # fitted

@@ -74,7 +74,7 @@ chips:                            # docs/chips.md has the sources and the fit
   per_node: 8
 links:
   bandwidth: 450 GB/s             # NVLink 4, each way
-  efficiency: 0.8                 # fitted
+  efficiency: 0.743               # fitted
   latency: 0.6 us                 # NCCL's own figure for a hop
 nodes:
   bandwidth: 50 GB/s              # 400 Gb/s of InfiniBand for each GPU, as in a DGX
@@ -82,20 +82,20 @@ nodes:
   latency: 5 us                   # estimate: with the host's proxy thread
 switch:
   reduces: true
-  efficiency: 0.7                 # fitted
-  latency: 1 us                   # estimate: a request must reach the other GPUs first
+  efficiency: 0.704               # fitted
+  latency: 2.93 us                # fitted
 exchange:
   call: 1.5 us                    # estimate
-  copy_bandwidth: 735 GB/s        # fitted
-  fenced_setup: 12 us             # fitted
-  fenced_signal: 1 us             # fitted
+  copy_bandwidth: 1070 GB/s       # fitted
+  fenced_setup: 13.3 us           # fitted
+  fenced_signal: 0.139 us         # fitted
   flagged_payload: 0.5            # NCCL's LL has 4 bytes of flag for 4 of data
-  flagged_setup: 0.8 us           # fitted
-  flagged_signal: 0.2 us          # fitted
+  flagged_setup: 1.55 us          # fitted
+  flagged_signal: 0.215 us        # fitted
   direct_buffer: 8 MiB            # SGLang's and vLLM's
-  direct_setup: 1 us              # fitted
-  direct_signal: 0.5 us           # fitted
-  direct_bandwidth: 290 GB/s      # fitted
+  direct_setup: 0.929 us          # fitted
+  direct_signal: 0.61 us          # fitted
+  direct_bandwidth: 281 GB/s      # fitted
 process:
   node: 4 nm                      # TSMC 4N
 energy:                           # for 32 bytes

@@ -346,7 +346,9 @@ ExchangePrediction predict_exchange(const Stage& stage, const Machine& machine) 
                          : start >= waiting ? "launch"
                                             : "link latency";
     verdict.ideal_ns = machine.nanoseconds(*busiest);
-    verdict.distinct.resize(prediction.figures.instructions.size());
+    for (const InstructionFigures& entry : prediction.figures.instructions) {
+        verdict.distinct.push_back(entry.moved);
+    }
     prediction.peak_ideal_ns = machine.nanoseconds(peak_exchange_cycles(plan, clock.tally()));
     return prediction;
 }

@@ -116,16 +116,19 @@ void ChipNetwork::route(Count from, Count to, std::vector<ChipHop>& hops) const 
         hops.push_back({to, dimension.first_port + 1});
     };
     if (from / node_size_ != to / node_size_) return through_switch(dimensions_.back());
+    // Half way round a ring, the distance along the other axes decides, so both ways take half.
+    Count distance = 0;
+    for (const ChipDimension& dimension : dimensions_) distance += dimension.ahead(from, to);
     for (const ChipDimension& dimension : dimensions_) {
         const Count goal = dimension.index_of(to);
         Count index = dimension.index_of(from);
         if (index == goal) continue;
-        const Count ahead = (goal - index + dimension.size) % dimension.size;
+        const Count ahead = dimension.ahead(from, to);
         if (dimension.kind == ChipDimension::Kind::switched) return through_switch(dimension);
         if (dimension.kind == ChipDimension::Kind::full) {
             return hops.push_back({from, dimension.first_port + static_cast<int>(ahead) - 1});
         }
-        const bool up = dimension.kind == ChipDimension::Kind::ring ? 2 * ahead <= dimension.size
+        const bool up = dimension.kind == ChipDimension::Kind::ring ? (2 * ahead == dimension.size ? (distance - ahead) % 2 == 0 : 2 * ahead < dimension.size)
                                                                     : goal > index;
         while (index != goal) {
             hops.push_back({from, dimension.first_port + (up ? 0 : 1)});

@@ -131,14 +131,13 @@ private:
                 break;
             }
             schedule.slices = slices;
-            for (const Count rotations : {Count{1}, rings ? schedule.local_axes : 1}) {
+            for (Count rotations = 1; rotations <= (rings ? schedule.local_axes : 1); ++rotations) {
                 for (Count directions = 1; directions <= (two_ways ? 2 : 1); ++directions) {
                     schedule.rotations = rotations;
                     schedule.directions = directions;
                     const Count lanes = rotations * directions;
                     if (lanes == 1 || piece / slices >= lanes * element) found.push_back(schedule);
                 }
-                if (!rings || schedule.local_axes == 1) break;
             }
         }
     }
@@ -206,7 +205,7 @@ std::string schedule_text(const CollectiveSchedule& schedule) {
         text += kMethods.at(static_cast<std::size_t>(schedule.method));
     }
     text += fmt::format(", {} protocol", word_for(schedule.protocol));
-    if (schedule.rotations > 1) text += ", on all axes at once";
+    if (schedule.rotations > 1) text += fmt::format(", on {} axes at once", schedule.rotations);
     if (schedule.directions > 1) text += ", both ways round";
     if (schedule.slices > 1) text += fmt::format(", {} slices", schedule.slices);
     return text;

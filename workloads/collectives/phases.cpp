@@ -119,7 +119,7 @@ private:
             lane.order.resize(axes_.size());
             std::iota(lane.order.begin(), lane.order.end(), 0);
             std::rotate(lane.order.begin(), lane.order.begin() + i % schedule_.rotations,
-                        lane.order.begin() + schedule_.local_axes);
+                        lane.order.begin() + schedule_.rotations);
             lane.direction = i < schedule_.rotations ? 1 : -1;
             lane.piece_offset = share / unit * i / lanes * unit;
             lane.width = share / unit * (i + 1) / lanes * unit - lane.piece_offset;
