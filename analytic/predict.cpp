@@ -72,10 +72,11 @@ Prediction predict(const Program& program, const Machine& machine) {
     Roofline roofline(machine);
     BracketSum bracket;
     std::optional<InOrderTiming> in_order;
-    std::optional<InterlockedTiming> interlocked;
+    // By the first chip that runs a stage, since each has a cache of its own.
+    std::map<Count, InterlockedTiming> interlocked;
     switch (machine.core_kind) {
         case CoreKind::in_order: in_order.emplace(machine); break;
-        case CoreKind::interlocked: interlocked.emplace(machine); break;
+        case CoreKind::interlocked: break;
     }
 
     Prediction prediction;
@@ -98,9 +99,10 @@ Prediction predict(const Program& program, const Machine& machine) {
             }
             in_order->time_stage(survey, footprint, figures, verdict);
             bracket.add(survey);
-        } else if (interlocked) {
+        } else {
             const bool last = &stage == &program.stages.back();
-            interlocked->time_stage(survey, last, figures, verdict);
+            interlocked.try_emplace(stage.chips.first, machine)
+                .first->second.time_stage(survey, last, figures, verdict);
         }
         const Floor floor = roofline.next(survey, footprint);
         verdict.ideal_ns = machine.nanoseconds(floor.active);

@@ -40,6 +40,7 @@ const std::vector<FigureDefinition>& other_definitions() {
         {"area_mm2", "mm2", "Of the die; see [energy.md](energy.md#area)."},
         {"leakage_w", "W", "The part of `power_w` that is drawn whatever the chip does."},
         {"memory", "B", "What the whole workload needs: `weights_bytes`, `cache_bytes`, `activations_bytes`, `total_bytes`, whether it `fits`, and the fewest `chips` that would hold it. Null for a program that does not say."},
+        {"chips", "", "Their `count`, and how many were `simulated`. Counts are those of one chip; see [chips.md](chips.md)."},
         {"split", "", "How the chips share the workload: `tensor`, `expert`, `pipeline`, `data` and `micro_batches`. Null where they do not."},
         {"assumed_limits", "", "Where [assumed values](datasheet.md) limit the run: their `keys`, and the `saving`, as a share of the time, if each were twice as good."},
         {"simulated.units", "cycles", "`by_cause` for each unit."},

@@ -5,6 +5,7 @@
 #include "isa/formats/assembly.hpp"
 #include "isa/machine/area.hpp"
 #include "sim/harness/limits.hpp"
+#include "sim/report/chips.hpp"
 #include "sim/report/figures_json.hpp"
 #include "sim/report/host_copies.hpp"
 #include "sim/report/serving.hpp"
@@ -92,6 +93,7 @@ Json run_json(const Findings& findings, bool full) {
     json.set("unpriced_bytes", unpriced_bytes(findings.program).count());
     json.set("area_mm2", area_mm2(machine)).set("leakage_w", machine.energy.leakage_w);
     json.set("memory", memory_json(program.memory, machine));
+    json.set("chips", linked_chips_json(findings));
     json.set("split", split_json(program.split));
     json.set("assumed_limits", limits_json(assumed_limits(program, machine)));
     if (const auto& simulation = findings.simulation) {

@@ -11,6 +11,7 @@
 #include "isa/machine/units.hpp"
 #include "sim/harness/limits.hpp"
 #include "sim/report/access_text.hpp"
+#include "sim/report/chips.hpp"
 #include "sim/report/detail_tables.hpp"
 #include "sim/report/host_copies.hpp"
 #include "sim/report/notes.hpp"
@@ -209,9 +210,10 @@ std::string explanation(const Findings& findings, std::size_t most_terms) {
 }  // namespace
 
 std::string run_text(const Findings& findings, bool full) {
-    std::string text = heading(findings, full) + "\n" + answers(findings) + "\n" +
-                       model_sections(findings, full) + stage_table(findings, full) + "\n" +
-                       cause_table(findings) + "\n" + table_text(use_rows(findings), "<<");
+    std::string text = heading(findings, full) + linked_chips_text(findings) + "\n" +
+                       answers(findings) + "\n" + model_sections(findings, full) +
+                       stage_table(findings, full) + "\n" + cause_table(findings) + "\n" +
+                       table_text(use_rows(findings), "<<");
     if (findings.divergence) text += explanation(findings, full ? 20 : 3);
     return full ? text + detail_tables(findings) : text;
 }

@@ -61,6 +61,8 @@ TEST_CASE("machines: every kernel gives right values on every machine") {
             INFO(kernel.name, " on ", machine, " ", overrides);
             // These have no dims, and are checked within graphs.
             if (kernel.only_moves && kernel.shape) continue;
+            // Collectives need several chips, and have tests of their own.
+            if (kernel.group_reference) continue;
             const std::string flags = ragged_dims(kernel);
             const bool needs_fp32 =
                 kernel.name == "sin" || kernel.name == "cos" || kernel.name == "floor";
