@@ -130,6 +130,24 @@ def models(bench: Bench) -> None:
         )
 
 
+def splits(bench: Bench) -> None:
+    data = ROOT / "tests/data/workloads"
+    run = bench.once("--config", "h200", "--set", "chips.count=8", data / "llama-3-70b.json",
+                     "--dim", "length=2048")
+    print(f"Llama-3-70B on 8 h200, prefill of 2,048: compiled and simulated in {run.cpu_s:.2f} s")
+    deepseek = ("--config", "h200", "--set", "chips.count=256", data / "deepseek-v3.json")
+    for name, dims in (
+        ("decode at batch 8,192", ["--dim", "batch=8192,length=4096", "--option", "phase=decode"]),
+        ("prefill and decode at batch 1,024", ["--dim", "batch=1024,length=2048,output=256"]),
+    ):
+        predicted = bench.once("analyze", *deepseek, *dims, "--dim", "dp=256,ep=256")
+        ranked = bench.once("split", *deepseek, *dims, "--json", "-")
+        print(
+            f"DeepSeek-V3 on 256 h200, {name}: compiled and predicted in {predicted.cpu_s:.2f} s, "
+            f"{len(json.loads(ranked.output)['splits'])} splits ranked in {ranked.cpu_s:.1f} s"
+        )
+
+
 def sweeps(bench: Bench) -> None:
     program, _ = bench.compile("h200", "gemm", m=1024, n=1024, k=1024)
     common = ("sweep", "--config", "h200", program, "--simulate", "0", "--vary")
@@ -164,6 +182,7 @@ PARTS: dict[str, Callable[[Bench], None]] = {
     "python": python,
     "mapping": mapping,
     "models": models,
+    "splits": splits,
     "sweeps": sweeps,
     "random": lambda bench: bench.in_process("random"),
     "ranking": lambda bench: bench.in_process("ranking"),

@@ -71,6 +71,14 @@ Workload load_onnx(const std::string& path, const Dims& dims, const Settings& se
     return workload;
 }
 
+/// A workload file may have a dim of its own called `tp`, so its reader must say that it has none.
+bool rejects_split_dim(std::string_view complaint) {
+    return std::ranges::any_of(split_dims(), [&](const DimDeclaration& dim) {
+        return complaint.find(fmt::format("--dim {}:", dim.name)) != std::string_view::npos ||
+               complaint.find(fmt::format("no dim '{}'", dim.name)) != std::string_view::npos;
+    });
+}
+
 Workload load_whole(const std::string& kernel_or_path, const Dims& dims, const Settings& settings,
                     const ModelData& data) {
     if (find_kernel(kernel_or_path) == nullptr && is_onnx_file(kernel_or_path)) {
@@ -114,7 +122,14 @@ Workload load_whole(const std::string& kernel_or_path, const Dims& dims, const S
 
 Workload load_workload(const std::string& kernel_or_path, const Dims& dims,
                        const Settings& settings, const ModelData& data) {
-    Workload workload = load_whole(kernel_or_path, dims, settings, data);
+    Workload workload;
+    try {
+        workload = load_whole(kernel_or_path, dims, settings, data);
+    } catch (const InputError& error) {
+        if (!rejects_split_dim(error.what())) throw;
+        refuse("{}\n  A split is chosen for only a config.json. Any other model is data-parallel over "
+               "chips.count, and a lone kernel runs whole on each chip.", error.what());
+    }
     // An input from a file has the whole batch.
     if (workload.splitter || find_kernel(kernel_or_path) != nullptr || !data.inputs.empty())
         return workload;
