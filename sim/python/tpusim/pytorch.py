@@ -89,13 +89,17 @@ def _leave_out_weights(graph: Any, keep: bool | None) -> None:
 
 def _name_after_modules(graph: Any) -> None:
     """Reports then say `layer1.0.conv2`, where the exporter says `node_conv2d_2`."""
-    taken: dict[str, int] = {}
+    # By module and by PyTorch's operator, the last of the nodes that it became.
+    results: dict[str, dict[str, Any]] = {}
     for node in graph:
         # As "model: LlamaModel/model.norm: LlamaRMSNorm/mul_3: aten.mul.Tensor".
         scopes = re.findall(r"(?:^|/)([^/:]*): ", node.metadata_props.get("namespace", ""))
-        name = scopes[-2] if len(scopes) > 1 and scopes[-2] else node.op_type.lower()
-        taken[name] = taken.get(name, 0) + 1
-        node.name = name if taken[name] == 1 else f"{name}/{taken[name]}"
+        if len(scopes) > 1:
+            results.setdefault(scopes[-2], {})[scopes[-1]] = node
+    for module, nodes in results.items():
+        for operator, node in nodes.items():
+            alone = module and len(nodes) == 1
+            node.name = module if alone else f"{module}/{operator}".lstrip("/")
 
 
 def _name_outputs(graph: Any, exported: Any) -> None:
