@@ -74,6 +74,19 @@ def test_a_dynamic_axis_is_a_dim(h200: Machine) -> None:
     assert error(tpusim.simulate(h200, program).output, module.eval()(x)) < 0.01
 
 
+def test_splits_and_stacks_are_read(h200: Machine) -> None:
+    class Gate(torch.nn.Module):
+        def forward(self, x: Any) -> Any:
+            a, b, c = x.split(16, -1)
+            _, d = x.split([32, 16], 1)
+            return torch.stack([a * b.sigmoid(), c + d.tanh()], 1), torch.cat(x.chunk(2), 1)
+
+    x = torch.randn(6, 48)
+    model = tpusim.from_torch(Gate(), x)
+    outputs = tpusim.simulate(h200, tpusim.compile(h200, model), model.inputs).outputs
+    assert all(error(outputs[f"output.{i}"], each) < 0.01 for i, each in enumerate(Gate()(x)))
+
+
 def test_an_exported_program_is_taken_too(h200: Machine) -> None:
     exported = torch.export.export(torch.nn.Linear(8, 16), (torch.randn(3, 8),))
     assert tpusim.compile(h200, tpusim.from_torch(exported)).macs == 3 * 8 * 16

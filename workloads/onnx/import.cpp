@@ -15,9 +15,9 @@ namespace {
 const Translation* translation_of(const Node& node) {
     static const Translations table = [] {
         Translations all;
-        for (const auto add :
-             {add_elementwise_operators, add_layout_operators, add_constant_operators,
-              add_image_operators, add_product_operators, add_norm_operators}) {
+        for (const auto add : {add_elementwise_operators, add_layout_operators,
+                               add_constant_operators, add_image_operators, add_product_operators,
+                               add_norm_operators, add_sequence_operators}) {
             add(all);
         }
         return all;
@@ -56,6 +56,15 @@ struct Scope {
     std::map<std::string, std::optional<OpId>> values;
     /// Outputs that a translation did not give, and the nodes that have them.
     std::map<std::string, const Node*> withheld;
+    /// In `values`, a sequence's first tensor stands for it.
+    std::map<std::string, std::vector<OpId>> sequences;
+
+    /// Null where the name is a tensor's.
+    [[nodiscard]] const std::vector<OpId>* sequence(const std::string& name) const {
+        if (const auto found = sequences.find(name); found != sequences.end())
+            return &found->second;
+        return outer == nullptr || values.contains(name) ? nullptr : outer->sequence(name);
+    }
 };
 
 class Importer {
@@ -149,6 +158,8 @@ private:
     OpId required(Scope& scope, const std::string& name) {
         const std::optional<OpId> found = find(scope, name);
         if (!found) refuse("an output has no name; export the model again");
+        if (scope.sequence(name) != nullptr)
+            refuse("output {} is a sequence; export its tensors one by one", excerpt(name));
         return *found;
     }
 
@@ -214,6 +225,10 @@ private:
         NodeReader reader(graph_, node, model_.opset, inputs);
         try {
             translate(scope, node, reader);
+            if (!reader.output_sequence.empty() && !node.outputs.empty()) {
+                reader.give(reader.output_sequence.front());
+                scope.sequences[node.outputs.front()] = reader.output_sequence;
+            }
         } catch (const UnsupportedUse& use) {
             into_.unsupported.add(type_of(node), use.what(), name);
             reader.outputs.clear();
@@ -237,6 +252,13 @@ private:
     }
 
     void translate(Scope& scope, const Node& node, NodeReader& reader) {
+        for (std::size_t i = 0; i < node.inputs.size(); ++i) {
+            const std::vector<OpId>* items = scope.sequence(node.inputs[i]);
+            if (items == nullptr) continue;
+            if (i > 0 || (node.type != "SequenceAt" && node.type != "ConcatFromSequence"))
+                throw UnsupportedUse("on a sequence");
+            reader.sequence = *items;
+        }
         if (const auto function = model_.functions.find({node.domain, node.type});
             function != model_.functions.end()) {
             Scope inner{function->second, nullptr, &node,

@@ -27,6 +27,9 @@ public:
     /// Of its convolutions and matrix products.
     Count macs = 0;
     std::vector<std::string> notes;
+    /// The tensors of its first input, and of its output, where those are sequences.
+    std::vector<OpId> sequence;
+    std::vector<OpId> output_sequence;
 
     [[nodiscard]] const std::string& type() const { return node_.type; }
     [[nodiscard]] std::size_t input_count() const { return inputs_.size(); }
@@ -85,5 +88,6 @@ void add_constant_operators(Translations& table);
 void add_image_operators(Translations& table);
 void add_product_operators(Translations& table);
 void add_norm_operators(Translations& table);
+void add_sequence_operators(Translations& table);
 
 }  // namespace tpusim::onnx

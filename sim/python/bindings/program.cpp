@@ -40,6 +40,12 @@ ProgramPointer compile_workload(const std::shared_ptr<const LoadedMachine>& targ
     const nb::gil_scoped_release release;
     loaded->compiled =
         compile(*workload, target->machine, compile_options_from(arguments_of("compile", words)));
+    if (!packed.empty() && workload->splitter && loaded->compiled.share) {
+        refuse(
+            "{} is split over {} chips, and inputs are for one; set chips.count to 1, or use "
+            "data=True for seeded values",
+            excerpt(workload->name), target->machine.chips.count);
+    }
     std::erase_if(loaded->compiled.outputs,
                   [](const auto& output) { return !output.second && !output.first.values; });
     return loaded;

@@ -16,7 +16,7 @@ from .program import Program, compile, kernels, load
 from .pytorch import TorchModel, from_torch
 from .report import Report
 from .run import Prediction, Simulation, predict, simulate
-from .studies import Calibration, Comparison, Sweep, calibrate, compare, diff, sweep
+from .studies import Calibration, Comparison, Splits, Sweep, calibrate, compare, diff, split, sweep
 
 __version__ = _core.version
 
@@ -33,6 +33,7 @@ __all__ = [
     "Program",
     "Report",
     "Simulation",
+    "Splits",
     "Sweep",
     "TorchModel",
     "calibrate",
@@ -47,5 +48,6 @@ __all__ = [
     "map",
     "predict",
     "simulate",
+    "split",
     "sweep",
 ]

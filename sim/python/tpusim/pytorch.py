@@ -89,14 +89,17 @@ def _leave_out_weights(graph: Any, keep: bool | None) -> None:
 
 def _name_after_modules(graph: Any) -> None:
     """Reports then say `layer1.0.conv2`, where the exporter says `node_conv2d_2`."""
-    # By module and by PyTorch's operator, the last of the nodes that it became.
-    results: dict[str, dict[str, Any]] = {}
+    # By module and by PyTorch's operator: of the nodes that it became, its product or the last.
+    chief: dict[str, dict[str, Any]] = {}
     for node in graph:
         # As "model: LlamaModel/model.norm: LlamaRMSNorm/mul_3: aten.mul.Tensor".
         scopes = re.findall(r"(?:^|/)([^/:]*): ", node.metadata_props.get("namespace", ""))
-        if len(scopes) > 1:
-            results.setdefault(scopes[-2], {})[scopes[-1]] = node
-    for module, nodes in results.items():
+        if len(scopes) < 2:
+            continue
+        nodes = chief.setdefault(scopes[-2], {})
+        if nodes.get(scopes[-1], node).op_type != "MatMul" or node.op_type == "MatMul":
+            nodes[scopes[-1]] = node
+    for module, nodes in chief.items():
         for operator, node in nodes.items():
             alone = module and len(nodes) == 1
             node.name = module if alone else f"{module}/{operator}".lstrip("/")

@@ -1,15 +1,16 @@
-"""Jobs of many runs: comparing, calibrating and sweeping. They use every core."""
+"""Jobs of many runs: comparing, calibrating, sweeping and ranking splits."""
 
 from __future__ import annotations
 
 import csv
 import io
 import os
+import re
 from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any
 
-from . import _core
 from .commands import Job, keyword_words
+from .errors import InputError
 from .flags import flag_words, text_of
 from .machine import Machine, as_machine
 from .program import Program
@@ -188,3 +189,28 @@ def sweep(
         job.words += axis_words("vary", vary or {}) + keyword_words("sweep", what, keywords)
         job.words += flag_words("output", folder, "FOLDER")
         return job.checked(job.run(Sweep, [] if what is None else [what]))
+
+
+class Splits(Report):
+    """The report of `tpusim split`: `best`, `splits`..."""
+
+    _main_table = "splits"
+
+    @property
+    def best_dims(self) -> dict[str, int]:
+        """The best split, as keywords for compile()."""
+        if self.best is None:
+            raise InputError(f"no split of {self.program} fits on {self.chips} chips")
+        return {name: int(ways) for name, ways in re.findall(r"(\w+)=(\d+)", self.best)}
+
+
+def split(machine: Machine | Path, model: Path, /, **keywords: Any) -> Splits:
+    """Ranks the ways to split a Hugging Face config.json over several chips.
+
+        split(machine, "config.json", chips=16, batch=64, length=2048, output=256)
+
+    Keywords are dims and options, and flags of `tpusim split` such as `rank_by` and `dtype`.
+    """
+    with Job("split", machine) as job:
+        job.words += keyword_words("split", model, keywords)
+        return job.checked(job.run(Splits, [model]))
