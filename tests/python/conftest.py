@@ -32,6 +32,16 @@ def in_a_new_folder(tmp_path: Path, monkeypatch: pytest.MonkeyPatch) -> None:
 
 
 @pytest.fixture
+def tiny_llama(tmp_path: Path) -> Path:
+    path = tmp_path / "config.json"
+    path.write_text(
+        '{"model_type": "llama", "hidden_size": 64, "intermediate_size": 64, "vocab_size": 64,'
+        ' "num_attention_heads": 2, "num_hidden_layers": 2}'
+    )
+    return path
+
+
+@pytest.fixture
 def cli() -> Callable[[str], Any]:
     """The JSON report of a command line, or else its message."""
 

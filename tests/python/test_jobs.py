@@ -71,6 +71,15 @@ def test_a_program_is_swept_and_its_file_resumed(h200: Machine, gemm: Program, c
     assert result.points[1]["analytic"]["cycles"] == tpusim.predict(slow, gemm).cycles
 
 
+def test_the_best_split_compiles_to_its_time(h200: Machine, tiny_llama: Path) -> None:
+    pair = h200.replace({"chips.count": 2})
+    dims: dict[str, Any] = dict(batch=2, length=8, phase="decode")
+    ranked = tpusim.split(pair, tiny_llama, **dims)
+    assert len(ranked.to_frame()) > 1
+    program = tpusim.compile(pair, tiny_llama, **dims, **ranked.best_dims)
+    assert tpusim.predict(pair, program).time_ns == pytest.approx(ranked.splits[0]["time_ns"])
+
+
 def test_map_takes_files_text_and_dicts(root: Path, cli: Cli) -> None:
     path = root / "docs/examples/mapping/conv1d.yaml"
     assert tpusim.map(path).to_dict() == cli(f"map {path}")

@@ -48,12 +48,8 @@ def test_keywords_are_dims_options_and_flags(
     assert bytes(tpusim.compile(h200, what, **keywords)) == Path("prog.bin").read_bytes()
 
 
-def test_a_model_has_its_serving_figures(h200: Machine) -> None:
-    Path("config.json").write_text(
-        '{"model_type": "llama", "hidden_size": 64, "intermediate_size": 64, "vocab_size": 64,'
-        ' "num_attention_heads": 2, "num_hidden_layers": 2}'
-    )
-    program = tpusim.compile(h200, Path("config.json"), length=8, output=2)
+def test_a_model_has_its_serving_figures(h200: Machine, tiny_llama: Path) -> None:
+    program = tpusim.compile(h200, tiny_llama, length=8, output=2)
     predicted = tpusim.predict(h200, program)
     assert 0 < predicted.tpot_ns < predicted.time_ns
     assert predicted.to_frame("operators")["time_ns"].sum() == pytest.approx(predicted.time_ns)

@@ -88,6 +88,23 @@ def test_bad_arrays_are_refused(inputs: Any, message: str, h200: Machine, gemm: 
         tpusim.simulate(h200, gemm, inputs)
 
 
+def test_values_that_a_format_would_clip_are_refused(h200: Machine) -> None:
+    program = tpusim.compile(h200, "gemm", m=4, n=4, k=32, dtype="fp8")
+    ones = np.ones((4, 32))
+    assert tpusim.simulate(h200, program, {"a": 448 * ones, "w": ones}).output[0, 0] == 448 * 32
+    with pytest.raises(tpusim.InputError, match="fp8 cannot hold"):
+        tpusim.simulate(h200, program, {"a": 900 * ones, "w": ones})
+
+
+def test_inputs_are_not_dropped_by_a_split(h200: Machine) -> None:
+    Path("net.yaml").write_text(
+        "tensors: {x: [batch, 32]}\nstages: [{kernel: relu, inputs: {x: x}}]\n"
+    )
+    with pytest.raises(tpusim.InputError, match="split over 2 chips"):
+        pair = h200.replace({"chips.count": 2})
+        tpusim.compile(pair, "net.yaml", batch=4, inputs={"x": normal(4, 32)})
+
+
 def test_a_failed_check_raises_with_the_result(h200: Machine, gemm: Program) -> None:
     with pytest.raises(tpusim.CheckFailed, match="stopped the run") as raised:
         tpusim.simulate(h200, gemm, max_cycles=100)

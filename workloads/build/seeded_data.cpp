@@ -76,6 +76,16 @@ bool is_reached(const Call& call, Count chip, Count chips) {
     return ChipRange{call.dim("first"), call.dim("senders")}.holds(sender);
 }
 
+/// Whether a format has cut a large value down to its own largest. Rounding loses less.
+bool saturates(const Values& given, const Values& held) {
+    constexpr double kLeastKept = 0.7;
+    const auto reach = [](const Values& values) {
+        const auto [least, most] = std::ranges::minmax(values);
+        return std::max(-least, most);
+    };
+    return reach(given) > 1 && reach(held) < kLeastKept * reach(given);
+}
+
 /// Follows the workload with the kernels' references, on each of `chips` chips, and makes the
 /// host's steps that check it. One stands for all the machine's.
 class SeededRun {
@@ -272,7 +282,7 @@ private:
             any_known_ = true;
             values = *tensor.logical.values;
             round_as_packed(id);
-            if (all_finite(values)) return;
+            if (all_finite(values) && !saturates(*tensor.logical.values, values)) return;
             refuse("tensor {} has a value that {} cannot hold; choose another --dtype",
                    excerpt(tensor.logical.name),
                    tensor.copies.empty() ? "its format" : name(tensor.copies[0].format));

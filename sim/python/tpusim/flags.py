@@ -25,6 +25,8 @@ def text_of(value: Any, separator: str = ":") -> str:
         return "yes" if value else "no"
     if isinstance(value, (str, os.PathLike)):
         return str(os.fspath(value))
+    if isinstance(value, numbers.Integral):
+        return str(value)
     if isinstance(value, numbers.Real):
         return str(int(value)) if float(value).is_integer() else repr(float(value))
     if isinstance(value, Iterable) and not isinstance(value, (Mapping, bytes)):

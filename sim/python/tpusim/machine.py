@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-import copy
 import os
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING, Any
 
 from . import _core
@@ -68,17 +67,17 @@ class Machine(Report):
     def __contains__(self, key: object) -> bool:
         return key in self._fields["keys"]
 
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._fields["keys"])
+
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Machine) and self._values() == other._values()
 
     def __hash__(self) -> int:
         return hash(self._values())
 
-    def __copy__(self) -> Machine:
-        return self
-
     def __deepcopy__(self, memo: object) -> Machine:
-        return copy.copy(self)
+        return self
 
     def __reduce__(self) -> tuple[Any, ...]:
         self._require_unchanged_file()

@@ -5,6 +5,7 @@ from __future__ import annotations
 import html
 import json
 import os
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Protocol
@@ -87,6 +88,9 @@ class Report:
 
     def __contains__(self, name: object) -> bool:
         return name in self._fields
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._fields)
 
     def __dir__(self) -> list[str]:
         return sorted({*super().__dir__(), *self._fields})
