@@ -149,6 +149,7 @@ void ProgramRun::close_stall_counters() {
 
 void ProgramRun::close_stage() {
     const Cycles end = context_.origin + context_.figures.cycles;
+    const Cycles latest = system_.latest_restart();
     system_.collect(context_.stage_index + 1 == std::ssize(program_.stages));
     context_.meter.close(context_.figures);
     if (context_.observer != nullptr) context_.observer->stage_ends(context_.figures.cycles);
@@ -157,7 +158,7 @@ void ProgramRun::close_stage() {
 
     context_.origin = std::max(end, scheduler_.now() + 1_cy);
     for (const auto& unit : system_.units()) {
-        context_.origin = std::max(context_.origin, unit->quiet_at());
+        context_.origin = std::max(context_.origin, std::min(unit->quiet_at(), latest));
     }
 }
 

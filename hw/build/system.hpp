@@ -20,6 +20,8 @@ public:
     /// The first cycle after the stage. For a round it is known when the scheduler pauses, and for
     /// a grid when no event is left.
     [[nodiscard]] virtual Cycles end() const = 0;
+    /// Once no event is left: the next stage starts by this cycle, even if a unit is not quiet.
+    [[nodiscard]] virtual Cycles latest_restart() const { return kNever; }
     /// Once no event is left: what the dispatcher and the memory system still wait for.
     [[nodiscard]] virtual std::vector<std::string> stuck_on() const { return {}; }
     /// Adds what its shared resources did to the stage's figures.

@@ -7,6 +7,8 @@
 #include "hw/program/instruction_stream.hpp"
 #include "hw/stats/context.hpp"
 #include "isa/number/mxfp7.hpp"
+#include "hw/kohakutpu/interlink/far_writes.hpp"
+#include "isa/program/meshes.hpp"
 
 namespace tpusim {
 
@@ -45,15 +47,52 @@ struct BurstHeader {
     Buffer buffer = Buffer::l1_a;
     bool signal = false;
     Endpoint acknowledge{};
+    /// The mesh that it came from over the interlink. Its data flits have that as their `record`.
+    Handle far_sender = kNoHandle;
 };
 
-/// The mesh of a machine, and what its flits carry. A flit's `record` is in `instructions` for an
+/// How a burst's flits get to their receiver.
+struct BurstRoute {
+    Endpoint receiver{};
+    /// Where that is in another mesh: which, and the port by which they leave this one.
+    std::optional<Count> far_mesh;
+    Endpoint exit{};
+};
+
+/// What a FlitKind::remote stands for: this flit of that mesh.
+struct RemoteFlit {
+    Flit flit;
+    Count mesh = 0;
+};
+
+/// One mesh of a machine, and what its flits carry. A flit's `record` is in `instructions` for an
 /// instruction, in `requests` for a read's request and responses, and in `headers` for a header.
 /// Its `data` is in `words`, except that the last flit of a stream's entry names all of it in
 /// `entries`. Whoever takes a flit releases these.
 class Fabric {
 public:
-    explicit Fabric(Context& shared);
+    Fabric(Context& shared, Count mesh_number, interlink::FarWrites& writes);
+
+    /// `part` with the mesh in front, where the machine has several.
+    [[nodiscard]] std::string name(const std::string& part) const {
+        return interlink::name_on_mesh(context.machine, number, part);
+    }
+    /// The mesh that the stage's addresses name when they mean this one.
+    [[nodiscard]] Count addressed_as() const { return has_scripts(*context.stage) ? number : 0; }
+    /// Where such an address lies in the whole machine's memory.
+    [[nodiscard]] Count own_address(Count address) const {
+        return address | interlink::on_mesh(number, 0);
+    }
+    /// The flit as its sender puts it on the mesh.
+    Flit routed(Flit flit, const BurstRoute& route) {
+        flit.to = route.receiver;
+        if (!route.far_mesh) return flit;
+        return {.to = route.exit,
+                .kind = FlitKind::remote,
+                .record = remote_flits.add({flit, *route.far_mesh})};
+    }
+    /// Tells the observer, if there is one.
+    void show(HostEvent event) const;
 
     /// The record of a read, once one receiver has had all of it.
     void finish_read(Handle request) {
@@ -67,10 +106,14 @@ public:
     }
 
     Context& context;
+    Count number;
+    /// Shared by all the meshes.
+    interlink::FarWrites& far_writes;
     Mesh mesh;
     Pool<Issued> instructions;
     Pool<ReadRequest> requests;
     Pool<BurstHeader> headers;
+    Pool<RemoteFlit> remote_flits;
     Pool<Word> words;
     Pool<Mx7Entry> entries;
     /// By Endpoint: bursts sent there in a grid, whose receipts the dispatcher has yet to see.

@@ -5,6 +5,11 @@
 
 namespace tpusim {
 
+/// What a unit says of a header in the middle of a burst from the same cell.
+constexpr const char* kMixedBursts =
+    "gets bursts from two meshes at once, and cannot tell their flits apart; let the senders take "
+    "turns, or use separate rounds";
+
 /// A unit's place on the mesh: queues for instructions and for data, and one output register that
 /// completion signals have first call on. It wakes its owner for whatever arrives.
 class UnitPort final : public Receiver {

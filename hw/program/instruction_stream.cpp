@@ -41,8 +41,8 @@ struct OperandReader {
 
 }  // namespace
 
-InstructionStream::InstructionStream(const Body& body, Code code)
-    : code_(code), frames_{{&body}}, indices_(kFirstGridIndex) {
+InstructionStream::InstructionStream(const Body& body, Code code, Indices outer)
+    : code_(code), frames_{{&body}}, indices_(outer.begin(), outer.end()) {
     advance();
 }
 

@@ -37,7 +37,8 @@ public:
     enum class Code { whole, word_by_word };
 
     InstructionStream() = default;
-    InstructionStream(const Body& body, Code code);
+    /// `outer` has the indices in scope around the body, the wave included.
+    InstructionStream(const Body& body, Code code, Indices outer);
     InstructionStream(const Grid& grid, Count core, Count cores, Code code);
 
     [[nodiscard]] bool done() const { return current_.instruction == nullptr; }

@@ -68,6 +68,11 @@ void AccessMeter::vector_drain(Count address, Bytes size) {
     tensor[memory_level(address, *machine_)].updates += size;
 }
 
+void AccessMeter::move(Count from, Count to, Bytes size) {
+    counts_.of(tags_.at(from, TensorTag::result))[memory_level(from, *machine_)].reads += size;
+    counts_.of(tags_.at(to, TensorTag::result))[memory_level(to, *machine_)].updates += size;
+}
+
 void AccessMeter::vector_work(Count loaded_words, Count stored_words) {
     if (loaded_words == 0 && stored_words == 0) return;
     vector_l1().add({.reads = kWordBytes * loaded_words, .updates = kWordBytes * stored_words});

@@ -31,7 +31,13 @@ public:
     void vector_work(Count loaded_words, Count stored_words);
     void vector_holds(int unit, Count first_word, Count words);
 
-    void memory_touched(Count address, Bytes size) { footprints_.touch_memory(address, size); }
+    /// A mover's copy.
+    void move(Count from, Count to, Bytes size);
+
+    /// `address` is within the mesh.
+    void memory_touched(Count address, Bytes size, Count mesh = 0) {
+        footprints_.touch_memory(mesh, address, size);
+    }
     void memory_delivers(Bytes size) { counts_.delivered += size; }
     void memory_stores(Bytes size) { counts_.stored += size; }
     /// All three, for a request that a memory system takes.

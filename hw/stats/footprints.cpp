@@ -49,9 +49,10 @@ Bytes Footprints::RangeSet::size() const {
     return sum;
 }
 
-void Footprints::touch_memory(Count address, Bytes size) {
-    if (address >= kOnChipBase) return on_chip_.add(address - kOnChipBase, size);
-    gmem_.add(address, size);
+void Footprints::touch_memory(Count mesh, Count address, Bytes size) {
+    Memories& memories = meshes_[mesh];
+    if (address >= kOnChipBase) return memories.on_chip.add(address - kOnChipBase, size);
+    memories.gmem.add(address, size);
 }
 
 void Footprints::touch(int unit, Store store, Bytes offset, Bytes size) {
@@ -68,10 +69,12 @@ std::vector<LevelFigures> Footprints::take(const Machine& machine) {
         level->footprint += touched;
         level->peak = std::max(level->peak, held);
     };
-    hold(Storage::gmem, gmem_.size(), gmem_.size());
+    for (const Memories& mesh : meshes_) hold(Storage::gmem, mesh.gmem.size(), mesh.gmem.size());
     if (const std::optional<Storage> shared = shared_level(machine)) {
-        const Bytes touched = (machine.has_cache() ? gmem_ : on_chip_).size();
-        hold(*shared, touched, std::min(touched, machine.shared_store_size()));
+        for (const Memories& mesh : meshes_) {
+            const Bytes touched = (machine.has_cache() ? mesh.gmem : mesh.on_chip).size();
+            hold(*shared, touched, std::min(touched, machine.shared_store_size()));
+        }
     }
     for (const Storage storage : {Storage::l1, Storage::accumulator, Storage::vector_l1}) {
         for (const auto& [a, b, accumulator, vector_l1] : units_) {

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "isa/figures/figures.hpp"
-#include "isa/machine/machine.hpp"
+#include "isa/machine/interlink.hpp"
 
 namespace tpusim {
 
@@ -17,7 +17,7 @@ public:
     /// A unit's own storage.
     enum class Store : std::uint8_t { l1_a, l1_b, accumulator, vector_l1 };
 
-    void touch_memory(Count address, Bytes size);
+    void touch_memory(Count mesh, Count address, Bytes size);
     void touch(int unit, Store store, Bytes offset, Bytes size);
     /// The levels that were touched, and a fresh start.
     std::vector<LevelFigures> take(const Machine& machine);
@@ -45,8 +45,11 @@ private:
         std::vector<std::pair<Bytes, Bytes>> ranges_;
     };
 
-    WordSet gmem_;
-    WordSet on_chip_;
+    struct Memories {
+        WordSet gmem;
+        WordSet on_chip;
+    };
+    std::array<Memories, interlink::kMostMeshes> meshes_;
     std::vector<std::array<RangeSet, 4>> units_;
 };
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -31,6 +32,36 @@ struct FlitCrossing {
     bool last = false;
     /// Of a request; -1 otherwise.
     Count address = -1;
+    Count mesh = 0;
+    /// Where a flit for another mesh goes there.
+    std::optional<Coord> far_destination;
+};
+
+/// A packet or a credit on one link between meshes. It has a beat in each cycle from `at` on.
+struct InterlinkCrossing {
+    Cycles at;
+    Count from = 0;
+    Count to = 0;
+    /// "link_flits", "link_write", "link_ring" or "link_credit".
+    std::string_view kind;
+    Count source = 0;
+    Count destination = 0;
+    Count beats = 1;
+    /// Of a write; -1 otherwise.
+    Count address = -1;
+    int credit_class = 0;
+    Count credits = 0;
+};
+
+/// What the host of a mesh does or hears.
+struct HostEvent {
+    Cycles at;
+    Count mesh = 0;
+    /// "kick", "retire", "move", "move_done", "ring" or "doorbell".
+    std::string_view kind;
+    /// Who retired, or who rang the doorbell.
+    std::optional<Coord> unit;
+    std::optional<Count> sender;
 };
 
 enum class CrossbarLevel : std::uint8_t { cluster, group, slice };
@@ -58,7 +89,8 @@ struct TileCrossing {
 
 struct DramBurst {
     bool write = false;
-    /// The memory port, where units have them, and otherwise the channel.
+    /// The memory port, where units have them, and otherwise the channel. After the ports come the
+    /// host's uploads, the mover, and the writes from other meshes.
     Count source = 0;
     Count address = 0;
     Count beats = 0;
@@ -67,6 +99,7 @@ struct DramBurst {
     Cycles moved;
     /// A write's acknowledgement.
     Cycles acknowledged;
+    Count mesh = 0;
 };
 
 /// A piece of a message on a link of the observed chip, or in its copy engine.
@@ -97,8 +130,8 @@ public:
     virtual void activity(int /*unit*/, Engine /*engine*/, int /*instruction*/, Cycles /*from*/,
                           Cycles /*to*/) {}
 
-    virtual void kick(Cycles /*at*/) {}
-    virtual void signal(Cycles /*at*/, Coord /*unit*/) {}
+    virtual void host(const HostEvent& /*event*/) {}
+    virtual void interlink(const InterlinkCrossing& /*crossing*/) {}
     virtual void flit(const FlitCrossing& /*crossing*/) {}
     virtual void packet(const PacketCrossing& /*crossing*/) {}
     /// A memory channel is asked for whole beats, from cycle `at` on. dram() follows its answer.

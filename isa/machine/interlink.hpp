@@ -58,6 +58,10 @@ constexpr Count kMoveBufferWords = 512;
 /// From the step before a move until it starts, while the host writes the mover's registers.
 inline Cycles move_setup(Count dimensions) { return Cycles(9 + 12 * dimensions); }
 
+/// The hosts of linked meshes see traffic, and no array. They start the next round once there has
+/// been none for this long, even if a sweep is still running; see docs/interlink.md.
+constexpr Cycles kSettleCycles{734};
+
 /// The base of the descriptor of a `vdrain` to a unit.
 struct SendBase {
     /// Of the receiver's buffer.

@@ -16,7 +16,7 @@ std::string resource_behind(const StageFigures& simulated, const StageFigures& p
     std::string worst;
     std::pair<double, double> most{0, 0};
     for (const ResourceFigures& resource : simulated.resources) {
-        if (resource.name == kDispatcherResource) continue;
+        if (resource.name.ends_with(kDispatcherResource)) continue;
         const auto other =
             std::find_if(predicted.resources.begin(), predicted.resources.end(),
                          [&](const auto& each) { return each.name == resource.name; });

@@ -152,7 +152,8 @@ Json Overview::timeline_json() const {
 }
 
 Json Overview::links_json() const {
-    constexpr std::array kKinds = {"mesh", "cluster", "group", "slice", "channel", "tile"};
+    constexpr std::array kKinds = {"mesh",    "cluster", "group",    "slice",
+                                   "channel", "tile",    "interlink"};
     const double cycles = std::max(ending_.end().real(), 1.0);
     Json links = Json::array();
     for (std::size_t i = 0; i < run_bytes_.size(); ++i) {

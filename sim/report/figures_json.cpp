@@ -17,6 +17,13 @@ void add_totals(Json& json, Cycles cycles, const Counters& counters, const ByCau
     json.set("by_cause", causes_json(by_cause));
 }
 
+void add_settled(Json& json, const std::optional<SettledFigures>& settled) {
+    if (!settled) return;
+    json.set("quiet_cycles", settled->quiet_cycles)
+        .set("interlink_credit_packets", settled->interlink_credit_packets)
+        .set("interlink_stall_cycles", settled->interlink_stall_cycles);
+}
+
 Json units_json(Count active, Count physical) {
     return Json::object().set("active", active).set("physical", physical);
 }
@@ -28,6 +35,7 @@ Json stage_json(const StageFigures& figures, const Stage& stage, const Machine& 
     json.set("clusters", units_json(figures.active_clusters, machine.cluster_count()));
     json.set("vector_cores", units_json(figures.active_vector_cores, machine.vector_core_count()));
     add_totals(json, figures.cycles, figures.counters, figures.by_cause, machine);
+    add_settled(json, figures.settled);
     Json resources = Json::object();
     for (const ResourceFigures& resource : figures.resources)
         resources.set(resource.name, resource.busy);
@@ -46,6 +54,7 @@ Json figures_json(const Figures& figures, const std::vector<StageVerdict>* verdi
                   const Program& program, const Machine& machine) {
     Json json = Json::object();
     add_totals(json, figures.cycles, figures.counters, figures.by_cause, machine);
+    add_settled(json, figures.settled);
     add_access_json(json, energy_of(figures, program, machine), figures.cycles, program, machine);
     json.set("useful_macs", useful_macs(figures, program));
     json.set("operators", operators_json(figures, program, machine));

@@ -4,17 +4,23 @@
 
 #include <algorithm>
 
+#include "isa/machine/interlink.hpp"
 #include "sim/trace/links.hpp"
 
 namespace tpusim {
 namespace {
 
 std::string dotted(Coord cell) { return fmt::format("{}.{}", cell.x, cell.y); }
+std::string address_field(Count address) {
+    return address < 0 ? "" : fmt::format("{:#x}", address);
+}
 
 }  // namespace
 
-FlitTrace::FlitTrace(const std::string& path) : file_(path) {
-    file_.write("round,cycle,event,from,to,src,dst,txn,last,addr,beats\n");
+FlitTrace::FlitTrace(const std::string& path, const Machine& machine)
+    : file_(path), linked_(interlink::is_linked(machine)) {
+    file_.write(fmt::format("round,cycle,{}event,from,to,src,dst,txn,last,addr,beats\n",
+                            linked_ ? "mesh," : ""));
 }
 
 void FlitTrace::stage_ends(Cycles /*length*/) {
@@ -24,31 +30,48 @@ void FlitTrace::stage_ends(Cycles /*length*/) {
     rows_.clear();
 }
 
-void FlitTrace::kick(Cycles at) { rows_.emplace_back(at, "kick,,,,,,,,"); }
+void FlitTrace::add(Cycles at, Count mesh, const std::string& row) {
+    rows_.emplace_back(at, linked_ ? fmt::format("{},{}", mesh, row) : row);
+}
 
-void FlitTrace::signal(Cycles at, Coord unit) {
-    rows_.emplace_back(at, fmt::format("retire,,,{},,,,,", dotted(unit)));
+void FlitTrace::host(const HostEvent& event) {
+    const std::string source = event.unit     ? dotted(*event.unit)
+                               : event.sender ? fmt::format("M{}", *event.sender)
+                                              : "";
+    add(event.at, event.mesh, fmt::format("{},,,{},,,,,", event.kind, source));
+}
+
+void FlitTrace::interlink(const InterlinkCrossing& crossing) {
+    const std::string link = fmt::format("{},M{},M{}", crossing.kind, crossing.from, crossing.to);
+    add(crossing.at, crossing.from,
+        fmt::format("{},M{},M{},{},{:d},{},{}", link, crossing.source, crossing.destination,
+                    crossing.credit_class, crossing.beats == 1, address_field(crossing.address),
+                    crossing.credits > 0 ? crossing.credits : crossing.beats));
+    for (Count beat = 1; beat < crossing.beats; ++beat) {
+        add(crossing.at + Cycles(beat), crossing.from,
+            fmt::format("{},,,,{:d},,", link, beat + 1 == crossing.beats));
+    }
 }
 
 void FlitTrace::flit(const FlitCrossing& crossing) {
-    rows_.emplace_back(
-        crossing.at,
+    // A flit for another mesh carries its last cell in place of its tag.
+    const std::optional<Coord>& far = crossing.far_destination;
+    add(crossing.at, crossing.mesh,
         fmt::format("{},{},{},{},{},{},{:d},{},", crossing.kind, trace::end_name(crossing.from),
                     trace::end_name(crossing.to), dotted(crossing.source),
-                    dotted(crossing.destination), crossing.tag, crossing.last,
-                    crossing.address < 0 ? "" : fmt::format("{:#x}", crossing.address)));
+                    dotted(crossing.destination), far ? far->y * 16 + far->x : crossing.tag,
+                    crossing.last, address_field(crossing.address)));
 }
 
 void FlitTrace::dram(const DramBurst& burst) {
     const char* kind = burst.write ? "dram_write" : "dram_read";
-    rows_.emplace_back(burst.addressed, fmt::format("{},,,,,{},,{:#x},{}", kind, burst.source,
-                                                    burst.address, burst.beats));
-    rows_.emplace_back(burst.moved,
-                       fmt::format("{}{}_done,,,,,{},,,", kind, burst.write ? "_data" : "",
-                                   burst.write ? 0 : burst.source));
+    add(burst.addressed, burst.mesh,
+        fmt::format("{},,,,,{},,{:#x},{}", kind, burst.source, burst.address, burst.beats));
+    add(burst.moved, burst.mesh,
+        fmt::format("{}{}_done,,,,,{},,,", kind, burst.write ? "_data" : "",
+                    burst.write && !linked_ ? 0 : burst.source));
     if (burst.write) {
-        rows_.emplace_back(burst.acknowledged,
-                           fmt::format("dram_write_ack,,,,,{},,,", burst.source));
+        add(burst.acknowledged, burst.mesh, fmt::format("dram_write_ack,,,,,{},,,", burst.source));
     }
 }
 

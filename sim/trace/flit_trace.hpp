@@ -5,24 +5,29 @@
 
 #include "hw/stats/observer.hpp"
 #include "isa/io/file.hpp"
+#include "isa/machine/machine.hpp"
 
 namespace tpusim {
 
-/// Writes every flit on every link of a mesh, and every DRAM burst, as CSV in order of time.
+/// Writes every flit on every link of a mesh, and every DRAM burst, as CSV in order of time. Linked
+/// meshes add a column for the mesh, and every beat between them.
 class FlitTrace : public Observer {
 public:
-    explicit FlitTrace(const std::string& path);
+    FlitTrace(const std::string& path, const Machine& machine);
     void commit() { file_.commit(); }
 
     void stage_begins(Count stage) override { stage_ = stage; }
     void stage_ends(Cycles length) override;
-    void kick(Cycles at) override;
-    void signal(Cycles at, Coord unit) override;
+    void host(const HostEvent& event) override;
+    void interlink(const InterlinkCrossing& crossing) override;
     void flit(const FlitCrossing& crossing) override;
     void dram(const DramBurst& burst) override;
 
 private:
+    void add(Cycles at, Count mesh, const std::string& row);
+
     OutputFile file_;
+    bool linked_;
     Count stage_ = 0;
     std::vector<std::pair<Cycles, std::string>> rows_;
 };

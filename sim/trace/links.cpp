@@ -2,6 +2,9 @@
 
 #include <fmt/core.h>
 
+#include <span>
+#include <utility>
+
 #include "isa/program/instruction.hpp"
 
 namespace tpusim::trace {
@@ -24,11 +27,7 @@ std::string end_name(LinkEnd end) {
 
 Links::Links(const Machine& machine) : width_(machine.layout.width()), grid_(machine.tiles.grid) {
     switch (machine.network_kind()) {
-        case NetworkKind::flit_mesh:
-            add_mesh(machine.layout);
-            first_channel_ = add_bank(Link::Kind::channel, "gmem port",
-                                      std::ssize(machine.layout.ports()), machine.gmem.bandwidth);
-            return;
+        case NetworkKind::flit_mesh: add_meshes(machine); return;
         case NetworkKind::crossbar: add_crossbar(machine.crossbar); break;
         case NetworkKind::packet: add_tiles(machine.tiles); break;
     }
@@ -81,7 +80,43 @@ int Links::of(const PacketCrossing& packet) const {
 }
 
 int Links::of(const DramBurst& burst) const {
-    return first_channel_ + 2 * static_cast<int>(burst.source) + (burst.write ? 1 : 0);
+    const Count source = std::min(burst.source, ports_);
+    return first_of_mesh_.at(burst.mesh) + first_channel_ + 2 * static_cast<int>(source) +
+           (burst.write ? 1 : 0);
+}
+
+void Links::add_meshes(const Machine& machine) {
+    ports_ = std::ssize(machine.layout.ports());
+    add_mesh(machine.layout);
+    first_channel_ = add_bank(Link::Kind::channel, "gmem port", ports_ + 1, machine.gmem.bandwidth);
+    for (Link& link : std::span(links_).last(2)) {
+        link.name = link.write ? "gmem mover write" : "gmem mover read";
+    }
+    const std::vector<Link> of_one = std::exchange(links_, {});
+    const std::vector<Count>& chain = machine.interlink.chain;
+    int first_unit = 0;
+    for (const Count mesh : chain) {
+        first_of_mesh_.at(mesh) = static_cast<int>(links_.size());
+        for (Link link : of_one) {
+            link.name = interlink::name_on_mesh(machine, mesh, link.name);
+            link.mesh = mesh;
+            if (link.unit != Link::kShared) link.unit += first_unit;
+            links_.push_back(std::move(link));
+        }
+        first_unit += static_cast<int>(unit_cells(machine.layout).size());
+    }
+    for (std::size_t i = 1; i < chain.size(); ++i) {
+        Count from = chain[i - 1];
+        Count to = chain[i];
+        for (int way = 0; way < 2; ++way, std::swap(from, to)) {
+            interlinks_.at(from).at(to) = static_cast<int>(links_.size());
+            links_.push_back({.kind = Link::Kind::interlink,
+                              .name = interlink::link_resource_name(from, to),
+                              .bytes_per_cycle = kWordBytes.real(),
+                              .index = to,
+                              .mesh = from});
+        }
+    }
 }
 
 void Links::add_mesh(const Layout& layout) {

@@ -1,19 +1,21 @@
 #pragma once
 
+#include <limits>
 #include <string>
 #include <vector>
 
 #include "hw/stats/observer.hpp"
-#include "isa/machine/machine.hpp"
+#include "isa/machine/interlink.hpp"
 
 namespace tpusim::trace {
 
-/// A mesh's units, in the order that the simulator numbers them.
+/// A mesh's units, in the order that the simulator numbers them. Several meshes follow one another
+/// along their chain.
 std::vector<Coord> unit_cells(const Layout& layout);
 
 /// One direction of anything that carries data.
 struct Link {
-    enum class Kind : std::uint8_t { mesh, cluster, group, slice, channel, tile };
+    enum class Kind : std::uint8_t { mesh, cluster, group, slice, channel, tile, interlink };
     static constexpr int kShared = -1;
 
     Kind kind = Kind::mesh;
@@ -30,6 +32,8 @@ struct Link {
     /// A link of a packet network has these, and its plane as its number.
     Coord tile;
     TilePort port = TilePort::inject;
+    /// The one of KohakuTPU's meshes that it is in, or leaves. An interlink's number is the other.
+    Count mesh = 0;
 };
 
 /// Numbers a machine's links, L2 slices and DRAM channels.
@@ -39,15 +43,19 @@ public:
 
     [[nodiscard]] const std::vector<Link>& all() const { return links_; }
     [[nodiscard]] int of(const FlitCrossing& flit) const {
-        return by_ends_[slot(flit.from, flit.to)];
+        return first_of_mesh_.at(flit.mesh) + by_ends_[slot(flit.from, flit.to)];
     }
     [[nodiscard]] int of(const PacketCrossing& packet) const;
     [[nodiscard]] int of(const TileCrossing& crossing) const {
         return by_ends_[slot(crossing.plane, crossing.tile, crossing.port)];
     }
     [[nodiscard]] int of(const DramBurst& burst) const;
+    [[nodiscard]] int of(const InterlinkCrossing& crossing) const {
+        return interlinks_.at(crossing.from).at(crossing.to);
+    }
 
 private:
+    void add_meshes(const Machine& machine);
     void add_mesh(const Layout& layout);
     void add_crossbar(const Machine::Crossbar& crossbar);
     void add_tiles(const TileNetwork& tiles);
@@ -64,6 +72,11 @@ private:
     /// By CrossbarLevel.
     std::array<int, 3> first_of_level_{};
     int first_channel_ = 0;
+    /// By mesh: how far its links lie after those of the first, which `by_ends_` numbers.
+    std::array<int, interlink::kMostMeshes> first_of_mesh_{};
+    std::array<std::array<int, interlink::kMostMeshes>, interlink::kMostMeshes> interlinks_{};
+    /// The number of memory ports, after which a burst's source is the mover or another mesh.
+    Count ports_ = std::numeric_limits<Count>::max();
 };
 
 /// "R1.2" is a router, and "E1.2" a unit or a port.

@@ -65,12 +65,14 @@ void Recorder::transfer(int link, Cycles from, Cycles to, Bytes size) {
     });
 }
 
-void Recorder::kick(Cycles at) {
-    if (flits_ != nullptr) flits_->kick(at);
+void Recorder::host(const HostEvent& event) {
+    if (flits_ != nullptr) flits_->host(event);
 }
 
-void Recorder::signal(Cycles at, Coord unit) {
-    if (flits_ != nullptr) flits_->signal(at, unit);
+void Recorder::interlink(const InterlinkCrossing& crossing) {
+    if (flits_ != nullptr) flits_->interlink(crossing);
+    transfer(links_.of(crossing), crossing.at, crossing.at + Cycles(crossing.beats),
+             kWordBytes * crossing.beats);
 }
 
 void Recorder::flit(const FlitCrossing& crossing) {

@@ -34,8 +34,8 @@ public:
     void stage_ends(Cycles length) override;
     void state(int unit, Cause cause, int instruction, Cycles from, Cycles to) override;
     void activity(int unit, Engine engine, int instruction, Cycles from, Cycles to) override;
-    void kick(Cycles at) override;
-    void signal(Cycles at, Coord unit) override;
+    void host(const HostEvent& event) override;
+    void interlink(const InterlinkCrossing& crossing) override;
     void flit(const FlitCrossing& crossing) override;
     void packet(const PacketCrossing& crossing) override;
     void tile_link(const TileCrossing& crossing) override;

@@ -41,7 +41,7 @@ Recording::Recording(const Arguments& arguments, const Findings& findings)
                 "--flit-trace is for the single flits of in-order cores, which {} lacks; use "
                 "--trace",
                 machine.name);
-        recorder_.attach(flits_.emplace(*path));
+        recorder_.attach(flits_.emplace(*path, machine));
     }
     if (const auto path = arguments.text("dram-trace"))
         recorder_.attach(dram_.emplace(*path, machine));

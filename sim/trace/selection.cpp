@@ -1,6 +1,7 @@
 #include "sim/trace/selection.hpp"
 
 #include <algorithm>
+#include <numeric>
 
 #include "isa/base/error.hpp"
 #include "isa/base/text.hpp"
@@ -24,10 +25,15 @@ std::optional<Bounds> parse_bounds(std::string_view text, std::string_view separ
     return bounds;
 }
 
-/// The first and the last unit that "c", "c3" or "v0..7" names.
-Bounds numbered_units(std::string_view item, const Machine& machine) {
+Count units_of_mesh(const Machine& machine) {
+    return machine.cluster_count() + machine.vector_core_count();
+}
+
+/// The units that "c", "c3" or "v0..7" names. The numbers run on from one mesh to the next.
+std::vector<Count> numbered_units(std::string_view item, const Machine& machine) {
     const bool cluster = item[0] == 'c';
-    const Count count = cluster ? machine.cluster_count() : machine.vector_core_count();
+    const Count of_mesh = cluster ? machine.cluster_count() : machine.vector_core_count();
+    const Count count = of_mesh * interlink::mesh_count(machine);
     const char* kind = cluster ? "clusters" : "vector cores";
     if (count == 0) refuse("--trace-units: {} has no {}; leave them out", machine.name, kind);
     std::string range(item.substr(1));
@@ -38,10 +44,26 @@ Bounds numbered_units(std::string_view item, const Machine& machine) {
                kind, machine.name, item[0], count - 1);
     }
     const Count first = cluster ? 0 : machine.cluster_count();
-    return {first + bounds->first, first + bounds->second};
+    std::vector<Count> units;
+    for (Count number = bounds->first; number <= bounds->second; ++number) {
+        units.push_back(number / of_mesh * units_of_mesh(machine) + first + number % of_mesh);
+    }
+    return units;
 }
 
-Bounds unit_in_cell(std::string_view item, const Machine& machine) {
+/// All those of "m3".
+std::vector<Count> units_on_mesh(std::string_view item, const Machine& machine) {
+    const std::optional<Count> mesh = parse_integer(item.substr(1));
+    if (!mesh) refuse("--trace-units: '{}' names no mesh; write it as m0", excerpt(item));
+    interlink::require_mesh("--trace-units", *mesh, machine);
+    std::vector<Count> units(units_of_mesh(machine));
+    std::iota(units.begin(), units.end(),
+              interlink::position_of(machine, *mesh) * std::ssize(units));
+    return units;
+}
+
+/// That of every mesh.
+std::vector<Count> units_in_cell(std::string_view item, const Machine& machine) {
     const std::optional<Bounds> place = parse_bounds(item, ".", {-1, -1});
     if (!place || !machine.core().placed_units) {
         refuse("--trace-units: '{}' names no unit; write clusters as c0..3, vector cores as v0{}",
@@ -50,8 +72,11 @@ Bounds unit_in_cell(std::string_view item, const Machine& machine) {
     const std::vector<Coord> cells = unit_cells(machine.layout);
     std::vector<std::string> names;
     for (Count unit = 0; unit < std::ssize(cells); ++unit) {
-        if (Bounds(cells[unit].x, cells[unit].y) == *place) return {unit, unit};
         names.push_back(fmt::format("{}.{}", cells[unit].x, cells[unit].y));
+        if (Bounds(cells[unit].x, cells[unit].y) != *place) continue;
+        std::vector<Count> units(interlink::mesh_count(machine));
+        for (Count i = 0; i < std::ssize(units); ++i) units[i] = i * std::ssize(cells) + unit;
+        return units;
     }
     refuse("--trace-units: no unit is in cell {}; they are in {}", excerpt(item),
            join(names, ", "));
@@ -70,13 +95,16 @@ void Selection::limit_cycles(std::string_view text) {
 }
 
 void Selection::limit_units(std::string_view text, const Machine& machine) {
-    units_.assign(machine.cluster_count() + machine.vector_core_count(), false);
+    units_.assign(units_of_mesh(machine) * interlink::mesh_count(machine), false);
     for (const std::string_view piece : split(text, ',')) {
         const std::string item = lowercase(trim(piece));
-        const auto [first, last] = item.starts_with('c') || item.starts_with('v')
-                                       ? numbered_units(item, machine)
-                                       : unit_in_cell(item, machine);
-        std::fill(units_.begin() + first, units_.begin() + last + 1, true);
+        const bool numbered = item.starts_with('c') || item.starts_with('v');
+        const bool mesh = item.starts_with('m') && interlink::is_linked(machine);
+        for (const Count unit : numbered ? numbered_units(item, machine)
+                                : mesh   ? units_on_mesh(item, machine)
+                                         : units_in_cell(item, machine)) {
+            units_[unit] = true;
+        }
     }
 }
 

@@ -14,7 +14,8 @@ class Selection {
 public:
     /// "1000..5000", with either end left open. Refuses anything else.
     void limit_cycles(std::string_view text);
-    /// "c0..3,v1", "c" for all clusters, or "1.2" for a mesh's cell. Refuses anything else.
+    /// "c0..3,v1", "c" for all clusters, "1.2" for a mesh's cell, or "m3" for a mesh. Refuses
+    /// anything else.
     void limit_units(std::string_view text, const Machine& machine);
 
     [[nodiscard]] Cycles from() const { return from_; }

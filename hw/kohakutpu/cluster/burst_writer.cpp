@@ -10,23 +10,33 @@ BurstWriter::BurstWriter(Fabric& fabric, UnitPort& port, ArrayPipeline& array)
       array_(array),
       burst_words_(fabric.context.machine.cluster.burst_words) {}
 
-void BurstWriter::aim(const Destination& destination, const Issued& issued) {
+void BurstWriter::aim(const Destination& destination, const Issued& issued, Bytes written) {
     const auto* transfer = std::get_if<Transfer>(&destination);
     header_ = {.address = issued.address};
     to_memory_ = transfer == nullptr;
-    if (to_memory_) {
-        to_ = port_.memory();
-        return;
-    }
+    route_ = {.receiver = port_.memory(), .exit = port_.memory()};
     const Context& context = fabric_.context;
     const Mesh& mesh = fabric_.mesh;
+    if (to_memory_) {
+        const std::optional<Coord>& far_port = std::get<Window>(destination).far_port;
+        if (!far_port) {
+            header_.address = fabric_.own_address(issued.address);
+            return;
+        }
+        route_.receiver = mesh.endpoint(*far_port);
+        route_.far_mesh = interlink::mesh_of(issued.address);
+        fabric_.far_writes.add(issued.address, written);
+        return;
+    }
+    route_.far_mesh = transfer->mesh;
+    if (transfer->via) route_.exit = mesh.endpoint(*transfer->via);
     header_.buffer = transfer->buffer;
     if (transfer->unit) {
-        to_ = mesh.endpoint(*transfer->unit);
+        route_.receiver = mesh.endpoint(*transfer->unit);
         header_.signal = transfer->signal;
         header_.acknowledge = mesh.endpoint(transfer->acknowledge.value_or(port_.cell()));
     } else {
-        to_ = mesh.endpoint(context.placement.vector_cores[issued.core]);
+        route_.receiver = mesh.endpoint(context.placement.vector_cores[issued.core]);
         header_.signal = true;
         header_.acknowledge = mesh.endpoint(context.machine.layout.dispatcher());
     }
@@ -66,18 +76,17 @@ void BurstWriter::close_burst() {
     (to_memory_ ? counters.drain_bytes : counters.transfer_bytes) +=
         (kWordBytes * header.words).count();
     if (header.signal && std::holds_alternative<Grid>(fabric_.context.stage->work)) {
-        ++fabric_.receipts_due[static_cast<std::size_t>(to_)];
+        ++fabric_.receipts_due[static_cast<std::size_t>(route_.receiver)];
     }
-    sending_.push({.to = to_,
-                   .kind = to_memory_ ? FlitKind::write_header : FlitKind::transfer_header,
-                   .tag = kTag,
-                   .record = fabric_.headers.add(header)});
+    const auto send = [&](const Flit& flit) { sending_.push(fabric_.routed(flit, route_)); };
+    send({.kind = to_memory_ ? FlitKind::write_header : FlitKind::transfer_header,
+          .tag = kTag,
+          .record = fabric_.headers.add(header)});
     for (Count i = 0; i < header.words; ++i) {
-        sending_.push({.to = to_,
-                       .kind = to_memory_ ? FlitKind::write_data : FlitKind::transfer_data,
-                       .last = i + 1 == header.words,
-                       .tag = kTag,
-                       .data = gathered_[i]});
+        send({.kind = to_memory_ ? FlitKind::write_data : FlitKind::transfer_data,
+              .last = i + 1 == header.words,
+              .tag = kTag,
+              .data = gathered_[i]});
     }
     gathered_.clear();
 }

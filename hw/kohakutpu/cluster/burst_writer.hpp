@@ -13,8 +13,8 @@ class BurstWriter {
 public:
     BurstWriter(Fabric& fabric, UnitPort& port, ArrayPipeline& array);
 
-    /// Where the results from now on go.
-    void aim(const Destination& destination, const Issued& issued);
+    /// Where the results from now on go. `written` is their size, if that is memory.
+    void aim(const Destination& destination, const Issued& issued, Bytes written);
 
     void step(Cycles now);
     /// The next cycle after `now` in which step() has something to do.
@@ -37,7 +37,7 @@ private:
     ArrayPipeline& array_;
     Count burst_words_;
 
-    Endpoint to_{};
+    BurstRoute route_;
     bool to_memory_ = true;
     BurstHeader header_;
 

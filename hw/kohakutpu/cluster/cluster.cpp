@@ -20,7 +20,7 @@ bool reads_earlier(Coord a, Coord b) { return std::tie(a.y, a.x) < std::tie(b.y,
 }  // namespace
 
 InOrderCluster::InOrderCluster(Fabric& fabric, Coord cell, int index)
-    : Unit(UnitKind::cluster, "cluster " + to_string(cell), index, fabric.context),
+    : Unit(UnitKind::cluster, fabric.name("cluster " + to_string(cell)), index, fabric.context),
       fabric_(fabric),
       port_(fabric, *this, cell),
       datapath_(context_.values ? std::make_unique<MxDatapath>(context_.machine) : nullptr),
@@ -126,7 +126,7 @@ void InOrderCluster::begin_fill(const Fill& fill, Cycles now) {
     context_.executed(*current_.instruction, asked);
     context_.meter.fill(stalls_.unit(), current_, asked);
     if (!asks) return;
-    ReadRequest request{.address = current_.address,
+    ReadRequest request{.address = fabric_.own_address(current_.address),
                         .entries = fill.entries,
                         .quantise = fill.format != NumberFormat::mxfp7,
                         .side = fill.side,
@@ -177,11 +177,13 @@ void InOrderCluster::write_entry(Side side, Count entry, Cycles now) {
     if (sweep == nullptr) return;
     const std::string writer =
         phase_ == Phase::filling ? context_.describe(*current_.instruction) : "a transfer";
+    const std::string running = sweep_stage_ == context_.stage_index
+                                    ? context_.describe(*sweep->instruction)
+                                    : "of the round before";
     context_.fault("hazard", now + 1_cy,
                    fmt::format("on {}, {} lands on entry {} of side {} under the running sweep {}; "
                                "fill the other bank",
-                               label(), writer, entry, side == Side::a ? 'a' : 'b',
-                               context_.describe(*sweep->instruction)));
+                               label(), writer, entry, side == Side::a ? 'a' : 'b', running));
 }
 
 void InOrderCluster::start_sweep(Cycles now) {
@@ -191,7 +193,8 @@ void InOrderCluster::start_sweep(Cycles now) {
     context_.executed(*current_.instruction, written);
     context_.meter.sweep(stalls_.unit(), current_);
     context_.meter.drain(current_, written);
-    if (gemm.emit) writer_.aim(*gemm.emit, current_);
+    if (gemm.emit) writer_.aim(*gemm.emit, current_, written);
+    sweep_stage_ = context_.stage_index;
     stalls_.work(now, array_.start_sweep(current_, now), current_.id());
     retire(now, now + kSweepRetires);
 }
@@ -206,7 +209,7 @@ void InOrderCluster::start_drain(Cycles now) {
         array_.await_results(drain.subtiles, now);
     } else {
         const bool exact = transfer != nullptr && transfer->buffer == Buffer::accumulator;
-        writer_.aim(drain.to, current_);
+        writer_.aim(drain.to, current_, written);
         array_.start_read_out(drain.subtiles, exact, now);
         stalls_.work(now, Cycles(drain.subtiles * (exact ? 2 : 1)), current_.id());
     }

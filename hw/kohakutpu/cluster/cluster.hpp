@@ -45,6 +45,8 @@ private:
     Issued current_;
     Cycles began_;
     Cycles phase_from_;
+    /// In which the last sweep started.
+    Count sweep_stage_ = 0;
 
     Flit request_;
     Cycles request_at_ = kNever;

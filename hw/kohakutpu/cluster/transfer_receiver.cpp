@@ -59,6 +59,7 @@ void TransferReceiver::step(Cycles now) {
                               to_string(fabric_.mesh.cell(flit.from)),
                               to_string(fabric_.mesh.cell(sender_))));
     }
+    if (burst_ && flit.kind == FlitKind::transfer_header) fail(now, kMixedBursts);
     if (burst_) {
         take_word(flit, now);
     } else {

@@ -5,7 +5,8 @@
 
 namespace tpusim {
 
-/// The queues between the dispatcher and the memory ports whose links it borrows.
+/// The queues between the dispatcher and the memory ports whose links it borrows, and what the
+/// interlink tells the host.
 class DispatchLink {
 public:
     void set_dispatcher(Module& dispatcher) { dispatcher_ = &dispatcher; }
@@ -37,6 +38,21 @@ public:
     }
     TimedQueue<Flit>& signals() { return signals_; }
 
+    /// A ring from that mesh is counted.
+    void ring(Count sender, Cycles at) {
+        rings_.push(sender, at);
+        dispatcher_->wake_at(at);
+    }
+    TimedQueue<Count>& rings() { return rings_; }
+
+    /// A move or a ring holds the host from begin_step() until the cycle given to step_done().
+    void begin_step() { step_done_at_ = kNever; }
+    void step_done(Cycles at) {
+        step_done_at_ = at;
+        dispatcher_->wake_at(at);
+    }
+    [[nodiscard]] Cycles step_done_at() const { return step_done_at_; }
+
 private:
     /// A queue of 16, and its output stages.
     static constexpr Count kRoom = 18;
@@ -49,6 +65,8 @@ private:
     TimedQueue<Outgoing> outgoing_;
     Cycles free_at_;
     TimedQueue<Flit> signals_;
+    TimedQueue<Count> rings_;
+    Cycles step_done_at_;
 };
 
 }  // namespace tpusim

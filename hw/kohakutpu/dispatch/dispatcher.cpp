@@ -4,12 +4,13 @@
 
 namespace tpusim {
 
-Dispatcher::Dispatcher(Fabric& fabric, DispatchLink& link, std::vector<Module*> ports,
+Dispatcher::Dispatcher(Fabric& fabric, DispatchLink& link, interlink::Adapter& adapter, std::vector<Module*> ports,
                        std::function<void()> on_end)
     : Module("dispatcher", fabric.context.calendar),
       fabric_(fabric),
       timing_(fabric.context.machine.dispatch),
       link_(link),
+      adapter_(adapter),
       ports_(std::move(ports)),
       on_end_(std::move(on_end)),
       self_(fabric.mesh.endpoint(fabric.context.machine.layout.dispatcher())) {
@@ -25,15 +26,16 @@ void Dispatcher::start() {
 
 Cycles Dispatcher::step(Cycles now) {
     if (link_.signals().ready_at() <= now) hear(link_.signals().pop(), now);
+    if (link_.rings().ready_at() <= now) hear_ring(link_.rings().pop(), now);
     if (push_at() <= now) push(now);
-    if (read_at_ == kNever && end_ == kNever) consult_schedule(now);
-    return std::min(push_at(), link_.signals().ready_at());
+    if (read_at_ == kNever && end_ == kNever && link_.step_done_at() <= now) consult_schedule(now);
+    return std::min({push_at(), link_.signals().ready_at(), link_.rings().ready_at(),
+                     link_.step_done_at() > now ? link_.step_done_at() : kNever});
 }
 
 void Dispatcher::hear(const Flit& signal, Cycles now) {
-    Context& context = fabric_.context;
-    if (context.observer != nullptr) {
-        context.observer->signal(now - context.origin, fabric_.mesh.cell(signal.from));
+    if (fabric_.context.observer != nullptr) {
+        fabric_.show({.at = now, .kind = "retire", .unit = fabric_.mesh.cell(signal.from)});
     }
     ++tally_[signal.from].signals;
     if (signal.kind == FlitKind::receipt) {
@@ -51,18 +53,34 @@ void Dispatcher::hear(const Flit& signal, Cycles now) {
     }
 }
 
+void Dispatcher::hear_ring(Count sender, Cycles now) {
+    fabric_.show({.at = now, .kind = "doorbell", .sender = sender});
+    ++tally_.rings.at(sender);
+}
+
 void Dispatcher::consult_schedule(Cycles now) {
-    Context& context = fabric_.context;
+    // The host has a kick's time to set up a stage's first step before the clock starts.
+    const Cycles done = now == fabric_.context.origin ? now - timing_.kick_cycles : now;
     switch (schedule_->poll()) {
         case Schedule::Next::kick: {
-            // The host sets up a stage's first kick before the clock starts.
-            const Cycles kick = now == context.origin ? now : now + timing_.kick_cycles;
-            if (context.observer != nullptr) context.observer->kick(kick - context.origin);
+            const Cycles kick = done + timing_.kick_cycles;
+            fabric_.show({.at = kick, .kind = "kick"});
             read_at_ = kick + timing_.flit_cycles;
             opens_kick_ = true;
             busy_ += kick - now;
             break;
         }
+        case Schedule::Next::move: {
+            const Schedule::Action action = schedule_->action();
+            const Cycles setup = interlink::move_setup(std::ssize(action.move->dimensions));
+            link_.begin_step();
+            adapter_.move(*action.move, action.from, action.to, std::max(now, done + setup));
+            break;
+        }
+        case Schedule::Next::ring:
+            link_.begin_step();
+            adapter_.ring(schedule_->action().mesh, done + timing_.kick_cycles);
+            break;
         case Schedule::Next::wait: break;
         case Schedule::Next::end:
             end_ = now + 1_cy;
@@ -95,16 +113,17 @@ void Dispatcher::push(Cycles now) {
 
 std::string Dispatcher::stuck_on() const {
     if (end_ != kNever) return {};
-    if (read_at_ == kNever) return "the dispatcher waits for " + schedule_->waits_for();
-    if (!link_.has_room()) return "the dispatcher cannot send, as the mesh is full";
-    if (!tally_.credits) return "the dispatcher waits for room in a unit's instruction queue";
-    return "the dispatcher has no credit left, and a kick's last instruction returns none; seed "
-           "more";
+    const std::string who = "the " + fabric_.name("dispatcher");
+    if (link_.step_done_at() == kNever) return who + " waits for a move or a ring to leave";
+    if (read_at_ == kNever) return who + " waits for " + schedule_->waits_for();
+    if (!link_.has_room()) return who + " cannot send, as the mesh is full";
+    if (!tally_.credits) return who + " waits for room in a unit's instruction queue";
+    return who + " has no credit left, and a kick's last instruction returns none; seed more";
 }
 
 void Dispatcher::collect() {
     fabric_.context.figures.resources.push_back(
-        {std::string(kDispatcherResource), std::exchange(busy_, {})});
+        {fabric_.name(std::string(kDispatcherResource)), std::exchange(busy_, {})});
 }
 
 }  // namespace tpusim

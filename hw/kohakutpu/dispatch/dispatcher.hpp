@@ -5,15 +5,17 @@
 
 #include "hw/kohakutpu/dispatch/dispatch_link.hpp"
 #include "hw/kohakutpu/dispatch/schedule.hpp"
+#include "hw/kohakutpu/interlink/adapter.hpp"
 
 namespace tpusim {
 
 /// Streams a stage's instructions onto the mesh, kick by kick, and counts the signals that return.
+/// It stands for the mesh's host too, which starts moves and rings.
 class Dispatcher : public Module {
 public:
     /// `ports` gives, by a unit's Endpoint, the memory port that its instructions leave through.
     /// `on_end` is called in the cycle in which the stage's last awaited signal arrives.
-    Dispatcher(Fabric& fabric, DispatchLink& link, std::vector<Module*> ports,
+    Dispatcher(Fabric& fabric, DispatchLink& link, interlink::Adapter& adapter, std::vector<Module*> ports,
                std::function<void()> on_end);
 
     void start();
@@ -25,6 +27,7 @@ public:
 private:
     Cycles step(Cycles now) override;
     void hear(const Flit& signal, Cycles now);
+    void hear_ring(Count sender, Cycles now);
     void consult_schedule(Cycles now);
     [[nodiscard]] Cycles push_at() const;
     void push(Cycles now);
@@ -32,6 +35,7 @@ private:
     Fabric& fabric_;
     const Machine::Dispatch& timing_;
     DispatchLink& link_;
+    interlink::Adapter& adapter_;
     std::vector<Module*> ports_;
     std::function<void()> on_end_;
     Endpoint self_;

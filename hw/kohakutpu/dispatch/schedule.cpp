@@ -10,30 +10,19 @@ namespace {
 /// Follows a round's steps.
 class RoundSchedule : public Schedule {
 public:
-    RoundSchedule(const Round& round, const Mesh& mesh, DispatchTally& tally)
-        : steps_(round.steps), mesh_(mesh), tally_(tally), awaited_(tally.units.size()) {}
+    RoundSchedule(const std::vector<DispatchStep>& steps, const Mesh& mesh, DispatchTally& tally)
+        : frames_{{&steps}}, mesh_(mesh), tally_(tally), awaited_(tally.units.size()) {}
 
     Next poll() override {
-        for (; next_ < steps_.size(); ++next_) {
-            const DispatchStep& step = steps_[next_];
-            if (const auto* seed = std::get_if<SeedCredits>(&step)) {
-                tally_.credits = seed->credits;
-            } else if (const auto* kick = std::get_if<Kick>(&step)) {
-                unit_ = kick->unit;
-                stream_ = InstructionStream(kick->body, InstructionStream::Code::word_by_word);
-                if (stream_.done()) continue;
-                ++next_;
-                return Next::kick;
-            } else if (const auto* await = std::get_if<Await>(&step)) {
-                if (missing(*await) > 0) return Next::wait;
-                awaited_[index(await->unit)] += await->signals;
-            } else if (tally_.unfinished > 0) {
-                return Next::wait;
-            }
+        while (find_step()) {
+            const std::optional<Next> next =
+                std::visit([this](const auto& step) { return begin(step); }, current());
+            if (next) return *next;
         }
         return Next::end;
     }
 
+    [[nodiscard]] Action action() const override { return action_; }
     [[nodiscard]] Coord kicked_unit() const override { return unit_; }
 
     std::pair<Issued, bool> take() override {
@@ -43,13 +32,89 @@ public:
     }
 
     [[nodiscard]] std::string waits_for() const override {
-        const auto* await = std::get_if<Await>(&steps_[next_]);
+        if (const auto* rings = std::get_if<AwaitRing>(&current())) {
+            return fmt::format("{} more of {} rings from mesh {}", missing(*rings), rings->rings,
+                               rings->mesh);
+        }
+        const auto* await = std::get_if<Await>(&current());
         if (await == nullptr) return fmt::format("{} instructions to complete", tally_.unfinished);
         return fmt::format("{} more of {} signals from {}", missing(*await), await->signals,
                            to_string(await->unit));
     }
 
 private:
+    struct Frame {
+        const std::vector<DispatchStep>* steps = nullptr;
+        std::size_t next = 0;
+        /// A loop's trips; 0 for the round's own steps.
+        Count trips = 0;
+    };
+
+    [[nodiscard]] const DispatchStep& current() const {
+        return (*frames_.back().steps)[frames_.back().next];
+    }
+
+    /// Repeats or leaves the loops that have come to their end. False at the end of the round.
+    bool find_step() {
+        while (frames_.back().next == frames_.back().steps->size()) {
+            if (frames_.size() == 1) return false;
+            if (++indices_.back() < frames_.back().trips) {
+                frames_.back().next = 0;
+            } else {
+                frames_.pop_back();
+                indices_.pop_back();
+            }
+        }
+        return true;
+    }
+
+    // Each begin() gives nothing where the step is over at once.
+    std::optional<Next> taken(std::optional<Next> next = std::nullopt) {
+        ++frames_.back().next;
+        return next;
+    }
+    std::optional<Next> begin(const SeedCredits& seed) {
+        tally_.credits = seed.credits;
+        return taken();
+    }
+    std::optional<Next> begin(const Kick& kick) {
+        unit_ = kick.unit;
+        stream_ = InstructionStream(kick.body, InstructionStream::Code::word_by_word, indices_);
+        return stream_.done() ? taken() : taken(Next::kick);
+    }
+    std::optional<Next> begin(const Await& await) {
+        if (missing(await) > 0) return Next::wait;
+        awaited_[index(await.unit)] += await.signals;
+        return taken();
+    }
+    std::optional<Next> begin(const Barrier& /*barrier*/) {
+        return tally_.unfinished > 0 ? Next::wait : taken();
+    }
+    std::optional<Next> begin(const MoveWords& move) {
+        action_ = {&move, move.from.at(indices_), move.to.at(indices_)};
+        return taken(Next::move);
+    }
+    std::optional<Next> begin(const RingDoorbell& ring) {
+        action_ = {.mesh = ring.mesh};
+        return taken(Next::ring);
+    }
+    std::optional<Next> begin(const AwaitRing& await) {
+        if (missing(await) > 0) return Next::wait;
+        awaited_rings_.at(await.mesh) += await.rings;
+        return taken();
+    }
+    std::optional<Next> begin(const StepLoop& loop) {
+        ++frames_.back().next;
+        if (loop.trips > 0) {
+            frames_.push_back({&loop.steps, 0, loop.trips});
+            indices_.push_back(0);
+        }
+        return std::nullopt;
+    }
+
+    [[nodiscard]] Count missing(const AwaitRing& await) const {
+        return checked_add(awaited_rings_.at(await.mesh), await.rings) - tally_.rings.at(await.mesh);
+    }
     [[nodiscard]] std::size_t index(Coord unit) const {
         return static_cast<std::size_t>(mesh_.endpoint(unit));
     }
@@ -58,11 +123,13 @@ private:
         return checked_add(awaited_[unit], await.signals) - tally_.units[unit].signals;
     }
 
-    const std::vector<DispatchStep>& steps_;
+    std::vector<Frame> frames_;
+    std::vector<Count> indices_ = std::vector<Count>(kFirstGridIndex);
     const Mesh& mesh_;
     DispatchTally& tally_;
     std::vector<Count> awaited_;
-    std::size_t next_ = 0;
+    std::array<Count, interlink::kMostMeshes> awaited_rings_{};
+    Action action_;
     Coord unit_;
     InstructionStream stream_;
 };
@@ -149,8 +216,12 @@ private:
 
 std::unique_ptr<Schedule> Schedule::make(Fabric& fabric, DispatchTally& tally) {
     const Stage& stage = *fabric.context.stage;
+    if (std::ranges::count(meshes_of(stage, fabric.context.machine), fabric.number) == 0) {
+        static const std::vector<DispatchStep> no_steps;
+        return std::make_unique<RoundSchedule>(no_steps, fabric.mesh, tally);
+    }
     if (const auto* round = std::get_if<Round>(&stage.work)) {
-        return std::make_unique<RoundSchedule>(*round, fabric.mesh, tally);
+        return std::make_unique<RoundSchedule>(steps_on(*round, fabric.number), fabric.mesh, tally);
     }
     return std::make_unique<GridSchedule>(std::get<Grid>(stage.work), fabric, tally);
 }

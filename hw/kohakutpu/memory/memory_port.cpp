@@ -21,7 +21,7 @@ MemoryPort::MemoryPort(Fabric& fabric, MemoryInterface& memory, DispatchLink& di
       dispatch_(dispatch),
       cell_(cell),
       self_(fabric.mesh.endpoint(cell)),
-      number_(memory.attach(*this)),
+      number_(memory.attach(*this, MemoryInterface::Kind::port)),
       queue_flits_(fabric.context.machine.port.queue_flits),
       reads_(fabric, memory, number_),
       writes_(fabric) {
@@ -29,6 +29,7 @@ MemoryPort::MemoryPort(Fabric& fabric, MemoryInterface& memory, DispatchLink& di
 }
 
 bool MemoryPort::has_room(const Flit& flit) const {
+    if (flit.kind == FlitKind::remote) return takes_offered_;
     return is_signal(flit) || std::max(read_queue_.size(), write_queue_.size()) < queue_flits_;
 }
 
@@ -42,10 +43,40 @@ void MemoryPort::deliver(const Flit& flit, Cycles at) {
     } else if (flit.kind == FlitKind::write_header || flit.kind == FlitKind::write_data) {
         write_queue_.push(flit, at + kQueueCycles);
         if (write_queue_.size() == 1) wake_at(gather_at());
-    } else {
-        fabric_.context.fault("fault", at,
-                              port_resource_name(cell_) + " was sent a transfer; name a unit");
+    } else if (flit.kind != FlitKind::remote) {
+        fabric_.context.fault("fault", at, label() + " was sent a transfer; name a unit");
     }
+}
+
+void MemoryPort::refused(const Flit& flit, Cycles now) {
+    if (flit.kind != FlitKind::remote) return;
+    offered_ = flit;
+    offered_at_ = now + 1_cy;
+    adapter_->wake_at(now);
+}
+
+void MemoryPort::join_interlink(Module& adapter) {
+    adapter_ = &adapter;
+    link_.set_feeder(adapter);
+}
+
+void MemoryPort::take_offered(Cycles at) {
+    offered_at_ = kNever;
+    takes_offered_ = true;
+    made_room(at - 1_cy);
+    takes_offered_ = false;
+}
+
+void MemoryPort::inject(const Flit& flit, Cycles at) {
+    if (!can_send() && last_sent_ == Sender::memory) {
+        // It overtakes the port's own flit, which waits for room in the router.
+        last_sent_ = Sender::interlink;
+        output_ = link_.replace(flit);
+        return;
+    }
+    injected_ = flit;
+    injected_at_ = at;
+    wake_at(at);
 }
 
 void MemoryPort::read_arrives(Cycles at) {
@@ -70,7 +101,8 @@ Cycles MemoryPort::gather_at() const {
 }
 
 Cycles MemoryPort::send_at() const {
-    return std::max(link_.free_at(), output_ ? 0_cy : dispatch_.instruction_at(*this));
+    return std::max(link_.free_at(),
+                    output_ ? 0_cy : std::min(dispatch_.instruction_at(*this), injected_at_));
 }
 
 Cycles MemoryPort::step(Cycles now) {
@@ -108,15 +140,28 @@ void MemoryPort::load_output(Cycles now) {
 
 void MemoryPort::send(Cycles now) {
     if (dispatch_.instruction_at(*this) <= now) {
+        last_sent_ = Sender::dispatcher;
         link_.send(dispatch_.take_instruction(now), now);
+    } else if (injected_at_ <= now) {
+        last_sent_ = Sender::interlink;
+        injected_at_ = kNever;
+        link_.send(injected_, now);
     } else {
+        last_sent_ = Sender::memory;
         link_.send(*std::exchange(output_, std::nullopt), now);
     }
 }
 
 std::string MemoryPort::stuck_on() const {
-    const std::string name = port_resource_name(cell_);
-    if (link_.free_at() == kNever) return name + " cannot send, as its router's queue is full";
+    const std::string name = label();
+    if (!can_send()) {
+        const bool far_writes = !write_queue_.empty() && writes_.holds_far_burst();
+        return name + " cannot send, as its router's queue is full" +
+               (far_writes
+                    ? " of another mesh's writes, which wait for the port to acknowledge "
+                      "earlier ones; drain fewer sub-tiles there in a round, or use the mover"
+                    : "");
+    }
     if (!writes_.all_incomplete()) {
         if (!reads_.busy() || has_room({.kind = FlitKind::read_request})) return {};
         return name +
@@ -138,8 +183,13 @@ std::string MemoryPort::stuck_on() const {
 }
 
 void MemoryPort::collect() {
-    fabric_.context.figures.resources.push_back(
-        {port_resource_name(cell_), std::exchange(busy_, {})});
+    fabric_.context.figures.resources.push_back({label(), std::exchange(busy_, {})});
+}
+
+MemoryPort& port_for(const MemoryPorts& ports, const Fabric& fabric, Endpoint to) {
+    const Layout& layout = fabric.context.machine.layout;
+    const Coord cell = layout.dispatch_port(fabric.mesh.cell(to));
+    return *ports[std::ranges::find(layout.ports(), cell) - layout.ports().begin()];
 }
 
 }  // namespace tpusim

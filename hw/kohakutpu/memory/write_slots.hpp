@@ -15,8 +15,8 @@ public:
 
     /// When a header would find a free slot. Data always finds its own.
     [[nodiscard]] Cycles gather_at(const Flit& flit) const {
-        if (flit.kind == FlitKind::write_data || free_.size() > 1) return {};
-        return free_.empty() ? kNever : last_freed_at_;
+        if (flit.kind == FlitKind::write_data || free_ > 1) return {};
+        return free_ == 0 ? kNever : last_freed_at_;
     }
     void gather(const Flit& flit, Cycles now);
 
@@ -29,7 +29,11 @@ public:
 
     /// Whether every slot holds a burst that lacks words, so that none can be written and freed.
     [[nodiscard]] bool all_incomplete() const {
-        return free_.empty() && full_.empty() && !writing();
+        return free_ == 0 && full_.empty() && !writing();
+    }
+    /// Whether the burst being written came from another mesh.
+    [[nodiscard]] bool holds_far_burst() const {
+        return writing() && slots_[writing_].far_sender != kNoHandle;
     }
 
 private:
@@ -38,14 +42,17 @@ private:
         Flit header;
         MemoryInterface::Burst burst;
         std::vector<Handle> words;
+        Handle far_sender = kNoHandle;
+        Cycles free_at;
     };
+
+    /// The first slot that gathers for this sender, which is the one that its data goes to.
+    [[nodiscard]] int first_gathering(Endpoint sender) const;
 
     Fabric& fabric_;
     std::vector<Slot> slots_;
-    std::vector<int> free_;
+    Count free_;
     Cycles last_freed_at_;
-    /// By the sender's Endpoint.
-    std::vector<int> gathering_;
     TimedQueue<int> full_;
     int writing_ = kNoSlot;
 };

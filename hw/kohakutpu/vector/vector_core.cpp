@@ -13,7 +13,7 @@ constexpr Cycles kLanding{2};
 }  // namespace
 
 InOrderCore::InOrderCore(Fabric& fabric, Coord cell, int index)
-    : Unit(UnitKind::vector, "vector core " + to_string(cell), index, fabric.context),
+    : Unit(UnitKind::vector, fabric.name("vector core " + to_string(cell)), index, fabric.context),
       fabric_(fabric),
       port_(fabric, *this, cell),
       runner_(context_, *this),
@@ -135,6 +135,7 @@ void InOrderCore::take_transfer(const Flit& flit, Cycles now) {
                                  to_string(fabric_.mesh.cell(flit.from)),
                                  to_string(fabric_.mesh.cell(burst_sender_))));
     }
+    if (flit.kind == FlitKind::transfer_header) runner_.fail(now, std::string("it ") + kMixedBursts);
     context_.meter.vector_receive(kWordBytes);
     write_word(burst_->address++, flit, now);
     if (--burst_->words > 0) return;

@@ -26,7 +26,6 @@ void WordSender::begin(Cycles now) {
     words_left_ = copy.words;
     // A drain first reads its word out of L1.
     next_word_at_ = now + (copy.is_fill() ? 0_cy : 2_cy);
-    to_ = port_.memory();
     if (copy.is_transfer()) aim_transfer(now);
     hand_over();
 }
@@ -34,15 +33,9 @@ void WordSender::begin(Cycles now) {
 void WordSender::aim_transfer(Cycles now) {
     const Copy& copy = runner_.engine().copy();
     const Layout& layout = fabric_.context.machine.layout;
-    const Coord unit = copy.word.unit();
-    const Count base = copy.descriptor.base;
-    const Coord named{static_cast<int>(base >> 16 & 15), static_cast<int>(base >> 20 & 15)};
-    const Coord acknowledge = named == Coord{} ? port_.cell() : named;
-    if (base >> 26 != 0) {
-        runner_.fail(now, fmt::format("a vdrain's base {:#x} names another mesh, and there is only "
-                                      "one; keep it below 0x1000000",
-                                      base));
-    }
+    const auto base = interlink::SendBase::decode(copy.descriptor.base);
+    const Coord unit = base.is_remote() ? base.far_unit : copy.word.unit();
+    const Coord acknowledge = base.acknowledge == Coord{} ? port_.cell() : base.acknowledge;
     if (layout.at(unit) != Cell::cluster && layout.at(unit) != Cell::vector) {
         runner_.fail(now, fmt::format("a vdrain goes to {}; name a cluster or a vector core",
                                       to_string(unit)));
@@ -52,14 +45,56 @@ void WordSender::aim_transfer(Cycles now) {
                                       "dispatcher is at {}",
                                       to_string(acknowledge), to_string(layout.dispatcher())));
     }
-    to_ = fabric_.mesh.endpoint(unit);
+    route_ = {fabric_.mesh.endpoint(unit)};
+    if (base.is_remote()) aim_at_far_mesh(base, now);
     const BurstHeader header{.address = copy.transfer_offset(),
                              .words = copy.words,
                              .buffer = static_cast<Buffer>(copy.word.buffer()),
                              .signal = copy.word.signal(),
                              .acknowledge = fabric_.mesh.endpoint(acknowledge)};
-    transfer_header_ = {
-        .to = to_, .kind = FlitKind::transfer_header, .record = fabric_.headers.add(header)};
+    transfer_header_ = fabric_.routed(
+        {.kind = FlitKind::transfer_header, .record = fabric_.headers.add(header)}, route_);
+}
+
+void WordSender::aim_at_far_mesh(const interlink::SendBase& base, Cycles now) {
+    const Copy& copy = runner_.engine().copy();
+    const Machine& machine = fabric_.context.machine;
+    const auto fail = [&](std::string_view why) {
+        runner_.fail(now, fmt::format("a vdrain's base {:#x} names another mesh, {}",
+                                      copy.descriptor.base, why));
+    };
+    if (interlink::mesh_count(machine) == 1) fail("and there is only one; keep it below 0x1000000");
+    if (!interlink::has_mesh(machine, base.mesh) || base.mesh == fabric_.number) {
+        fail(fmt::format("and {} is no other mesh of interlink.chain; correct bits 25:24",
+                         base.mesh));
+    }
+    if (!has_scripts(*fabric_.context.stage)) {
+        fail("which only a mesh's block of a round may reach; put it in one");
+    }
+    const std::string dispatcher = to_string(machine.layout.dispatcher());
+    if (machine.layout.at(copy.word.unit()) != Cell::port) {
+        fail("so it must leave by a memory port; send it to " + dispatcher);
+    }
+    if (copy.word.signal() && base.acknowledge == Coord{}) {
+        fail("where its receipt stays; acknowledge it to that mesh's dispatcher at " + dispatcher);
+    }
+    route_.far_mesh = base.mesh;
+    route_.exit = fabric_.mesh.endpoint(copy.word.unit());
+}
+
+Count WordSender::memory_address() const {
+    Count address = walk_.address();
+    if (address >= 0 && interlink::is_linked(fabric_.context.machine)) {
+        if (interlink::mesh_of(address) != fabric_.addressed_as()) {
+            runner_.fail(runner_.pause().at,
+                         fmt::format("it reaches {:#x}, in mesh {}, and a vector core's fills and "
+                                     "stores do not cross; make bits 37:36 of the base {}",
+                                     address, interlink::mesh_of(address), fabric_.addressed_as()));
+        }
+        address = interlink::local_address(address);
+    }
+    runner_.require_memory(address, 1);
+    return fabric_.own_address(address);
 }
 
 void WordSender::hand_over() {
@@ -82,10 +117,9 @@ void WordSender::hand_over() {
 }
 
 void WordSender::fill_request(Request& request) {
-    runner_.require_memory(walk_.address(), 1);
     const auto tag = static_cast<std::uint16_t>(l1_word_ & 0xFF);
-    const ReadRequest read{.address = walk_.address(), .receivers = {port_.self()}, .tag = tag};
-    request.flit = {.to = to_,
+    const ReadRequest read{.address = memory_address(), .receivers = {port_.self()}, .tag = tag};
+    request.flit = {.to = port_.memory(),
                     .kind = FlitKind::read_request,
                     .last = true,
                     .tag = tag,
@@ -94,21 +128,26 @@ void WordSender::fill_request(Request& request) {
 }
 
 void WordSender::drain_request(Request& request) {
+    Handle data = kNoHandle;
+    if (Datapath* datapath = runner_.engine().datapath()) {
+        data = fabric_.words.add({});
+        datapath->read_l1(l1_word_, fabric_.words[data]);
+    }
     if (runner_.engine().copy().is_transfer()) {
         request.header = std::exchange(transfer_header_, std::nullopt);
-        request.flit = {.to = to_, .kind = FlitKind::transfer_data, .last = words_left_ == 0};
-    } else {
-        runner_.require_memory(walk_.address(), 1);
-        request.header = {.to = to_,
-                          .kind = FlitKind::write_header,
-                          .tag = kWriteTag,
-                          .record = fabric_.headers.add({.address = walk_.address(), .words = 1})};
-        request.flit = {.to = to_, .kind = FlitKind::write_data, .last = true, .tag = kWriteTag};
+        request.flit = fabric_.routed(
+            {.kind = FlitKind::transfer_data, .last = words_left_ == 0, .data = data}, route_);
+        return;
     }
-    if (Datapath* datapath = runner_.engine().datapath()) {
-        request.flit.data = fabric_.words.add({});
-        datapath->read_l1(l1_word_, fabric_.words[request.flit.data]);
-    }
+    request.header = {.to = port_.memory(),
+                      .kind = FlitKind::write_header,
+                      .tag = kWriteTag,
+                      .record = fabric_.headers.add({.address = memory_address(), .words = 1})};
+    request.flit = {.to = port_.memory(),
+                    .kind = FlitKind::write_data,
+                    .last = true,
+                    .tag = kWriteTag,
+                    .data = data};
 }
 
 void WordSender::step(Cycles now) {
@@ -136,7 +175,7 @@ void WordSender::load(Request& request, Cycles now) {
     if (request.header) {
         output_ = std::exchange(request.header, std::nullopt);
         // A write's word is taken with its header, but a transfer's waits for another turn.
-        if (request.flit.kind == FlitKind::transfer_data) {
+        if (request.flit.kind != FlitKind::write_data) {
             request.ready = now + 1_cy;
             return;
         }

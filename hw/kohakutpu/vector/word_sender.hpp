@@ -39,6 +39,9 @@ private:
     };
 
     void aim_transfer(Cycles now);
+    void aim_at_far_mesh(const interlink::SendBase& base, Cycles now);
+    /// Of the word that the walk is at, in the whole machine's memory.
+    [[nodiscard]] Count memory_address() const;
     void hand_over();
     void fill_request(Request& request);
     void drain_request(Request& request);
@@ -54,7 +57,8 @@ private:
     Count words_left_ = 0;
     Cycles next_word_at_;
     Cycles released_at_;
-    Endpoint to_{};
+    /// Of a transfer.
+    BurstRoute route_;
     std::optional<Flit> transfer_header_;
     Ring<Count> awaited_;
 

@@ -22,6 +22,8 @@ enum class FlitKind : std::uint8_t {
     write_acknowledgement,
     transfer_header,
     transfer_data,
+    /// A write's or a transfer's flit, on its way to the port by which it leaves the mesh.
+    remote,
 };
 
 /// A packet of the mesh. What it carries stays in a pool; see Fabric.

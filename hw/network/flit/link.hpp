@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <utility>
 
 #include "hw/engine/module.hpp"
 #include "hw/network/flit/flit.hpp"
@@ -17,6 +18,8 @@ public:
     [[nodiscard]] virtual bool has_room(const Flit& flit) const = 0;
     /// The flit crosses in cycle `at`, which is still to come.
     virtual void deliver(const Flit& flit, Cycles at) = 0;
+    /// The flit had no room in this cycle, and waits in the sender's register from the next.
+    virtual void refused(const Flit& /*flit*/, Cycles /*now*/) {}
 
 protected:
     /// To be called after taking a flit out of a queue that may have been full.
@@ -30,6 +33,7 @@ private:
 /// Counts the flits on all the links of a mesh, and shows them to whoever watches.
 struct LinkMonitor {
     Count crossings = 0;
+    Cycles last_crossing;
     std::function<void(const Flit&, LinkEnd, LinkEnd, Cycles)> watcher;
 };
 
@@ -47,6 +51,9 @@ public:
         to_ = to;
     }
 
+    /// It too is woken when a flit that had to wait goes, and a cycle before the sender.
+    void set_feeder(Module& feeder) { feeder_ = &feeder; }
+
     /// The first cycle in which send() may be called. While that is kNever, the sender can sleep:
     /// it is woken when the register frees.
     [[nodiscard]] Cycles free_at() const { return free_at_; }
@@ -57,19 +64,25 @@ public:
         } else {
             held_ = flit;
             free_at_ = kNever;
+            receiver_->refused(flit, now);
         }
     }
+
+    /// While a flit waits: puts another in its place, and gives the first back.
+    Flit replace(const Flit& flit) { return std::exchange(held_, flit); }
 
     void retry(Cycles now) {
         if (free_at_ != kNever || !receiver_->has_room(held_)) return;
         cross(held_, now + 1_cy);
         sender_->wake_at(free_at_);
+        if (feeder_ != nullptr) feeder_->wake_at(now);
     }
 
 private:
     void cross(const Flit& flit, Cycles at) {
         free_at_ = at;
         ++monitor_->crossings;
+        monitor_->last_crossing = at;
         if (monitor_->watcher) monitor_->watcher(flit, from_, to_, at);
         receiver_->deliver(flit, at);
     }
@@ -78,6 +91,7 @@ private:
     Receiver* receiver_ = nullptr;
     LinkMonitor* monitor_ = nullptr;
     Module* sender_ = nullptr;
+    Module* feeder_ = nullptr;
     Flit held_;
     LinkEnd from_;
     LinkEnd to_;

@@ -36,6 +36,7 @@ public:
     void align_priority(Cycles origin);
     [[nodiscard]] Count queued_flits() const;
     LinkMonitor& monitor() { return monitor_; }
+    [[nodiscard]] const LinkMonitor& monitor() const { return monitor_; }
 
 private:
     [[nodiscard]] Coord nearest_router(Coord cell) const;
