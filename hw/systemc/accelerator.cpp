@@ -4,6 +4,7 @@
 #include "hw/systemc/host_interface.hpp"
 #include "hw/systemc/tlm_channel.hpp"
 #include "isa/base/error.hpp"
+#include "isa/machine/interlink.hpp"
 
 namespace tpusim {
 namespace {
@@ -52,6 +53,10 @@ Accelerator::Accelerator(const sc_core::sc_module_name& name, Machine machine,
     if (options.transactions_in_flight < 1) {
         refuse("{}: transactions_in_flight is {}; make it 1 or more", this->name(),
                options.transactions_in_flight);
+    }
+    if (interlink::is_linked(machine)) {
+        refuse("{}: an embedded accelerator is one mesh; leave interlink.chain at [0]",
+               this->name());
     }
     if (options.memory != AcceleratorOptions::Memory::internal) memory.init(machine.gmem.channels);
     state_ = std::make_unique<State>(*this, std::move(machine), options);

@@ -165,11 +165,6 @@ std::optional<Contradiction> chips_contradiction(const Machine& machine) {
     constexpr Count kMostFullyLinked = 64;
     const Chips& chips = machine.chips;
     if (chips.count == 1) return std::nullopt;
-    if (machine.core().placed_units) {
-        return {{"chips.count",
-                 "in-order cores are joined as meshes on a chain; leave it at 1, and set "
-                 "interlink.chain"}};
-    }
     const Count node = chips_in_node(chips);
     if (node > 1 && (chips.topology == ChipTopology::none || chips.link.bandwidth == 0)) {
         return {{"chips.count",
@@ -190,8 +185,8 @@ std::optional<Contradiction> chips_contradiction(const Machine& machine) {
                              node, machine.name)}};
     }
     if (chips.topology == ChipTopology::full && node > kMostFullyLinked) {
-        return {{"chips.topology", fmt::format("full links at most {} chips; set chips.per_node",
-                                               kMostFullyLinked)}};
+        return {{"chips.topology",
+                 fmt::format("full links at most {} chips; set chips.per_node", kMostFullyLinked)}};
     }
     if (chips.shape.empty()) return std::nullopt;
     if (chips.topology != ChipTopology::torus && chips.topology != ChipTopology::mesh) {

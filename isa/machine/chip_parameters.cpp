@@ -3,6 +3,7 @@
 #include "isa/base/error.hpp"
 #include "isa/base/text.hpp"
 #include "isa/machine/declare.hpp"
+#include "isa/machine/interlink.hpp"
 
 namespace tpusim::declare {
 namespace {
@@ -15,8 +16,8 @@ constexpr Range kLinkTime{Measure::time, 0, 1e8};
 constexpr Range kLinkLatency{Measure::time, 1, 1e8};
 
 void store_chip_topology(Machine& machine, std::string_view text) {
-    machine.chips.topology =
-        static_cast<ChipTopology>(choose(text, {"none", "switch", "full", "ring", "torus", "mesh"}));
+    machine.chips.topology = static_cast<ChipTopology>(
+        choose(text, {"none", "switch", "full", "ring", "torus", "mesh"}));
 }
 
 void store_chip_shape(Machine& machine, std::string_view text) {
@@ -37,6 +38,18 @@ void store_chip_shape(Machine& machine, std::string_view text) {
     }
 }
 
+Parameter chip_count_parameter() {
+    Parameter declared =
+        number("chips.count", TPUSIM_FIELD(chips.count), count(1, kMostChips),
+               {kAny, "1",
+                "How many of the chip are linked; see [chips.md](chips.md). With in-order cores it "
+                "is the length of interlink.chain, and either gives the other."});
+    declared.number = [](const Machine& machine) {
+        return static_cast<double>(machine.chips.count * interlink::mesh_count(machine));
+    };
+    return declared;
+}
+
 }  // namespace
 
 // clang-format off
@@ -45,8 +58,7 @@ std::vector<Parameter> chip_parameters() {
     constexpr auto kFlagged = static_cast<std::size_t>(Protocol::flagged);
     constexpr auto kDirect = static_cast<std::size_t>(Protocol::direct);
     return {
-        number("chips.count", TPUSIM_FIELD(chips.count), count(1, kMostChips),
-               {kAny, "1", "How many of the chip are linked; see [chips.md](chips.md)."}),
+        chip_count_parameter(),
         custom("chips.topology", store_chip_topology,
                {kInterlocked, "none", "How the chips of a node are joined: none, switch, full (a link for each pair), ring, torus or mesh."}),
         number("chips.per_node", TPUSIM_FIELD(chips.per_node), count(0, kMostChips),

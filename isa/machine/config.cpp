@@ -10,6 +10,7 @@
 #include "isa/machine/assumptions.hpp"
 #include "isa/machine/bundled.hpp"
 #include "isa/machine/consistency.hpp"
+#include "isa/machine/interlink.hpp"
 #include "isa/machine/parameters.hpp"
 
 namespace tpusim {
@@ -24,7 +25,8 @@ constexpr std::array<std::string_view, 3> kPartKeys = {"noc.topology", "core.kin
 /// Memory ports share one channel. On a packet network, each channel's tile has one slice or bank
 /// of the shared store, unless the cores' tiles do.
 void derive_shape(Machine& machine) {
-    if (machine.core().placed_units) machine.gmem.channels = 1;
+    // Linked meshes are one machine to both models, which count them by their chain.
+    if (machine.core().placed_units) machine.gmem.channels = machine.chips.count = 1;
     if (machine.network_kind() != NetworkKind::packet) return;
     if (machine.store_kind == StoreKind::l2) machine.l2.slices = machine.gmem.channels;
     if (machine.store_kind == StoreKind::scratchpad) {
@@ -228,8 +230,39 @@ Machine Config::draft() const {
     return machine;
 }
 
+void Config::pair_chips_with_meshes() {
+    const Parameter& count = parameter("chips.count");
+    const Parameter& chain = parameter("interlink.chain");
+    const bool counted = settings_.contains(count.key);
+    const bool chained = settings_.contains(chain.key);
+    if (!counted && !chained) return;
+    Machine machine;
+    for (const std::string_view key : kPartKeys) store(parameter(key), machine);
+    if (!chain.applies_to(machine)) return;
+    store(count, machine);
+    store(chain, machine);
+    const Count meshes = interlink::mesh_count(machine);
+    if (!counted) {
+        settings_[count.key] = {std::to_string(meshes), std::string(chain.key),
+                                setting(chain).layer};
+    } else if (machine.chips.count > interlink::kMostMeshes) {
+        refuse_key(count.key, "each is a mesh of in-order cores, and a chain has 4; use 1 to 4");
+    } else if (!chained) {
+        std::string text;
+        for (Count i = 0; i < machine.chips.count; ++i) {
+            text += fmt::format("{}\n", interlink::kMeshOrder.at(i));
+        }
+        settings_[chain.key] = {text, std::string(count.key), setting(count).layer};
+    } else if (machine.chips.count != meshes) {
+        refuse_key(count.key, fmt::format("interlink.chain ({}) lists {}, and each mesh is a chip; "
+                                          "make them agree, or give only one",
+                                          setting(chain).place, meshes));
+    }
+}
+
 Config Config::completed() const {
     Config config = *this;
+    config.pair_chips_with_meshes();
     Assumptions(config).add();
     return config;
 }

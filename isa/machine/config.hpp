@@ -51,6 +51,8 @@ private:
               std::vector<std::string> chain);
     void read_keys(const Yaml& value, const std::string& key);
 
+    /// On in-order cores, `chips.count` and `interlink.chain` each give the other.
+    void pair_chips_with_meshes();
     void store(const Parameter& declared, Machine& machine) const;
     /// With each key stored, and not yet checked against the others.
     [[nodiscard]] Machine draft() const;
