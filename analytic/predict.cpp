@@ -12,6 +12,7 @@
 #include "analytic/counts/surveyor.hpp"
 #include "analytic/counts/tensor_accesses.hpp"
 #include "analytic/counts/traffic.hpp"
+#include "analytic/counts/unit_causes.hpp"
 #include "analytic/interlocked/timing.hpp"
 #include "analytic/kohakutpu/links/chain_model.hpp"
 #include "analytic/kohakutpu/timing.hpp"
@@ -116,6 +117,7 @@ Prediction predict(const Program& program, const Machine& machine) {
         prediction.figures.add(std::move(figures), stage.repeats);
     }
     if (in_order) prediction.bracket = bracket.total();
+    divide_causes_by_kind(program, machine, prediction.figures);
     prediction.warnings = warnings_of_run(program, prediction);
     return prediction;
 }

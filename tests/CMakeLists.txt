@@ -17,7 +17,8 @@ set_source_files_properties(support/cli.cpp PROPERTIES COMPILE_DEFINITIONS
   "TPUSIM_PROGRAM=\"${PROJECT_BINARY_DIR}/tpusim\";TPUSIM_SOURCE_DIR=\"${PROJECT_SOURCE_DIR}\"")
 add_dependencies(tpusim_tests tpusim)
 add_subdirectory(fuzz)
-target_link_libraries(tpusim_tests PRIVATE tpusim_fuzz_models tpusim_fuzz_onnx tpusim_fuzz_language)
+target_link_libraries(tpusim_tests PRIVATE tpusim_fuzz_models tpusim_fuzz_onnx tpusim_fuzz_language
+  tpusim_fuzz_formula)
 
 foreach(folder isa hw analytic workloads sim)
   add_test(NAME ${folder} COMMAND tpusim_tests --source-file=*tests/${folder}/*)

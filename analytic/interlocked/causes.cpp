@@ -91,7 +91,7 @@ void charge_instructions(const TimedStage& timed, StageFigures& figures, Cycles 
 }
 
 /// What takes most of the busiest core's time, as its array sees it, or else its vector core.
-std::string_view bottleneck(const TimedStage& timed) {
+std::string_view bottleneck(const TimedStage& timed, const StageFigures& figures) {
     const bool has_array = timed.survey.placement.uses_clusters;
     std::array<double, limits> spent{};
     spent[launch] = timed.launch;
@@ -111,6 +111,12 @@ std::string_view bottleneck(const TimedStage& timed) {
         spent[round_trip] += delays.unloaded * scale;
         for (std::size_t i = 0; i < kSharedCount; ++i) spent[i] += delays.added[i] * scale;
     }
+    // A memory that is busy for longer than the array limits it, however little the array waits.
+    for (const ResourceFigures& resource : figures.resources) {
+        const Shared limit = resource.name == kGmemResource ? Shared::channels : Shared::banks;
+        double& cycles = spent[static_cast<std::size_t>(limit)];
+        cycles = std::max(cycles, resource.busy.real());
+    }
     return limit_name(std::ranges::max_element(spent) - spent.begin(), timed.router);
 }
 
@@ -125,7 +131,7 @@ std::string assign_causes(const TimedStage& timed, const Machine& machine, Stage
     figures.by_cause[Cause::idle] = figures.cycles * (units - active);
     figures.by_cause[Cause::dispatch] = dispatch;
     charge_instructions(timed, figures, figures.cycles * active - dispatch);
-    return std::string(bottleneck(timed));
+    return std::string(bottleneck(timed, figures));
 }
 
 }  // namespace tpusim

@@ -1,12 +1,13 @@
 #include <algorithm>
 
-#include "isa/base/error.hpp"
+#include "isa/base/context.hpp"
 #include "isa/base/text.hpp"
-#include "isa/formats/load.hpp"
+#include "isa/check/check.hpp"
 #include "isa/machine/parameters.hpp"
 #include "sim/cli/machine_options.hpp"
 #include "sim/cli/report_output.hpp"
 #include "sim/commands/commands.hpp"
+#include "sim/compile/source.hpp"
 #include "sim/report/side_by_side.hpp"
 
 namespace tpusim {
@@ -40,12 +41,26 @@ ExitStatus run_diff(const Arguments& arguments) {
     const Config other_config = second_config(arguments).completed();
     const Machine first_machine = first_config.resolve();
     const Machine second_machine = other_config.resolve();
-    const Program first_program = load_program(paths.front(), first_machine, HostData::drop);
-    const Program second_program = load_program(paths.back(), second_machine, HostData::drop);
+    const bool recompiles = arguments.has("recompile") || arguments.has("second-config");
+    Arguments source = arguments;
+    source.positional = {paths.front()};
+    if (arguments.has("recompile")) require_workload(source, "--recompile");
+    const Program first_program = program_from(source, first_machine, HostData::drop).program;
+    const bool is_compiled_once = paths.size() == 1 && !recompiles && names_workload(source);
+    source.positional = {paths.back()};
+    const Program second_program =
+        is_compiled_once ? first_program : program_from(source, second_machine, HostData::drop).program;
+    if (is_compiled_once) {
+        refusing_at([] { return "on the second machine, without --recompile"; },
+                    [&] { check_program(second_program, second_machine); });
+    }
     ReportOutput output(arguments);
 
     std::vector<Change> changes;
     if (paths.size() == 2) changes.push_back({"program", paths.front(), paths.back()});
+    if (paths.size() == 1 && names_workload(source)) {
+        changes.push_back({"compiled for", "the first", is_compiled_once ? "the first" : "the second"});
+    }
     for (const Parameter& declared : parameters()) {
         Change change{std::string(declared.key),
                       shown_setting(declared, first_config, first_machine),
@@ -54,6 +69,8 @@ ExitStatus run_diff(const Arguments& arguments) {
     }
     Findings first(first_program, first_machine);
     Findings second(second_program, second_machine);
+    first.advise();
+    second.advise();
     if (!arguments.has("predict-only")) {
         first.simulate({.values = false});
         second.simulate({.values = false});
@@ -66,16 +83,20 @@ ExitStatus run_diff(const Arguments& arguments) {
 }  // namespace
 
 Command diff_command() {
+    std::vector<Option> options = {
+        {"second-config", "MACHINE", "the second run's machine (default: the first's)"},
+        {"second-set", "KEY=VALUE", "override a key for the second run alone; repeatable", true},
+        {"recompile", "", "compile a kernel or a model anew after --second-set"},
+        {"predict-only", "", "use the analytic model alone"},
+        json_option()};
+    for (Option& flag : source_flags()) options.push_back(std::move(flag));
     return {"diff",
             "--config MACHINE PROGRAM [PROGRAM] [--second-config MACHINE] [--second-set KEY=VALUE]",
-            "Set two programs, or two configs, side by side, and say what changed.",
+            "Set two programs, or two configs, side by side, and say what changed.\n\n"
+            "PROGRAM is what 'tpusim run' takes. A kernel or a model is compiled once, for the first\n"
+            "machine, unless --recompile or --second-config is given.",
             "tpusim diff --config kohakutpu prog.bin --second-set gmem.reads_in_flight=4",
-            with_machine_options(
-                {{"second-config", "MACHINE", "the second run's machine (default: the first's)"},
-                 {"second-set", "KEY=VALUE", "override a key for the second run alone; repeatable",
-                  true},
-                 {"predict-only", "", "use the analytic model alone"},
-                 json_option()}),
+            with_machine_options(options),
             run_diff};
 }
 

@@ -1,5 +1,6 @@
 #include "isa/base/error.hpp"
 #include "isa/base/text.hpp"
+#include "sim/cli/advice_option.hpp"
 #include "sim/cli/machine_options.hpp"
 #include "sim/cli/progress.hpp"
 #include "sim/cli/report_output.hpp"
@@ -71,7 +72,8 @@ void simulate_and_report(Findings& findings, SimulationOptions options, ReportOu
 }
 
 ExitStatus run_program(const Arguments& arguments) {
-    const Machine machine = machine_from(arguments);
+    const Config config = config_from(arguments);
+    const Machine machine = config.resolve();
     const std::optional<double> max_divergence = arguments.real("max-divergence", 0, 1e9);
     SimulationOptions options{.values = !arguments.has("timing-only"),
                               .all_chips = arguments.has("all-chips")};
@@ -82,16 +84,19 @@ ExitStatus run_program(const Arguments& arguments) {
     ReportOutput output(arguments);
     SavedOutputs saved(arguments, source);
     Findings findings(source.program, machine);
+    advise_as_asked(findings, config, arguments);
     simulate_and_report(findings, options, output, arguments);
     if (findings.simulation->complete) saved.write(machine);
     return judge(findings, max_divergence);
 }
 
 ExitStatus analyze_program(const Arguments& arguments) {
-    const Machine machine = machine_from(arguments);
+    const Config config = config_from(arguments);
+    const Machine machine = config.resolve();
     const Program program = program_from(arguments, machine, HostData::drop).program;
     ReportOutput output(arguments);
-    const Findings findings(program, machine);
+    Findings findings(program, machine);
+    advise_as_asked(findings, config, arguments);
     emit_findings(output, findings, arguments);
     return judge(findings);
 }
@@ -110,6 +115,7 @@ std::vector<Option> run_options() {
         {"max-divergence", "PCT", "exit with status 1 if the prediction is further off"},
         {"max-cycles", "N", "stop after N cycles, with a partial report and status 1"},
         save_option(),
+        advice_option(),
         full_option(),
         json_option(),
         html_option()};
@@ -137,7 +143,7 @@ Command analyze_command() {
             "Predict a program with the cost model, without simulating it.\n\n"
             "PROGRAM is what 'tpusim run' takes: a program, a kernel or a model.",
             "tpusim analyze --config h200 prog.bin",
-            with_source_flags({full_option(), json_option(), html_option()}),
+            with_source_flags({advice_option(), full_option(), json_option(), html_option()}),
             analyze_program};
 }
 

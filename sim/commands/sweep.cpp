@@ -5,9 +5,11 @@
 #include "sim/cli/report_output.hpp"
 #include "sim/commands/commands.hpp"
 #include "sim/sweep/plan/request.hpp"
+#include "sim/sweep/plan/scoring_request.hpp"
 #include "sim/sweep/run/runner.hpp"
 #include "sim/sweep/run/slurm.hpp"
-#include "sim/sweep/table/output.hpp"
+#include "sim/sweep/table/documents.hpp"
+#include "sim/sweep/table/summary.hpp"
 
 namespace tpusim {
 namespace {
@@ -125,6 +127,8 @@ ExitStatus run_sweep(const Arguments& arguments) {
                grouped(kMostPointsInJson));
     }
     table.rows.resize(table.plan.point_count());
+    sweep::Scores scores(table);
+    if (partial && scores.reads_configs()) sweep::require_same_configs(table.plan);
     if (const auto task = arguments.text("task")) {
         run_slurm_task(table, *folder, *task, sweep_jobs(arguments));
         return ExitStatus::done;
@@ -139,19 +143,26 @@ ExitStatus run_sweep(const Arguments& arguments) {
     const Count lost = partial                  ? 0
                        : arguments.has("slurm") ? sweep_on_slurm(arguments, *folder, table)
                                                 : sweep_locally(arguments, folder, table);
-    std::string text = summary_text(table);
+    std::string text = summary_text(scores);
     if (folder != nullptr) {
         folder->write_results(table);
         text += fmt::format("\nAll are in {}, and in results.jsonl beside it.\n",
                             folder->path("results.csv"));
+        if (scores.designs().groups_points()) text += "The designs' scores are in designs.csv.\n";
     }
     output.emit(text, output.needs_json() ? table_json(table) : Json());
     if (lost > 0) {
         refuse("Slurm's tasks left {} points unfinished; see the logs in {}, and resume",
                grouped(lost), folder->path("slurm"));
     }
-    if (!partial && table.best(Model::analytic, 1).empty()) {
+    if (partial) return ExitStatus::done;
+    if (std::ranges::none_of(table.rows, [](const sweep::Row& row) { return row.analytic.figures.has_value(); })) {
         refuse("every point failed; the first: {}", table.rows.front().error());
+    }
+    const bool grouped_points = scores.designs().groups_points();
+    if ((grouped_points || !table.plan.constraints.empty()) && scores.best(1).empty()) {
+        fmt::print(stderr, "tpusim: no {} both runs and meets the constraints\n", grouped_points ? "design" : "point");
+        return ExitStatus::check_failed;
     }
     return ExitStatus::done;
 }

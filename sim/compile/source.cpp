@@ -56,6 +56,20 @@ bool holds_program(std::string bytes) {
            });
 }
 
+bool names_workload(const Arguments& arguments) {
+    const std::string& path = arguments.only("PROGRAM");
+    std::error_code ignored;
+    if (first_source_flag(arguments) || !std::filesystem::exists(path, ignored)) return true;
+    return lowercase(path).ends_with(".onnx") ||
+           (std::filesystem::is_regular_file(path, ignored) && !holds_program(read_file(path)));
+}
+
+void require_workload(const Arguments& arguments, std::string_view flag) {
+    if (names_workload(arguments)) return;
+    refuse("{} is compiled already, so {} cannot compile it; name its kernel or its model",
+           excerpt(arguments.only("PROGRAM")), flag);
+}
+
 std::vector<Option> source_flags() {
     std::vector<Option> flags = compile_flags();
     std::erase_if(flags, [](const Option& flag) { return flag.name == "candidates"; });

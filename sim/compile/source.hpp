@@ -11,6 +11,11 @@ namespace tpusim {
 /// Whether a file is a prog.bin, a KohakuTPU program or assembly, and so no workload.
 bool holds_program(std::string bytes);
 
+/// Whether the one positional argument, which program_from() has read, is a kernel or a workload.
+bool names_workload(const Arguments& arguments);
+/// Refuses a compiled program, for a `flag` that compiles.
+void require_workload(const Arguments& arguments, std::string_view flag);
+
 /// The flags of `compile` that program_from() reads.
 std::vector<Option> source_flags();
 /// The program that the one positional argument names, or the kernel or the workload compiled.

@@ -7,6 +7,7 @@
 #include <map>
 
 #include "isa/base/text.hpp"
+#include "sim/harness/names.hpp"
 
 namespace tpusim {
 namespace {
@@ -163,7 +164,7 @@ Divergence diverge(const Figures& simulated, const Figures& predicted, const Pro
 }
 
 std::string explain(const DivergenceTerm& term, const Program& program) {
-    return fmt::format("stage {}: {} {} {} cycles {} than predicted{}", term.stage + 1,
+    return fmt::format("{}: {} {} {} cycles {} than predicted{}", stage_title(program, term.stage),
                        subject_of(term, program.stages[term.stage]),
                        term.cause == Cause::working ? "worked" : "waited",
                        grouped(checked_round(std::abs(term.cycles))),

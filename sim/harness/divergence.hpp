@@ -56,7 +56,7 @@ struct Divergence {
 Divergence diverge(const Figures& simulated, const Figures& predicted, const Program& program,
                    const Machine& machine);
 
-/// "stage 2: fills waited 3,410 cycles longer than predicted, on memory port (0,1)".
+/// "down: fills waited 3,410 cycles longer than predicted, on memory port (0,1)".
 std::string explain(const DivergenceTerm& term, const Program& program);
 
 }  // namespace tpusim

@@ -9,6 +9,7 @@
 #include "isa/io/json.hpp"
 #include "isa/machine/parameters.hpp"
 #include "isa/machine/sizing.hpp"
+#include "sim/harness/resources.hpp"
 #include "workloads/compile.hpp"
 
 namespace tpusim {
@@ -22,14 +23,7 @@ constexpr double kNegligibleShare = 0.02;
 using Reliefs = std::vector<const SizingRule*>;
 
 Machine relieved(Machine machine, const Reliefs& reliefs) {
-    for (const SizingRule* rule : reliefs) {
-        const Parameter& declared = parameter(rule->key);
-        const double value =
-            std::clamp(declared.number(machine) * rule->relief, declared.lowest, declared.highest);
-        declared.store(machine, declared.measure == Measure::bandwidth
-                                    ? fmt::format("{} B/cycle", value)
-                                    : measure_text(value, *declared.measure, machine.clock_hz));
-    }
+    for (const SizingRule* rule : reliefs) scale_key(parameter(rule->key), rule->relief, machine);
     return machine;
 }
 

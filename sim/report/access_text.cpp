@@ -5,12 +5,14 @@
 #include <algorithm>
 #include <map>
 
+#include "isa/base/real.hpp"
 #include "isa/base/text.hpp"
 #include "isa/figures/conservation.hpp"
 #include "isa/figures/energy.hpp"
 #include "isa/figures/tensor_tags.hpp"
 #include "isa/machine/area.hpp"
 #include "sim/report/table.hpp"
+#include "sim/report/useful_work.hpp"
 
 namespace tpusim {
 namespace {
@@ -60,11 +62,11 @@ std::string conservation_text(const Simulation* simulation, const Figures& analy
                        simulation != nullptr ? " in both models" : "");
 }
 
+}  // namespace
+
 std::string three_digits(double value) {
     return value < 999.5 ? fmt::format("{:.3g}", value) : grouped(checked_round(value));
 }
-
-}  // namespace
 
 std::string energy_text(double picojoules) {
     for (const char* unit : {"pJ", "nJ", "uJ", "mJ"}) {
@@ -92,9 +94,11 @@ std::string energy_summary(const Figures& figures, const Program& program, const
     const double total = energy.total_pj();
     std::string text = energy_text(total);
     if (total == 0) return text;
-    if (figures.counters.macs > 0) {
-        text += fmt::format(", {} a multiply-add",
-                            energy_text(total / static_cast<double>(figures.counters.macs)));
+    const Count macs = figures.counters.macs;
+    if (const Count useful = useful_macs(figures, program); useful > 0) {
+        text += fmt::format(", {} a useful MAC", energy_text(total / real(useful)));
+        if (useful < macs - macs / 100)
+            text += fmt::format(" ({} with padding)", energy_text(total / real(macs)));
     }
     std::vector<std::pair<double, std::string>> parts = {{energy.network_pj, "network"},
                                                          {energy.macs_pj, "MACs"},

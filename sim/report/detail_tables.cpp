@@ -3,7 +3,8 @@
 #include <fmt/core.h>
 
 #include "isa/base/text.hpp"
-#include "isa/formats/assembly.hpp"
+#include "isa/formats/text/named_instructions.hpp"
+#include "sim/harness/names.hpp"
 #include "sim/report/access_text.hpp"
 #include "sim/report/table.hpp"
 
@@ -32,10 +33,10 @@ std::string unit_table(const Simulation& simulation) {
         for (const CauseDeclaration& each : causes())
             rows.back().push_back(grouped(unit.by_cause[each.cause]));
     }
-    return "\nSimulated cycles of each unit\n" + table_text(rows, "<>>>>>>>>");
+    return "\nSimulated cycles of each unit\n" + table_text(rows, "<" + std::string(kCauseCount, '>'));
 }
 
-std::string instruction_table(const Findings& findings, std::size_t index) {
+std::string instruction_table(const Findings& findings, std::size_t index, NamedInstructions& named) {
     const Stage& stage = findings.program.stages[index];
     const StageFigures& predicted = findings.prediction.figures.stages[index];
     const std::vector<Bytes>& distinct = findings.prediction.stages[index].distinct;
@@ -49,10 +50,10 @@ std::string instruction_table(const Findings& findings, std::size_t index) {
                             : "-",
                         grouped(figures.cycles.total()), moves ? binary_size(figures.moved) : "",
                         moves ? binary_size(distinct[id]) : "",
-                        instruction_text(stage, static_cast<int>(id))});
+                        named.text(stage, static_cast<int>(id))});
     }
     return fmt::format("\nStage {} ({}), cycles summed over units\n{}", index + 1,
-                       excerpt(stage.name), table_text(rows, ">>>>><"));
+                       stage_title(findings.program, index), table_text(rows, ">>>>><"));
 }
 
 }  // namespace
@@ -62,8 +63,9 @@ std::string detail_tables(const Findings& findings) {
     text += access_table(findings.simulation ? &*findings.simulation : nullptr,
                          findings.prediction.figures, findings.program, findings.machine);
     if (findings.simulation) text += unit_table(*findings.simulation);
+    NamedInstructions named(findings.program);
     for (std::size_t i = 0; i < findings.best().stages.size(); ++i)
-        text += instruction_table(findings, i);
+        text += instruction_table(findings, i, named);
     return text;
 }
 

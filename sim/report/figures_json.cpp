@@ -1,8 +1,11 @@
 #include "sim/report/figures_json.hpp"
 
+#include "isa/base/real.hpp"
 #include "sim/report/access_json.hpp"
 #include "sim/report/operators.hpp"
 #include "sim/report/serving.hpp"
+#include "sim/report/unit_kinds.hpp"
+#include "sim/report/useful_work.hpp"
 #include "sim/report/utilisation.hpp"
 
 namespace tpusim {
@@ -28,6 +31,20 @@ Json units_json(Count active, Count physical) {
     return Json::object().set("active", active).set("physical", physical);
 }
 
+Json kinds_json(const CausesByKind& kinds) {
+    return Json::object()
+        .set("clusters", causes_json(kinds.clusters))
+        .set("vector_cores", causes_json(kinds.vector_cores));
+}
+
+/// `json` has the energy already.
+void add_useful_work(Json& json, Count useful, Count macs) {
+    const double energy = json["energy_pj"].real();
+    json.set("useful_macs", useful);
+    json.set("energy_per_mac_pj", macs > 0 ? Json(energy / real(macs)) : Json());
+    json.set("energy_per_useful_mac_pj", useful > 0 ? Json(energy / real(useful)) : Json());
+}
+
 Json stage_json(const StageFigures& figures, const Stage& stage, const Machine& machine) {
     Json json = Json::object();
     json.set("name", stage.name).set("layer", stage.layer.empty() ? stage.name : stage.layer);
@@ -36,6 +53,8 @@ Json stage_json(const StageFigures& figures, const Stage& stage, const Machine& 
     json.set("vector_cores", units_json(figures.active_vector_cores, machine.vector_core_count()));
     add_totals(json, figures.cycles, figures.counters, figures.by_cause, machine);
     add_settled(json, figures.settled);
+    json.set("by_kind", kinds_json(causes_by_kind(figures)));
+    json.set("left_dirty_bytes", figures.left_dirty);
     Json resources = Json::object();
     for (const ResourceFigures& resource : figures.resources)
         resources.set(resource.name, resource.busy);
@@ -56,7 +75,10 @@ Json figures_json(const Figures& figures, const std::vector<StageVerdict>* verdi
     add_totals(json, figures.cycles, figures.counters, figures.by_cause, machine);
     add_settled(json, figures.settled);
     add_access_json(json, energy_of(figures, program, machine), figures.cycles, program, machine);
-    json.set("useful_macs", useful_macs(figures, program));
+    add_useful_work(json, useful_macs(figures, program), figures.counters.macs);
+    json.set("by_kind", kinds_json(causes_by_kind(figures, program)));
+    json.set("left_dirty_bytes", left_dirty(figures, program));
+    const std::vector<double> useful = useful_macs_by_stage(figures, program);
     json.set("operators", operators_json(figures, program, machine));
     Json stages = Json::array();
     for (std::size_t i = 0; i < figures.stages.size(); ++i) {
@@ -64,6 +86,7 @@ Json figures_json(const Figures& figures, const std::vector<StageVerdict>* verdi
         Json entry = stage_json(stage, program.stages[i], machine);
         add_access_json(entry, energy_of(stage, program.stages[i], machine), stage.cycles, program,
                         machine);
+        add_useful_work(entry, checked_round(useful[i]), stage.counters.macs);
         if (verdicts != nullptr) {
             entry.set("bottleneck", (*verdicts)[i].bottleneck)
                 .set("ideal_ns", (*verdicts)[i].ideal_ns)

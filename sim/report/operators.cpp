@@ -7,7 +7,9 @@
 
 #include "isa/base/real.hpp"
 #include "isa/base/text.hpp"
+#include "sim/report/access_text.hpp"
 #include "sim/report/table.hpp"
+#include "sim/report/useful_work.hpp"
 
 namespace tpusim {
 namespace {
@@ -18,11 +20,8 @@ struct OperatorTotals {
     Cycles cycles;
     Count macs = 0;
     Bytes gmem;
+    std::vector<std::size_t> stages;
 };
-
-Count useful_macs_of(const StageFigures& figures, const Stage& stage) {
-    return checked_mul(stage.op.empty() ? figures.counters.macs : stage.useful_macs, stage.repeats);
-}
 
 std::vector<OperatorTotals> operator_totals(const Figures& figures, const Program& program) {
     const std::size_t first_decode = program.stages.size() - program.serving.decode_stages;
@@ -35,7 +34,8 @@ std::vector<OperatorTotals> operator_totals(const Figures& figures, const Progra
         totals.name = stage.op;
         totals.decodes = i >= first_decode;
         totals.cycles += run.cycles * stage.repeats;
-        totals.macs = checked_add(totals.macs, useful_macs_of(run, stage));
+        totals.macs = checked_add(totals.macs, stated_useful_macs(run, stage));
+        totals.stages.push_back(i);
         totals.gmem +=
             Bytes(run.counters.gmem_read_bytes + run.counters.gmem_write_bytes) * stage.repeats;
     }
@@ -50,8 +50,8 @@ std::vector<OperatorTotals> operator_totals(const Figures& figures, const Progra
 
 /// The operators of one phase, over its `steps`.
 void add_phase_rows(TableRows& rows, std::vector<OperatorTotals> phase, const std::string& title,
-                    Count steps, const Machine& machine, bool full) {
-    constexpr std::size_t kMostShown = 10;
+                    Count steps, const Findings& findings, bool full) {
+    constexpr std::size_t kMostShown = 6;
     if (phase.empty()) return;
     Cycles whole;
     for (const OperatorTotals& each : phase) whole += each.cycles;
@@ -61,30 +61,23 @@ void add_phase_rows(TableRows& rows, std::vector<OperatorTotals> phase, const st
             others.cycles += phase.back().cycles;
             others.macs += phase.back().macs;
             others.gmem += phase.back().gmem;
+            others.stages.insert(others.stages.end(), phase.back().stages.begin(), phase.back().stages.end());
         }
         phase.push_back(others);
     }
     if (!rows.empty()) rows.emplace_back();
-    rows.push_back({title, "time", "share", "useful TMAC/s", "gmem"});
+    rows.push_back({title, "time", "share", "useful TMAC/s", "gmem", "bottleneck"});
     for (const OperatorTotals& each : phase) {
-        const double time = machine.nanoseconds(each.cycles.real());
+        const double time = findings.machine.nanoseconds(each.cycles.real());
         const bool multiplies = each.macs > 0 && time > 0;
         rows.push_back({excerpt(each.name), duration_text(time / real(steps)),
                         share_text(each.cycles.real(), whole.real()),
-                        multiplies ? fmt::format("{:.2f}", real(each.macs) / time / 1000) : "-",
-                        binary_size(Bytes(each.gmem.count() / steps))});
+                        multiplies ? three_digits(real(each.macs) / time / 1000) : "-",
+                        binary_size(Bytes(each.gmem.count() / steps)), findings.bottleneck(each.stages)});
     }
 }
 
 }  // namespace
-
-Count useful_macs(const Figures& figures, const Program& program) {
-    Count total = 0;
-    for (std::size_t i = 0; i < figures.stages.size(); ++i) {
-        total = checked_add(total, useful_macs_of(figures.stages[i], program.stages[i]));
-    }
-    return total;
-}
 
 Json operators_json(const Figures& figures, const Program& program, const Machine& machine) {
     Json list = Json::array();
@@ -100,19 +93,25 @@ Json operators_json(const Figures& figures, const Program& program, const Machin
     return list;
 }
 
-std::string operator_table(const Figures& figures, const Program& program, const Machine& machine,
-                           bool full) {
+std::vector<std::vector<std::size_t>> stages_by_operator(const Figures& figures, const Program& program) {
+    std::vector<std::vector<std::size_t>> stages;
+    for (OperatorTotals& each : operator_totals(figures, program)) stages.push_back(std::move(each.stages));
+    return stages;
+}
+
+std::string operator_table(const Findings& findings, bool full) {
+    const Program& program = findings.program;
     constexpr std::size_t kFewestOperators = 3;
-    const std::vector<OperatorTotals> all = operator_totals(figures, program);
+    const std::vector<OperatorTotals> all = operator_totals(findings.whole(), program);
     if (all.size() < kFewestOperators) return "";
     const auto decode = std::ranges::find_if(all, &OperatorTotals::decodes);
     TableRows rows;
     add_phase_rows(rows, {all.begin(), decode},
-                   program.serving.first_token ? "operator, in prefill" : "operator", 1, machine,
+                   program.serving.first_token ? "operator, in prefill" : "operator", 1, findings,
                    full);
     add_phase_rows(rows, {decode, all.end()}, "operator, in a decode step",
-                   program.serving.decode_steps, machine, full);
-    return table_text(rows, "<>>>>");
+                   program.serving.decode_steps, findings, full);
+    return table_text(rows, "<>>>><");
 }
 
 }  // namespace tpusim

@@ -8,7 +8,11 @@
 #include "sim/report/chips.hpp"
 #include "sim/report/figures_json.hpp"
 #include "sim/report/host_copies.hpp"
+#include "sim/report/advice_report.hpp"
+#include "sim/report/notes.hpp"
+#include "sim/report/operators.hpp"
 #include "sim/report/serving.hpp"
+#include "sim/report/stage_table.hpp"
 #include "sim/report/utilisation.hpp"
 
 namespace tpusim {
@@ -17,18 +21,47 @@ namespace {
 Json with_utilisation(Json json, const Figures& figures, const Findings& findings) {
     const Utilisation use = utilisation(figures, findings.program, findings.machine);
     json.set("utilisation",
-             Json::object().set("array", use.array).set("noc", use.noc).set("gmem", use.gmem));
+             Json::object().set("array", use.array).set("noc", use.noc).set("gmem", use.gmem).set("useful_array", use.useful_array));
     return json;
+}
+
+/// Adds what limits each stage's layer, each operator and the run.
+Json with_bottlenecks(Json json, const Findings& findings) {
+    Json stages = Json::array();
+    for (const std::vector<std::size_t>& layer : layers_of(findings.program)) {
+        const std::string bottleneck = findings.bottleneck(layer);
+        for (const std::size_t i : layer) {
+            Json stage = json["stages"].at(i);
+            stage.set("layer_bottleneck", bottleneck).set("savings", savings_json(findings, i));
+            stages.push(std::move(stage));
+        }
+    }
+    Json operators = Json::array();
+    for (const auto& its : stages_by_operator(findings.prediction.figures, findings.program)) {
+        Json entry = json["operators"].at(operators.items().size());
+        entry.set("bottleneck", findings.bottleneck(its));
+        operators.push(std::move(entry));
+    }
+    json.set("stages", std::move(stages)).set("operators", std::move(operators));
+    json.set("bottleneck", findings.bottleneck());
+    return json;
+}
+
+Json notes_json(const std::vector<std::string>& notes) {
+    Json list = Json::array();
+    for (const CountedNote& note : counted_notes(notes))
+        list.push(Json::object().set("text", note.text).set("count", note.count));
+    return list;
 }
 
 Json term_json(const DivergenceTerm& term, const Program& program) {
     Json json = Json::object();
-    json.set("stage", term.stage + 1);
+    json.set("stage", term.stage + 1).set("stage_name", program.stages[term.stage].name);
     if (term.instruction != DivergenceTerm::kNoInstruction) {
         json.set("instruction", term.instruction);
         json.set("text", instruction_text(program.stages[term.stage], term.instruction));
     }
-    json.set("cycles", term.cycles)
+    json.set("cycles", term.cycles).set("divergence_cycles", 0 - term.cycles)
         .set("cause", causes()[static_cast<std::size_t>(term.cause)].name);
     if (!term.resource.empty()) json.set("resource", term.resource);
     json.set("explanation", explain(term, program));
@@ -90,17 +123,19 @@ Json run_json(const Findings& findings, bool full) {
     Json json = Json::object();
     json.set("schema", kReportSchema).set("program", program.name).set("machine", machine.name);
     json.set("clock_hz", machine.clock_hz).set("notes", std::move(notes));
+    json.set("gathered_notes", notes_json(program.notes));
     json.set("unpriced_bytes", unpriced_bytes(findings.program).count());
     json.set("area_mm2", area_mm2(machine)).set("leakage_w", machine.energy.leakage_w);
     json.set("memory", memory_json(program.memory, machine));
     json.set("chips", linked_chips_json(findings));
     json.set("split", split_json(program.split));
     json.set("assumed_limits", limits_json(assumed_limits(program, machine)));
+    add_advice_json(json, findings);
     if (const auto& simulation = findings.simulation) {
         json.set("simulated", with_utilisation(simulation_json(*simulation, program, machine),
                                                simulation->figures, findings));
     }
-    json.set("analytic", with_utilisation(prediction_json(findings.prediction, program, machine),
+    json.set("analytic", with_utilisation(with_bottlenecks(prediction_json(findings.prediction, program, machine), findings),
                                           findings.prediction.figures, findings));
     if (findings.divergence) json.set("divergence", divergence_json(findings, full));
     if (findings.simulation && findings.simulation->check) {

@@ -9,6 +9,7 @@
 #include "sim/report/figures_json.hpp"
 #include "sim/report/run_json.hpp"
 #include "sim/report/table.hpp"
+#include "sim/report/unit_kinds.hpp"
 
 namespace tpusim {
 namespace {
@@ -17,31 +18,20 @@ double nanoseconds_of(const Findings& findings) {
     return findings.machine.nanoseconds(findings.best().cycles.real());
 }
 
-/// The run's time, divided as the cycles of its units with work were. The parts add up to the
-/// whole, so they compare across clocks and numbers of units.
+/// The run's time, divided as the cycles of each stage's clusters were, or of its vector cores where
+/// it has none. The parts add up to the whole, so they compare across clocks and numbers of units.
 double nanoseconds_for(const Findings& findings, Cause cause) {
     double cycles = 0;
     for (std::size_t i = 0; i < findings.best().stages.size(); ++i) {
         const StageFigures& stage = findings.best().stages[i];
-        const double active = (stage.by_cause.total() - stage.by_cause[Cause::idle]).real();
+        const ByCause spent =
+            stage.active_clusters > 0 ? causes_by_kind(stage).clusters : stage.by_cause;
+        const double active = (spent.total() - spent[Cause::idle]).real();
         if (active == 0) continue;
         cycles += (stage.cycles * findings.program.stages[i].repeats).real() *
-                  stage.by_cause[cause].real() / active;
+                  spent[cause].real() / active;
     }
     return findings.machine.nanoseconds(cycles);
-}
-
-std::string main_bottleneck(const Findings& findings) {
-    std::string name;
-    Cycles longest;
-    for (std::size_t i = 0; i < findings.prediction.stages.size(); ++i) {
-        const Cycles length =
-            findings.prediction.figures.stages[i].cycles * findings.program.stages[i].repeats;
-        if (length < longest) continue;
-        longest = length;
-        name = findings.prediction.stages[i].bottleneck;
-    }
-    return name;
 }
 
 std::string change_text(double first, double second) {
@@ -99,12 +89,12 @@ std::string side_by_side_text(const Findings& first, const Findings& second,
                              second.prediction.figures.cycles.count()));
     rows.push_back(time_row("time", nanoseconds_of(first), nanoseconds_of(second)));
     for (const CauseDeclaration& each : causes()) {
-        if (each.cause == Cause::idle) continue;
+        if (!is_shown(each.cause, first.best()) && !is_shown(each.cause, second.best())) continue;
         rows.push_back(time_row(fmt::format("  {}", each.name), nanoseconds_for(first, each.cause),
                                 nanoseconds_for(second, each.cause)));
     }
     rows.push_back(time_row("floor", first.prediction.ideal_ns, second.prediction.ideal_ns));
-    rows.push_back({"bottleneck", main_bottleneck(first), main_bottleneck(second)});
+    rows.push_back({"bottleneck", first.bottleneck(), second.bottleneck()});
     for (const CounterDeclaration& counter : counter_declarations()) {
         const Count before = first.best().counters.*counter.field;
         const Count after = second.best().counters.*counter.field;

@@ -1,16 +1,17 @@
 #pragma once
 
 #include <string>
+#include <vector>
 
 #include "sim/harness/findings.hpp"
 
 namespace tpusim {
 
-/// A line for each layer, or for each stage that is in none, and their total. Unless `full`, the
-/// shortest of many stages share one line.
-std::string stage_table(const Findings& findings, bool full);
+/// The stages of each layer, in order. A stage that is in none is a layer of its own name.
+std::vector<std::vector<std::size_t>> layers_of(const Program& program);
 
-/// "40/132 clusters, 2/2 vector cores".
-std::string units_text(Count clusters, Count vector_cores, const Machine& machine);
+/// A line for each layer, and their total. The shortest of many share one line. With `full` each
+/// stage has its own.
+std::string stage_table(const Findings& findings, bool full);
 
 }  // namespace tpusim

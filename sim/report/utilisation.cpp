@@ -4,7 +4,10 @@
 
 #include "isa/base/error.hpp"
 #include "isa/base/real.hpp"
+#include "isa/machine/interlink.hpp"
 #include "isa/program/sweep.hpp"
+#include "sim/report/unit_kinds.hpp"
+#include "sim/report/useful_work.hpp"
 
 namespace tpusim {
 namespace {
@@ -37,20 +40,16 @@ double link_flits_per_cycle(const Machine& machine) {
     unknown_kind();
 }
 
-/// What one array would need for the run's multiply-adds.
-double array_cycles(const Figures& figures, const Program& program, const Machine& machine) {
+/// What one array would need for one run of a stage's multiply-adds.
+double array_cycles(const StageFigures& figures, const Stage& stage, const Machine& machine) {
     double cycles = 0;
-    for (std::size_t i = 0; i < figures.stages.size(); ++i) {
-        for_each_instruction(program.stages[i], [&](const Instruction& instruction) {
-            const auto* gemm = std::get_if<Gemm>(&instruction.operation);
-            if (gemm == nullptr) return;
-            const auto sweeps =
-                static_cast<double>(figures.stages[i].instructions[instruction.id].executions);
-            cycles += sweeps * static_cast<double>(program.stages[i].repeats) *
-                      static_cast<double>(sweep_counts(*gemm, machine).macs) /
-                      machine.peak_macs_per_cycle(gemm->array_format());
-        });
-    }
+    for_each_instruction(stage, [&](const Instruction& instruction) {
+        const auto* gemm = std::get_if<Gemm>(&instruction.operation);
+        if (gemm == nullptr) return;
+        cycles += real(figures.instructions[instruction.id].executions) *
+                  real(sweep_counts(*gemm, machine).macs) /
+                  machine.peak_macs_per_cycle(gemm->array_format());
+    });
     return cycles;
 }
 
@@ -63,7 +62,7 @@ double memory_path_cycles(const Figures& figures, const Program& program, const 
     for (std::size_t i = 0; i < figures.stages.size(); ++i) {
         for_each_instruction(program.stages[i], [&](const Instruction& instruction) {
             const double bytes = figures.stages[i].instructions[instruction.id].moved.real() *
-                                 real(program.stages[i].repeats);
+                                 real(runs_in_totals(figures, program, i));
             moved += bytes;
             if (std::holds_alternative<Fill>(instruction.operation)) read += bytes;
         });
@@ -76,16 +75,38 @@ double memory_path_cycles(const Figures& figures, const Program& program, const 
 }  // namespace
 
 Utilisation utilisation(const Figures& figures, const Program& program, const Machine& machine) {
+    // The last sweep or write of a run may still be under way at its end, and is counted whole.
+    const double span =
+        std::max(figures.cycles.real(), 1.0) * real(interlink::mesh_count(machine));
     const auto share = [&](double used, double per_cycle) {
-        return used > 0 ? used / (per_cycle * std::max(figures.cycles.real(), 1.0)) : 0;
+        return used > 0 ? std::min(used / (per_cycle * span), 1.0) : 0;
     };
+    const std::vector<double> useful = useful_macs_by_stage(figures, program);
+    double padded_cycles = 0;
+    double useful_cycles = 0;
+    for (std::size_t i = 0; i < figures.stages.size(); ++i) {
+        const StageFigures& stage = figures.stages[i];
+        if (stage.counters.macs == 0) continue;
+        const double cycles = array_cycles(stage, program.stages[i], machine) *
+                              real(runs_in_totals(figures, program, i));
+        padded_cycles += cycles;
+        useful_cycles += cycles * std::min(useful[i] / real(stage.counters.macs), 1.0);
+    }
     const Counters& counters = figures.counters;
-    return {share(array_cycles(figures, program, machine),
-                  static_cast<double>(machine.cluster_count())),
-            share(static_cast<double>(counters.link_transfers), link_flits_per_cycle(machine)),
-            std::max(share(real(counters.gmem_read_bytes) + real(counters.gmem_write_bytes),
-                           machine.gmem.bandwidth),
-                     share(memory_path_cycles(figures, program, machine), 1))};
+    const double moved = real(counters.gmem_read_bytes) + real(counters.gmem_write_bytes) -
+                         left_dirty(figures, program).real();
+    return {.array = share(padded_cycles, real(machine.cluster_count())),
+            .noc = share(real(counters.link_transfers), link_flits_per_cycle(machine)),
+            .gmem = std::max(share(moved, machine.gmem.bandwidth),
+                             share(memory_path_cycles(figures, program, machine), 1)),
+            .useful_array = share(useful_cycles, real(machine.cluster_count()))};
+}
+
+Bytes left_dirty(const Figures& figures, const Program& program) {
+    Bytes dirty;
+    for (std::size_t i = 0; i < figures.stages.size(); ++i)
+        dirty += figures.stages[i].left_dirty * runs_in_totals(figures, program, i);
+    return dirty;
 }
 
 void Occupancy::include(const StageFigures& stage) {
@@ -98,6 +119,11 @@ Occupancy occupancy(const Figures& figures) {
     Occupancy most;
     for (const StageFigures& stage : figures.stages) most.include(stage);
     return most;
+}
+
+Occupancy all_units(const Machine& machine) {
+    const Count meshes = interlink::mesh_count(machine);
+    return {machine.cluster_count() * meshes, machine.vector_core_count() * meshes};
 }
 
 }  // namespace tpusim

@@ -28,6 +28,9 @@ void onnx_file(std::string_view input);
 /// A kernel in the tile language. What parses is compiled for both machines.
 void tile_kernel(std::string_view input);
 
+/// A sweep's constraint or derived column, which is then evaluated.
+void formula(std::string_view input);
+
 /// A mesh and a crossbar.
 const std::vector<Machine>& machines();
 

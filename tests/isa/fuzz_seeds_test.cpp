@@ -30,6 +30,7 @@ TEST_CASE("fuzz: every target holds on its seeds") {
     replay_seeds("assembly", fuzz::assembly);
     replay_seeds("bundle", fuzz::bundle);
     replay_seeds("units", fuzz::units);
+    replay_seeds("formula", fuzz::formula);
     replay_seeds("csv", fuzz::csv);
     replay_seeds("assembly", fuzz::models);
     replay_seeds("../../data/onnx", fuzz::onnx_file);

@@ -126,9 +126,9 @@ TEST_CASE("divergence: the largest term comes first, with its instruction and it
     const Divergence divergence = diverge(figures(4410_cy, 100_cy), figures(1000_cy, 130_cy),
                                           program, load_machine("kohakutpu"));
     CHECK(explain(divergence.terms[0], program) ==
-          "stage 2: fills waited 3,410 cycles longer than predicted, on memory port (0,1)");
+          "b: fills waited 3,410 cycles longer than predicted, on memory port (0,1)");
     CHECK(explain(divergence.terms[1], program) ==
-          "stage 2: sweeps worked 30 cycles less than predicted");
+          "b: sweeps worked 30 cycles less than predicted");
     CHECK(divergence.percent == doctest::Approx(-100 * 3410 / 8420.0));
     CHECK(!divergence.counts_agree());
 }

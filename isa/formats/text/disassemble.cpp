@@ -4,6 +4,7 @@
 
 #include "isa/formats/assembly.hpp"
 #include "isa/formats/text/field_writer.hpp"
+#include "isa/formats/text/named_instructions.hpp"
 #include "isa/vector/instruction.hpp"
 #include "isa/vector/text.hpp"
 
@@ -245,12 +246,7 @@ const Instruction* find_in_scope(const Stage& stage, int id, Scope& scope) {
     return find_in_scope(round.steps, id, scope);
 }
 
-}  // namespace
-
-std::string disassemble(const Program& program) { return Disassembler().program(program); }
-
-std::string instruction_text(const Stage& stage, int id) {
-    Scope scope;
+std::string text_in_scope(const Stage& stage, int id, Scope& scope) {
     if (const auto* exchange = std::get_if<Exchange>(&stage.work)) {
         for (const ChipAxis& axis : exchange->axes) scope.enter(axis.index);
         const ExchangeInstruction* found = find_in_scope(exchange->body, id, scope);
@@ -264,6 +260,26 @@ std::string instruction_text(const Stage& stage, int id) {
         text += fmt::format(" {{ {} words }}", code->words.size());
     }
     return text;
+}
+
+}  // namespace
+
+std::string disassemble(const Program& program) { return Disassembler().program(program); }
+
+std::string instruction_text(const Stage& stage, int id) {
+    Scope scope;
+    return text_in_scope(stage, id, scope);
+}
+
+NamedInstructions::NamedInstructions(const Program& program) {
+    for (const Tensor& tensor : program.tensors) scope_.declare(tensor);
+}
+
+std::string NamedInstructions::text(const Stage& stage, int id) {
+    const std::size_t depth = scope_.depth();
+    std::string line = text_in_scope(stage, id, scope_);
+    scope_.leave(scope_.depth() - depth);
+    return line;
 }
 
 }  // namespace tpusim

@@ -200,7 +200,7 @@ bool is_compiler_key(std::string_view key) {
 }
 
 bool is_machine_key(std::string_view key) {
-    return key != kConfigKey && key != kProgramKey && !is_compiler_key(key);
+    return key != kConfigKey && key != kProgramKey && key != kWorkloadKey && !is_compiler_key(key);
 }
 
 std::string canonical_key(std::string_view written) {

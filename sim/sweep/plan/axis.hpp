@@ -13,6 +13,8 @@ constexpr Count kMostPoints = 1'000'000;
 // Besides the keys of a config, a sweep has these.
 constexpr const char* kConfigKey = "config";
 constexpr const char* kProgramKey = "program";
+/// The axis of a sweep's named workloads.
+constexpr const char* kWorkloadKey = "workload";
 constexpr std::string_view kDimPrefix = "dim.";
 constexpr std::string_view kOptionPrefix = "option.";
 constexpr std::string_view kCompilePrefix = "compile.";

@@ -51,18 +51,49 @@ std::map<std::string, Input> inputs_from_json(const Json& json) {
 
 /// The members that decide the figures. Inputs may move without making it another sweep.
 Json deciding_json(const Plan& plan) {
-    Json fixed = Json::object();
-    for (const auto& [key, value] : plan.fixed) fixed.set(key, value);
     Json vary = Json::object();
     for (const Axis& axis : plan.axes) vary.set(axis.name(), strings_json(axis.values));
     Json json = Json::object();
-    json.set("fixed", std::move(fixed)).set("vary", std::move(vary));
+    json.set("fixed", point_json(plan.fixed)).set("vary", std::move(vary));
     json.set("compile_once", plan.compile_once);
     json.set("cycle_limit", plan.cycle_limit ? Json(*plan.cycle_limit) : Json());
     json.set("configs", inputs_json(plan.configs, false));
     json.set("programs", inputs_json(plan.programs, false));
     json.set("tpusim", plan.tpusim_version);
+    // Only where they are used, so that an earlier release's sweeps keep their identity.
+    if (plan.advises) json.set("advice", true);
+    if (plan.workloads.empty()) return json;
+    Json workloads = Json::object();
+    for (const auto& [name, workload] : plan.workloads) workloads.set(name, point_json(workload.keys));
+    json.set("workloads", std::move(workloads));
     return json;
+}
+
+Point point_from_json(const Json& json) {
+    Point point;
+    for (const std::string& key : json.keys()) point[key] = json[key].text();
+    return point;
+}
+
+void add_scoring_json(Json& json, const Plan& plan) {
+    Json derived = Json::object();
+    for (const WrittenFormula& column : plan.derived) derived.set(column.name, column.text);
+    Json constraints = Json::array();
+    for (const WrittenFormula& constraint : plan.constraints) constraints.push(constraint.text);
+    Json weights = Json::object();
+    for (const auto& [name, workload] : plan.workloads) weights.set(name, workload.weight);
+    json.set("derived", std::move(derived)).set("constraints", std::move(constraints));
+    json.set("together", strings_json(plan.together)).set("weights", std::move(weights));
+}
+
+/// An earlier release's file has none of these members.
+void read_scoring(const Json& json, Plan& plan) {
+    if (json.find("derived") == nullptr) return;
+    for (const std::string& name : json["derived"].keys())
+        plan.derived.push_back({name, json["derived"][name].text(), "derived " + excerpt(name)});
+    for (const Json& text : json["constraints"].items())
+        plan.constraints.push_back({"", text.text(), "constraint"});
+    for (const Json& axis : json["together"].items()) plan.together.push_back(axis.text());
 }
 
 /// The first member that only one of two objects has, or that they disagree on.
@@ -105,14 +136,31 @@ Point Plan::point(Count index) const {
     for (std::size_t i = 0; i < axes.size(); ++i) {
         for (const std::string& key : axes[i].keys) found[key] = axes[i].values[at[i]];
     }
+    if (const auto workload = found.extract(kWorkloadKey)) {
+        for (const auto& [key, value] : workloads.at(workload.mapped()).keys) found[key] = value;
+    }
     return found;
+}
+
+std::optional<std::string> Plan::value_at(Count index, const std::string& key) const {
+    const std::vector<Count> at = coordinates(axes, index);
+    for (std::size_t i = 0; i < axes.size(); ++i) {
+        if (std::ranges::count(axes[i].keys, key) > 0) return axes[i].values[at[i]];
+    }
+    const Point all = point(index);
+    return all.contains(key) ? std::optional(all.at(key)) : std::nullopt;
 }
 
 std::vector<std::string> Plan::values_of(const std::string& key) const {
     for (const Axis& axis : axes) {
         if (std::count(axis.keys.begin(), axis.keys.end(), key) > 0) return axis.values;
     }
-    return fixed.contains(key) ? std::vector{fixed.at(key)} : std::vector<std::string>{};
+    std::vector<std::string> values;
+    if (fixed.contains(key)) values.push_back(fixed.at(key));
+    for (const auto& [name, workload] : workloads) {
+        if (workload.keys.contains(key)) values.push_back(workload.keys.at(key));
+    }
+    return values;
 }
 
 std::string Plan::identity() const { return digest_of(deciding_json(*this).compact()); }
@@ -134,11 +182,25 @@ std::string difference(const Plan& plan, const Plan& other) {
         return "it was run by tpusim " + excerpt(plan.tpusim_version);
     const std::optional<std::string> part = differing_member(ours, theirs);
     if (!part) return "";
-    if (ours[*part].kind() != Json::Kind::object) return *part + " differs";
+    if (ours.find(*part) == nullptr || theirs.find(*part) == nullptr || ours[*part].kind() != Json::Kind::object) return *part + " differs";
     const std::optional<std::string> name = differing_member(ours[*part], theirs[*part]);
     if (!name) return "its axes are in another order";
     const bool input = part == "configs" || part == "programs";
     return excerpt(*name) + (input ? " has changed" : " differs");
+}
+
+void require_same_configs(const Plan& plan) {
+    if (plan.tpusim_version != TPUSIM_VERSION) return;
+    for (const auto& [name, input] : plan.configs) {
+        if (config_digest(input.location) == input.digest) continue;
+        refuse("{} has changed since the sweep ran, so its keys are not the points'; undo that, or use only figures in formulas", excerpt(name));
+    }
+}
+
+Json point_json(const Point& point) {
+    Json json = Json::object();
+    for (const auto& [key, value] : point) json.set(key, value);
+    return json;
 }
 
 Json plan_json(const Plan& plan) {
@@ -149,18 +211,22 @@ Json plan_json(const Plan& plan) {
     json.set("programs", inputs_json(plan.programs, true));
     json.set("simulate", plan.simulate).set("rank_by", plan.rank_by);
     json.set("simulate_seconds", plan.simulate_seconds ? Json(*plan.simulate_seconds) : Json());
+    add_scoring_json(json, plan);
     return json;
 }
 
 Plan plan_from_json(const Json& json) {
     require_format(json, kPlanFormat);
     Plan plan;
-    for (const std::string& key : json["fixed"].keys()) plan.fixed[key] = json["fixed"][key].text();
+    plan.fixed = point_from_json(json["fixed"]);
     for (const std::string& name : json["vary"].keys()) {
         std::vector<std::string> values;
         for (const Json& value : json["vary"][name].items()) values.push_back(value.text());
         plan.axes.push_back(make_axis(name, values));
     }
+    for (const std::string& name : plan.values_of(kWorkloadKey))
+        plan.workloads[name] = {point_from_json(json["workloads"][name]), json["weights"][name].real()};
+    plan.advises = json.find("advice") != nullptr;
     plan.compile_once = json["compile_once"].text() == "true";
     if (!json["cycle_limit"].is_null()) plan.cycle_limit = Cycles(json["cycle_limit"].integer());
     plan.configs = inputs_from_json(json["configs"]);
@@ -173,6 +239,7 @@ Plan plan_from_json(const Json& json) {
         plan.simulate_seconds = std::clamp(seconds->real(), 0.0, kMostSimulateSeconds);
     }
     plan.rank_by = json["rank_by"].text();
+    read_scoring(json, plan);
     return plan;
 }
 

@@ -27,12 +27,31 @@ struct Input {
     bool operator==(const Input&) const = default;
 };
 
+/// One of several that each machine is scored on.
+struct NamedWorkload {
+    /// Its program, dims, options and compiler's choices, over the sweep's fixed ones.
+    Point keys;
+    double weight = 1;
+};
+
+/// A constraint, or with a name a derived column.
+struct WrittenFormula {
+    std::string name;
+    std::string text;
+    /// For messages: "sweep.yaml:7", "--constraint".
+    std::string place;
+};
+
 /// All that decides a point's figures, and which points are simulated.
 struct Plan {
     /// What an axis does not override.
     Point fixed;
     /// The last changes fastest.
     std::vector<Axis> axes;
+    /// The values of the axis kWorkloadKey, where there is one.
+    std::map<std::string, NamedWorkload> workloads;
+    /// Whether each prediction also says which change would help most.
+    bool advises = false;
     /// Compile for the fixed machine, whatever the point's is.
     bool compile_once = false;
     std::optional<Cycles> cycle_limit;
@@ -45,11 +64,19 @@ struct Plan {
     Count simulate = 3;
     /// Simulations that take longer, together, are dropped. Absent is no limit.
     std::optional<double> simulate_seconds = 10;
+    /// A figure, or an expression after "max:" or "min:".
     std::string rank_by = "time_ns";
+    std::string rank_by_place = "rank_by";
+    std::vector<WrittenFormula> derived;
+    std::vector<WrittenFormula> constraints;
+    /// The axes, besides that of `workloads`, along which points are scored together.
+    std::vector<std::string> together;
 
     /// Refuses over kMostPoints.
     [[nodiscard]] Count point_count() const;
+    /// A named workload gives way to its keys.
     [[nodiscard]] Point point(Count index) const;
+    [[nodiscard]] std::optional<std::string> value_at(Count index, const std::string& key) const;
     /// Every value that a key takes.
     [[nodiscard]] std::vector<std::string> values_of(const std::string& key) const;
     /// Equal for two plans whose points have the same figures.
@@ -64,6 +91,10 @@ std::vector<Count> coordinates(const std::vector<Axis>& axes, Count index);
 /// What makes `other` a different sweep, in words; empty where it is the same.
 std::string difference(const Plan& plan, const Plan& other);
 
+/// Refuses a plan whose config files have changed since this version of tpusim read them.
+void require_same_configs(const Plan& plan);
+
+Json point_json(const Point& point);
 Json plan_json(const Plan& plan);
 Plan plan_from_json(const Json& json);
 

@@ -6,13 +6,13 @@
 #include <set>
 
 #include "isa/base/context.hpp"
-#include "isa/base/real.hpp"
 #include "isa/base/text.hpp"
 #include "isa/io/file.hpp"
 #include "isa/io/yaml.hpp"
 #include "sim/cli/machine_options.hpp"
 #include "sim/compile/flags.hpp"
-#include "sim/sweep/table/table.hpp"
+#include "sim/sweep/formula/formula.hpp"
+#include "sim/sweep/plan/scoring_request.hpp"
 #include "workloads/graph/kernel.hpp"
 
 namespace tpusim::sweep {
@@ -33,15 +33,8 @@ bool is_sweep_file(const std::string& name) {
         const std::size_t colon = line.find(':');
         if (colon == std::string_view::npos || line.starts_with(' ')) return false;
         const std::string key = lowercase(trim(line.substr(0, colon)));
-        return key == "vary" || key == kConfigKey || key == kProgramKey;
+        return key == "vary" || key == "workloads" || key == kConfigKey || key == kProgramKey;
     });
-}
-
-Count simulated_count(const std::string& text) {
-    if (lowercase(trim(text)) == "all") return kMostPoints;
-    const std::optional<Count> count = parse_integer(trim(text));
-    if (!count || *count < 0) refuse("'{}' is neither a number of points nor 'all'", excerpt(text));
-    return std::min(*count, kMostPoints);
 }
 
 /// A list inside a value is the rows of a layout, or a set of formats.
@@ -68,6 +61,16 @@ void for_each_key(const Yaml& map, const std::string& prefix, const Visit& visit
     }
 }
 
+/// Visits the dims, the options and the compiler's choices of a file, or of one of its workloads.
+template <typename Visit>
+void for_each_compiler_key(const Yaml& holder, const Visit& visit) {
+    const std::pair<const char*, std::string_view> sections[] = {
+        {"compile", kCompilePrefix}, {"dims", kDimPrefix}, {"options", kOptionPrefix}};
+    for (const auto& [name, prefix] : sections) {
+        if (const Yaml* map = holder.find(name)) for_each_key(*map, std::string(prefix), visit);
+    }
+}
+
 /// Adds what one source says, a file or the flags, over what the plan holds.
 class PlanEditor {
 public:
@@ -77,7 +80,7 @@ public:
     void read_file(const Yaml& file) {
         file.allow_only({"version", "config", "program", "set", "dims", "options", "compile",
                          "vary", "simulate", "simulate_seconds", "rank_by", "compile_once",
-                         "max_cycles"});
+                         "max_cycles", "workloads", "together", "derived", "constraints", "advice"});
         if (const Yaml* version = file.find("version");
             version != nullptr && version->integer("version") != kSweepFormatVersion) {
             refuse("{}: this tpusim reads sweep files of version {}", version->place,
@@ -95,18 +98,12 @@ public:
                 fix_value(key, *value);
             }
         }
-        const std::map<std::string, std::string_view> sections = {{"set", ""},
-                                                                  {"dims", kDimPrefix},
-                                                                  {"options", kOptionPrefix},
-                                                                  {"compile", kCompilePrefix}};
-        for (const auto& [name, prefix] : sections) {
-            if (const Yaml* map = file.find(name)) {
-                for_each_key(*map, std::string(prefix), fix_value);
-            }
-        }
+        if (const Yaml* map = file.find("set")) for_each_key(*map, "", fix_value);
+        for_each_compiler_key(file, fix_value);
         if (const Yaml* map = file.find("vary")) {
             for_each_key(*map, "", [&](const auto& name, const Yaml& list) { vary(name, list); });
         }
+        if (const Yaml* map = file.find("workloads")) read_workloads(*map);
         read_choices(file);
     }
 
@@ -128,18 +125,23 @@ public:
         for_each_pair(arguments, "vary", '\0', [&](std::string_view name, std::string_view list) {
             vary(parse_axis(name, list));
         });
+        if (arguments.has("workload")) drop_workloads();
+        for (const std::string& text : arguments.all("workload")) {
+            refusing_at([&] { return "--workload " + excerpt(text); }, [&] { read_workload(text); });
+        }
+        plan_.advises = plan_.advises || arguments.has("advice");
         plan_.compile_once = plan_.compile_once || arguments.has("compile-once");
         if (const auto limit = arguments.integer("max-cycles", 1, kLongestRun)) {
             plan_.cycle_limit = Cycles(*limit);
         }
     }
 
-    /// Takes the key off any axis of an earlier source.
+    /// Takes the key off any axis or workload of an earlier source.
     void fix(const std::string& written, const std::string& value) {
         const std::string key = canonical_key(written);
         if (trim(value).empty()) refuse("{} has no value; give one", excerpt(key));
         if (!fixed_.insert(key).second) refuse("{} is given twice; keep one", excerpt(key));
-        for (Axis& axis : plan_.axes) std::erase(axis.keys, key);
+        take_over(key);
         plan_.fixed[key] = value;
         locate(key, value);
     }
@@ -174,32 +176,90 @@ private:
     void vary(Axis axis) {
         for (const std::string& key : axis.keys) {
             if (!varied_.insert(key).second) refuse("{} is varied twice; keep one", excerpt(key));
-            for (Axis& earlier : plan_.axes) std::erase(earlier.keys, key);
+            take_over(key);
             for (const std::string& value : axis.values) locate(key, value);
         }
         plan_.axes.push_back(std::move(axis));
     }
 
-    void read_choices(const Yaml& file) {
-        if (const Yaml* count = file.find("simulate")) {
-            const std::string& text = count->scalar("simulate");
-            plan_.simulate = refusing_at([&] { return count->place + ": simulate"; },
-                                         [&] { return simulated_count(text); });
-            plan_.simulate_seconds.reset();
+    void take_over(const std::string& key) {
+        if (key == kWorkloadKey) refuse("name each workload with --workload, or under workloads");
+        for (Axis& axis : plan_.axes) std::erase(axis.keys, key);
+        for (auto& entry : plan_.workloads) entry.second.keys.erase(key);
+    }
+
+    void drop_workloads() {
+        plan_.workloads.clear();
+        for (Axis& axis : plan_.axes) std::erase(axis.keys, kWorkloadKey);
+    }
+
+    /// Their axis comes first, so that neighbouring points share a workload that is read once.
+    NamedWorkload& add_workload(std::string_view written) {
+        const std::string name = lowercase(trim(written));
+        if (!is_formula_name(name))
+            refuse("'{}' cannot name a workload; use letters, digits and _", excerpt(name));
+        if (plan_.workloads.contains(name)) refuse("{} is given twice; keep one", name);
+        if (plan_.workloads.empty()) plan_.axes.insert(plan_.axes.begin(), Axis{{kWorkloadKey}});
+        plan_.axes.front().values.push_back(name);
+        return plan_.workloads[name];
+    }
+
+    void give(NamedWorkload& workload, const std::string& written, const std::string& value) {
+        constexpr double kLargestWeight = 1e12;
+        if (lowercase(trim(written)) == "weight") {
+            workload.weight = parse_real(trim(value)).value_or(0);
+            if (workload.weight > 0 && workload.weight <= kLargestWeight) return;
+            refuse("weight: '{}' is no number over 0 and up to 1e12", excerpt(value));
         }
-        if (const Yaml* seconds = file.find("simulate_seconds")) {
-            const Count limit = seconds->integer("simulate_seconds");
-            if (limit < 0 || real(limit) > kMostSimulateSeconds) {
-                refuse("{}: simulate_seconds must be from 0 to {}", seconds->place,
-                       kMostSimulateSeconds);
+        const std::string key = canonical_key(written);
+        if (key != kProgramKey && !is_compiler_key(key))
+            refuse("{}: the workloads share one machine; set it for the whole sweep", key);
+        if (varied_.contains(key)) refuse("{} is varied too; keep one", excerpt(key));
+        if (trim(value).empty()) refuse("{} has no value; give one", excerpt(key));
+        if (!workload.keys.emplace(key, value).second) refuse("{} is given twice; keep one", excerpt(key));
+        locate(key, value);
+    }
+
+    void read_workloads(const Yaml& map) {
+        if (map.kind != Yaml::Kind::map) {
+            refuse("{}: workloads: give each a name, as in decode: {{program: config.json}}", map.place);
+        }
+        for (std::size_t i = 0; i < map.keys.size(); ++i) {
+            const Yaml& entry = map.items[i];
+            NamedWorkload* workload =
+                refusing_at([&] { return entry.place; }, [&] { return &add_workload(map.keys[i]); });
+            const auto give_value = [&](const std::string& key, const Yaml& value) {
+                const std::string text = value_text(value, key);
+                refusing_at([&] { return value.place; }, [&] { give(*workload, key, text); });
+            };
+            if (entry.kind != Yaml::Kind::map) {
+                give_value(kProgramKey, entry);
+                continue;
             }
-            plan_.simulate_seconds = real(limit);
+            entry.allow_only({"program", "dims", "options", "compile", "weight"});
+            for (const char* key : {kProgramKey, "weight"}) {
+                if (const Yaml* value = entry.find(key)) give_value(key, *value);
+            }
+            for_each_compiler_key(entry, give_value);
         }
-        if (const Yaml* figure = file.find("rank_by")) {
-            const std::string& text = figure->scalar("rank_by");
-            plan_.rank_by = refusing_at([&] { return figure->place + ": rank_by"; },
-                                        [&] { return canonical_figure(text); });
+    }
+
+    /// "NAME=PROGRAM,KEY=VALUE,...".
+    void read_workload(std::string_view text) {
+        NamedWorkload* workload = nullptr;
+        for (const std::string_view pair : split(text, ',')) {
+            const std::size_t equals = pair.find('=');
+            if (equals == std::string_view::npos)
+                refuse("expected NAME=PROGRAM,KEY=VALUE..., as in wide=gemm,dim.n=8192,weight=2");
+            const std::string key(workload == nullptr ? kProgramKey : pair.substr(0, equals));
+            if (workload == nullptr) workload = &add_workload(pair.substr(0, equals));
+            give(*workload, key, std::string(trim(pair.substr(equals + 1))));
         }
+    }
+
+    void read_choices(const Yaml& file) {
+        read_selection(file, plan_);
+        if (const Yaml* advice = file.find("advice")) plan_.advises = advice->boolean("advice");
         if (const Yaml* once = file.find("compile_once")) {
             plan_.compile_once = once->boolean("compile_once");
         }
@@ -242,6 +302,13 @@ void finish_plan(Plan& plan) {
     keep_used(kConfigKey, plan.configs);
     keep_used(kProgramKey, plan.programs);
     if (plan.programs.empty()) refuse("PROGRAM is missing; name a program, a kernel or a file");
+    const bool shares_program = plan.fixed.contains(kProgramKey) || std::ranges::any_of(plan.axes, [](const Axis& axis) {
+        return std::ranges::count(axis.keys, kProgramKey) > 0;
+    });
+    for (const auto& [name, workload] : plan.workloads) {
+        if (!workload.keys.contains(kProgramKey) && !shares_program)
+            refuse("workload {} has no program; give it one", name);
+    }
     if (plan.configs.empty()) {
         refuse("--config is missing; name a YAML file or one of {}",
                join(Config::bundled_names(), ", "));
@@ -265,19 +332,13 @@ std::vector<Option> point_flags() {
             flags.push_back(flag);
         }
     }
+    flags.push_back({"workload", "NAME=PROGRAM[,KEY=VALUE]...",
+                     "one of several that each machine is scored on, with its own dim.NAME, "
+                     "option.NAME, compile.FLAG and weight; repeatable", true});
+    flags.push_back({"advice", "", "also predict which change would help each point most"});
     flags.push_back({"compile-once", "", "compile for the unvaried machine, not for each point's"});
     flags.push_back({"max-cycles", "N", "fail a simulation that passes this many cycles"});
     return with_machine_options(flags);
-}
-
-std::vector<Option> selection_flags() {
-    return {{"simulate", "N|all",
-             "simulate the N points that are predicted best (default: 3, for up to 10 seconds)"},
-            {"simulate-seconds", "S", "drop the simulations that have not ended after so long"},
-            {"rank-by", "FIGURE",
-             "best is least of this: time_ns (default), cycles, energy_pj, total_energy_pj, "
-             "power_w, area_mm2, ttft_ns, tpot_ns, joules_per_token or a counter; or most of "
-             "tokens_per_s"}};
 }
 
 Plan plan_from(const Arguments& arguments) {
@@ -295,21 +356,6 @@ Plan plan_from(const Arguments& arguments) {
     apply_selection(arguments, plan);
     finish_plan(plan);
     return plan;
-}
-
-void apply_selection(const Arguments& arguments, Plan& plan) {
-    if (const auto count = arguments.text("simulate")) {
-        plan.simulate =
-            refusing_at([] { return "--simulate"; }, [&] { return simulated_count(*count); });
-        plan.simulate_seconds.reset();
-    }
-    if (const auto seconds = arguments.real("simulate-seconds", 0, kMostSimulateSeconds)) {
-        plan.simulate_seconds = seconds;
-    }
-    if (const auto figure = arguments.text("rank-by")) {
-        plan.rank_by =
-            refusing_at([] { return "--rank-by"; }, [&] { return canonical_figure(*figure); });
-    }
 }
 
 }  // namespace tpusim::sweep

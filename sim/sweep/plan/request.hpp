@@ -9,11 +9,8 @@ namespace tpusim::sweep {
 
 /// The flags that say what the points are.
 std::vector<Option> point_flags();
-/// The flags that say which of them are simulated.
-std::vector<Option> selection_flags();
 
 /// The sweep that a command line asks for. Flags override a sweep file.
 Plan plan_from(const Arguments& arguments);
-void apply_selection(const Arguments& arguments, Plan& plan);
 
 }  // namespace tpusim::sweep

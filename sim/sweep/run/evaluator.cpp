@@ -16,7 +16,8 @@
 #include "isa/machine/parameters.hpp"
 #include "sim/compile/flags.hpp"
 #include "sim/compile/source.hpp"
-#include "sim/report/operators.hpp"
+#include "sim/harness/advice.hpp"
+#include "sim/report/useful_work.hpp"
 
 namespace tpusim::sweep {
 namespace {
@@ -60,16 +61,17 @@ PointFigures totals_of(const Figures& figures, const Program& program, const Mac
             .fits = fits(program.memory, machine)};
 }
 
-PointFigures predicted_totals(const Program& program, const Machine& machine) {
-    const Prediction prediction = predict(program, machine);
+PointFigures predicted_totals(const Program& program, const Machine& machine, bool advises) {
+    Prediction prediction = predict(program, machine);
+    std::optional<Advice> advice;
+    if (advises) advice = advise(program, machine, prediction, {.threads = false});
     PointFigures totals = totals_of(prediction.figures, program, machine);
     totals.ideal_ns = prediction.ideal_ns;
     totals.warnings = prediction.warnings;
-    Cycles longest(-1);
-    for (std::size_t i = 0; i < prediction.stages.size(); ++i) {
-        const Cycles cycles = prediction.figures.stages[i].cycles * program.stages[i].repeats;
-        if (cycles > longest) totals.bottleneck = prediction.stages[i].bottleneck;
-        longest = std::max(longest, cycles);
+    totals.bottleneck = bottleneck_of(program, prediction, advice ? &*advice : nullptr);
+    if (advice && !advice->same_program.empty()) {
+        const Improvement& best = advice->same_program.front();
+        totals.advice = {std::string(best.resource->name), totals.cycles.real() / std::max(best.cycles.real(), 1.0)};
     }
     return totals;
 }
@@ -92,8 +94,7 @@ std::optional<PointFigures> simulated_totals(const Program& program, const Machi
 
 }  // namespace
 
-Evaluator::Evaluator(const Plan& plan) : plan_(plan) {
-    for (const auto& [name, input] : plan.configs) configs_[name] = Config::load(input.location);
+Evaluator::Evaluator(const Plan& plan) : plan_(plan), configs_(plan) {
     for (const auto& [name, input] : plan.programs) {
         compiles_[name] =
             find_kernel(input.location) != nullptr || !holds_program(read_file(input.location));
@@ -110,7 +111,7 @@ void Evaluator::refuse_if_hopeless() {
     for (Count i = 0; i < std::min(count, kMostTried); ++i) {
         const Point point = plan_.point(i * kStride % count);
         try {
-            const Config config = config_of(point);
+            const Config config = configs_.of(point);
             const Machine machine = config.resolve();
             if (compiles(point)) {
                 compile_options_from(compile_arguments(point, ""));
@@ -130,27 +131,19 @@ void Evaluator::refuse_if_hopeless() {
 std::optional<PointFigures> Evaluator::evaluate(Model model, Count index, Deadline deadline) {
     if (has_passed(deadline)) return std::nullopt;
     const Point point = plan_.point(index);
-    const Config config = config_of(point);
+    const Config config = configs_.of(point);
     const Machine machine = config.resolve();
     const Program& program =
         compiles(point) ? compiled_program(point, machine) : loaded_program(point, config, machine);
     return model == Model::analytic
-               ? predicted_totals(program, machine)
+               ? predicted_totals(program, machine, plan_.advises)
                : simulated_totals(program, machine, plan_.cycle_limit, deadline);
-}
-
-Config Evaluator::config_of(const Point& point) const {
-    Config config = configs_.at(point.at(kConfigKey));
-    for (const auto& [key, value] : point) {
-        if (is_machine_key(key)) config.set(key, value, "sweep");
-    }
-    return config;
 }
 
 Config Evaluator::config_compiled_for(const Point& point) const {
     Point unvaried = plan_.fixed;
     unvaried[kConfigKey] = point.at(kConfigKey);
-    return config_of(unvaried);
+    return configs_.of(unvaried);
 }
 
 bool Evaluator::compiles(const Point& point) const { return compiles_.at(point.at(kProgramKey)); }

@@ -6,6 +6,7 @@
 
 #include "isa/machine/config.hpp"
 #include "isa/program/program.hpp"
+#include "sim/sweep/plan/point_configs.hpp"
 #include "sim/sweep/table/table.hpp"
 #include "workloads/graph/workload.hpp"
 
@@ -25,7 +26,6 @@ public:
     std::optional<PointFigures> evaluate(Model model, Count index, Deadline deadline);
 
 private:
-    [[nodiscard]] Config config_of(const Point& point) const;
     [[nodiscard]] Config config_compiled_for(const Point& point) const;
     [[nodiscard]] bool compiles(const Point& point) const;
     const Workload& workload_of(const Point& point);
@@ -40,7 +40,7 @@ private:
     };
 
     const Plan& plan_;
-    std::map<std::string, Config> configs_;
+    PointConfigs configs_;
     /// By name: whether it is a kernel or a workload, and not yet a program.
     std::map<std::string, bool> compiles_;
     Kept<Workload> workload_;

@@ -11,7 +11,8 @@
 #include "isa/base/context.hpp"
 #include "isa/base/text.hpp"
 #include "isa/io/file.hpp"
-#include "sim/sweep/table/output.hpp"
+#include "sim/sweep/score/designs.hpp"
+#include "sim/sweep/table/files.hpp"
 
 namespace tpusim::sweep {
 namespace {
@@ -22,6 +23,7 @@ constexpr std::string_view kPlanFile = "sweep.json";
 constexpr std::string_view kLockFile = "sweep.lock";
 constexpr std::string_view kCsvFile = "results.csv";
 constexpr std::string_view kJsonLinesFile = "results.jsonl";
+constexpr std::string_view kDesignsFile = "designs.csv";
 constexpr std::string_view kJournals = "journal";
 constexpr std::string_view kJournalFormat = "tpusim-sweep-journal";
 constexpr mode_t kFileMode = 0666;
@@ -113,7 +115,7 @@ void Folder::store(const Plan& plan) const {
 }
 
 void Folder::discard_work() const {
-    for (const std::string_view name : {kJournals, kCsvFile, kJsonLinesFile}) {
+    for (const std::string_view name : {kJournals, kCsvFile, kJsonLinesFile, kDesignsFile}) {
         std::error_code error;
         fs::remove_all(path(name), error);
         if (error) cannot_write(path(name), error.message());
@@ -152,6 +154,10 @@ void Folder::read_journal(const std::string& file, Table& table) {
 void Folder::write_results(const Table& table) const {
     write_csv(table, path(kCsvFile));
     write_json_lines(table, path(kJsonLinesFile));
+    if (Designs(table.plan).groups_points()) return write_designs_csv(table, path(kDesignsFile));
+    // An earlier run may have scored the same points together.
+    std::error_code ignored;
+    fs::remove(path(kDesignsFile), ignored);
 }
 
 Journal::Journal(const Folder& folder, const Plan& plan, std::string_view writer) {

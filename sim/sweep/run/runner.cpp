@@ -5,6 +5,7 @@
 
 #include "sim/harness/parallel.hpp"
 #include "sim/sweep/run/progress.hpp"
+#include "sim/sweep/score/scores.hpp"
 
 namespace tpusim::sweep {
 namespace {
@@ -23,6 +24,17 @@ Count finish_points(const Table& table, const Backend& backend, Model model,
                          [&](Count index) { return !table.rows[index].by(model).tried(); });
 }
 
+/// All the points of the designs that are predicted best, in that order.
+std::vector<Count> points_to_simulate(const Table& table) {
+    Scores scores(table);
+    const std::vector<Count>& designs = scores.order(Model::analytic);
+    std::vector<Count> points;
+    for (Count i = 0; i < std::min(table.plan.simulate, std::ssize(designs)); ++i) {
+        for (const Count point : scores.designs().points(designs[i])) points.push_back(point);
+    }
+    return points;
+}
+
 Outcome outcome_of(const JobResult& result) {
     if (!result.failed()) return {.figures = point_figures_from_json(Json::parse(result.text, ""))};
     return {.error = result.text, .died = result.end == JobResult::End::died};
@@ -37,7 +49,7 @@ Count complete(Table& table, const Backend& backend) {
     if (const Count lost = finish_points(table, backend, Model::analytic, std::move(all))) {
         return lost;
     }
-    std::vector<Count> best = table.best(Model::analytic, table.plan.simulate);
+    std::vector<Count> best = points_to_simulate(table);
     if (table.plan.simulate_seconds) {
         // The best go first, and what does not end in time stays predicted.
         best = unfinished(table, Model::simulated, std::move(best));

@@ -11,10 +11,14 @@
 namespace tpusim::sweep {
 namespace {
 
-/// Simulated figures that are closer than this are a tie.
-constexpr double kClearlyBetter = 0.99;
+/// Simulated scores that are closer than this are a tie.
+constexpr double kClearMargin = 0.01;
 /// A prediction is not trusted to show a smaller advantage than this.
-constexpr double kPredictedBetter = 0.95;
+constexpr double kPredictedMargin = 0.05;
+
+bool is_lower_by(double margin, double cost, double other) {
+    return cost < (std::isfinite(other) ? other - margin * std::abs(other) : other);
+}
 
 std::string points_text(const std::vector<Count>& points) {
     constexpr std::size_t kShown = 6;
@@ -33,31 +37,34 @@ Json points_json(const std::vector<Count>& points) {
 
 }  // namespace
 
-RankingCheck check_ranking(const Table& table) {
+RankingCheck check_ranking(Scores& scores) {
+    const Table& table = scores.table();
     const Plan& plan = table.plan;
-    const auto value = [&](Count index, Model model) {
-        const std::optional<PointFigures>& figures = table.rows[index].by(model).figures;
-        return figures ? figures->cost(plan.rank_by) : HUGE_VAL;
-    };
-    RankingCheck check{.simulated_order = table.best(Model::simulated, kMostPoints),
+    RankingCheck check{.noun = scores.designs().groups_points() ? "design" : "point",
+                       .simulated_order = scores.order(Model::simulated),
                        .seconds = plan.simulate_seconds};
-    const double best =
-        check.simulated_order.empty() ? 0 : value(check.simulated_order.front(), Model::simulated);
-    double worst_so_far = 0;
+    const double best = check.simulated_order.empty()
+                            ? -HUGE_VAL
+                            : scores.cost(scores.of(check.simulated_order.front(), Model::simulated));
+    const auto is_tried = [&](Count point) { return table.rows[point].simulated.tried(); };
+    double worst_so_far = -HUGE_VAL;
     Count rank = 0;
-    for (const Count index : table.best(Model::analytic, kMostPoints)) {
-        const Outcome& outcome = table.rows[index].simulated;
-        if (rank++ < plan.simulate && plan.simulate_seconds && !outcome.tried()) ++check.dropped;
-        const double predicted = value(index, Model::analytic);
-        if (!outcome.tried() && predicted < kPredictedBetter * best) ++check.rivals;
-        if (!outcome.figures) continue;
-        const double simulated = value(index, Model::simulated);
-        check.predicted_order.push_back(index);
-        check.changed = check.changed || simulated < kClearlyBetter * worst_so_far;
-        worst_so_far = std::max(worst_so_far, simulated);
-        if (simulated <= 0 || std::isinf(simulated)) continue;
-        const double error = is_rate(plan.rank_by) ? percent_off(1 / predicted, 1 / simulated)
-                                                   : percent_off(predicted, simulated);
+    for (const Count design : scores.order(Model::analytic)) {
+        const bool tried = std::ranges::all_of(scores.designs().points(design), is_tried);
+        if (rank++ < plan.simulate && plan.simulate_seconds && !tried) ++check.dropped;
+        const DesignScore predicted = scores.of(design, Model::analytic);
+        if (!tried && is_lower_by(kPredictedMargin, scores.cost(predicted), best)) ++check.rivals;
+        const DesignScore simulated = scores.of(design, Model::simulated);
+        if (!simulated.complete) continue;
+        if (!simulated.meets_constraints()) {
+            check.refuted.push_back(design);
+            continue;
+        }
+        check.predicted_order.push_back(design);
+        check.changed = check.changed || is_lower_by(kClearMargin, scores.cost(simulated), worst_so_far);
+        worst_so_far = std::max(worst_so_far, scores.cost(simulated));
+        if (simulated.score == 0 || !std::isfinite(simulated.score)) continue;
+        const double error = percent_off(predicted.score, simulated.score);
         if (std::abs(error) > std::abs(check.worst_error_pct)) check.worst_error_pct = error;
     }
     return check;
@@ -68,27 +75,32 @@ std::vector<std::string> ranking_findings(const RankingCheck& check) {
     const std::size_t simulated = check.simulated_order.size();
     if (check.changed) {
         findings.push_back(fmt::format(
-            "The simulator changes the ranking: it orders the points {}, and the prediction {}.",
+            "The simulator changes the ranking: it orders the {}s {}, and the prediction {}.", check.noun,
             points_text(check.simulated_order), points_text(check.predicted_order)));
     } else if (simulated > 1) {
         findings.push_back(
-            fmt::format("The simulator keeps the order of the {} points that it ran.",
-                        grouped(std::ssize(check.simulated_order))));
+            fmt::format("The simulator keeps the order of the {} {}s that it ran.",
+                        grouped(std::ssize(check.simulated_order)), check.noun));
     }
     if (simulated > 0) {
         findings.push_back(fmt::format("The prediction is {:+.1f}% off{}.", check.worst_error_pct,
                                        simulated > 1 ? " at worst" : ""));
     }
+    if (!check.refuted.empty()) {
+        findings.push_back(fmt::format(
+            "The simulator finds a constraint broken at {}{} {}, which the prediction did not.",
+            check.noun, check.refuted.size() == 1 ? "" : "s", points_text(check.refuted)));
+    }
     if (check.rivals > 0) {
         findings.push_back(fmt::format(
-            "The best may be elsewhere: {} other point{} predicted to beat every simulated one. "
+            "The best may be elsewhere: {} other {}{} predicted to beat every simulated one. "
             "Raise --simulate.",
-            grouped(check.rivals), check.rivals == 1 ? " is" : "s are"));
+            grouped(check.rivals), check.noun, check.rivals == 1 ? " is" : "s are"));
     }
     if (check.dropped > 0) {
         findings.push_back(fmt::format(
-            "{} of the best points {} not simulated within {:g} s. --simulate N has no time limit.",
-            grouped(check.dropped), check.dropped == 1 ? "was" : "were",
+            "{} of the best {}s {} not simulated within {:g} s. --simulate N has no time limit.",
+            grouped(check.dropped), check.noun, check.dropped == 1 ? "was" : "were",
             check.seconds.value_or(0)));
     }
     return findings;
@@ -104,6 +116,7 @@ Json ranking_json(const RankingCheck& check) {
         .set("changed", check.changed)
         .set("worst_error_pct", any ? Json(check.worst_error_pct) : Json())
         .set("rivals", check.rivals)
+        .set("refuted", points_json(check.refuted))
         .set("dropped", check.dropped)
         .set("simulate_seconds", check.seconds ? Json(*check.seconds) : Json())
         .set("findings", std::move(findings));

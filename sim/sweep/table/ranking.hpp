@@ -4,27 +4,31 @@
 #include <string>
 #include <vector>
 
-#include "sim/sweep/table/table.hpp"
+#include "sim/sweep/score/scores.hpp"
 
 namespace tpusim::sweep {
 
-/// What the simulated points say of the predicted ranking.
+/// What the simulated designs say of the predicted ranking.
 struct RankingCheck {
-    /// The simulated points, best first by each model.
+    /// "point", or "design" where a design has several.
+    std::string noun;
+    /// Those that were simulated and meet the constraints, best first by each model.
     std::vector<Count> predicted_order;
     std::vector<Count> simulated_order;
     /// The simulator finds one of them clearly better than another that was ranked ahead of it.
     bool changed = false;
-    /// The largest error of the ranked figure, in percent of the simulated one.
+    /// The largest error of the score, in percent of the simulated one.
     double worst_error_pct = 0;
-    /// The points not simulated that are predicted clearly better than the best that was.
+    /// Those not simulated that are predicted clearly better than the best that was.
     Count rivals = 0;
-    /// Of the points that were to be simulated within `seconds`, those that were not.
+    /// Of those that were to be simulated within `seconds`, the ones that were not.
     Count dropped = 0;
     std::optional<double> seconds;
+    /// Those that meet the constraints as predicted, and break one as simulated.
+    std::vector<Count> refuted;
 };
 
-RankingCheck check_ranking(const Table& table);
+RankingCheck check_ranking(Scores& scores);
 
 /// A sentence for each thing that it found.
 std::vector<std::string> ranking_findings(const RankingCheck& check);

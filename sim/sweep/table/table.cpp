@@ -2,13 +2,14 @@
 
 #include <algorithm>
 #include <cmath>
+#include <functional>
 #include <limits>
 
 #include "isa/base/error.hpp"
+#include "isa/base/real.hpp"
 #include "isa/base/text.hpp"
 #include "isa/check/fit.hpp"
 #include "sim/report/figures_json.hpp"
-#include "sim/sweep/table/ranking.hpp"
 
 namespace tpusim::sweep {
 namespace {
@@ -29,12 +30,36 @@ Count count_or_zero(const Json& json, std::string_view name) {
     return member == nullptr ? 0 : member->integer();
 }
 
-Json axis_json(const Axis& axis) {
-    Json values = Json::array();
-    for (Count i = 0; i < std::ssize(axis.values); ++i) values.push(axis_value_json(axis, i));
-    Json json = Json::object();
-    json.set("name", axis.name()).set("unit", axis.unit).set("values", std::move(values));
-    return json;
+using FigureReader = std::function<double(const PointFigures&)>;
+using FigureReaders = std::vector<std::pair<std::string, FigureReader>>;
+
+FigureReaders make_figure_readers() {
+    using F = const PointFigures&;
+    static constexpr double kLacking = std::numeric_limits<double>::quiet_NaN();
+    FigureReaders readers = {{"time_ns", [](F f) { return f.time_ns; }},
+                             {"cycles", [](F f) { return f.cycles.real(); }},
+                             {"energy_pj", [](F f) { return f.energy_pj; }}};
+    for (const PowerFigure& figure : kPowerFigures)
+        readers.emplace_back(figure.first, [figure](F f) { return (f.*figure.second).value_or(kLacking); });
+    for (const ServingField& figure : kServingFields)
+        readers.emplace_back(figure.first, [figure](F f) { return (f.serving.*figure.second).value_or(kLacking); });
+    readers.emplace_back("useful_macs", [](F f) { return real(f.useful_macs); });
+    readers.emplace_back("ideal_ns", [](F f) { return f.ideal_ns.value_or(kLacking); });
+    readers.emplace_back("clusters", [](F f) { return real(f.clusters); });
+    readers.emplace_back("vector_cores", [](F f) { return real(f.vector_cores); });
+    for (const MemoryFigure& figure : kMemoryFigures)
+        readers.emplace_back(figure.first, [figure](F f) { return (f.memory.*figure.second).real(); });
+    for (const CounterDeclaration& counter : counter_declarations())
+        readers.emplace_back(counter.name, [field = counter.field](F f) { return real(f.counters.*field); });
+    for (const CauseDeclaration& each : causes()) {
+        readers.emplace_back(fmt::format("by_cause.{}", each.name), [cause = each.cause](F f) { return f.by_cause[cause].real(); });
+    }
+    return readers;
+}
+
+const FigureReaders& figure_readers() {
+    static const FigureReaders readers = make_figure_readers();
+    return readers;
 }
 
 }  // namespace
@@ -51,20 +76,10 @@ Model model_named(std::string_view name) {
 }
 
 double PointFigures::value(std::string_view figure) const {
-    if (figure == "time_ns") return time_ns;
-    if (figure == "energy_pj") return energy_pj;
-    if (figure == "cycles") return cycles.real();
-    for (const auto& [name, field] : kPowerFigures) {
-        if (name == figure) return (this->*field).value_or(std::numeric_limits<double>::infinity());
+    for (const auto& [name, read] : figure_readers()) {
+        if (name == figure) return read(*this);
     }
-    for (const auto& [name, field] : kServingFields) {
-        if (name == figure)
-            return (serving.*field).value_or(std::numeric_limits<double>::infinity());
-    }
-    for (const CounterDeclaration& counter : counter_declarations()) {
-        if (counter.name == figure) return static_cast<double>(counters.*counter.field);
-    }
-    refuse("'{}' is no figure to rank by", excerpt(figure));
+    refuse("'{}' is no figure", excerpt(figure));
 }
 
 std::string PointFigures::regimes() const {
@@ -75,23 +90,13 @@ std::string PointFigures::regimes() const {
     return join(names, " ");
 }
 
-double PointFigures::cost(std::string_view figure) const {
-    const double amount = value(figure);
-    return is_rate(figure) && std::isfinite(amount) ? 1 / amount : amount;
-}
-
-std::string canonical_figure(std::string_view written) {
-    std::vector<std::string> names = {"time_ns", "cycles", "energy_pj"};
-    for (const PowerFigure& figure : kPowerFigures) names.emplace_back(figure.first);
-    for (const ServingField& figure : kServingFields) names.emplace_back(figure.first);
-    for (const CounterDeclaration& counter : counter_declarations()) {
-        names.emplace_back(counter.name);
-    }
-    std::string name = lowercase(trim(written));
-    if (std::count(names.begin(), names.end(), name) == 0) {
-        refuse("'{}' is no figure to rank by; {}", excerpt(written), suggest(name, names));
-    }
-    return name;
+const std::vector<std::string>& figure_names() {
+    static const std::vector<std::string> names = [] {
+        std::vector<std::string> all;
+        for (const auto& reader : figure_readers()) all.push_back(reader.first);
+        return all;
+    }();
+    return names;
 }
 
 std::string_view Row::status() const {
@@ -109,17 +114,12 @@ bool Row::fits() const {
                             : error().find(kDoesNotFit) == std::string::npos;
 }
 
-std::vector<Count> Table::best(Model model, Count count) const {
-    std::vector<std::pair<double, Count>> ranked;
-    for (Count index = 0; index < std::ssize(rows); ++index) {
-        if (const auto& figures = rows[index].by(model).figures) {
-            ranked.emplace_back(figures->cost(plan.rank_by), index);
-        }
+double Table::most(std::string_view figure, const std::vector<Count>& points, Model model) const {
+    double largest = std::nan("");
+    for (const Count point : points) {
+        if (const auto& figures = rows[point].by(model).figures) largest = std::fmax(largest, figures->value(figure));
     }
-    std::vector<Count> points(std::min(count, std::ssize(ranked)));
-    std::partial_sort(ranked.begin(), ranked.begin() + std::ssize(points), ranked.end());
-    for (std::size_t i = 0; i < points.size(); ++i) points[i] = ranked[i].second;
-    return points;
+    return largest;
 }
 
 Json point_figures_json(const PointFigures& figures) {
@@ -147,6 +147,9 @@ Json point_figures_json(const PointFigures& figures) {
     json.set("fits", figures.fits);
     if (figures.ideal_ns) {
         json.set("warnings", figures.warnings ? model_warnings_json(*figures.warnings) : Json());
+    }
+    if (const auto& advice = figures.advice) {
+        json.set("advice", Json::object().set("resource", advice->resource).set("speedup", advice->speedup));
     }
     return json;
 }
@@ -187,46 +190,9 @@ PointFigures point_figures_from_json(const Json& json) {
             warnings.push_back({warning["regime"].text(), warning["reason"].text()});
         }
     }
+    if (const Json* advice = json.find("advice"))
+        figures.advice = {(*advice)["resource"].text(), (*advice)["speedup"].real()};
     return figures;
-}
-
-Json axis_value_json(const Axis& axis, Count position) {
-    return axis.numbers.empty() ? Json(axis.values[position]) : Json(axis.numbers[position]);
-}
-
-Json row_json(const Table& table, Count index) {
-    const Row& row = table.rows[index];
-    const std::vector<Axis>& axes = table.plan.axes;
-    const std::vector<Count> at = coordinates(axes, index);
-    Json values = Json::object();
-    for (std::size_t i = 0; i < axes.size(); ++i) {
-        values.set(axes[i].name(), axis_value_json(axes[i], at[i]));
-    }
-    Json json = Json::object();
-    json.set("schema", kReportSchema).set("point", index).set("values", std::move(values));
-    json.set("status", row.status()).set("error", row.error().empty() ? Json() : Json(row.error()));
-    for (const Model model : kModels) {
-        const std::optional<PointFigures>& figures = row.by(model).figures;
-        json.set(model_name(model), figures ? point_figures_json(*figures) : Json());
-    }
-    json.set("fits", row.analytic.figures || !row.fits() ? Json(row.fits()) : Json());
-    return json;
-}
-
-Json table_json(const Table& table) {
-    Json fixed = Json::object();
-    for (const auto& [key, value] : table.plan.fixed) fixed.set(key, value);
-    Json axes = Json::array();
-    for (const Axis& axis : table.plan.axes) axes.push(axis_json(axis));
-    Json points = Json::array();
-    for (Count index = 0; index < std::ssize(table.rows); ++index) {
-        points.push(row_json(table, index));
-    }
-    Json json = Json::object();
-    json.set("schema", kReportSchema).set("fixed", std::move(fixed)).set("axes", std::move(axes));
-    json.set("rank_by", table.plan.rank_by).set("ranking", ranking_json(check_ranking(table)));
-    json.set("points", std::move(points));
-    return json;
 }
 
 }  // namespace tpusim::sweep

@@ -37,23 +37,27 @@ struct PointFigures {
     ServingFigures serving;
     MemoryNeed memory;
     bool fits = true;
-    /// Only the analytic model has these: the floor, and what limits the longest stage.
+    /// Only the analytic model has these: the floor, and what limits the run.
     std::optional<double> ideal_ns;
     std::string bottleneck;
     /// A sweep that an earlier release stored lacks these too.
     std::optional<std::vector<ModelWarning>> warnings;
+    /// The change that would help most, in a sweep that asks for it.
+    struct Advice {
+        std::string resource;
+        double speedup = 1;
+    };
+    std::optional<Advice> advice;
 
     /// The warnings' names, with spaces between.
     [[nodiscard]] std::string regimes() const;
 
-    /// By a name from canonical_figure(). Infinite for a figure that the point lacks.
+    /// By one of figure_names(). NaN for a figure that the point lacks.
     [[nodiscard]] double value(std::string_view figure) const;
-    /// What points are ranked by, the least first: the value, or one over a rate.
-    [[nodiscard]] double cost(std::string_view figure) const;
 };
 
-/// The name of a figure that points can be ranked by. Refuses any other.
-std::string canonical_figure(std::string_view written);
+/// The figures that are numbers.
+const std::vector<std::string>& figure_names();
 inline bool is_rate(std::string_view figure) { return figure.ends_with("_per_s"); }
 
 /// Neither figures nor an error means that it has not been run.
@@ -80,6 +84,8 @@ struct Row {
     [[nodiscard]] const std::string& error() const;
     /// False where it was refused for its memory, or timed in spite of it.
     [[nodiscard]] bool fits() const;
+    /// Only the first of those.
+    [[nodiscard]] bool is_too_large() const { return !analytic.figures && !fits(); }
 };
 
 /// A sweep's results. coordinates(plan.axes, i) places row i on each axis.
@@ -87,17 +93,11 @@ struct Table {
     Plan plan;
     std::vector<Row> rows;
 
-    /// Up to `count` points that `model` has figures for, least of `plan.rank_by` first, or most
-    /// if it is a rate.
-    [[nodiscard]] std::vector<Count> best(Model model, Count count) const;
+    /// The largest value of a figure among some points. NaN where `model` gives none of them one.
+    [[nodiscard]] double most(std::string_view figure, const std::vector<Count>& points, Model model) const;
 };
 
 Json point_figures_json(const PointFigures& figures);
 PointFigures point_figures_from_json(const Json& json);
-/// A number where the axis has numbers, and otherwise text.
-Json axis_value_json(const Axis& axis, Count position);
-/// One line of results.jsonl.
-Json row_json(const Table& table, Count index);
-Json table_json(const Table& table);
 
 }  // namespace tpusim::sweep

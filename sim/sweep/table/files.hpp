@@ -8,8 +8,7 @@ namespace tpusim::sweep {
 
 void write_csv(const Table& table, const std::string& path);
 void write_json_lines(const Table& table, const std::string& path);
-
-/// The counts, the best points and the first failures, for a terminal.
-std::string summary_text(const Table& table);
+/// A line for each design, in a sweep that scores several workloads together.
+void write_designs_csv(const Table& table, const std::string& path);
 
 }  // namespace tpusim::sweep

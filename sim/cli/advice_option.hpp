@@ -1,0 +1,15 @@
+#pragma once
+
+#include "isa/machine/config.hpp"
+#include "sim/cli/options.hpp"
+#include "sim/harness/findings.hpp"
+
+namespace tpusim {
+
+/// The --advice flag.
+Option advice_option();
+
+/// Gives the findings the advice that the flag asks for. `config` resolves to their machine.
+void advise_as_asked(Findings& findings, const Config& config, const Arguments& arguments);
+
+}  // namespace tpusim
