@@ -1,67 +1,82 @@
 #include "sim/trace/event_file.hpp"
 
-#include <fmt/core.h>
-
-#include <utility>
-
-#include "isa/io/json.hpp"
-
 namespace tpusim::trace {
-namespace {
 
-std::string json_string(std::string_view text) { return Json(text).compact(); }
+EventFile::EventFile(const std::string& path, TraceFormat format)
+    : file_(path), format_(format == TraceFormat::json ? json_events() : perfetto_events()) {}
 
-}  // namespace
-
-EventFile::EventFile(const std::string& path, std::string_view details) : file_(path) {
-    file_.write(fmt::format(R"({{"otherData":{},"traceEvents":[)", details));
+template <typename Spell>
+void EventFile::write(TrackId to, const Spell& spell) {
+    constexpr std::size_t kBlockSize = 1 << 14;
+    Part& part = parts_[to.part];
+    if (!part.kept) return;
+    const Count before = std::ssize(part.latest);
+    spell(part.latest);
+    const Bytes added(std::ssize(part.latest) - before);
+    part.size += added;
+    size_ += added;
+    if (part.latest.size() < kBlockSize) return;
+    part.blocks.emplace_back(waiting_.append(part.latest.data(), part.latest.size()),
+                             part.latest.size());
+    part.latest.clear();
 }
 
-int EventFile::add_group(std::string_view name) {
-    const int group = ++last_number_;
-    write(fmt::format(R"("ph":"M","pid":{},"name":"process_name","args":{{"name":{}}})", group,
-                      json_string(name)));
-    write(fmt::format(
-        R"("ph":"M","pid":{0},"name":"process_sort_index","args":{{"sort_index":{0}}})", group));
+TrackId EventFile::add_group(std::string_view name) {
+    const TrackId id = add_part({.group = ++last_number_});
+    write(id, [&](std::string& out) { format_->group(out, id, name); });
+    return id;
+}
+
+TrackId EventFile::add_part(TrackId group) {
+    group.part = static_cast<int>(parts_.size());
+    parts_.emplace_back();
     return group;
 }
 
-TrackId EventFile::add_track(int group, std::string_view name, std::size_t rank) {
-    const int track = ++last_number_;
-    write(fmt::format(R"("ph":"M","pid":{},"tid":{},"name":"thread_name","args":{{"name":{}}})",
-                      group, track, json_string(name)));
-    write(fmt::format(
-        R"("ph":"M","pid":{},"tid":{},"name":"thread_sort_index","args":{{"sort_index":{}}})",
-        group, track, rank));
-    return {group, track};
+TrackId EventFile::add_track(TrackId group, std::string_view name, std::size_t rank) {
+    group.track = ++last_number_;
+    write(group, [&](std::string& out) { format_->track(out, group, name, rank); });
+    return group;
+}
+
+TrackId EventFile::add_counter(TrackId group, std::string_view name) {
+    group.track = ++last_number_;
+    write(group, [&](std::string& out) { format_->counter(out, group, name); });
+    return group;
 }
 
 void EventFile::slice(TrackId track, std::string_view name, const Span& span,
                       std::string_view details) {
-    write(fmt::format(R"("ph":"X","pid":{},"tid":{},"ts":{},"dur":{},"name":{},"args":{})",
-                      track.group, track.track, span.from.count(), (span.to - span.from).count(),
-                      json_string(name), details));
+    write(track, [&](std::string& out) { format_->slice(out, track, name, span, details); });
 }
 
 void EventFile::mark(TrackId track, std::string_view name, Cycles at, std::string_view details) {
-    write(fmt::format(R"("ph":"i","s":"t","pid":{},"tid":{},"ts":{},"name":{},"args":{})",
-                      track.group, track.track, at.count(), json_string(name), details));
+    write(track, [&](std::string& out) { format_->mark(out, track, name, at, details); });
 }
 
-void EventFile::rate(int group, std::string_view name, Cycles at, double bytes_per_cycle) {
-    write(fmt::format(R"("ph":"C","pid":{},"ts":{},"name":{},"args":{{"B/cycle":{:.6g}}})", group,
-                      at.count(), json_string(name), bytes_per_cycle));
+void EventFile::rate(TrackId counter, std::string_view name, Cycles at, double bytes_per_cycle) {
+    write(counter,
+          [&](std::string& out) { format_->rate(out, counter, name, at, bytes_per_cycle); });
 }
 
-void EventFile::commit() {
-    file_.write("\n]}\n");
+void EventFile::drop(int part) {
+    size_ -= parts_[part].size;
+    parts_[part] = {.kept = false};
+}
+
+void EventFile::commit(const Json& about) {
+    file_.write(format_->opening(about));
+    std::string block;
+    for (const Part& part : parts_) {
+        for (const auto& [position, size] : part.blocks) {
+            block.resize(size);
+            waiting_.read(position, block.data(), size);
+            file_.write(block);
+        }
+        file_.write(part.latest);
+    }
+    file_.write(format_->closing());
     file_.commit();
-}
-
-void EventFile::write(const std::string& members) {
-    file_.write(std::exchange(empty_, false) ? "\n{" : ",\n{");
-    file_.write(members);
-    file_.write("}");
 }
 
 }  // namespace tpusim::trace

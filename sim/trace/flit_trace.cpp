@@ -2,8 +2,6 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
-
 #include "isa/machine/interlink.hpp"
 #include "sim/trace/links.hpp"
 
@@ -24,14 +22,19 @@ FlitTrace::FlitTrace(const std::string& path, const Machine& machine)
 }
 
 void FlitTrace::stage_ends(Cycles /*length*/) {
-    std::sort(rows_.begin(), rows_.end());
-    for (const auto& [at, row] : rows_)
-        file_.write(fmt::format("{},{},{}\n", stage_, at.count(), row));
-    rows_.clear();
+    while (!held_.empty()) write_earliest();
 }
 
 void FlitTrace::add(Cycles at, Count mesh, const std::string& row) {
-    rows_.emplace_back(at, linked_ ? fmt::format("{},{}", mesh, row) : row);
+    // Rows come late by at most a DRAM's queueing, in which far fewer flits than this move.
+    constexpr std::size_t kMostHeldRows = 1 << 17;
+    held_.emplace(at, linked_ ? fmt::format("{},{}", mesh, row) : row);
+    if (held_.size() > kMostHeldRows) write_earliest();
+}
+
+void FlitTrace::write_earliest() {
+    file_.write(fmt::format("{},{},{}\n", stage_, held_.top().first.count(), held_.top().second));
+    held_.pop();
 }
 
 void FlitTrace::host(const HostEvent& event) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <queue>
 #include <string>
 #include <vector>
 
@@ -24,12 +25,15 @@ public:
     void dram(const DramBurst& burst) override;
 
 private:
+    using Row = std::pair<Cycles, std::string>;
+
     void add(Cycles at, Count mesh, const std::string& row);
+    void write_earliest();
 
     OutputFile file_;
     bool linked_;
     Count stage_ = 0;
-    std::vector<std::pair<Cycles, std::string>> rows_;
+    std::priority_queue<Row, std::vector<Row>, std::greater<>> held_;
 };
 
 }  // namespace tpusim

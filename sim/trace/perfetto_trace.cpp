@@ -4,6 +4,8 @@
 
 #include <cmath>
 #include <map>
+#include <set>
+#include <utility>
 
 #include "isa/formats/assembly.hpp"
 #include "isa/io/json.hpp"
@@ -15,18 +17,19 @@ namespace {
 /// Keeps the lanes of one engine together.
 constexpr std::size_t kRanksOfEngine = 1 << 20;
 constexpr std::size_t kMostSamplesOfStage = 512;
+/// For the event that passes the budget, the marks, and the opening.
+constexpr Bytes kSpareRoom{32 << 10};
 /// Over fewer cycles, a link's rate only flickers between nothing and its peak.
 constexpr Cycles kShortestSample{8};
 
-std::string trace_details(const Findings& findings) {
+Json trace_details(const Findings& findings) {
     return Json::object()
         .set("format", "tpusim-trace")
         .set("version", 1)
         .set("program", findings.program.name)
         .set("machine", findings.machine.name)
         .set("clock_hz", findings.machine.clock_hz)
-        .set("time_unit", "cycle")
-        .compact();
+        .set("time_unit", "cycle");
 }
 
 /// Slices share a counter, and so do channels.
@@ -39,39 +42,52 @@ std::string counter_name(const Link& link) {
 }  // namespace
 
 PerfettoTrace::PerfettoTrace(const std::string& path, const Findings& findings, const Links& links,
-                             Selection selection)
+                             Selection selection, const TraceOptions& options)
     : findings_(findings),
       links_(links),
       selection_(std::move(selection)),
-      file_(path, trace_details(findings)),
-      run_group_(file_.add_group("Stages (1 us is 1 cycle)")) {}
+      file_(path, options.format),
+      budget_(file_, options.budget),
+      run_group_(file_.add_group("Stages (1 us is 1 cycle)")),
+      handles_(unit_handles(findings.machine)) {
+    const TrackId shares = file_.add_part(run_group_);
+    write_predicted_stages(file_, run_group_, shares, findings_, selection_);
+    budget_.add_shared(shares.part, "the predicted shares");
+    // The simulated stages come last, and take about what the predicted ones did.
+    budget_.reserve(file_.size(run_group_.part) + kSpareRoom);
+}
 
 void PerfettoTrace::run_begins(const std::vector<std::string>& units) {
-    const int memory_group = file_.add_group("Memory");
-    const int network_group = file_.add_group("Network");
+    const TrackId memory_group = file_.add_group("Memory");
+    const TrackId network_group = file_.add_group("Network");
+    budget_.add_shared(network_group.part, "the network's counters");
+    budget_.add_shared(memory_group.part, "the memory's counters");
     units_.resize(units.size());
-    for (int unit = 0; unit < std::ssize(units); ++unit) {
-        if (!selection_.shows(unit)) continue;
-        units_[unit].group = file_.add_group(units[unit]);
-        units_[unit].state_track = add_track(units_[unit].group, "state", {}, 0);
+    for (int index = 0; index < std::ssize(units); ++index) {
+        if (!selection_.shows(index)) continue;
+        Unit& unit = units_[index];
+        unit.group = file_.add_group(units[index]);
+        unit.state_track = add_track(unit.group, "state", {}, 0);
+        unit.budgeted =
+            budget_.add_unit(unit.group.part, handles_[index].kind, handles_[index].name);
     }
     add_counters(memory_group, network_group);
 }
 
-void PerfettoTrace::add_counters(int memory_group, int network_group) {
+void PerfettoTrace::add_counters(TrackId memory_group, TrackId network_group) {
     std::map<std::string, int> by_name;
     for (const Link& link : links_.all()) {
         const auto [entry, fresh] = by_name.try_emplace(counter_name(link), counters_.size());
         counter_of_link_.push_back(entry->second);
         if (!fresh) continue;
         const bool memory = link.kind == Link::Kind::channel || link.kind == Link::Kind::slice;
-        const int shared_group = memory ? memory_group : network_group;
+        const TrackId shared_group = memory ? memory_group : network_group;
         counters_.push_back({link.unit == Link::kShared ? shared_group : units_[link.unit].group,
                              entry->first, Bins(kMostSamplesOfStage)});
     }
 }
 
-int PerfettoTrace::add_track(int group, const std::string& name, std::string_view engine,
+int PerfettoTrace::add_track(TrackId group, const std::string& name, std::string_view engine,
                              std::size_t rank) {
     tracks_.push_back({file_.add_track(group, name, rank), engine});
     return static_cast<int>(tracks_.size()) - 1;
@@ -87,10 +103,13 @@ void PerfettoTrace::stage_begins(Count stage, Cycles start) {
 }
 
 void PerfettoTrace::state(int unit, const Span& span) {
+    if (!file_.is_kept(units_[unit].group.part)) return;
+    if (span.instruction >= 0) units_[unit].has_work = true;
     spool_.extend(units_[unit].state_track, span);
 }
 
 void PerfettoTrace::activity(int unit, Engine engine, const Span& span) {
+    if (!file_.is_kept(units_[unit].group.part)) return;
     const std::string_view name = kEngineNames[static_cast<std::size_t>(engine)];
     const auto add_lane = [&](std::size_t lane) {
         const std::string suffix = lane == 0 ? "" : fmt::format(" #{}", lane + 1);
@@ -107,13 +126,23 @@ void PerfettoTrace::transfer(int link, const Span& span, double bytes) {
 }
 
 void PerfettoTrace::stage_ends(const StageRun& run) {
+    protect_first_with_work();
+    for (Counter& counter : counters_) write_counter(counter, std::min(run.end(), selection_.to()));
     spool_.drain(run.end(), [&](int index, const Span& span) {
         const Track& track = tracks_[index];
+        if (!file_.is_kept(track.id.part) || !budget_.make_room(span.from)) return;
         const std::string_view cause = causes()[static_cast<std::size_t>(span.cause)].name;
         file_.slice(track.id, track.engine.empty() ? cause : track.engine, span,
                     details_of(span.instruction));
     });
-    for (Counter& counter : counters_) write_counter(counter, std::min(run.end(), selection_.to()));
+}
+
+void PerfettoTrace::protect_first_with_work() {
+    std::set<UnitKind> seen;
+    for (std::size_t i = 0; i < units_.size(); ++i) {
+        if (std::exchange(units_[i].has_work, false) && seen.insert(handles_[i].kind).second)
+            budget_.protect(units_[i].budgeted);
+    }
 }
 
 void PerfettoTrace::write_counter(Counter& counter, Cycles end) {
@@ -122,7 +151,9 @@ void PerfettoTrace::write_counter(Counter& counter, Cycles end) {
     double shown = 0;
     const auto sample = [&](Cycles at, double rate) {
         if (std::abs(rate - shown) <= 1e-6 * shown) return;
-        file_.rate(counter.group, counter.name, shown_from_ + at, rate);
+        if (!budget_.make_room(shown_from_)) return;
+        if (!counter.id) counter.id = file_.add_counter(counter.group, counter.name);
+        file_.rate(*counter.id, counter.name, shown_from_ + at, rate);
         shown = rate;
     };
     for (Cycles at; at < length; at += step) {
@@ -139,14 +170,17 @@ const std::string& PerfettoTrace::details_of(int instruction) {
         Json json = Json::object();
         if (instruction >= 0)
             json.set("text", instruction_text(findings_.program.stages[stage_], instruction));
-        details = json.compact();
+        details = file_.details(json);
     }
     return details;
 }
 
 void PerfettoTrace::run_ends(const Ending& ending) {
-    write_stage_tracks(file_, run_group_, findings_, ending, selection_);
-    file_.commit();
+    const std::string missing = left_out();
+    write_simulated_stages(file_, run_group_, findings_, ending, selection_, missing);
+    Json about = trace_details(findings_);
+    if (!missing.empty()) about.set("left_out", missing);
+    file_.commit(about);
 }
 
 }  // namespace tpusim::trace

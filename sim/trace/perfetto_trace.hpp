@@ -5,6 +5,7 @@
 
 #include "sim/harness/findings.hpp"
 #include "sim/trace/bins.hpp"
+#include "sim/trace/budget.hpp"
 #include "sim/trace/event_file.hpp"
 #include "sim/trace/lanes.hpp"
 #include "sim/trace/links.hpp"
@@ -13,11 +14,17 @@
 
 namespace tpusim::trace {
 
+struct TraceOptions {
+    TraceFormat format = TraceFormat::json;
+    /// The most that the file may take; absent is no limit.
+    std::optional<Bytes> budget;
+};
+
 /// What --trace writes: a group of tracks for each unit, counters for links, and the prediction.
 class PerfettoTrace : public Timeline {
 public:
     PerfettoTrace(const std::string& path, const Findings& findings, const Links& links,
-                  Selection selection);
+                  Selection selection, const TraceOptions& options);
 
     void run_begins(const std::vector<std::string>& units) override;
     void stage_begins(Count stage, Cycles start) override;
@@ -27,6 +34,9 @@ public:
     void stage_ends(const StageRun& run) override;
     void run_ends(const Ending& ending) override;
 
+    /// What the budget has cost, in a sentence; empty if nothing.
+    [[nodiscard]] std::string left_out() const { return budget_.left_out(); }
+
 private:
     struct Track {
         TrackId id;
@@ -34,18 +44,24 @@ private:
         std::string_view engine;
     };
     struct Unit {
-        int group = 0;
+        TrackId group;
+        /// Its number in the budget.
+        int budgeted = 0;
+        bool has_work = false;
         int state_track = 0;
         EngineLanes lanes;
     };
     struct Counter {
-        int group = 0;
+        TrackId group;
         std::string name;
         Bins bytes;
+        /// Made at its first sample.
+        std::optional<TrackId> id;
     };
 
-    int add_track(int group, const std::string& name, std::string_view engine, std::size_t rank);
-    void add_counters(int memory_group, int network_group);
+    int add_track(TrackId group, const std::string& name, std::string_view engine, std::size_t rank);
+    void add_counters(TrackId memory_group, TrackId network_group);
+    void protect_first_with_work();
     void write_counter(Counter& counter, Cycles end);
     const std::string& details_of(int instruction);
 
@@ -53,10 +69,12 @@ private:
     const Links& links_;
     Selection selection_;
     EventFile file_;
-    int run_group_;
+    Budget budget_;
+    TrackId run_group_;
     Spool spool_;
     std::vector<Track> tracks_;
     std::vector<Unit> units_;
+    std::vector<UnitHandle> handles_;
     std::vector<Counter> counters_;
     std::vector<int> counter_of_link_;
 

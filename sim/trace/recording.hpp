@@ -10,7 +10,9 @@
 
 namespace tpusim::trace {
 
-/// --trace, --vcd, --flit-trace, --dram-trace, and the two flags that narrow them.
+class PerfettoTrace;
+
+/// --trace, --vcd, --flit-trace, --dram-trace, and the flags that narrow them.
 std::vector<Option> trace_options();
 
 /// The traces that a command line asks for. Make it before the work, which it may refuse.
@@ -30,6 +32,7 @@ private:
     Links links_;
     Selection selection_;
     std::vector<std::unique_ptr<Timeline>> files_;
+    const PerfettoTrace* perfetto_ = nullptr;
     std::optional<FlitTrace> flits_;
     std::optional<DramTrace> dram_;
     Recorder recorder_;

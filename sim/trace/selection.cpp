@@ -84,6 +84,15 @@ std::vector<Count> units_in_cell(std::string_view item, const Machine& machine) 
 
 }  // namespace
 
+std::vector<UnitHandle> unit_handles(const Machine& machine) {
+    std::vector<UnitHandle> handles;
+    for (Count i = 0; i < machine.cluster_count(); ++i)
+        handles.push_back({UnitKind::cluster, fmt::format("c{}", i)});
+    for (Count i = 0; i < machine.vector_core_count(); ++i)
+        handles.push_back({UnitKind::vector, fmt::format("v{}", i)});
+    return handles;
+}
+
 void Selection::limit_cycles(std::string_view text) {
     const std::optional<Bounds> bounds = parse_bounds(text, "..", {0, to_.count()});
     if (!bounds || bounds->first >= bounds->second) {

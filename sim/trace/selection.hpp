@@ -5,9 +5,18 @@
 #include <vector>
 
 #include "isa/machine/machine.hpp"
+#include "isa/program/instruction.hpp"
 #include "sim/trace/timeline.hpp"
 
 namespace tpusim::trace {
+
+struct UnitHandle {
+    UnitKind kind = UnitKind::cluster;
+    /// As --trace-units takes it: "c3".
+    std::string name;
+};
+/// In the order that the simulator numbers the units.
+std::vector<UnitHandle> unit_handles(const Machine& machine);
 
 /// The part of a run that a timeline shows: by default, all of it.
 class Selection {

@@ -1,39 +1,20 @@
 #include "sim/trace/spool.hpp"
 
-#include <unistd.h>
-
-#include <cerrno>
-#include <cstdlib>
-#include <cstring>
 #include <queue>
 #include <utility>
-
-#include "isa/base/error.hpp"
 
 namespace tpusim::trace {
 namespace {
 
 constexpr std::size_t kBlockSpans = 256;
-constexpr Count kBlockBytes = kBlockSpans * sizeof(Span);
-
-std::string spool_folder() {
-    const char* folder = std::getenv("TMPDIR");
-    return folder != nullptr && *folder != '\0' ? folder : "/tmp";
-}
-
-[[noreturn]] void spool_failed() {
-    refuse(
-        "{}: cannot hold the trace's temporary file: {}; set TMPDIR to another folder, or narrow "
-        "the trace with --trace-cycles",
-        spool_folder(), std::strerror(errno));
-}
+constexpr std::size_t kBlockBytes = kBlockSpans * sizeof(Span);
 
 }  // namespace
 
 /// Goes through one track: its blocks in the file, and then the one in memory.
 class Spool::Reader {
 public:
-    Reader(Track track, int file) : track_(std::move(track)), file_(file) { load(); }
+    Reader(Track track, const TemporaryFile& file) : track_(std::move(track)), file_(&file) { load(); }
 
     [[nodiscard]] bool done() const { return position_ == block_.size(); }
     [[nodiscard]] const Span& span() const { return block_[position_]; }
@@ -49,25 +30,24 @@ private:
             return;
         }
         block_.resize(kBlockSpans);
-        if (pread(file_, block_.data(), kBlockBytes, track_.blocks[blocks_read_++]) != kBlockBytes)
-            spool_failed();
+        file_->read(track_.blocks[blocks_read_++], block_.data(), kBlockBytes);
     }
 
     Track track_;
-    int file_;
+    const TemporaryFile* file_;
     std::vector<Span> block_;
     std::size_t blocks_read_ = 0;
     std::size_t position_ = 0;
 };
 
-Spool::~Spool() {
-    if (file_ >= 0) close(file_);
-}
-
 void Spool::add(int track, const Span& span) {
     if (track >= std::ssize(tracks_)) tracks_.resize(track + 1);
-    if (tracks_[track].latest.size() == kBlockSpans) spill(tracks_[track]);
-    tracks_[track].latest.push_back(span);
+    auto& [blocks, latest] = tracks_[track];
+    if (latest.size() == kBlockSpans) {
+        blocks.push_back(file_.append(latest.data(), kBlockBytes));
+        latest.clear();
+    }
+    latest.push_back(span);
 }
 
 void Spool::extend(int track, Span span) {
@@ -109,21 +89,7 @@ void Spool::drain(Cycles end, const Visit& visit) {
         readers[track].next();
         offer(track);
     }
-    file_size_ = 0;
-}
-
-void Spool::spill(Track& track) {
-    if (file_ < 0) {
-        std::string path = spool_folder() + "/tpusim-trace-XXXXXX";
-        file_ = mkstemp(path.data());
-        if (file_ < 0) spool_failed();
-        unlink(path.c_str());
-    }
-    // A short write sets no error of its own.
-    errno = ENOSPC;
-    if (pwrite(file_, track.latest.data(), kBlockBytes, file_size_) != kBlockBytes) spool_failed();
-    track.blocks.push_back(std::exchange(file_size_, file_size_ + kBlockBytes));
-    track.latest.clear();
+    file_.rewind();
 }
 
 }  // namespace tpusim::trace

@@ -3,6 +3,7 @@
 #include <functional>
 #include <vector>
 
+#include "sim/trace/temporary_file.hpp"
 #include "sim/trace/timeline.hpp"
 
 namespace tpusim::trace {
@@ -12,11 +13,6 @@ namespace tpusim::trace {
 class Spool {
 public:
     using Visit = std::function<void(int track, const Span&)>;
-
-    Spool() = default;
-    Spool(const Spool&) = delete;
-    Spool& operator=(const Spool&) = delete;
-    ~Spool();
 
     /// A track's spans must come in order, and not overlap.
     void add(int track, const Span& span);
@@ -33,11 +29,8 @@ private:
     };
     class Reader;
 
-    void spill(Track& track);
-
     std::vector<Track> tracks_;
-    int file_ = -1;
-    Count file_size_ = 0;
+    TemporaryFile file_;
 };
 
 }  // namespace tpusim::trace

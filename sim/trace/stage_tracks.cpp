@@ -43,35 +43,37 @@ Parts parts_by_operation(const Stage& stage, const StageFigures& figures) {
 
 class StageTracks {
 public:
-    StageTracks(EventFile& file, int group, const Findings& findings, const Selection& selection)
+    StageTracks(EventFile& file, TrackId group, const Findings& findings, const Selection& selection)
         : file_(file), group_(group), findings_(findings), selection_(selection) {}
 
-    void add_simulated(const Ending& ending) {
-        const TrackId stages = track("simulated stages");
+    void add_simulated(const Ending& ending, const std::string& left_out) {
+        const TrackId stages = file_.add_track(group_, "simulated stages", 0);
         for (std::size_t i = 0; i < ending.stages.size(); ++i) {
             add_stage(stages, i, ending.stages[i], Json::object());
         }
-        if (ending.interruption.empty()) return;
-        file_.mark(stages, "cut short",
-                   std::clamp(ending.end(), selection_.from(), selection_.to()),
-                   Json::object().set("why", ending.interruption).compact());
+        const auto mark = [&](TrackId on, std::string_view name, Cycles at, const std::string& why) {
+            file_.mark(on, name, std::clamp(at, selection_.from(), selection_.to()),
+                       file_.details(Json::object().set("why", why)));
+        };
+        if (!ending.interruption.empty()) mark(stages, "cut short", ending.end(), ending.interruption);
+        if (!left_out.empty()) mark(file_.add_track(group_, "left out", 0), "left out", {}, left_out);
     }
 
-    void add_predicted() {
+    void add_predicted(TrackId shares) {
         const Prediction& prediction = findings_.prediction;
         StageRun run;
         for (std::size_t i = 0; i < prediction.stages.size(); ++i) {
             const Stage& stage = findings_.program.stages[i];
             const StageFigures& figures = prediction.figures.stages[i];
             run = {run.end_of_repeats(), figures.cycles, stage.repeats};
-            add_stage(track("predicted stages"), i, run,
+            add_stage(track(group_, "predicted stages"), i, run,
                       Json::object().set("bottleneck", prediction.stages[i].bottleneck));
             Parts by_cause;
             add_waits_and_work(by_cause, "", figures.by_cause);
-            divide(track("predicted share by cause"), run, by_cause);
-            divide(track("predicted share by operation"), run, parts_by_operation(stage, figures));
+            divide(track(shares, "predicted share by cause"), run, by_cause);
+            divide(track(shares, "predicted share by operation"), run, parts_by_operation(stage, figures));
             for (const ResourceFigures& resource : figures.resources) {
-                add(track("predicted busy: " + resource.name), resource.name,
+                add(track(shares, "predicted busy: " + resource.name), resource.name,
                     {run.start, run.start + std::min(resource.busy, run.length)},
                     Json::object().set("cycles", resource.busy));
             }
@@ -79,14 +81,14 @@ public:
     }
 
 private:
-    TrackId track(const std::string& name) {
+    TrackId track(TrackId part, const std::string& name) {
         const auto [entry, fresh] = tracks_.try_emplace(name);
-        if (fresh) entry->second = file_.add_track(group_, name, tracks_.size());
+        if (fresh) entry->second = file_.add_track(part, name, tracks_.size());
         return entry->second;
     }
 
     void add(TrackId on, const std::string& name, Span span, const Json& details) {
-        if (selection_.clip(span)) file_.slice(on, name, span, details.compact());
+        if (selection_.clip(span)) file_.slice(on, name, span, file_.details(details));
     }
 
     void add_stage(TrackId on, std::size_t index, const StageRun& run, Json details) {
@@ -113,7 +115,7 @@ private:
     }
 
     EventFile& file_;
-    int group_;
+    TrackId group_;
     const Findings& findings_;
     const Selection& selection_;
     std::map<std::string, TrackId> tracks_;
@@ -121,11 +123,15 @@ private:
 
 }  // namespace
 
-void write_stage_tracks(EventFile& file, int group, const Findings& findings, const Ending& ending,
-                        const Selection& selection) {
-    StageTracks tracks(file, group, findings, selection);
-    tracks.add_simulated(ending);
-    tracks.add_predicted();
+void write_predicted_stages(EventFile& file, TrackId group, TrackId shares,
+                            const Findings& findings, const Selection& selection) {
+    StageTracks(file, group, findings, selection).add_predicted(shares);
+}
+
+void write_simulated_stages(EventFile& file, TrackId group, const Findings& findings,
+                            const Ending& ending, const Selection& selection,
+                            const std::string& left_out) {
+    StageTracks(file, group, findings, selection).add_simulated(ending, left_out);
 }
 
 }  // namespace tpusim::trace

@@ -6,8 +6,12 @@
 
 namespace tpusim::trace {
 
-/// Adds the simulated stages to `group`, and below them the predicted ones and what is in them.
-void write_stage_tracks(EventFile& file, int group, const Findings& findings, const Ending& ending,
-                        const Selection& selection);
+/// Adds the predicted stages to `group`, and what is in them to `shares`, a part of that group.
+void write_predicted_stages(EventFile& file, TrackId group, TrackId shares,
+                            const Findings& findings, const Selection& selection);
+/// Adds the simulated stages above those. `left_out` is marked unless it is empty.
+void write_simulated_stages(EventFile& file, TrackId group, const Findings& findings,
+                            const Ending& ending, const Selection& selection,
+                            const std::string& left_out);
 
 }  // namespace tpusim::trace
