@@ -40,7 +40,7 @@ Arguments parse_arguments(const Command& command, const std::vector<std::string>
     constexpr int kStyle =
         po::command_line_style::unix_style & ~po::command_line_style::allow_guessing;
     const po::options_description description = describe(command);
-    Arguments arguments;
+    Arguments arguments{.command = command.name};
     try {
         for (const po::option& found :
              po::command_line_parser(words).options(description).style(kStyle).run().options) {

@@ -32,6 +32,8 @@ class Arguments {
 public:
     std::vector<std::string> positional;
     std::map<std::string, std::vector<std::string>> flags;
+    /// The name of the command that it is for.
+    std::string command;
 
     [[nodiscard]] bool has(const std::string& flag) const { return flags.contains(flag); }
     [[nodiscard]] std::vector<std::string> all(const std::string& flag) const;

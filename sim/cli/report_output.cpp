@@ -4,6 +4,7 @@
 #include <array>
 
 #include "isa/base/error.hpp"
+#include "sim/html/command.hpp"
 
 namespace tpusim {
 namespace {
@@ -18,7 +19,7 @@ Option json_option() { return {"json", "PATH", "write the report as JSON; - is s
 Option html_option() { return {"html", "PATH", "write the report as one page with charts"}; }
 
 ReportOutput::ReportOutput(const Arguments& arguments, html::Page page)
-    : page_(page), prints_text_(std::ranges::none_of(kReportFlags, [&](const char* flag) {
+    : arguments_(arguments), page_(page), prints_text_(std::ranges::none_of(kReportFlags, [&](const char* flag) {
           return arguments.text(flag) == "-";
       })) {
     if (const auto path = arguments.text("json")) json_file_.emplace(*path);
@@ -36,7 +37,7 @@ void ReportOutput::emit(std::string_view text, const Json& json, const Json& pag
 
 void ReportOutput::emit_page(const Json& json, const Json& page_extras) {
     if (!html_file_) return;
-    html_file_->write(html::page_text(page_, json, page_extras));
+    html_file_->write(html::page_text(page_, json, html::with_command(page_extras, arguments_)));
     html_file_->commit();
 }
 

@@ -28,6 +28,7 @@ public:
     void emit_page(const Json& json, const Json& page_extras);
 
 private:
+    Arguments arguments_;
     html::Page page_;
     bool prints_text_;
     std::optional<OutputFile> json_file_;

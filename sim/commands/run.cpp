@@ -57,7 +57,7 @@ void emit_findings(ReportOutput& output, const Findings& findings, const Argumen
 void simulate_and_report(Findings& findings, SimulationOptions options, ReportOutput& output,
                          const Arguments& arguments) {
     trace::Recording recording(arguments, findings);
-    html::Overview overview(recording.links());
+    html::Overview overview(recording.links(), findings);
     if (arguments.has("html")) recording.attach(overview);
     options.observer = recording.observer();
     try {

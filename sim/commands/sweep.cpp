@@ -4,6 +4,7 @@
 #include "isa/base/text.hpp"
 #include "sim/cli/report_output.hpp"
 #include "sim/commands/commands.hpp"
+#include "sim/html/sweep_extras.hpp"
 #include "sim/sweep/plan/request.hpp"
 #include "sim/sweep/plan/scoring_request.hpp"
 #include "sim/sweep/run/runner.hpp"
@@ -150,7 +151,8 @@ ExitStatus run_sweep(const Arguments& arguments) {
                             folder->path("results.csv"));
         if (scores.designs().groups_points()) text += "The designs' scores are in designs.csv.\n";
     }
-    output.emit(text, output.needs_json() ? table_json(table) : Json());
+    output.emit(text, output.needs_json() ? table_json(table) : Json(),
+ arguments.has("html") ? html::sweep_extras(table.plan) : Json());
     if (lost > 0) {
         refuse("Slurm's tasks left {} points unfinished; see the logs in {}, and resume",
                grouped(lost), folder->path("slurm"));

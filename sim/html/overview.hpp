@@ -1,20 +1,22 @@
 #pragma once
 
+#include <map>
 #include <string>
 #include <vector>
 
 #include "isa/io/json.hpp"
-#include "sim/trace/bins.hpp"
+#include "sim/harness/findings.hpp"
+#include "sim/html/unit_record.hpp"
 #include "sim/trace/links.hpp"
-#include "sim/trace/timeline.hpp"
 
 namespace tpusim::html {
 
-/// A run reduced to what its page draws, at a size that does not grow with its length. Stages
-/// stand end to end, each once whatever its repeats.
+/// A run reduced to what its page draws, at a size that does not grow with its length. Each stage
+/// has a share of the page's room, and fills it with its units' rows and totals, and then with the
+/// spans of those that waited most.
 class Overview : public trace::Timeline {
 public:
-    explicit Overview(const trace::Links& links);
+    Overview(const trace::Links& links, const Findings& findings);
 
     void run_begins(const std::vector<std::string>& units) override;
     void stage_begins(Count stage, Cycles start) override;
@@ -27,35 +29,34 @@ public:
     [[nodiscard]] Json links_json() const;
 
 private:
-    struct Unit {
-        std::string name;
-        /// By Cause.
-        std::vector<trace::Bins> cycles;
-    };
-    struct Traffic {
-        trace::Bins in_stage;
-        trace::Bins in_run;
+    struct Load {
+        double bytes = 0;
+        /// A link may still be busy as its round settles, after the stage's end.
+        double cycles = 0;
     };
 
-    void add_stage_bytes();
-    [[nodiscard]] Count columns() const;
-    [[nodiscard]] double in_column(const trace::Bins& bins, Count column) const;
-    [[nodiscard]] std::string unit_row(const Unit& unit) const;
-    [[nodiscard]] Json shares_json() const;
+    void add_stage_loads(Count repeats);
+    [[nodiscard]] Count stage_room() const;
+    [[nodiscard]] Json causes_by_group(const std::vector<int>& units, const Columns& columns) const;
+    void add_units(Json& stage, std::vector<int> units, const Columns& columns) const;
 
     const trace::Links& links_;
-    std::vector<Unit> units_;
-    /// On the network, and across the DRAM interface.
-    Traffic network_;
-    Traffic gmem_;
+    const Findings& findings_;
+    /// Of one run of each stage.
+    double predicted_cycles_ = 0;
+    std::vector<std::string> unit_names_;
+    Json stages_ = Json::array();
     /// By link: in the latest stage, and in those before it with their repeats.
-    std::vector<double> stage_bytes_;
-    std::vector<double> run_bytes_;
-    Count repeats_ = 0;
-    Cycles stage_start_;
-    /// The sum of the lengths of the stages that have ended.
-    Cycles length_;
+    std::vector<Load> stage_loads_;
+    std::vector<Load> run_loads_;
     trace::Ending ending_;
+
+    Count stage_ = 0;
+    Cycles stage_start_;
+    std::vector<UnitRecord> units_;
+    /// By what the page calls it; and which of them each link adds to.
+    std::map<std::string, trace::Bins> traffic_;
+    std::vector<trace::Bins*> traffic_of_link_;
 };
 
 }  // namespace tpusim::html

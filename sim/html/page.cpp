@@ -4,6 +4,7 @@
 
 #include "isa/figures/figures.hpp"
 #include "sim/html/assets.hpp"
+#include "sim/html/sweep_extras.hpp"
 
 namespace tpusim::html {
 namespace {
@@ -68,53 +69,6 @@ std::string inert(std::string_view json) {
         }
     }
     return text;
-}
-
-/// A sweep's points repeat the same keys, which would be most of its page. Here each point is a
-/// list of values, and "keys" names them once.
-Json packed_sweep(const Json& report) {
-    Json keys = Json::object();
-    const auto pack = [&](const Json& point, std::string_view member) {
-        const Json& object = point[member];
-        if (object.is_null()) return Json();
-        Json names = Json::array();
-        Json values = Json::array();
-        const bool named = keys.find(member) != nullptr;
-        for (std::size_t i = 0; i < object.keys().size(); ++i) {
-            if (!object.items()[i].items().empty() || object.keys()[i] == "warnings") continue;
-            if (!named) names.push(object.keys()[i]);
-            values.push(object.items()[i]);
-        }
-        if (!named) keys.set(member, std::move(names));
-        return values;
-    };
-    // Only the first reason of each regime is kept.
-    Json reasons = Json::object();
-    Json points = Json::array();
-    for (const Json& point : report["points"].items()) {
-        Json row = Json::array();
-        for (const char* member : {"values", "analytic", "simulated"})
-            row.push(pack(point, member));
-        row.push(point["error"]);
-        Json regimes = Json::array();
-        if (!point["analytic"].is_null()) {
-            for (const Json& warning : point["analytic"]["warnings"].items()) {
-                regimes.push(warning["regime"]);
-                const std::string& regime = warning["regime"].text();
-                if (reasons.find(regime) == nullptr) reasons.set(regime, warning["reason"]);
-            }
-        }
-        row.push(std::move(regimes));
-        points.push(std::move(row));
-    }
-    Json packed = Json::object();
-    for (const std::string& key : report.keys()) {
-        if (key != "points") packed.set(key, report[key]);
-    }
-    packed.set("reasons", std::move(reasons))
-        .set("keys", std::move(keys))
-        .set("points", std::move(points));
-    return packed;
 }
 
 }  // namespace

@@ -1,5 +1,9 @@
 #include "sim/html/run_extras.hpp"
 
+#include <algorithm>
+#include <numeric>
+
+#include "isa/formats/assembly.hpp"
 #include "sim/html/overview.hpp"
 
 namespace tpusim::html {
@@ -50,12 +54,47 @@ Json tiles_json(const TileNetwork& tiles) {
     return json.set("cores", places(tiles.cores)).set("memories", places(tiles.memories));
 }
 
+Json cycles_by_cause(const ByCause& cycles) {
+    Json list = Json::array();
+    for (const CauseDeclaration& each : causes()) list.push(cycles[each.cause]);
+    return list;
+}
+
+/// For each stage, the instructions that are charged with most cycles.
+Json instructions_json(const Findings& findings) {
+    const std::vector<StageFigures>& predicted = findings.prediction.figures.stages;
+    const std::size_t most = std::clamp<std::size_t>(4000 / (predicted.size() + 1), 2, 100);
+    const std::size_t simulated = findings.divergence ? predicted.size() : 0;
+    Json stages = Json::array();
+    for (std::size_t i = 0; i < predicted.size(); ++i) {
+        const auto& best = (i < simulated ? findings.best().stages[i] : predicted[i]).instructions;
+        std::vector<int> ids(best.size());
+        std::iota(ids.begin(), ids.end(), 0);
+        std::erase_if(ids, [&](int id) { return best[id].cycles.total() <= 0_cy; });
+        std::ranges::stable_sort(
+            ids, [&](int a, int b) { return best[a].cycles.total() > best[b].cycles.total(); });
+        const Count charged = std::ssize(ids);
+        ids.resize(std::min(ids.size(), most));
+        Json list = Json::array();
+        for (const int id : ids) {
+            Json json = Json::object().set("id", id).set("executions", best[id].executions);
+            json.set("text", instruction_text(findings.program.stages[i], id));
+            json.set("predicted", cycles_by_cause(predicted[i].instructions[id].cycles));
+            if (i < simulated) json.set("simulated", cycles_by_cause(best[id].cycles));
+            list.push(std::move(json));
+        }
+        stages.push(Json::object().set("charged", charged).set("most", std::move(list)));
+    }
+    return stages;
+}
+
 }  // namespace
 
 Json run_extras(const Findings& findings, const Overview* overview) {
     Json json = Json::object().set("roofs", roofs_json(findings.program, findings.machine));
     json.set("gmem_bytes", findings.machine.gmem.size);
     json.set("decode_steps", findings.program.serving.decode_steps);
+    json.set("instructions", instructions_json(findings));
     if (findings.machine.core().placed_units)
         json.set("cells", cells_json(findings.machine.layout));
     if (!findings.machine.tiles.cores.empty())

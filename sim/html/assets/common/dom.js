@@ -1,8 +1,12 @@
 // Text reaches the page only as text nodes and attribute values, never as markup.
 
+// An attribute that is a function listens for the event of that name.
 function fill(node, attributes, children) {
-  for (const [name, value] of Object.entries(attributes)) node.setAttribute(name, value);
-  for (const child of children.flat(Infinity)) if (child || child === 0) node.append(child);
+  for (const [name, value] of Object.entries(attributes)) {
+    if (typeof value === "function") node.addEventListener(name, value);
+    else node.setAttribute(name, value);
+  }
+  for (const child of children.flat(Infinity)) if (child) node.append(child);
   return node;
 }
 
@@ -14,32 +18,29 @@ function svg(tag, attributes = {}, ...children) {
   return fill(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
 }
 
-const tipBox = html("div", { id: "tip", hidden: "" });
-
-// `text` may be a function of the pointer's event.
-function withTip(node, text) {
-  node.addEventListener("pointermove", (event) => {
-    tipBox.textContent = typeof text === "function" ? text(event) : text;
-    tipBox.hidden = false;
-    const place = (at, size, room) => `${at + size + 20 > room ? Math.max(at - size - 12, 0) : at + 14}px`;
-    tipBox.style.left = place(event.clientX, tipBox.offsetWidth, innerWidth);
-    tipBox.style.top = place(event.clientY, tipBox.offsetHeight, innerHeight);
-  });
-  node.addEventListener("pointerleave", () => { tipBox.hidden = true; });
-  return node;
-}
-
 const note = (...text) => html("p", { class: "note" }, text);
 const code = (text) => html("code", {}, text);
-const banner = (text) => html("div", { class: "banner", role: "alert" }, text);
-const swatch = (colour) => html("span", { class: "swatch", style: `background: var(--${colour})` });
-const card = (title, meaning, ...body) => html("section", {}, html("h2", {}, title), note(meaning), body);
+const banner = (...text) => html("div", { class: "banner", role: "alert" }, text);
+const verdict = (...text) => html("p", { class: "verdict" }, text);
+const swatch = (colour) => html("span", { class: "swatch", style: `background: ${cssColour(colour)}` });
+const cssColour = (colour) => (colour.includes("(") ? colour : `var(--${colour})`);
+const button = (text, click, attributes = {}) => html("button", { type: "button", click, ...attributes }, text);
+const linkButton = (text, click) => button(text, click, { class: "link" });
+const card = (title, meaning, ...body) => html("section", { "aria-label": title }, html("h2", {}, title), meaning && note(meaning), body);
 const halfCard = (...parts) => fill(card(...parts), { class: "half" }, []);
+const folded = (summary, ...body) => html("details", {}, html("summary", {}, summary), body);
+
+// Half cards, of which an odd last one takes the whole width.
+function inPairs(...all) {
+  const cards = all.flat().filter(Boolean);
+  if (cards.length % 2 === 1) cards.at(-1).classList.remove("half");
+  return cards;
+}
 
 function heading(kind, title, ...lines) {
   document.title = `${title} · tpusim`;
-  return html("header", {}, html("p", { class: "kicker" }, `TPUSIM · ${kind.toUpperCase()}`),
-    html("h1", {}, title), lines.flat().filter(Boolean).map((line) => note(line)));
+  return html("header", {}, html("p", { class: "kicker" }, `TPUSIM · ${kind.toUpperCase()}`), html("h1", {}, title),
+    lines.flat().filter(Boolean).map((line) => (typeof line === "string" ? note(line) : line)));
 }
 
 const tiles = (...each) => html("div", { class: "tiles" }, each);
@@ -49,30 +50,48 @@ function tile(name, value, unit, meaning) {
     html("p", { class: "value" }, value, " ", html("small", {}, unit)), note(meaning));
 }
 
-// Entries are [name, colour, meaning].
+// Entries are [name, colour or a swatch, meaning].
 function legend(entries) {
   return html("div", { class: "legend" }, entries.map(([name, colour, meaning]) => {
-    const entry = html("span", {}, swatch(colour), name);
-    return meaning ? withTip(entry, meaning) : entry;
+    const entry = html("span", {}, typeof colour === "string" ? swatch(colour) : colour, name);
+    return meaning ? focusableTip(entry, meaning) : entry;
   }));
 }
 
-// A heading that starts with ">" is over numbers. Rows past `shown` come on request.
-function table(headings, items, cellsOf, shown = 25) {
-  const kind = (column) => (headings[column].startsWith(">") ? { class: "number" } : {});
-  const body = html("tbody");
-  const more = html("button");
-  const reveal = (count) => {
-    for (const item of items.slice(body.rows.length, body.rows.length + count)) {
-      body.append(html("tr", {}, cellsOf(item).map((cell, column) => html("td", kind(column), cell))));
-    }
-    more.textContent = `Show more (${grouped(items.length - body.rows.length)} left)`;
-    more.hidden = body.rows.length === items.length;
-  };
-  more.addEventListener("click", () => reveal(500));
-  reveal(shown);
-  const head = html("tr", {}, headings.map((text, column) => html("th", kind(column), text.replace(/^>/, ""))));
-  return html("div", {}, html("table", {}, html("thead", {}, head), body), more);
+// `changed` is given the position of the chosen name.
+function choice(title, names, chosen, changed) {
+  const select = html("select", { "aria-label": title, change: () => changed(select.selectedIndex) },
+    names.map((name) => html("option", {}, name)));
+  select.selectedIndex = chosen;
+  return html("label", {}, title, " ", select);
+}
+
+// Charts are drawn at the width that they have, and not scaled, so their text keeps its size.
+const drawers = new WeakMap();
+
+function fluid(draw) {
+  const node = html("div", { class: "fluid" });
+  drawers.set(node, { draw, width: null });
+  return node;
+}
+
+function drawFluid(within) {
+  for (const node of within.querySelectorAll(".fluid")) {
+    const drawer = drawers.get(node);
+    const width = Math.max(node.clientWidth, 300);
+    if (width === drawer.width) continue;
+    drawer.width = width;
+    node.replaceChildren(fill(document.createDocumentFragment(), {}, [drawer.draw(width)]));
+  }
+}
+
+// Replaces what `parent` holds. It keeps its height meanwhile, or the page would scroll.
+function mount(parent, ...children) {
+  hideTip();
+  parent.style.minHeight = `${parent.offsetHeight}px`;
+  parent.replaceChildren(fill(document.createDocumentFragment(), {}, children));
+  if (parent.isConnected) drawFluid(parent);
+  parent.style.minHeight = "";
 }
 
 // `render` makes the page's parts from its data. Tests wait for the state.
@@ -80,7 +99,8 @@ function start(render) {
   const main = document.querySelector("main");
   document.body.append(tipBox);
   try {
-    fill(main, {}, render(JSON.parse(document.getElementById("data").textContent)));
+    mount(main, render(JSON.parse(document.getElementById("data").textContent)));
+    new ResizeObserver(() => requestAnimationFrame(() => drawFluid(main))).observe(main);
     document.body.dataset.state = "drawn";
   } catch (error) {
     main.append(banner(`This report could not be drawn: ${error}`));

@@ -1,12 +1,28 @@
+const linkText = (link) => `${link.name}\n${percent(link.percent)} of its bandwidth\n${byteSize(link.bytes)}`;
+
 // Colours links by their load, against the busiest of them.
 class Heat {
-  constructor(links) { this.most = largest(links.map((link) => link.percent)) || 100; }
+  constructor(links) {
+    this.most = largest(links.map((link) => link.percent)) || 100;
+    this.shapes = new Map();
+  }
 
   shape(tag, attributes, link) {
     const level = (200 * link.percent) / this.most;
     const colour = level < 100 ? `var(--warm) ${level}%, var(--cold)` : `var(--hot) ${level - 100}%, var(--warm)`;
-    return withTip(svg(tag, { ...attributes, style: `fill: color-mix(in oklab, ${colour})` }),
-      `${link.name}\n${percent(link.percent)} of its bandwidth\n${byteSize(link.bytes)}`);
+    const shape = svg(tag, { ...attributes, style: `fill: color-mix(in oklab, ${colour})` });
+    this.shapes.set(link, shape);
+    return withTip(shape, linkText(link));
+  }
+
+  // For text on a link's colour.
+  ink(link) { return { class: link.percent > 0.7 * this.most ? "inside" : "strong" }; }
+
+  // Shows where on the map a link is.
+  pointAt(link) {
+    for (const shape of this.shapes.values()) shape.classList.remove("current");
+    this.shapes.get(link).classList.add("current");
+    showTipAt(this.shapes.get(link), linkText(link));
   }
 
   legend() {
@@ -24,61 +40,67 @@ function linkArrow(heat, link, [x1, y1], [x2, y2], margins) {
 }
 
 function meshMap(cells, links, heat) {
-  const pitch = 128;
+  const pitch = 150;
   const inner = ({ x, y }) => x > 0 && y > 0 && y < cells.length - 1 && x < cells[0].length - 1;
   // An inner cell's unit sits diagonally off its router, and a border cell is drawn close by.
-  const along = (at, count) => Math.min(Math.max(at, 0.36), count - 1.36 + 0.1) * pitch;
+  const along = (at, count) => Math.min(Math.max(at, 0.4), count - 1.25) * pitch;
   const placeOf = (end) => {
-    const shift = inner(end) && !end.router ? 0.43 * pitch : 0;
+    const shift = inner(end) && !end.router ? 0.42 * pitch : 0;
     return [along(end.x, cells[0].length) + shift, along(end.y, cells.length) + shift];
   };
   const ends = new Map(links.map((link) => [JSON.stringify(link.from), link.from]));
   const nodes = [...ends.values()].map((end) => {
     const [x, y] = placeOf(end);
-    if (end.router) return svg("circle", { cx: x, cy: y, r: 11, class: "node" });
-    return [svg("rect", { x: x - 23, y: y - 16, width: 46, height: 32, rx: 5, class: "node" }),
-      label(x, y - 2, cells[end.y][end.x], "middle", { class: "strong" }), label(x, y + 11, `${end.x},${end.y}`, "middle")];
+    const name = `${end.router ? "R" : "E"}${end.x}.${end.y}`;
+    if (end.router) return [svg("circle", { cx: x, cy: y, r: 19, class: "node" }), label(x, y + 4, name, "middle", { class: "strong" })];
+    return [svg("rect", { x: x - 25, y: y - 17, width: 50, height: 34, rx: 5, class: "node" }),
+      label(x, y - 3, name, "middle", { class: "strong" }), label(x, y + 11, cells[end.y][end.x], "middle")];
   });
-  const margin = (end, other) => (end.router ? 14 : end.x === other.x && end.y !== other.y ? 19 : 26);
+  const margin = (end, other) => (end.router ? 22 : end.x === other.x && end.y !== other.y ? 20 : 28);
   const arrows = links.map((link) =>
     linkArrow(heat, link, placeOf(link.from), placeOf(link.to), [margin(link.from, link.to), margin(link.to, link.from)]));
   const places = [...ends.values()].map(placeOf);
   const extent = (axis, room) => [smallest(places.map((p) => p[axis])) - room, largest(places.map((p) => p[axis])) + room];
-  const [[left, right], [top, bottom]] = [extent(0, 26), extent(1, 19)];
+  const [[left, right], [top, bottom]] = [extent(0, 28), extent(1, 22)];
   return chart("network", right - left, bottom - top, svg("g", { transform: `translate(${-left} ${-top})` }, arrows, nodes));
 }
 
-function crossbarMap(links, heat) {
-  const levels = [["cluster", "Cluster links"], ["group", "Group links"], ["slice", "L2 slices"], ["channel", "DRAM channels"]];
-  const half = NARROW / 2;
+// A row of numbered cells for each level and direction. "group 3 read" is cell 3 of "group, read".
+function crossbarMap(links, heat, width) {
+  const half = (width - 16) / 2;
   const parts = [];
   let y = 0;
-  for (const [kind, title] of levels) {
+  for (const kind of new Set(links.map((link) => link.kind))) {
     const level = links.filter((link) => link.kind === kind);
     const count = level.length / 2;
-    const perRow = Math.ceil(count / Math.ceil(count / Math.max(24, Math.sqrt(count * 3))));
-    const [width, height] = [(half - 14) / perRow, 12];
+    // Where cells are too many to number, each row has its first number beside it.
+    const numbered = count <= 320;
+    const [margin, least, height] = numbered ? [0, count > 100 ? 27 : 21, 17] : [38, 7, 13];
+    const perRow = Math.min(count, 4 * Math.floor((half - margin) / least / 4));
+    const pitch = (half - margin) / perRow;
     for (const write of [false, true]) {
       const side = level.filter((link) => link.write === write);
-      const left = write ? half + 14 : 0;
-      parts.push(label(left, y + 12, `${title}, ${write ? "writes" : "reads"}`, "start", { class: "strong" }),
-        label(left + half - 15, y + 12, `mean ${percent(sum(side.map((link) => link.percent)) / count)}`, "end"),
-        side.map((link) => heat.shape("rect", {
-          x: left + (link.index % perRow) * width, y: y + 18 + Math.floor(link.index / perRow) * height,
-          width: width * 0.92, height: height - 1, rx: 1.5,
-        }, link)));
+      const left = write ? half + 16 : 0;
+      parts.push(label(left, y + 12, side[0].name.replace(/ \d+ /, " N "), "start", { class: "strong" }),
+        label(left + half - 1, y + 12, `mean ${percent(sum(side.map((link) => link.percent)) / count)}`, "end"));
+      for (const link of side) {
+        const [x, top] = [left + margin + (link.index % perRow) * pitch, y + 18 + Math.floor(link.index / perRow) * height];
+        parts.push(heat.shape("rect", { x, y: top, width: pitch - 1, height: height - 1, rx: 2 }, link),
+          numbered ? label(x + pitch / 2, top + 12, String(link.index), "middle", heat.ink(link))
+            : link.index % perRow === 0 && label(x - 4, top + 10, String(link.index), "end"));
+      }
     }
     y += 28 + Math.ceil(count / perRow) * height;
   }
-  return chart("network", NARROW, y - 8, parts);
+  return chart("network", width, y - 8, parts);
 }
 
 // One plane of a packet network. A tile is a square: its left half is the link into the router, and
 // its right half the link out. Each other link is a bar beside the line to the next tile.
-function planeMap(tiles, links, heat, top, pitch) {
+function planeMap(tiles, links, heat, pitch) {
   const headings = { east: 0, south: 90, west: 180, north: 270 };
   const half = 0.22 * pitch;
-  const centre = ({ x, y }) => [(x + 0.8) * pitch, top + (y + 0.8) * pitch];
+  const centre = ({ x, y }) => [20 + (x + 0.9) * pitch, 16 + (y + 0.9) * pitch];
   const shapes = links.map((link) => {
     const [x, y] = centre(link);
     if (!(link.port in headings)) {
@@ -91,32 +113,41 @@ function planeMap(tiles, links, heat, top, pitch) {
   const outlines = tiles.memories.map(centre).map(([x, y]) => svg("rect", {
     x: x - half, y: y - half, width: 2 * half, height: 2 * half, style: "fill: none; stroke: currentColor; stroke-width: 1.5",
   }));
-  return [shapes, outlines];
+  const numbers = [range(tiles.columns).map((x) => label(centre({ x, y: 0 })[0], 12, String(x), "middle", { class: "strong" })),
+    range(tiles.rows).map((y) => label(16, centre({ x: 0, y })[1] + 4, String(y), "end", { class: "strong" }))];
+  return chart("network", 20 + (tiles.columns + 0.8) * pitch, 16 + (tiles.rows + 0.8) * pitch, shapes, outlines, numbers);
 }
 
-function tileMap(tiles, links, heat) {
-  const pitch = Math.min(56, NARROW / (tiles.columns + 0.6));
-  const title = tiles.planes > 1 ? 16 : 0;
-  const height = title + (tiles.rows + 0.6) * pitch;
-  const planes = Array.from({ length: tiles.planes }, (_, plane) => [
-    title ? label(0, plane * height + 12, `Plane ${plane}`, "start", { class: "strong" }) : [],
-    planeMap(tiles, links.filter((link) => link.plane === plane), heat, plane * height + title, pitch),
-  ]);
-  return chart("network", NARROW, tiles.planes * height, planes);
+// Maps side by side, one for each value of `key`, each titled if there are several.
+function mapsBy(key, links, draw) {
+  const values = [...new Set(links.map((link) => link[key]))];
+  return html("div", { class: "maps" }, values.map((value) => html("div", {}, values.length > 1 && html("h3", {}, `${key} ${value}`),
+    draw(links.filter((link) => link[key] === value), values.length))));
 }
 
-function networkCard({ links, cells, tiles }) {
-  if (!links) return null;
-  const view = cells ? {
-    kind: "mesh", key: " Circles are routers (R), and boxes endpoints (E).", draw: (...rest) => meshMap(cells, ...rest),
-  } : tiles ? {
-    kind: "tile", key: " A square is a tile's links into and out of its router, outlined where it holds memory.",
-    draw: (...rest) => tileMap(tiles, ...rest),
-  } : { key: "", draw: crossbarMap };
-  const shown = links.filter((link) => !view.kind || link.kind === view.kind);
-  const heat = new Heat(shown);
-  const busiest = sortedBy(shown, (link) => -link.percent)[0];
-  const meaning = "The bytes that each link carried, in percent of what it could in the run's cycles."
-    + `${view.key}${busiest.bytes > 0 ? ` The busiest is ${busiest.name}.` : ""}`;
-  return halfCard("Network", meaning, heat.legend(), view.draw(shown, heat));
+function networkView({ cells, tiles }) {
+  if (cells) {
+    return { kinds: ["mesh"], key: "Circles are routers (R), and boxes endpoints (E).", draw: (links, heat) => mapsBy("mesh", links, (some) => meshMap(cells, some, heat)) };
+  }
+  if (!tiles) return { kinds: ["cluster", "group", "slice", "channel"], key: "", draw: crossbarMap };
+  const pitch = (width, planes) => Math.min(Math.max((width / Math.min(planes, 2) - 44) / (tiles.columns + 0.8), 24), 48);
+  return {
+    kinds: ["tile"], key: "A square is the links into and out of the router of tile (x,y), with x across and y down, outlined where it holds memory.",
+    draw: (links, heat, width) => mapsBy("plane", links, (some, planes) => planeMap(tiles, some, heat, pitch(width, planes))),
+  };
+}
+
+function networkCard(extras) {
+  if (!extras.links) return null;
+  const view = networkView(extras);
+  const mapped = new Set(extras.links.filter((link) => view.kinds.includes(link.kind)));
+  const heat = new Heat([...mapped]);
+  const nameOf = (link) => (mapped.has(link) ? linkButton(link.name, () => heat.pointAt(link)) : link.name);
+  const linksTable = (links) => table([textColumn("link", (link) => link.name, nameOf), numberColumn("carried", (link) => link.bytes, byteSize),
+    numberColumn("of its bandwidth", (link) => link.percent / 100, share)], links, { shown: 5, order: { name: "of its bandwidth", direction: -1 } });
+  const used = extras.links.filter((link) => link.bytes > 0);
+  const [inner, outer] = [used.filter((link) => mapped.has(link)), used.filter((link) => link.kind === "chip" || link.kind === "interlink")];
+  return card("Network", `The bytes that each link carried, in percent of what it could in the run's cycles. ${view.key}`,
+    heat.legend(), fluid((width) => view.draw([...mapped], heat, width)), inner.length > 0 && [html("h3", {}, "The busiest links"), linksTable(inner)],
+    outer.length > 0 && [html("h3", {}, `Between ${extras.cells ? "meshes" : "chips"}`), linksTable(outer)]);
 }

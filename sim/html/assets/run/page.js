@@ -1,18 +1,17 @@
-function runTiles(report) {
+function runTiles({ report, best: { figures }, timeline }) {
   const { simulated, analytic, divergence } = report;
-  const best = simulated ?? analytic;
-  const share = (value) => (100 * value).toFixed(1);
-  const named = (name) => (simulated ? name : `${name}, predicted`);
+  const { array, useful_array: useful, gmem } = figures.utilisation;
+  const perMac = figures.energy_per_useful_mac_pj;
+  // After a fault, the figures that are left are not those of the timeline.
+  const named = (name) => (timeline && !simulated ? `${name}, predicted` : name);
   return tiles(
-    simulated && tile("Simulated cycles", grouped(simulated.cycles), "", `${duration(simulated.time_ns)}, cycle by cycle.`),
-    tile("Predicted cycles", grouped(analytic.cycles), "",
-      `${duration(analytic.time_ns)} by the cost model${divergence ? `, ${signedPercent(divergence.percent, 2)} from the simulation` : ""}.`),
-    tile("Floor, in cycles", grouped(Math.floor((analytic.ideal_ns * report.clock_hz) / 1e9)), "", "A roofline at the active units' rates."),
-    tile(named("Arrays"), share(best.utilisation.array), "%", "Multiply-adds, against every cluster at its datasheet rate."),
-    tile(named("gmem"), share(best.utilisation.gmem), "%", "Bytes read and written, against its peak bandwidth."),
-    tile(named("Energy"), ...energy(best.energy_pj).split(" "), "Dynamic: counts times the config's costs."),
-    tile(named("Power"), ...power(best.power_w).split(" "), `The mean, with ${power(report.leakage_w)} of leakage.`),
-    tile("Area", ...area(report.area_mm2).split(" "), "An estimate, at the config's process node."));
+    simulated && tile("Simulated cycles", grouped(simulated.cycles), "", `${duration(simulated.time_ns)}${divergence ? "" : ", until it was stopped"}.`),
+    tile("Predicted cycles", grouped(analytic.cycles), "", `${duration(analytic.time_ns)}.${divergence ? ` Divergence ${signedPercent(divergence.percent)}.` : ""} `
+      + `No run can beat ${duration(analytic.ideal_ns)}.`),
+    figures.macs > 0 && tile(named("Useful work of arrays"), share(useful), "", `Of their peak${share(array) === share(useful) ? "" : `; ${share(array)} with padding`}.`),
+    tile(named("gmem traffic"), share(gmem), "", "Of its peak bandwidth."),
+    tile(named("Dynamic energy"), ...energy(figures.energy_pj).split(" "), perMac ? `${energy(perMac)} a useful multiply-add.` : ""),
+    tile(named("Power"), ...power(figures.power_w).split(" "), `The mean, with ${power(report.leakage_w)} of leakage. About ${area(report.area_mm2)}.`));
 }
 
 function runWarnings({ check, analytic, memory, unpriced_bytes: unpriced, assumed_limits: limits }, { timeline }) {
@@ -25,16 +24,24 @@ function runWarnings({ check, analytic, memory, unpriced_bytes: unpriced, assume
     check?.mismatches > 0 && banner(`${grouped(check.mismatches)} of ${grouped(check.values)} values are outside their tolerance.`)];
 }
 
+function runNotes({ gathered_notes: notes }) {
+  const lines = notes.map(({ text, count }) => note(count > 1 ? `${text} (${grouped(count)} times)` : text));
+  return lines.length > 1 ? folded(`${lines.length} notes from the compiler`, lines) : lines;
+}
+
 function render({ report, extras, definitions: { causes, counters } }) {
+  const run = new Run(report, extras, causes);
+  const explorer = run.end > 0 && new Explorer(run);
   const { clusters, vector_cores: cores, stages } = report.analytic;
   const facts = [frequency(report.clock_hz), `${clusters.active} of ${plural(clusters.physical, "cluster")}`,
     `${cores.active} of ${plural(cores.physical, "vector core")}`, plural(stages.length, "stage"),
     report.check?.mismatches === 0 && `all ${plural(report.check.values, "value")} within tolerance`];
   return [
-    heading(extras.timeline ? "run" : "prediction", `${report.program} on ${report.machine}`, facts.filter(Boolean).join(" · "), report.notes),
-    runWarnings(report, extras), runTiles(report), servingTiles(report, extras), operatorCards(report, extras),
-    timelineCard(report, extras.timeline, causes), stagesCard(report, causes),
-    rooflineCard(report, extras), networkCard(extras), causesCard(report, causes), divergenceCard(report),
-    resourcesCard(report), energyCard(report), accessesCard(report), countersCard(report, counters),
+    heading(extras.timeline ? "run" : "prediction", `${report.program} on ${machineTitle(report.machine, extras)}`,
+      facts.filter(Boolean).join(" · "), runNotes(report), !extras.timeline?.interruption && runVerdict(run), origin(extras)),
+    runWarnings(report, extras), servingTiles(run), runTiles(run),
+    inPairs(adviceCard(run), operatorCards(run), causesCard(run)), timelineCard(run, explorer),
+    inPairs(rooflineCard(run, explorer), divergenceCard(run, explorer), resourcesCard(run), energyCard(run)),
+    networkCard(extras), accessesCard(run), countersCard(run, counters),
   ];
 }

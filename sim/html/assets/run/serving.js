@@ -1,13 +1,11 @@
 // Only those that apply to the workload.
-function servingTiles(report, { decode_steps: steps, gmem_bytes: capacity }) {
-  const [best] = modelsOf(report);
+function servingTiles({ report, best, extras: { decode_steps: steps, gmem_bytes: capacity } }) {
   const token = steps > 0 ? "output token" : "input token";
-  const joules = (value) => energy(value * 1e12);
   const figure = (key, name, format, meaning) => {
     if (!Number.isFinite(best.figures[key])) return null;
     const [value, unit] = format(best.figures[key]).split(" ");
     const predicted = report.simulated ? ` ${format(report.analytic[key])} predicted.` : "";
-    return tile(report.simulated ? name : `${name}, predicted`, value, unit, meaning + predicted);
+    return tile(name, value, unit, meaning + predicted);
   };
   const kinds = (memory) => ["weights", "cache", "activations"].filter((kind) => memory[`${kind}_bytes`] > 0)
     .map((kind) => `${kind} ${byteSize(memory[`${kind}_bytes`])}`).join(", ");
@@ -25,17 +23,18 @@ function servingTiles(report, { decode_steps: steps, gmem_bytes: capacity }) {
 }
 
 // As in the text: one for the prefill or the whole run, and one for a decode step.
-function operatorCards(report, { decode_steps: steps }) {
+function operatorCards({ report, best, extras: { decode_steps: steps } }) {
   const FEWEST_OPERATORS = 3;
-  const [best] = modelsOf(report);
   if (best.figures.operators.length < FEWEST_OPERATORS) return null;
+  const limits = new Map(report.analytic.operators.map((row) => [`${row.decode} ${row.name}`, row.bottleneck]));
   const phase = (decode, title, times) => {
     const rows = best.figures.operators.filter((row) => row.decode === decode);
     const whole = sum(rows.map((row) => row.time_ns));
     return rows.length > 0 && halfCard(title, `As ${best.name}, over all layers.`,
-      table(["operator", ">time", ">share", ">useful TMAC/s", ">gmem"], rows, (row) => [
-        row.name, duration(row.time_ns / times), percent((100 * row.time_ns) / whole),
-        row.useful_macs > 0 ? rounded(row.useful_macs / row.time_ns / 1000) : "–", byteSize(row.gmem_bytes / times)], 12));
+      table([textColumn("operator", (row) => row.name), numberColumn("time", (row) => row.time_ns / times, duration),
+        numberColumn("share", (row) => row.time_ns / whole, share),
+        numberColumn("useful TMAC/s", (row) => (row.useful_macs > 0 ? row.useful_macs / row.time_ns / 1000 : NaN), rounded),
+        textColumn("limited by", (row) => limits.get(`${row.decode} ${row.name}`))], rows, { shown: 6 }));
   };
   return [phase(false, Number.isFinite(best.figures.ttft_ns) ? "Time by operator, in prefill" : "Time by operator", 1),
     phase(true, "Time by operator, in a decode step", steps)];

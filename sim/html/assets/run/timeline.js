@@ -1,161 +1,167 @@
-const LANE_LEFT = 124;
-const LANE_WIDTH = WIDE - LANE_LEFT - 8;
+// Fills Lanes with a part of the run.
 
-// In "layer0.mlp.up", the last part says most.
-const fitted = (name, length) => clipped(name.length > length ? name.split(".").at(-1) : name, length);
+const MOST_NAMED_UNITS = 16;
+const windowText = ({ from, to }) => `cycles ${grouped(from)} to ${grouped(to)}`;
+const meanOf = (values, first, end) => (values.length > 0 ? sum(values.slice(first, end)) / (end - first) : 0);
 
-// Lanes, one below another, on one axis of cycles.
-class TimelineChart {
-  constructor(cycles, causes) {
-    this.cycles = cycles;
-    this.causes = causes;
-    this.parts = [];
-    this.y = 2;
-  }
+// Stretches of the simulated stages, each with the columns from `first` to `end` that it stands for.
+// None is much narrower than two pixels, and a stage's repeats are one stretch with all its columns.
+function stretchesOf(lanes, stages) {
+  return lanes.visible(stages.flatMap((stage) => {
+    const { start, length, repeats, detail: { columns } } = stage;
+    const whole = { stage, first: 0, end: columns, to: stage.end };
+    if (lanes.pixels(length) < (repeats > 1 ? 12 : 2)) return [{ ...whole, from: start }];
+    const step = Math.ceil(2 / lanes.pixels(length / columns));
+    const at = (column) => start + (length * column) / columns;
+    return [...range(Math.ceil(columns / step)).map((i) => {
+      const [first, end] = [i * step, Math.min((i + 1) * step, columns)];
+      return { stage, first, end, from: at(first), to: end === columns ? start + length : at(end) };
+    }), { ...whole, from: start + length }];
+  }));
+}
 
-  x(cycle) { return LANE_LEFT + (cycle / this.cycles) * LANE_WIDTH; }
+function stretchTitle(stretch) {
+  const repeated = stretch.to > stretch.stage.start + stretch.stage.length;
+  return `${timesRepeated(stretch.stage)}, ${windowText(stretch)}${repeated ? "\nthe mean of its one simulated run" : ""}`;
+}
 
-  // Returns the lane's top.
-  lane(name, height, gap, detail) {
-    const top = this.y;
-    const middle = top + height / 2 + (detail ? -3 : 4);
-    this.parts.push(name && label(LANE_LEFT - 8, middle, name, "end", { class: "strong" }),
-      detail && label(LANE_LEFT - 8, middle + 14, detail, "end"));
-    this.y += height + gap;
-    return top;
-  }
+function addParts(lanes, view, name, parts, open) {
+  const { run } = view;
+  lanes.boxes(name, run.timeline ? "first" : "second", lanes.visible(parts.map((part) => ({
+    from: part.start, to: part.end, name: timesRepeated(part), open: open && (() => open(part)),
+    tip: () => `${timesRepeated(part)}\n${windowText({ from: part.start, to: part.end })}\n${share((part.end - part.start) / run.end)} of the run`,
+  }))), 3);
+}
 
-  // `below` draws what is in a stage, given its start and its length.
-  stages(name, colour, stages, lengths, below) {
-    const top = this.lane(name, 18, 3);
-    let start = 0;
-    lengths.forEach((length, i) => {
-      const width = this.x(start + length) - this.x(start);
-      const tip = `stage ${i + 1}: ${stageName(stages[i])}\n${grouped(length)} cycles ${name}`;
-      this.parts.push(withTip(box(this.x(start), top, Math.max(width - 1, width * 0.7), 18, colour), tip),
-        width > 40 && label(this.x(start) + 5, top + 13, fitted(stageName(stages[i]), Math.floor((width - 8) / 7)),
-          "start", { style: "fill: var(--card); pointer-events: none" }));
-      below?.(stages[i], start, length);
-      start += length;
-    });
-  }
+// The prediction has its own clock, which is set by the simulator's where the view starts.
+function predictedCells(lanes, view) {
+  const shift = view.stages[0].start - view.stages[0].predictedStart;
+  return lanes.visible(view.stages.map((stage) => ({
+    stage, from: stage.predictedStart + shift, to: (view.stage ? stage.predictedStart + stage.predicted.cycles : stage.predictedEnd) + shift,
+    name: timesRepeated(stage), open: !view.stage && (() => view.open({ stage })),
+    tip: () => `${timesRepeated(stage)}\n${grouped(stage.predicted.cycles)} cycles predicted${stage.repeats > 1 ? " for each run" : ""}, limited by ${stage.bottleneck}`,
+  })));
+}
 
-  predictedShares(stage, start, length, top, height) {
-    let y = top + height;
-    for (const cause of withoutIdle(this.causes)) {
-      const share = causeShare(stage.by_cause, cause.name);
-      if (share <= 0) continue;
-      y -= share * height;
-      const part = box(this.x(start), y, this.x(start + length) - this.x(start), share * height, cause.name);
-      this.parts.push(withTip(fill(part, { class: "columns" }, []), `${stage.name}\n${cause.name}: ${percent(100 * share)} predicted`));
-    }
-  }
-
-  // Makes the lanes below take their columns from `timeline`.
-  useColumns(timeline) {
-    this.columns = timeline.columns;
-    this.step = timeline.cycles / timeline.columns;
-  }
-
-  columnX(column) { return Number(this.x(column * this.step).toFixed(2)); }
-
-  // Fills from `bottom` up to each column's height.
-  area(heights, bottom, colour) {
-    const outline = heights.map((height, i) => `V${(bottom - height).toFixed(2)}H${this.columnX(i + 1)}`).join("");
-    this.parts.push(svg("path", { d: `M${LANE_LEFT} ${bottom}${outline}V${bottom}Z`, style: paint(colour) }));
-  }
-
-  // `describe` is given the column under the pointer, and how far down the lane it is, from 0 to 1.
-  hover(top, height, describe) {
-    const cover = svg("rect", { x: LANE_LEFT, y: top, width: this.columnX(this.columns) - LANE_LEFT, height, fill: "transparent" });
-    this.parts.push(withTip(cover, (event) => {
-      const frame = cover.getBoundingClientRect();
-      const inside = (share) => Math.min(Math.max(share, 0), 0.9999);
-      const column = Math.floor(inside((event.clientX - frame.left) / frame.width) * this.columns);
-      const text = describe(column, inside((event.clientY - frame.top) / frame.height));
-      return `cycles ${grouped(column * this.step)} to ${grouped((column + 1) * this.step)}\n${text}`;
-    }));
-  }
-
-  unitCounts(byCause) {
-    const height = 64;
-    const causes = withoutIdle(this.causes);
-    const stacked = (count) => byCause.working.map((_, i) => sum(causes.slice(0, count).map((cause) => byCause[cause.name][i])));
-    const most = largest(stacked(causes.length)) || 1;
-    const top = this.lane("units by cause", height, 10, `0 to ${grouped(most)}`);
-    for (let count = causes.length; count > 0; count -= 1) {
-      this.area(stacked(count).map((units) => (units / most) * height), top + height, causes[count - 1].name);
-    }
-    this.hover(top, height, (column) => causes.filter((cause) => byCause[cause.name][column] > 0)
-      .map((cause) => `${cause.name}: ${rounded(byCause[cause.name][column])} units`).join("\n"));
-  }
-
-  // A row's characters pair up: the working share in ninths, and the main other cause.
-  unitRows(kind, units) {
-    if (units.length === 0) return;
-    const named = units.length <= 16;
-    const [height, gap] = named ? [14, 3] : [Math.max(2, Math.floor(200 / units.length)), 0];
-    const top = named ? this.y : this.lane(`${kind}s`, units.length * height, 0, `${units.length} with work`);
-    const outlines = this.causes.map(() => []);
-    units.forEach((unit, index) => {
-      const bottom = (named ? this.lane(unit.name, height, gap) : top + index * height) + height;
-      for (const run of unit.row.matchAll(/(..)\1*/gy)) {
-        const [from, to] = [this.columnX(run.index / 2), this.columnX((run.index + run[0].length) / 2)];
-        const bar = (share) => `M${from} ${bottom}v${(-height * share).toFixed(2)}H${to}V${bottom}Z`;
-        if (run[1][1] !== "-") outlines[run[1][1]].push(bar(1));
-        if (run[1][0] !== "0") outlines[0].push(bar(run[1][0] / 9));
-      }
-    });
-    const paths = outlines.map((bars, i) => svg("path", { d: bars.join(""), style: paint(this.causes[i].name), class: named || i > 0 ? "columns" : "" }));
-    this.parts.push(paths.reverse());
-    this.hover(top, this.y - top, (column, down) => {
-      const unit = units[Math.floor(down * units.length)];
-      const other = this.causes[unit.row[2 * column + 1]];
-      return `${unit.name}\nworking about ${percent(unit.row[2 * column] / 0.09, 0)}${other ? `, otherwise mostly ${other.name}` : ""}`;
-    });
-    this.y += 7;
-  }
-
-  rate(name, values, meaning) {
-    const height = 34;
-    const most = largest(values);
-    const top = this.lane(name, height, 8, `0 to ${brief(Number(most.toPrecision(3)))} B/cycle`);
-    this.area(values.map((value) => (value / (most || 1)) * height), top + height, "quiet");
-    this.hover(top, height, (column) => `${rounded(values[column])} B/cycle ${meaning}`);
-  }
-
-  finish() {
-    const axis = linearTicks(0, this.cycles).filter((tick) => Number.isInteger(tick) && tick < this.cycles * 0.985).map((tick) =>
-      [line(this.x(tick), this.y, this.x(tick), this.y + 5, "guide"), label(this.x(tick), this.y + 18, brief(tick), "middle")]);
-    return chart("timeline", WIDE, this.y + 22, this.parts, line(LANE_LEFT, this.y, LANE_LEFT + LANE_WIDTH, this.y, "grid"),
-      axis, label(LANE_LEFT - 16, this.y + 18, "cycles", "end", { class: "strong" }));
+function addPredictedShares(lanes, view) {
+  for (const [kind, name] of UNIT_KINDS) {
+    lanes.stacks(name, 56, predictedCells(lanes, view).map((cell) => {
+      const parts = view.run.shares(cell.stage.predicted.by_kind[kind]) ?? [];
+      return { ...cell, parts, tip: () => `${cell.name}, ${name}, predicted\n${sharesText(parts) || "no work"}` };
+    }), () => "share by cause");
   }
 }
 
-function timelineCard(report, timeline, causes) {
-  const simulated = timeline?.cycles > 0;
-  // A run that was cut short would vanish beside the whole prediction.
-  const stages = simulated ? report.analytic.stages.slice(0, timeline.stages.length) : report.analytic.stages;
-  const lengths = stages.map((stage) => stage.cycles);
-  const predicted = !(simulated && timeline.interruption);
-  const cycles = Math.max(predicted ? sum(lengths) : 0, simulated ? timeline.cycles : 0);
-  if (cycles === 0) return null;
-  const drawing = new TimelineChart(cycles, causes);
-  if (predicted) {
-    const [top, height] = [drawing.y + 21, simulated ? 36 : 90];
-    drawing.stages("predicted", "second", stages, lengths, (...stage) => drawing.predictedShares(...stage, top, height));
-    drawing.lane("share by cause", height, 12);
+// Parses each stage's series once.
+function seriesReader(textsOf) {
+  const parsed = new Map();
+  return ({ stage, first, end }) => {
+    if (!parsed.has(stage)) parsed.set(stage, textsOf(stage).map(numbersIn));
+    return parsed.get(stage).map((values) => meanOf(values, first, end));
+  };
+}
+
+function addUnitCounts(lanes, view, group, stretches) {
+  const read = seriesReader((stage) => stage.detail.groups[group] ?? []);
+  lanes.stacks(`${group}s`, 64, stretches.map((stretch) => {
+    const parts = read(stretch).map((units, i) => [units, view.run.causes[i].name]).filter(([units]) => units > 0);
+    return {
+      ...stretch, parts, open: !view.stage && (() => view.open({ stage: stretch.stage })),
+      tip: () => `${stretchTitle(stretch)}\n${parts.map(([units, name]) => `${name}: ${rounded(units)} ${group}s`).join("\n") || `no ${group} has work`}`,
+    };
+  }), (most) => `0 to ${grouped(most)}`);
+}
+
+const spanTip = (unit, span) => [`${unit.name}, ${windowText(span)}`, `${span.cause.name}: ${plural(span.to - span.from, "cycle")}`,
+  clipped(unit.stage.instructionText(span.instruction), 240)].filter(Boolean).join("\n");
+
+// One unit's spans, where they are wide enough to see, and otherwise its stretches.
+function unitCells(lanes, view, index, stretches, exact) {
+  const unitIn = (stage) => stage.units.find((unit) => unit.index === index);
+  const open = (unit) => !view.unit && (() => view.open({ stage: unit.stage, unit }));
+  const only = exact && view.stage && unitIn(view.stage);
+  const spans = only ? lanes.visible(only.spans) : [];
+  if (spans.length > 0 && spans.length < 2 * lanes.width) {
+    return spans.map((span) => ({ ...span, working: 0, open: open(only), tip: () => spanTip(only, span) }));
   }
-  if (simulated) {
-    drawing.stages("simulated", "first", stages, timeline.stages);
-    drawing.useColumns(timeline);
-    drawing.unitCounts(timeline.by_cause);
-    for (const kind of ["cluster", "vector core"]) drawing.unitRows(kind, timeline.units.filter((unit) => unit.name.startsWith(kind)));
-    drawing.rate("network", timeline.network, "summed over all links");
-    drawing.rate("gmem", timeline.gmem, "read and written across the DRAM interface");
+  let unit = null;
+  return stretches.flatMap((stretch) => {
+    if (unit?.stage !== stretch.stage) unit = unitIn(stretch.stage);
+    if (!unit) return [];
+    const [{ name }, { working, cause }] = [unit, unit.over(stretch.first, stretch.end)];
+    const tip = () => `${name}\n${stretchTitle(stretch)}\nworking about ${percent(100 * working, 0)}${working < 0.999 ? `, otherwise mostly ${cause.name}` : ""}`;
+    return [{ from: stretch.from, to: stretch.to, working, cause, open: open(unit), tip }];
+  });
+}
+
+function addUnitRow(lanes, name, height, gap, cells) {
+  const top = lanes.lane(name, height, gap, cells);
+  return cells.flatMap(({ from, to, working, cause }) => {
+    // A thin row has room for one colour.
+    const busy = height < 8 ? Math.round(working) * height : working * height;
+    return [[from, to, top, height - busy, cause.name], [from, to, top + height - busy, busy, "working"]];
+  });
+}
+
+function addUnitRows(lanes, view, group, stretches) {
+  const { units } = view.run.timeline;
+  const indices = sortedBy([...new Set(view.stages.flatMap((stage) => stage.detail.units.map((each) => each.unit)))], (index) => index)
+    .filter((index) => units[index].group === group);
+  const named = indices.length <= MOST_NAMED_UNITS;
+  if (indices.length === 0 || !(named || view.stage)) return;
+  const height = named ? 14 : Math.min(Math.max(Math.floor(280 / indices.length), 1), 7);
+  if (!named) lanes.name(`each ${group}`, `${units[indices[0]].handle} to ${units[indices.at(-1)].handle}`, lanes.y, height * indices.length);
+  lanes.paint(indices.flatMap((index) =>
+    addUnitRow(lanes, named && units[index].name, height, named ? 2 : 0, unitCells(lanes, view, index, stretches, named))));
+  lanes.y += 8;
+}
+
+// The unit's state, and the same sorted by the instruction that it is charged to.
+function addOneUnit(lanes, view, stretches) {
+  const { unit } = view;
+  lanes.paint(addUnitRow(lanes, unit.name, 30, 8, unitCells(lanes, view, unit.index, stretches, true)));
+  const cycles = new Map();
+  for (const total of unit.totals) cycles.set(total.instruction, (cycles.get(total.instruction) ?? 0) + total.cycles);
+  const charged = sortedBy([...cycles.keys()].filter((id) => id >= 0), (id) => -cycles.get(id)).slice(0, 12);
+  for (const id of unit.spans.length > 0 ? sortedBy(charged, (each) => each) : []) {
+    const cells = lanes.visible(unit.spans.filter((span) => span.instruction === id)).map((span) => ({ ...span, tip: () => spanTip(unit, span) }));
+    const top = lanes.lane(`#${id} ${unit.stage.instructionText(id).split(" ")[0]}`, 14, 3, cells);
+    lanes.paint([[lanes.from, lanes.to, top, 14, "page"]]);
+    lanes.paint(cells.map(({ from, to, cause }) => [from, to, top, 14, cause.name]), {});
   }
-  const remarks = [predicted && "The prediction gives each cause's share of a stage, and not when it falls.",
-    simulated && `A column is ${drawing.step === 1 ? "a cycle" : `${rounded(drawing.step)} cycles`}; in a unit's row it shows the working share below the main other cause.`,
-    stages.some((stage) => stage.repeats > 1) && "A stage that repeats is drawn once."];
-  return card("Timeline", remarks.filter(Boolean).join(" "), causeLegend(causes), drawing.finish());
+  lanes.y += 6;
+}
+
+function addTraffic(lanes, view, stretches) {
+  for (const name of Object.keys(view.stages[0].detail.traffic)) {
+    const read = seriesReader((stage) => [stage.detail.traffic[name]]);
+    lanes.stacks(`${name} traffic`, 34, stretches.map((stretch) => {
+      const [rate] = read(stretch);
+      return { ...stretch, parts: [[rate, "quiet"]], tip: () => `${stretchTitle(stretch)}\n${name}: ${rounded(rate)} B/cycle` };
+    }), (most) => `0 to ${brief(Number(most.toPrecision(3)))} B/cycle`);
+  }
+}
+
+// `view` has the run, its `stages` in view, the `layers`, `stage` or `unit` that is open, and open().
+function timelineChart(width, view, window, actions) {
+  const { run, stages } = view;
+  const groups = [...new Set(run.timeline?.units.map((unit) => unit.group))];
+  const longest = largest(run.timeline?.units.map((unit) => unit.name.length) ?? []);
+  const lanes = new Lanes(width, window, Math.max(136, 6.7 * longest + 10));
+  if (view.layers && view.layers.length < stages.length) addParts(lanes, view, "layers", view.layers, (layer) => view.open({ layer }));
+  addParts(lanes, view, view.stage ? "stage" : "stages", stages, !view.stage && ((stage) => view.open({ stage })));
+  if (run.report.divergence && !view.unit) lanes.boxes("as predicted", "second", predictedCells(lanes, view));
+  lanes.y += 6;
+  if (!run.timeline) {
+    addPredictedShares(lanes, view);
+    return lanes.finish(actions);
+  }
+  const stretches = stretchesOf(lanes, stages);
+  if (view.unit) addOneUnit(lanes, view, stretches);
+  for (const group of view.unit ? [] : groups) {
+    addUnitCounts(lanes, view, group, stretches);
+    addUnitRows(lanes, view, group, stretches);
+  }
+  addTraffic(lanes, view, stretches);
+  return lanes.finish(actions);
 }

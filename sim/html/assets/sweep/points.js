@@ -1,42 +1,87 @@
 // Undoes the packing of the sweep's points, whose keys are named only once.
-function unpackPoints({ keys, points }) {
-  const named = (member, values) => values && Object.fromEntries(keys[member].map((key, i) => [key, values[i]]));
-  return points.map(([values, analytic, simulated, error, regimes], index) =>
-    ({ index, values, error, regimes, analytic: named("analytic", analytic), simulated: named("simulated", simulated) }));
+function unpack(keys, kind, values) {
+  if (!keys[kind] || !Array.isArray(values)) return values;
+  return Object.fromEntries(keys[kind].map((key, i) => [key, unpack(keys, `${kind}.${key}`, values[i] ?? null)]));
+}
+
+// An axis has its `texts` as --set takes them, and `numbers` too where it is numeric.
+function axesOf(report, extras) {
+  return report.axes.map(({ name, unit, values }, i) =>
+    ({ name, unit, ...extras.axes[i], numbers: values.every(Number.isFinite) ? values : null }));
+}
+
+// A point's `at` maps each axis to the position of its value. The last axis changes fastest.
+function pointsOf(report, axes) {
+  return report.points.map((packed, index) => {
+    const point = unpack(report.keys, "point", packed);
+    let rest = index;
+    const at = new Map([...axes].reverse().map((axis) => {
+      const position = rest % axis.texts.length;
+      rest = Math.floor(rest / axis.texts.length);
+      return [axis, position];
+    }));
+    return { ...point, index, at, regimes: point.analytic?.warnings ?? [] };
+  });
+}
+
+function designsOf(report, points) {
+  return report.designs.map((design) => {
+    const members = design.points.map((index) => points[index]);
+    return { ...design, index: design.design, at: members[0].at, members, regimes: [...new Set(members.flatMap((point) => point.regimes))],
+      error: members.find((point) => point.error)?.error, fits: members.every((point) => point.fits !== false) };
+  });
+}
+
+// Why it cannot be on the front; empty if it can.
+function objection(item) {
+  if (item.error) return "failed";
+  if (item.fits === false) return "does not fit in gmem";
+  return item.meets_constraints === false ? `breaks ${item.violated.join(", ")}` : "";
 }
 
 const POINT_FIGURES = [
-  { name: "time_ns", unit: "ns", meaning: "The run's time.", format: duration },
-  { name: "cycles", unit: "cycles", meaning: "The run's time, at the point's own clock." },
-  { name: "energy_pj", unit: "pJ", meaning: "Dynamic energy.", format: energy },
-  { name: "total_energy_pj", unit: "pJ", meaning: "Dynamic energy and leakage.", format: energy },
-  { name: "power_w", unit: "W", meaning: "Mean power, with leakage.", format: power },
-  { name: "area_mm2", unit: "mm²", meaning: "The die's estimated area.", format: area },
-  { name: "clusters", unit: "", meaning: "The clusters that the point's machine has." },
-  { name: "vector_cores", unit: "", meaning: "The vector cores that the point's machine has." },
+  { name: "time_ns", meaning: "The run's time.", format: duration },
+  { name: "cycles", meaning: "The run's time, at the point's own clock." },
+  { name: "ttft_ns", meaning: "The time to the first token.", format: duration },
+  { name: "tpot_ns", meaning: "The time for each output token.", format: duration },
+  { name: "tokens_per_s", meaning: "Tokens a second.", format: rounded, most: true },
+  { name: "images_per_s", meaning: "Images a second.", format: rounded, most: true },
+  { name: "joules_per_token", meaning: "Energy for each token, with leakage.", format: joules },
+  { name: "joules_per_image", meaning: "Energy for each image, with leakage.", format: joules },
+  { name: "energy_pj", meaning: "Dynamic energy.", format: energy },
+  { name: "total_energy_pj", meaning: "Dynamic energy and leakage.", format: energy },
+  { name: "power_w", meaning: "Mean power, with leakage.", format: power },
+  { name: "area_mm2", meaning: "The die's estimated area.", format: area },
+  { name: "clusters", meaning: "The clusters that the point's machine has." },
+  { name: "vector_cores", meaning: "The vector cores that the point's machine has." },
 ];
 
-const withUnit = ({ name, unit }) => (unit ? `${name} (${unit})` : name);
+const inUnit = (unit) => (value) => (Number.isFinite(value) ? `${Math.abs(value) >= 1000 ? grouped(value) : Number(value.toPrecision(4))} ${unit ?? ""}`.trim() : "–");
 
-// What points can be plotted by. `of` takes a point and a model's name.
-function measuresOf(report, counters) {
-  const varied = report.axes.map((axis, i) => {
-    const names = axis.values.every(Number.isFinite) ? null : axis.values;
-    return { ...axis, names, meaning: "Varied by the sweep.", of: (point) => (names ? names.indexOf(point.values[i]) : point.values[i]) };
-  });
-  // A sweep that an earlier release stored has no area or power.
-  const known = (name) => report.keys.analytic?.includes(name)
-    && report.points.every(([, analytic]) => !analytic || analytic[report.keys.analytic.indexOf(name)] !== null);
-  const figures = [...POINT_FIGURES, ...counters].filter(({ name }) => known(name))
-    .map((figure) => ({ format: grouped, ...figure, of: (point, model) => point[model][figure.name] }));
-  return { varied, figures };
+// Those that some item has. `of` takes an item and a model's name.
+const figuresIn = (items, figures) => figures.map((figure) => ({ format: grouped, of: (item, model) => item[model]?.[figure.name], ...figure }))
+  .filter((figure) => items.some((item) => Number.isFinite(figure.of(item, "analytic"))));
+
+function pointFigures(report, points, counters) {
+  const derived = report.derived.map(({ name, expression, unit }) =>
+    ({ name, meaning: `${expression}.`, format: inUnit(unit), derived: true, of: (point, model) => point[model]?.derived?.[name] }));
+  return figuresIn(points, [...derived, ...POINT_FIGURES, ...counters])
+    .map((figure) => (figure.name === report.rank_by ? { ...figure, most: report.rank_most, ranks: true } : figure));
 }
 
-// The dots that no other beats in one coordinate without being worse in the other. `sign` is 1 where less x is better.
-function paretoFront(dots, sign) {
+function designFigures(report, designs, ranked) {
+  const [powerFigure, areaFigure] = ["power_w", "area_mm2"].map((name) => POINT_FIGURES.find((figure) => figure.name === name));
+  return figuresIn(designs, [{ name: "score", meaning: `${report.rank_by} over all its workloads.`, format: ranked.format, most: report.rank_most, ranks: true },
+    areaFigure, { ...powerFigure, meaning: "The most mean power of any of its workloads." }]);
+}
+
+// The dots that no other beats in one coordinate without being worse in the other, so equal ones
+// stay together. A sign is 1 where less is better.
+function paretoFront(dots, signX, signY) {
   const front = [];
-  for (const dot of [...dots].sort((a, b) => sign * (a.x - b.x) || a.y - b.y)) {
-    if (front.length === 0 || dot.y < front.at(-1).y) front.push(dot);
+  for (const dot of [...dots].sort((a, b) => signX * (a.x - b.x) || signY * (a.y - b.y))) {
+    const last = front.at(-1);
+    if (!last || signY * dot.y < signY * last.y || (dot.x === last.x && dot.y === last.y)) front.push(dot);
   }
   return front;
 }

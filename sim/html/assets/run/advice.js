@@ -1,0 +1,36 @@
+const LEAST_SAVING = 0.01;
+const changeText = ({ change, resource }) => `${change} ${resource}`;
+const helpful = (advice) => (advice ?? []).filter((each) => each.saving >= LEAST_SAVING);
+
+function runVerdict({ report, best }) {
+  const [first] = helpful(report.advice);
+  const help = first ? ` To ${changeText(first)} would save ${share(first.saving)} of the time.` : "";
+  return verdict(`It takes `, html("strong", {}, duration(best.figures.time_ns)), `${best.name === "predicted" ? " by the cost model" : ""}, limited by `,
+    html("strong", {}, report.analytic.bottleneck), `.${help}`);
+}
+
+// The advice is about the same program on the changed machine, unless it was compiled anew.
+function adviceCommand(command, advice, recompiled) {
+  const base = withoutFlags(command, "timing-only", "max-cycles", "max-divergence", "full", "advice", "all-chips");
+  const words = [...advice.set, ...advice.hold];
+  if (!recompiled) return commandText({ ...withFlags(base, ...words.map((word) => ["second-set", word]), ["predict-only", ""]), name: "diff" });
+  const keyOf = (word) => word.split("=")[0].trim().toLowerCase();
+  const flags = base.flags.filter(([flag, value]) => flag !== "set" || !words.some((word) => keyOf(word) === keyOf(value)));
+  return commandText({ ...base, name: "analyze", flags: [...flags, ...words.map((word) => ["set", word])] });
+}
+
+function adviceCard({ report, extras: { command } }) {
+  if (!report.advice) return null;
+  const rows = helpful(report.advice);
+  const others = report.advice.filter((each) => !rows.includes(each)).map((each) => each.resource);
+  const tried = html("div");
+  const show = (advice) => mount(tried, commandBox("Try it", adviceCommand(command, advice, report.advice_recompiled)));
+  const canTry = (advice) => command && advice.set.length > 0;
+  if (rows.some(canTry)) show(rows.find(canTry));
+  return halfCard("What would help", `One change at a time, as predicted for ${report.advice_recompiled ? "a program compiled anew" : "the same program"}.`,
+    rows.length === 0 ? html("p", {}, "No single change saves 1% of the time.") : table([
+      textColumn("change", changeText, (each) => (canTry(each) ? linkButton(changeText(each), () => show(each)) : changeText(each))),
+      numberColumn("time", (each) => each.time_ns, duration), numberColumn("saves", (each) => each.saving, share),
+      plainColumn("", (each) => bar([[each.saving / rows[0].saving, "good"]]), "width: 22%")], rows),
+    rows.length > 0 && others.length > 0 && note(`Under 1%: ${others.join(", ")}.`), tried);
+}
