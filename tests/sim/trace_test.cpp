@@ -7,8 +7,10 @@
 #include "isa/base/text.hpp"
 #include "isa/io/file.hpp"
 #include "sim/trace/bins.hpp"
+#include "sim/trace/flit_trace.hpp"
 #include "sim/trace/spool.hpp"
 #include "tests/support/cli.hpp"
+#include "tests/support/trace_file.hpp"
 
 namespace tpusim::test {
 namespace {
@@ -28,77 +30,9 @@ grid first (i=3) repeats=4 {
 grid second (i=2) { fill side=a from=0x300000 + i*0x1000 entries=4 FORMAT }
 )";
 
-struct Slice {
-    std::string name;
-    Count from = 0;
-    Count to = 0;
-};
-
-/// A --trace file, with its tracks and counters named "group/name".
-struct TraceFile {
-    std::map<std::string, std::vector<Slice>> tracks;
-    std::map<std::string, std::vector<std::pair<Count, double>>> counters;
-    std::string interruption;
-
-    explicit TraceFile(const std::string& path) {
-        const Json file = Json::parse(read_file(path), path);
-        std::map<Count, std::string> names;
-        for (const Json& event : file["traceEvents"].items()) {
-            const std::string& name = event["name"].text();
-            const std::string& kind = event["ph"].text();
-            const Count group = event["pid"].integer();
-            if (name == "process_name") {
-                names[group] = event["args"]["name"].text();
-            } else if (name == "thread_name") {
-                names[event["tid"].integer()] = names[group] + "/" + event["args"]["name"].text();
-            } else if (kind == "X") {
-                const Count from = event["ts"].integer();
-                tracks[names.at(event["tid"].integer())].push_back(
-                    {name, from, from + event["dur"].integer()});
-            } else if (kind == "C") {
-                counters[names.at(group) + "/" + name].emplace_back(
-                    event["ts"].integer(), event["args"]["B/cycle"].real());
-            } else if (kind == "i") {
-                interruption = event["args"]["why"].text();
-            }
-        }
-    }
-
-    [[nodiscard]] const std::vector<Slice>& stages(const std::string& track) const {
-        return tracks.at("Stages (1 us is 1 cycle)/" + track);
-    }
-
-    /// Of the slices with this name that start in a window, on tracks whose names hold `part`.
-    [[nodiscard]] std::vector<Slice> find(std::string_view part, std::string_view name, Count from,
-                                          Count to) const {
-        std::vector<Slice> found;
-        for (const auto& [track, slices] : tracks) {
-            if (track.find(part) == std::string::npos) continue;
-            for (const Slice& slice : slices) {
-                if (slice.name == name && slice.from >= from && slice.from < to)
-                    found.push_back(slice);
-            }
-        }
-        return found;
-    }
-
-    void check_no_overlaps() const {
-        for (const auto& [track, slices] : tracks) {
-            Count free_at = 0;
-            bool apart = true;
-            for (const Slice& slice : slices) {
-                apart = apart && slice.from >= free_at && slice.to > slice.from;
-                free_at = slice.to;
-            }
-            const doctest::String name(track.c_str());
-            CHECK_MESSAGE(apart, name);
-        }
-    }
-};
-
-Count cycles_in(const std::vector<Slice>& slices) {
+Count cycles_in(const std::vector<TraceSlice>& slices) {
     Count total = 0;
-    for (const Slice& slice : slices) total += slice.to - slice.from;
+    for (const TraceSlice& slice : slices) total += slice.to - slice.from;
     return total;
 }
 
@@ -188,7 +122,7 @@ TEST_CASE("trace: states, engines and counters add up to the report, on both mac
         }
         CHECK(area == doctest::Approx(static_cast<double>(read)));
         CHECK(samples.back().second == 0);
-        CHECK(trace.interruption.empty());
+        CHECK(trace.marks.empty());
         CHECK(cli_json({"--config", machine, run.command[2]}).compact() == report.compact());
     }
 }
@@ -262,7 +196,7 @@ TEST_CASE("trace: a fault and a stop still leave the files") {
     const std::string flits = stuck.scratch.path("flits.csv");
     cli_error(stuck.with({"--flit-trace", flits}), 3);
     const TraceFile trace(stuck.trace);
-    CHECK(contains(trace.interruption, "deadlock at cycle"));
+    CHECK(contains(trace.marks.at("cut short"), "deadlock at cycle"));
     CHECK(trace.find("/fill", "fill", 0, 1000).size() == 1);
     CHECK(vcd_integrals(stuck.vcd).at("tpusim.stage") > 0);
     CHECK(contains(read_file(flits), "rd_resp"));
@@ -270,7 +204,7 @@ TEST_CASE("trace: a fault and a stop still leave the files") {
     const TracedRun stopped("kohakutpu");
     cli_json(stopped.with({"--max-cycles", "250"}), 1);
     const TraceFile partial(stopped.trace);
-    CHECK(contains(partial.interruption, "stopped"));
+    CHECK(contains(partial.marks.at("cut short"), "stopped"));
     CHECK(partial.stages("simulated stages").back().to == 250);
 }
 
@@ -288,7 +222,87 @@ TEST_CASE("trace: bad flags are refused, and leave no file") {
     CHECK(contains(refusal({"--flit-trace", run.scratch.path("f")}), "is for the single flits"));
     CHECK(contains(cli_error({"--config", "h200", run.command[2], "--trace-units", "c0"}),
                    "add one of them"));
+    CHECK(contains(refusal({"--trace-budget", "100"}), "--trace-budget"));
+    CHECK(contains(refusal({"--trace-budget", "1KiB"}), "128 KiB or more"));
+    CHECK(contains(refusal({"--trace-format", "xml"}), "--trace-format"));
+    CHECK(contains(cli_error({"--config", "h200", run.command[2], "--trace-budget", "1GB"}),
+                   "needs --trace"));
     CHECK(!std::filesystem::exists(run.trace));
+}
+
+TEST_CASE("trace: the binary format holds what the JSON does") {
+    TracedRun run("kohakutpu");
+    cli_json(run.command);
+    const TraceFile json(run.trace);
+    const std::string binary_path = run.command[4] = run.scratch.path("trace.PFTRACE");
+    cli_json(run.command);
+    const TraceFile binary(binary_path);
+    CHECK(2 * read_file(binary_path).size() < read_file(run.trace).size());
+    CHECK(binary.tracks == json.tracks);
+    CHECK(binary.tracks.at("cluster (1,1)/sweep").at(0).text.starts_with("gemm"));
+    REQUIRE(binary.counters.size() == json.counters.size());
+    for (const auto& [name, samples] : json.counters) {
+        CHECK(std::ranges::equal(samples, binary.counters.at(name), [](auto a, auto b) {
+            return a.first == b.first && a.second == doctest::Approx(b.second);
+        }));
+    }
+    run.command[4] = "-";
+    CHECK(cli(run.with({"--trace-format", "perfetto"})).out == read_file(binary_path));
+}
+
+TEST_CASE("trace: a budget leaves out whole units, and says which") {
+    for (const char* format : {"json", "perfetto"}) {
+        const TracedRun run("h200", R"(grid g (i=24) { for k < 40 {
+            fill from=(i*40 + k)*0x1000 entries=8 FORMAT; gemm gm=4 gn=4 nk=2 FORMAT } })");
+        const auto traced = [&](const Words& flags) {
+            Words words = run.with(flags);
+            words.insert(words.end(), {"--trace-format", format});
+            return cli(words).err;
+        };
+        CHECK(traced({}).empty());
+        const TraceFile whole(run.trace);
+        REQUIRE(read_file(run.trace).size() > 256 << 10);
+
+        const std::string said = traced({"--trace-budget", "256KiB"});
+        CHECK(read_file(run.trace).size() <= 256 << 10);
+        CHECK(read_file(run.trace).size() > 128 << 10);
+        const TraceFile cut(run.trace);
+        CHECK(said == "tpusim: " + cut.marks.at("left out") + "\n");
+        const std::size_t from = said.find("it keeps ") + 9;
+        traced({"--trace-units", said.substr(from, said.find(')', from) - from)});
+        CHECK(cut.tracks == TraceFile(run.trace).tracks);
+        CHECK(cut.tracks.at("cluster 0/state") == whole.tracks.at("cluster 0/state"));
+        CHECK(!cut.tracks.contains("cluster 23/state"));
+    }
+}
+
+TEST_CASE("trace: one unit that passes the budget ends early") {
+    const TracedRun run("h200", R"(grid g { for k < 2000 {
+        fill from=k*0x1000 entries=1 FORMAT; gemm gm=1 gn=1 nk=1 FORMAT } })");
+    const Outcome outcome = cli(run.with({"--trace-budget", "256KiB"}));
+    CHECK(outcome.status == 0);
+    CHECK(read_file(run.trace).size() <= 256 << 10);
+    const TraceFile trace(run.trace);
+    const Count last = trace.tracks.at("cluster 0/state").back().to;
+    const std::vector<std::string_view> said = words(outcome.err);
+    const auto cycle = std::ranges::find(said, "cycle");
+    REQUIRE(cycle != said.end());
+    CHECK(parse_integer(cycle[1]).value_or(-1) <= last);
+    CHECK(last < trace.stages("simulated stages").back().to);
+}
+
+TEST_CASE("trace: flits reach their file before their stage ends, in order of time") {
+    const Scratch scratch;
+    const std::string path = scratch.path("flits.csv");
+    FlitTrace flits(path);
+    constexpr Count kRows = 140'000;
+    for (Count i = 0; i < kRows; ++i) flits.kick(Cycles(i ^ 255));
+    flits.commit();
+    const std::string csv = read_file(path);
+    const std::vector<std::string_view> rows = split(csv, '\n');
+    REQUIRE(rows.size() > 5000);
+    CHECK(rows[1].starts_with("0,0,kick"));
+    CHECK(rows[5000].starts_with("0,4999,kick"));
 }
 
 TEST_CASE("trace: a spool gives back, in order, more than it keeps in memory") {
