@@ -1,3 +1,9 @@
+#include <cmath>
+#include <map>
+#include <utility>
+
+#include "isa/base/text.hpp"
+#include "isa/figures/figures.hpp"
 #include "isa/io/file.hpp"
 #include "tests/support/cli.hpp"
 
@@ -13,10 +19,21 @@ Json page_data(const std::string& page) {
     return Json::parse(page.substr(from, page.find("</script", from) - from), "the page");
 }
 
-double total_of(const Json& series) {
-    double total = 0;
-    for (const Json& value : series.items()) total += value.real();
-    return total;
+std::vector<double> numbers_in(const Json& text) {
+    std::vector<double> numbers;
+    for (const std::string_view word : words(text.text()))
+        numbers.push_back(parse_real(word).value_or(NAN));
+    return numbers;
+}
+
+/// Cycles by cause, from records of `size` numbers with a cause and a length at these places.
+std::map<int, double> cycles_by_cause(const Json& text, std::size_t size, std::size_t cause,
+                                      std::size_t length) {
+    const std::vector<double> numbers = numbers_in(text);
+    std::map<int, double> cycles;
+    for (std::size_t i = 0; i < numbers.size(); i += size)
+        cycles[static_cast<int>(numbers[i + cause])] += numbers[i + length];
+    return cycles;
 }
 
 }  // namespace
@@ -34,13 +51,25 @@ TEST_CASE("html: a run's page holds its report, and a timeline and links that ag
 
     const Json& stages = report["simulated"]["stages"];
     const Json& timeline = data["extras"]["timeline"];
-    const double cycles = stages.at(0)["cycles"].real() + stages.at(1)["cycles"].real();
-    CHECK(timeline["cycles"].real() == cycles);
-    const double working =
-        stages.at(0)["by_cause"]["working"].real() + stages.at(1)["by_cause"]["working"].real();
-    CHECK(total_of(timeline["by_cause"]["working"]) * cycles / timeline["columns"].real() ==
-          doctest::Approx(working).epsilon(0.005));
-    CHECK(timeline["units"].items().size() == 4);
+    CHECK(timeline["cycles"].integer() == report["simulated"]["cycles"].integer());
+    for (std::size_t i = 0; i < 2; ++i) {
+        const Json& stage = timeline["stages"].at(i);
+        const Json& by_cause = stages.at(i)["by_cause"];
+        CHECK(stage["units"].items().size() == (i == 0 ? 4 : 2));
+        double working = 0;
+        for (const double units : numbers_in(stage["groups"]["cluster"].at(0))) working += units;
+        CHECK(working * stage["cycles"].real() / stage["columns"].real() ==
+              doctest::Approx(by_cause["working"].real()).epsilon(0.005));
+        std::map<std::string, double> summed;
+        for (const Json& unit : stage["units"].items()) {
+            const std::map<int, double> totals = cycles_by_cause(unit["totals"], 6, 0, 2);
+            CHECK(totals == cycles_by_cause(unit["spans"], 3, 1, 0));
+            for (const auto& [cause, cycles] : totals) summed[by_cause.keys()[cause]] += cycles;
+        }
+        for (const std::string& cause : by_cause.keys()) {
+            if (cause != "idle") CHECK(summed[cause] == by_cause[cause].real());
+        }
+    }
 
     Count bytes = 0;
     for (const Json& link : data["extras"]["links"].items()) {
@@ -62,6 +91,24 @@ TEST_CASE("html: a long run on 132 clusters makes a small page that needs no oth
     for (const char* reference : {"src=", "href=", "url(", "@import"}) {
         CHECK(outcome.out.find(reference) == std::string::npos);
     }
+}
+
+TEST_CASE("html: thousands of units stay within a stage's room, those that waited most first") {
+    const Scratch scratch;
+    const std::string text = "grid g (i=4096) { fill from=i*0x1000 entries=1 format=bf16 }\n";
+    const Json data = page_data(cli({"--config", "h200", "--set", "crossbar.clusters=4096", scratch.write("p.s", text), "--html", "-"}).out);
+    const Json& stage = data["extras"]["timeline"]["stages"].at(0);
+    CHECK(stage["with_work"].integer() == 4096);
+    CHECK(stage.compact().size() < 1'000'000);
+    double least = HUGE_VAL;
+    bool falls = true;
+    for (const Json& unit : stage["units"].items()) {
+        std::map<int, double> cycles = cycles_by_cause(unit["totals"], 6, 0, 2);
+        const double waited = stage["cycles"].real() - cycles[static_cast<int>(Cause::working)] -
+                              cycles[static_cast<int>(Cause::barrier)];
+        falls = falls && waited <= std::exchange(least, waited);
+    }
+    CHECK(falls);
 }
 
 TEST_CASE("html: a user's text stays text") {
