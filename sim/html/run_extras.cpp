@@ -4,6 +4,8 @@
 #include <numeric>
 
 #include "isa/formats/assembly.hpp"
+#include "isa/machine/chip_network.hpp"
+#include "isa/machine/interlink.hpp"
 #include "sim/html/overview.hpp"
 
 namespace tpusim::html {
@@ -11,7 +13,8 @@ namespace {
 
 /// For the whole machine, in a cycle. The arrays' are for the program's fastest format.
 Json roofs_json(const Program& program, const Machine& machine) {
-    const auto clusters = static_cast<double>(machine.cluster_count());
+    const Count meshes = interlink::mesh_count(machine);
+    const auto clusters = static_cast<double>(machine.cluster_count() * meshes);
     double peak = 0;
     double sustained = 0;
     for (const Stage& stage : program.stages) {
@@ -26,8 +29,8 @@ Json roofs_json(const Program& program, const Machine& machine) {
     return Json::object()
         .set("array", peak * clusters)
         .set("sustained", sustained * clusters)
-        .set("vector", machine.vector.lanes * machine.vector_core_count())
-        .set("gmem", machine.peak_gmem_bandwidth());
+        .set("vector", machine.vector.lanes * machine.vector_core_count() * meshes)
+        .set("gmem", machine.peak_gmem_bandwidth() * static_cast<double>(meshes));
 }
 
 Json cells_json(const Layout& layout) {
@@ -52,6 +55,13 @@ Json tiles_json(const TileNetwork& tiles) {
     Json json = Json::object().set("columns", tiles.grid.columns).set("rows", tiles.grid.rows);
     json.set("planes", std::ssize(tiles.planes));
     return json.set("cores", places(tiles.cores)).set("memories", places(tiles.memories));
+}
+
+Json chips_json(const Findings& findings) {
+    Json json = Json::object().set("text", chips_text(findings.machine));
+    json.set("count", findings.machine.chips.count);
+    if (findings.simulation) json.set("simulated", findings.simulation->chips_simulated);
+    return json;
 }
 
 Json cycles_by_cause(const ByCause& cycles) {
@@ -94,6 +104,8 @@ Json run_extras(const Findings& findings, const Overview* overview) {
     Json json = Json::object().set("roofs", roofs_json(findings.program, findings.machine));
     json.set("gmem_bytes", findings.machine.gmem.size);
     json.set("decode_steps", findings.program.serving.decode_steps);
+    if (findings.machine.chips.count > 1) json.set("chips", chips_json(findings));
+    json.set("meshes", interlink::mesh_count(findings.machine));
     json.set("instructions", instructions_json(findings));
     if (findings.machine.core().placed_units)
         json.set("cells", cells_json(findings.machine.layout));

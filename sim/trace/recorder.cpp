@@ -26,7 +26,7 @@ void Recorder::stage_begins(Count stage) {
 }
 
 void Recorder::stage_ends(Cycles length) {
-    current_.length = length;
+    current_.length = current_.repeats > 0 ? length : 0_cy;
     in_stage_ = false;
     ending_.stages.push_back(current_);
     for (const View& view : views_) view.timeline->stage_ends(current_);
@@ -36,6 +36,8 @@ void Recorder::stage_ends(Cycles length) {
 
 template <typename Deliver>
 void Recorder::show(int unit, Span span, const Deliver& deliver) {
+    // A stage off the critical path has no place on the clock.
+    if (current_.repeats == 0) return;
     current_.length = std::max(current_.length, span.to);
     span.from = current_.start + std::max(span.from, 0_cy);
     span.to += current_.start;

@@ -65,7 +65,7 @@ public:
         for (std::size_t i = 0; i < prediction.stages.size(); ++i) {
             const Stage& stage = findings_.program.stages[i];
             const StageFigures& figures = prediction.figures.stages[i];
-            run = {run.end_of_repeats(), figures.cycles, stage.repeats};
+            run = {run.end_of_repeats(), stage.repeats > 0 ? figures.cycles : 0_cy, stage.repeats};
             add_stage(track(group_, "predicted stages"), i, run,
                       Json::object().set("bottleneck", prediction.stages[i].bottleneck));
             Parts by_cause;

@@ -144,7 +144,7 @@ private:
     /// A fault still leaves the traces, as far as the run came.
     void simulate_and_record(SimulationOptions options, bool with_timeline) {
         trace::Recording recording(arguments_, findings_);
-        html::Overview overview(recording.links());
+        html::Overview overview(recording.links(), findings_);
         if (with_timeline) recording.attach(overview);
         options.observer = recording.observer();
         try {

@@ -2,12 +2,14 @@ function runTiles({ report, best: { figures }, timeline }) {
   const { simulated, analytic, divergence } = report;
   const { array, useful_array: useful, gmem } = figures.utilisation;
   const perMac = figures.energy_per_useful_mac_pj;
+  const exchanging = sum(figures.stages.filter((stage) => stage.by_cause.communication > 0).map((stage) => stage.cycles * stage.repeats));
   // After a fault, the figures that are left are not those of the timeline.
   const named = (name) => (timeline && !simulated ? `${name}, predicted` : name);
   return tiles(
     simulated && tile("Simulated cycles", grouped(simulated.cycles), "", `${duration(simulated.time_ns)}${divergence ? "" : ", until it was stopped"}.`),
     tile("Predicted cycles", grouped(analytic.cycles), "", `${duration(analytic.time_ns)}.${divergence ? ` Divergence ${signedPercent(divergence.percent)}.` : ""} `
       + `No run can beat ${duration(analytic.ideal_ns)}.`),
+    exchanging > 0 && tile(named("Communication"), share(exchanging / figures.cycles), "", "Of the time, in exchanges between chips."),
     figures.macs > 0 && tile(named("Useful work of arrays"), share(useful), "", `Of their peak${share(array) === share(useful) ? "" : `; ${share(array)} with padding`}.`),
     tile(named("gmem traffic"), share(gmem), "", "Of its peak bandwidth."),
     tile(named("Dynamic energy"), ...energy(figures.energy_pj).split(" "), perMac ? `${energy(perMac)} a useful multiply-add.` : ""),
@@ -29,16 +31,24 @@ function runNotes({ gathered_notes: notes }) {
   return lines.length > 1 ? folded(`${lines.length} notes from the compiler`, lines) : lines;
 }
 
+function chipsNote({ report: { split }, extras: { chips } }) {
+  if (!chips) return null;
+  const ways = ["tensor", "expert", "pipeline", "data"].filter((way) => split?.[way] > 1).map((way) => `${way} ${split[way]}`);
+  return [chips.text, ways.length > 0 && `split: ${ways.join(", ")}`, split?.micro_batches > 1 && `${split.micro_batches} micro-batches`,
+    chips.simulated < chips.count && `${grouped(chips.simulated)} simulated, and the others do the same`,
+    "units, counts, energy and power are one chip's"].filter(Boolean).join(" · ");
+}
+
 function render({ report, extras, definitions: { causes, counters } }) {
   const run = new Run(report, extras, causes);
   const explorer = run.end > 0 && new Explorer(run);
   const { clusters, vector_cores: cores, stages } = report.analytic;
-  const facts = [frequency(report.clock_hz), `${clusters.active} of ${plural(clusters.physical, "cluster")}`,
+  const facts = [extras.meshes > 1 && `${extras.meshes} linked meshes`, frequency(report.clock_hz), `${clusters.active} of ${plural(clusters.physical, "cluster")}`,
     `${cores.active} of ${plural(cores.physical, "vector core")}`, plural(stages.length, "stage"),
     report.check?.mismatches === 0 && `all ${plural(report.check.values, "value")} within tolerance`];
   return [
     heading(extras.timeline ? "run" : "prediction", `${report.program} on ${machineTitle(report.machine, extras)}`,
-      facts.filter(Boolean).join(" · "), runNotes(report), !extras.timeline?.interruption && runVerdict(run), origin(extras)),
+      facts.filter(Boolean).join(" · "), chipsNote(run), runNotes(report), !extras.timeline?.interruption && runVerdict(run), origin(extras)),
     runWarnings(report, extras), servingTiles(run), runTiles(run),
     inPairs(adviceCard(run), operatorCards(run), causesCard(run)), timelineCard(run, explorer),
     inPairs(rooflineCard(run, explorer), divergenceCard(run, explorer), resourcesCard(run), energyCard(run)),

@@ -3,7 +3,7 @@
 const UNIT_KINDS = [["clusters", "clusters"], ["vector_cores", "vector cores"]];
 const numbersIn = (text) => (text ? text.trimEnd().split(" ").map(Number) : []);
 const inGroupsOf = (size, values) => range(values.length / size).map((i) => values.slice(i * size, (i + 1) * size));
-const timesRepeated = ({ name, repeats }) => (repeats > 1 ? `${name} ×${grouped(repeats)}` : name);
+const timesRepeated = ({ name, repeats }) => (repeats === 1 ? name : repeats > 1 ? `${name} ×${grouped(repeats)}` : `${name} (off the critical path)`);
 
 // What one unit did in the simulated run of a stage.
 class UnitInStage {
@@ -46,7 +46,7 @@ class Stage {
     const cutShort = Boolean(run.timeline?.interruption) && index + 1 === run.timeline.stages.length;
     Object.assign(this, {
       run, index, predicted, detail, name: predicted.name, simulated: run.report.simulated?.stages[index],
-      length: (detail ?? predicted).cycles, repeats: cutShort ? 1 : predicted.repeats,
+      length: predicted.repeats > 0 ? (detail ?? predicted).cycles : 0, repeats: cutShort ? 1 : predicted.repeats,
       start: before?.end ?? 0, predictedStart: before?.predictedEnd ?? 0,
     });
     this.end = this.start + this.length * this.repeats;

@@ -13,10 +13,12 @@ function servingTiles({ report, best, extras: { decode_steps: steps, gmem_bytes:
     figure("ttft_ns", "Time to first token", duration, "The prefill of the whole batch."),
     figure("tpot_ns", "Time per output token", duration, "The mean decode step."),
     figure("tokens_per_s", steps > 0 ? "Output tokens a second" : "Input tokens a second", rounded, "Over the whole run."),
+    report.split && figure("chip_tokens_per_s", "Tokens a second a chip", rounded, "The same, for each chip."),
+    report.split?.pipeline > 1 && figure("pipeline_idle", "Pipeline idle", share, "Of the chips' time."),
     figure("joules_per_token", `Energy per ${token}`, joules, "With leakage."),
     figure("images_per_s", "Images a second", rounded, "Over the whole run."),
     figure("joules_per_image", "Energy per image", joules, "With leakage."),
-    report.memory && tile("Memory", ...byteSize(report.memory.total_bytes).split(" "),
+    report.memory && tile(report.split ? "Memory of the fullest chip" : "Memory", ...byteSize(report.memory.total_bytes).split(" "),
       `Of ${byteSize(capacity)}: ${kinds(report.memory)}.`),
   ].filter(Boolean);
   return each.length > 0 && tiles(each);

@@ -45,6 +45,7 @@ const POINT_FIGURES = [
   { name: "ttft_ns", meaning: "The time to the first token.", format: duration },
   { name: "tpot_ns", meaning: "The time for each output token.", format: duration },
   { name: "tokens_per_s", meaning: "Tokens a second.", format: rounded, most: true },
+  { name: "chip_tokens_per_s", meaning: "Tokens a second for each chip.", format: rounded, most: true },
   { name: "images_per_s", meaning: "Images a second.", format: rounded, most: true },
   { name: "joules_per_token", meaning: "Energy for each token, with leakage.", format: joules },
   { name: "joules_per_image", meaning: "Energy for each image, with leakage.", format: joules },
