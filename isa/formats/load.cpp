@@ -25,8 +25,11 @@ Program parse_any_format(std::string bytes, const std::string& path, const Machi
         if (machine != nullptr) return import_bundle(text, path, *machine, data);
         refuse("{}: a KohakuTPU program's meaning depends on the mesh; add --config MACHINE", path);
     }
-    if (text.find('\0') != std::string::npos) {
-        refuse("{}: is no program; give a prog.bin, assembly text or a KohakuTPU bundle", path);
+    if (is_binary(text)) {
+        refuse(
+            "{}: is no program, but a binary file of an unknown kind; give a prog.bin, assembly "
+            "text or a KohakuTPU bundle",
+            path);
     }
     if (text.starts_with("stages:") || text.find("\nstages:") != std::string::npos) {
         refuse("{}: is a workload, not a program; make one of it with 'tpusim compile'", path);

@@ -13,19 +13,14 @@
 
 #include "isa/base/error.hpp"
 #include "isa/base/text.hpp"
+#include "isa/base/utf8.hpp"
+#include "isa/io/input_guard.hpp"
 
 namespace tpusim {
 namespace {
 
 constexpr Bytes kLargestFile{Count{2} << 30};
 constexpr Bytes kLargestTextFile{Count{64} << 20};
-
-void append_utf8(std::string& text, std::uint32_t code) {
-    const int tail = code < 0x80 ? 0 : code < 0x800 ? 1 : code < 0x10000 ? 2 : 3;
-    const std::uint32_t lead = tail == 0 ? 0 : (0xff80U >> tail) & 0xffU;
-    text += static_cast<char>(lead | (code >> (6 * tail)));
-    for (int i = tail - 1; i >= 0; --i) text += static_cast<char>(0x80 | ((code >> (6 * i)) & 63));
-}
 
 std::string from_utf16(std::string_view bytes, bool big_endian) {
     const auto unit = [&](std::size_t at) -> std::uint32_t {
@@ -54,6 +49,7 @@ std::string read_up_to(const std::string& path, Bytes limit) {
     struct stat status {};
     fstat(fileno(stream.get()), &status);
     if (S_ISDIR(status.st_mode)) refuse("{}: is a folder; name a file", path);
+    if (S_ISREG(status.st_mode)) InputGuard::note_input(path);
     std::string bytes;
     std::size_t chunk = std::max<std::size_t>(static_cast<std::size_t>(status.st_size) + 1, 4096);
     while (std::feof(stream.get()) == 0) {
@@ -76,10 +72,25 @@ std::string read_up_to(const std::string& path, Bytes limit) {
 
 }  // namespace
 
+bool is_binary(std::string_view text) {
+    // Random bytes have one such character in ten, and text next to none.
+    constexpr std::size_t kSample = 4096;
+    constexpr std::ptrdiff_t kOneIn = 32;
+    const std::string_view start = text.substr(0, kSample);
+    const auto controls = std::ranges::count_if(
+        start, [](char byte) { return byte >= 0 && byte < ' ' && (byte < '\t' || byte > '\r'); });
+    return text.find('\0') != std::string_view::npos ||
+           (controls > 1 && controls * kOneIn > std::ssize(start));
+}
+
 std::string read_file(const std::string& path) { return read_up_to(path, kLargestFile); }
 
 std::string read_small_text(const std::string& path) {
-    return plain_text(read_up_to(path, kLargestTextFile));
+    std::string text = plain_text(read_up_to(path, kLargestTextFile));
+    if (is_binary(text))
+        refuse("{}: is a binary file of an unknown kind, where text was expected; check the path",
+               path);
+    return text;
 }
 
 std::string plain_text(std::string bytes) {
@@ -123,9 +134,11 @@ OutputFile::OutputFile(std::string path) : path_(std::move(path)) {
     open_scratch();
     std::fclose(std::exchange(stream_, nullptr));
     std::remove(std::exchange(scratch_path_, {}).c_str());
+    InputGuard::note_output(this, path_);
 }
 
 OutputFile::~OutputFile() {
+    InputGuard::forget_output(this);
     if (stream_ != nullptr && stream_ != stdout) std::fclose(stream_);
     if (!scratch_path_.empty()) std::remove(scratch_path_.c_str());
 }
@@ -154,6 +167,7 @@ void OutputFile::commit() {
     if (scratch_path_.empty()) return;
     if (std::rename(scratch_path_.c_str(), path_.c_str()) != 0) fail();
     scratch_path_.clear();
+    InputGuard::forget_output(this);
 }
 
 void write_file(const std::string& path, std::string_view bytes) {

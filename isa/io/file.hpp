@@ -12,6 +12,9 @@ std::string read_file(const std::string& path);
 /// Text as people save it, made plain: UTF-8 with no byte-order mark, and LF line ends.
 std::string plain_text(std::string bytes);
 
+/// Whether what plain_text() gave is no text at all.
+bool is_binary(std::string_view text);
+
 inline std::string read_text(const std::string& path) { return plain_text(read_file(path)); }
 
 /// The same for a config, a table or the like, with a lower limit on its size.

@@ -11,6 +11,7 @@
 
 #include "isa/base/error.hpp"
 #include "isa/base/text.hpp"
+#include "isa/base/utf8.hpp"
 
 namespace tpusim {
 
@@ -26,10 +27,10 @@ public:
         return add({Json::Kind::number, {text, size}});
     }
     bool String(const char* text, rapidjson::SizeType size, bool /*copy*/) {
-        return add(std::string(text, size));
+        return add(with_stray_bytes_restored({text, size}));
     }
     bool Key(const char* text, rapidjson::SizeType size, bool /*copy*/) {
-        open_.back().keys_.emplace_back(text, size);
+        open_.back().keys_.push_back(with_stray_bytes_restored({text, size}));
         return true;
     }
     bool StartObject() { return open(Json::object()); }
@@ -91,13 +92,19 @@ void write_value(const Json& value, Writer& writer) {
     const auto size = [](const std::string& text) {
         return static_cast<rapidjson::SizeType>(text.size());
     };
+    const auto write_text = [&](const std::string& bytes) {
+        if (std::ranges::all_of(bytes, [](char byte) { return (byte & 0x80) == 0; }))
+            return writer.String(bytes.data(), size(bytes));
+        const std::string text = with_stray_bytes_escaped(bytes);
+        return writer.String(text.data(), size(text));
+    };
     switch (value.kind()) {
         case Json::Kind::null: writer.Null(); break;
         case Json::Kind::boolean:
         case Json::Kind::number:
             writer.RawValue(value.text().data(), value.text().size(), rapidjson::kNumberType);
             break;
-        case Json::Kind::string: writer.String(value.text().data(), size(value.text())); break;
+        case Json::Kind::string: write_text(value.text()); break;
         case Json::Kind::array:
             writer.StartArray();
             for (const Json& item : value.items()) write_value(item, writer);
@@ -106,7 +113,7 @@ void write_value(const Json& value, Writer& writer) {
         case Json::Kind::object:
             writer.StartObject();
             for (std::size_t i = 0; i < value.keys().size(); ++i) {
-                writer.Key(value.keys()[i].data(), size(value.keys()[i]));
+                write_text(value.keys()[i]);
                 write_value(value.items()[i], writer);
             }
             writer.EndObject();

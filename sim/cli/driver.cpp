@@ -9,6 +9,7 @@
 #include "isa/base/text.hpp"
 #include "isa/formats/binary.hpp"
 #include "isa/formats/versions.hpp"
+#include "isa/io/input_guard.hpp"
 #include "sim/cli/distinct_paths.hpp"
 #include "sim/commands/commands.hpp"
 #include "sim/sweep/plan/plan.hpp"
@@ -78,6 +79,7 @@ ExitStatus dispatch(std::vector<std::string> words) {
         return ExitStatus::done;
     }
     require_distinct_paths(arguments);
+    const InputGuard guard;
     return command.run(arguments);
 }
 

@@ -8,6 +8,7 @@
 
 #include "isa/base/context.hpp"
 #include "isa/base/text.hpp"
+#include "isa/io/input_guard.hpp"
 #include "isa/number/format.hpp"
 #include "workloads/onnx/model.hpp"
 
@@ -152,6 +153,7 @@ private:
                                      ? parse_integer(keys.at("length")).value_or(-1)
                                      : checked_sub(size, offset);
             std::string bytes;
+            InputGuard::note_input(path);
             std::ifstream stream(path, std::ios::binary);
             const bool inside = offset >= 0 && length >= 0 && length <= size - offset;
             if (inside) bytes.resize(std::min(length, checked_mul(count, sizeof(double) + 1)));

@@ -11,6 +11,7 @@
 #include "isa/base/context.hpp"
 #include "isa/base/text.hpp"
 #include "isa/io/file.hpp"
+#include "isa/io/input_guard.hpp"
 #include "sim/sweep/score/designs.hpp"
 #include "sim/sweep/table/files.hpp"
 
@@ -67,6 +68,8 @@ Folder::Folder(const std::string& path) : name_(path) {
     root_ = fs::weakly_canonical(fs::absolute(path) / "", error);
     if (error) refuse("{}: {}; choose another folder", path, error.message());
     if (root_.size() > 1 && root_.ends_with('/')) root_.pop_back();
+    for (const std::string_view kept : {kPlanFile, kJournals})
+        InputGuard::note_input(this->path(kept));
 }
 
 Folder::~Folder() {
@@ -111,7 +114,7 @@ Plan Folder::plan() const {
 }
 
 void Folder::store(const Plan& plan) const {
-    write_file(path(kPlanFile), plan_json(plan).pretty());
+    InputGuard::rewrite(path(kPlanFile), plan_json(plan).pretty());
 }
 
 void Folder::discard_work() const {
