@@ -64,9 +64,29 @@ TEST_CASE_FIXTURE(StandInSlurm, "sweep: a resumed sweep waits for the tasks stil
     CHECK(sweep({"--slurm", "--slurm-tasks=1"}, "LOSE_TASKS=[2-9]:.*").status == 2);
     const std::string before = submitted();
     scratch.write("queued", R"(SLURM_ARRAY_TASK_ID=0 sh "$STAND_IN"/it*/slurm/batch-3.sh)");
-    CHECK(sweep({"--slurm"}).status == 0);
+    const Outcome outcome = sweep({"--slurm"});
+    CHECK(outcome.status == 0);
+    CHECK(contains(outcome.err, "reason is: PartitionTimeLimit"));
     CHECK(submitted() == before);
     check_table();
+}
+
+TEST_CASE_FIXTURE(StandInSlurm, "sweep: a job on another cluster is looked for there") {
+    CHECK(sweep({"--slurm", "--sbatch=--array=0-99%2"}, "SBATCH_CLUSTERS=far").status == 0);
+    CHECK(contains(submitted(), "--array=0-4%2 "));
+    scratch.write("asked", "");
+    CHECK(sweep({}).status == 0);
+    CHECK(contains(read_file(scratch.path("asked")), "--clusters=far"));
+}
+
+TEST_CASE_FIXTURE(StandInSlurm, "sweep: a cancelled job is not sent out again") {
+    CHECK(sweep({"--slurm"}, "LOSE_TASKS=[2-9]:.*").status == 2);
+    const Outcome outcome =
+        run_process({"env", "ENDED_AS=CANCELLED", "LOSE_TASKS=.*:0", "STAND_IN=" + scratch.path(""),
+                     "PATH=" + source_path("tests/data/sweeps/slurm") + ":/usr/bin:/bin",
+                     tpusim_path(), "sweep", "--resume", folder, "--slurm"});
+    CHECK(outcome.status == 2);
+    CHECK(contains(outcome.err, "cancelled with 2 points left"));
 }
 
 TEST_CASE_FIXTURE(StandInSlurm, "sweep: a refusal by sbatch is passed on") {

@@ -1,10 +1,8 @@
 #include "sim/sweep/run/slurm.hpp"
 
-#include <sys/wait.h>
 #include <unistd.h>
 
 #include <algorithm>
-#include <array>
 #include <cstdio>
 #include <filesystem>
 #include <thread>
@@ -15,69 +13,27 @@
 #include "isa/io/file.hpp"
 #include "sim/sweep/run/progress.hpp"
 #include "sim/sweep/run/runner.hpp"
+#include "sim/sweep/run/slurm_client.hpp"
 
 namespace tpusim::sweep {
 namespace {
 
 constexpr std::string_view kSlurmFolder = "slurm";
 constexpr std::string_view kBatchFormat = "tpusim-sweep-batch";
+/// It can be read even after a rebuild has replaced its file.
+constexpr const char* kRunningProgram = "/proc/self/exe";
 /// A prediction takes far less time than starting a task.
 constexpr Count kPredictionsInTask = 1000;
-
-std::string shell_word(std::string_view word) {
-    std::string text = "'";
-    for (const char letter : word) text += letter == '\'' ? "'\\''" : std::string(1, letter);
-    return text + "'";
-}
-
-std::string shell_line(std::vector<std::string> words) {
-    for (std::string& word : words) word = shell_word(word);
-    return join(words, " ");
-}
-
-/// What a command prints, or nothing if it fails. Its own messages go to standard error.
-std::optional<std::string> output_of(const std::vector<std::string>& words) {
-    std::FILE* pipe = ::popen(shell_line(words).c_str(), "re");
-    if (pipe == nullptr) return std::nullopt;
-    std::string text;
-    std::array<char, 4096> chunk{};
-    while (const std::size_t size = std::fread(chunk.data(), 1, chunk.size(), pipe)) {
-        text.append(chunk.data(), size);
-    }
-    return ::pclose(pipe) == 0 ? std::optional(text) : std::nullopt;
-}
-
-/// The number after "name =" or "name=".
-std::optional<Count> site_setting(const std::string& settings, std::string_view name) {
-    const std::size_t at = settings.find(name);
-    if (at == std::string::npos) return std::nullopt;
-    const std::size_t from =
-        std::min(settings.find_first_not_of(" =", at + name.size()), settings.size());
-    return parse_integer(settings.substr(from, settings.find_first_of(", \n", from) - from));
-}
-
-Count site_array_limit() {
-    const std::optional<std::string> settings = output_of({"scontrol", "show", "config"});
-    if (!settings) refuse("--slurm: scontrol failed; run this where Slurm's commands work");
-    const Count indices = site_setting(*settings, "MaxArraySize").value_or(0);
-    if (indices < 1) refuse("--slurm: this site allows no job arrays; run the sweep in one job");
-    return std::clamp<Count>(site_setting(*settings, "max_array_tasks").value_or(indices), 1,
-                             indices);
-}
 
 /// Jobs are found by name, so a kill just after sbatch cannot leave one unknown.
 std::string job_name(const Folder& folder) {
     return fmt::format("tpusim-{:08x}", crc32(folder.root()));
 }
 
-/// Absent where Slurm does not answer.
-std::optional<bool> has_tasks(const Folder& folder) {
-    // A user's own defaults for squeue could hide a task, or list a finished one.
-    const auto jobs =
-        output_of({"env", "-uSQUEUE_ACCOUNT", "-uSQUEUE_PARTITION", "-uSQUEUE_QOS",
-                   "-uSQUEUE_STATES", "squeue", "--noheader", "--all", "--format=%i",
-                   fmt::format("--user={}", ::getuid()), "--name=" + job_name(folder)});
-    return jobs ? std::optional(!trim(*jobs).empty()) : std::nullopt;
+std::string scancel_line(const Folder& folder, const std::string& clusters) {
+    return fmt::format("scancel {}--name={}",
+                       clusters.empty() ? "" : shell_line({"--clusters=" + clusters}) + " ",
+                       job_name(folder));
 }
 
 std::string batch_path(const Folder& folder, Count batch, std::string_view ending) {
@@ -96,11 +52,14 @@ struct Batch {
     Model model = Model::analytic;
     Count tasks = 0;
     std::vector<Count> points;
+    /// Where it was sent, so that a later command finds it with no flag.
+    std::string clusters;
 
     void store(const std::string& path) const {
         Json list = Json::array();
         for (const Count index : points) list.push(index);
         Json json = format_header(kBatchFormat).set("sweep", sweep).set("model", model_name(model));
+        if (!clusters.empty()) json.set("clusters", clusters);
         write_file(path, json.set("tasks", tasks).set("points", std::move(list)).compact() + "\n");
     }
 
@@ -110,6 +69,7 @@ struct Batch {
         Batch batch{json["sweep"].text(), model_named(json["model"].text()),
                     json["tasks"].integer()};
         for (const Json& index : json["points"].items()) batch.points.push_back(index.integer());
+        if (const Json* clusters = json.find("clusters")) batch.clusters = clusters->text();
         return batch;
     }
 };
@@ -121,13 +81,28 @@ std::string log_pattern(const std::string& folder, Count batch) {
     return fmt::format("{}/batch-{}-%a.log", pattern, batch);
 }
 
-std::string task_script(const Folder& folder, Count batch) {
-    const std::string program = std::filesystem::read_symlink("/proc/self/exe");
+/// Returns the path of a copy of the running program, among the logs.
+std::string keep_program(const Folder& folder) {
+    const std::string bytes = read_file(kRunningProgram);
+    std::string path = folder.path(fmt::format("{}/tpusim-{:08x}", kSlurmFolder, crc32(bytes)));
+    if (::access(path.c_str(), F_OK) != 0) write_file(path, bytes);
+    std::error_code ignored;
+    using std::filesystem::perms;
+    std::filesystem::permissions(path, perms::owner_exec | perms::group_exec,
+                                 std::filesystem::perm_options::add, ignored);
+    return path;
+}
+
+// The program in its own place is preferred, since it may find its libraries from there.
+std::string task_script(const Folder& folder, Count batch, const std::string& program) {
     return fmt::format(
         "#!/bin/sh\n"
-        "exec {} \\\n"
-        "    --task \"{}:$SLURM_ARRAY_TASK_ID\" --jobs \"${{SLURM_CPUS_PER_TASK:-1}}\"\n",
-        shell_line({program, "sweep", "--resume", folder.root()}), batch);
+        "program={0}\n"
+        "cmp -s \"$program\" {1} || program={1}\n"
+        "exec \"$program\" {2} --task \"{3}:$SLURM_ARRAY_TASK_ID\" \\\n"
+        "    --jobs \"${{SLURM_CPUS_ON_NODE:-${{SLURM_CPUS_PER_TASK:-1}}}}\"\n",
+        shell_line({program}), shell_line({keep_program(folder)}),
+        shell_line({"sweep", "--resume", folder.root()}), batch);
 }
 
 }  // namespace
@@ -138,54 +113,68 @@ SlurmRunner::SlurmRunner(Table& table, Folder& folder, SlurmOptions options)
         refuse("{}: Slurm cannot log to a path with a backslash; name another folder",
                folder.root());
     }
-    options_.most_tasks = std::min(options_.most_tasks, site_array_limit());
+    options_.most_tasks =
+        std::min(options_.most_tasks, site_array_limit(SbatchWishes(options_.sbatch).clusters));
+    std::error_code ignored;
+    program_ = std::filesystem::read_symlink(kRunningProgram, ignored);
 }
 
 void SlurmRunner::rejoin() {
     const Count number = last_batch(folder_);
     if (number == 0) return;
     const Batch batch = Batch::load(batch_path(folder_, number, "json"));
-    if (batch.sweep == table_.plan.identity()) wait(batch.model, batch.points);
+    if (batch.sweep == table_.plan.identity()) wait(batch.model, batch.points, batch.clusters);
 }
 
 void SlurmRunner::run(Model model, const std::vector<Count>& points) {
     const Count in_task = model == Model::analytic ? kPredictionsInTask : 1;
     submit(model, points, std::min(options_.most_tasks, ceil_div(std::ssize(points), in_task)));
-    wait(model, points);
+    const bool cancelled = wait(model, points, SbatchWishes(options_.sbatch).clusters);
+    const Count left = std::ssize(unfinished(table_, model, points));
+    if (!cancelled || left == 0) return;
+    refuse(
+        "Slurm's job was cancelled with {} points left; to send them out, resume {} with --slurm",
+        grouped(left), folder_.root());
 }
 
 void SlurmRunner::submit(Model model, const std::vector<Count>& points, Count tasks) const {
     const std::string logs = folder_.subfolder(kSlurmFolder);
     const Count number = last_batch(folder_) + 1;
-    Batch{table_.plan.identity(), model, tasks, points}.store(batch_path(folder_, number, "json"));
+    const SbatchWishes wishes(options_.sbatch);
+    Batch{table_.plan.identity(), model, tasks, points, wishes.clusters}.store(
+        batch_path(folder_, number, "json"));
     const std::string script = batch_path(folder_, number, "sh");
-    write_file(script, task_script(folder_, number));
+    write_file(script, task_script(folder_, number, program_));
 
-    std::vector<std::string> words = {"sbatch"};
-    words.insert(words.end(), options_.sbatch.begin(), options_.sbatch.end());
-    words.insert(words.end(), {"--parsable", "--job-name=" + job_name(folder_),
-                               fmt::format("--array=0-{}", tasks - 1), "--chdir=" + logs,
-                               "--output=" + log_pattern(logs, number), script});
-    const std::optional<std::string> job = output_of(words);
+    std::vector<std::string> words = options_.sbatch;
+    words.insert(words.end(), {"--job-name=" + job_name(folder_),
+                               fmt::format("--array=0-{}{}", tasks - 1, wishes.throttle),
+                               "--chdir=" + logs, "--output=" + log_pattern(logs, number), script});
+    const std::optional<std::string> job = submit_job(words);
     if (!job) {
         refuse("sbatch refused an array of {} tasks; adjust --sbatch or --slurm-tasks, and resume",
                tasks);
     }
-    fmt::print(stderr, "Slurm job {} has {} points to be {}, in {} tasks\n",
-               excerpt(split(trim(*job), ';').front()), grouped(std::ssize(points)),
-               past_tense(model), tasks);
+    fmt::print(stderr, "Slurm job {} has {} points to be {}, in {} tasks\n", *job,
+               grouped(std::ssize(points)), past_tense(model), tasks);
 }
 
-void SlurmRunner::wait(Model model, const std::vector<Count>& points) {
+bool SlurmRunner::wait(Model model, const std::vector<Count>& points, const std::string& clusters) {
     constexpr std::chrono::milliseconds kLongestPause(15'000);
     constexpr int kMostSilences = 20;
     PointProgress progress(past_tense(model), std::ssize(points));
     std::chrono::milliseconds pause(100);
+    std::string told;
     for (int silences = 0;; pause = std::min(pause * 5 / 4, kLongestPause)) {
         // Asked before the reading, so that all that a finished task wrote is read.
-        const std::optional<bool> queued = has_tasks(folder_);
+        const std::optional<QueueState> queued = queue_state(job_name(folder_), clusters);
         folder_.read_journals(table_);
-        if (queued == false) return;
+        if (queued && !queued->has_tasks) return queued->cancelled;
+        if (queued && !queued->reason.empty() && queued->reason != told) {
+            told = queued->reason;
+            fmt::print(stderr, "The tasks wait, and Slurm's reason is: {}. To give up, run {}\n",
+                       told, scancel_line(folder_, clusters));
+        }
         silences = queued ? 0 : silences + 1;
         if (silences > kMostSilences) {
             refuse("squeue keeps failing; the tasks go on, so resume when Slurm answers");
@@ -196,9 +185,12 @@ void SlurmRunner::wait(Model model, const std::vector<Count>& points) {
 }
 
 void refuse_if_queued(const Folder& folder) {
-    if (last_batch(folder) > 0 && has_tasks(folder) == true) {
-        refuse("Slurm still has tasks of this sweep; resume with --slurm, or run scancel --name={}",
-               job_name(folder));
+    const Count number = last_batch(folder);
+    if (number == 0) return;
+    const std::string clusters = Batch::load(batch_path(folder, number, "json")).clusters;
+    if (const auto queued = queue_state(job_name(folder), clusters); queued && queued->has_tasks) {
+        refuse("Slurm still has tasks of this sweep; resume with --slurm, or run {}",
+               scancel_line(folder, clusters));
     }
 }
 

@@ -27,11 +27,14 @@ public:
 
 private:
     void submit(Model model, const std::vector<Count>& points, Count tasks) const;
-    void wait(Model model, const std::vector<Count>& points);
+    /// Returns whether the job was cancelled.
+    bool wait(Model model, const std::vector<Count>& points, const std::string& clusters);
 
     Table& table_;
     Folder& folder_;
     SlurmOptions options_;
+    /// Where tpusim was when the command began.
+    std::string program_;
 };
 
 /// Refuses while Slurm holds tasks of this folder, whose points would be run twice.
