@@ -8,6 +8,7 @@
 import base64
 import contextlib
 import importlib
+import inspect
 import json
 import math
 import os
@@ -95,7 +96,8 @@ def watched(owner: Any, name: str,
 
     def wrapper(*args: Any, **options: Any) -> Any:
         result = original(*args, **options)
-        watch(result, *args)
+        # The watcher takes them by position, however the caller gave them.
+        watch(result, *inspect.signature(original).bind(*args, **options).args)
         return result
 
     return mock.patch.object(owner, name, wrapper)

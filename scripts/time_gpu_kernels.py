@@ -7,7 +7,6 @@ It has been run only against a stand-in for PyTorch, never on a GPU.
 import argparse
 import csv
 import importlib
-import io
 import math
 import os
 import random
@@ -15,12 +14,14 @@ import re
 import statistics
 import sys
 from pathlib import Path
-from typing import Any
+from typing import Any, TextIO
 
 Shape = tuple[int, int, int]
 DTYPES = {"bf16": "bfloat16", "fp16": "float16"}
 ELEMENT_BYTES = 2
-CALLS_IN_GRAPH = 6
+LEAST_CALLS, MOST_CALLS = 6, 4096
+#: Operands of this many times the L2 have left it before their next turn.
+CACHEFULS = 2
 WIDTHS = (32, 128, 512, 1024, 2048, 3072, 4096, 6144, 8192, 12288, 16384)
 
 
@@ -48,14 +49,18 @@ def time_gemm(torch: Any, shape: Shape, dtype: str, replays: int) -> float:
     """The median microseconds of one call in a CUDA graph whose calls take turns with operands."""
     m, n, k = shape
     set_bytes = (m * k + n * k + m * n) * ELEMENT_BYTES
-    sets = max(1, min(CALLS_IN_GRAPH, torch.cuda.mem_get_info()[0] // 2 // set_bytes))
+    outgrown = CACHEFULS * torch.cuda.get_device_properties(0).L2_cache_size
+    calls = min(max(LEAST_CALLS, math.ceil(outgrown / set_bytes)), MOST_CALLS)
+    sets = max(1, min(calls, torch.cuda.mem_get_info()[0] // 2 // set_bytes))
+    if sets * set_bytes < outgrown:
+        print(f"{m}x{n}x{k}: its operands are so small that the L2 keeps them", file=sys.stderr)
     kind = getattr(torch, DTYPES[dtype])
     # Constant data would draw less power, and so run at a higher clock.
     operands = [[torch.randn(rows, k, dtype=kind, device="cuda") for rows in (m, n)]
                 for _ in range(sets)]
 
     def run_calls() -> None:
-        for call in range(CALLS_IN_GRAPH):
+        for call in range(calls):
             torch.nn.functional.linear(*operands[call % sets])
 
     with torch.cuda.stream(torch.cuda.Stream()):
@@ -73,7 +78,7 @@ def time_gemm(torch: Any, shape: Shape, dtype: str, replays: int) -> float:
         mark.record()
     torch.cuda.synchronize()
     milliseconds = statistics.median(a.elapsed_time(b) for a, b in zip(marks, marks[1:]))
-    return float(milliseconds) * 1000 / CALLS_IN_GRAPH
+    return float(milliseconds) * 1000 / calls
 
 
 def load_torch() -> Any:
@@ -86,8 +91,8 @@ def load_torch() -> Any:
     return torch
 
 
-def measure(torch: Any, shapes: list[Shape], dtype: str, replays: int) -> str:
-    text = io.StringIO()
+def measure(torch: Any, shapes: list[Shape], dtype: str, replays: int, text: TextIO) -> int:
+    """Writes each row as soon as it is timed, and returns how many there are."""
     table = csv.writer(text, lineterminator="\n")
     table.writerow(["device", "op", "dtype", "m", "n", "k", "time_us", "source"])
     timed = 0
@@ -104,10 +109,9 @@ def measure(torch: Any, shapes: list[Shape], dtype: str, replays: int) -> str:
         print(f"{name}: {time_us:.2f} us", file=sys.stderr)
         table.writerow([torch.cuda.get_device_name(), "gemm", dtype, *shape, f"{time_us:.3f}",
                         f"torch-{torch.__version__}"])
+        text.flush()
         timed += 1
-    if timed == 0:
-        sys.exit("no shape fits in the GPU's memory; give smaller ones")
-    return text.getvalue()
+    return timed
 
 
 def main() -> None:
@@ -123,8 +127,15 @@ def main() -> None:
     if args.output.is_dir() or not os.access(args.output.parent, os.W_OK):
         parser.error(f"{args.output} cannot be written; name a file in a folder that exists")
     shapes = args.shapes or random_shapes(args.count, args.seed)
-    args.output.write_text(measure(load_torch(), shapes, args.dtype, args.replays),
-                           encoding="utf-8")
+    torch = load_torch()
+    partial = args.output.with_name(args.output.name + ".partial")
+    print(f"rows go to {partial} until all are timed", file=sys.stderr)
+    with partial.open("w", encoding="utf-8") as text:
+        timed = measure(torch, shapes, args.dtype, args.replays, text)
+    if timed == 0:
+        partial.unlink()
+        sys.exit("no shape fits in the GPU's memory; give smaller ones")
+    partial.replace(args.output)
 
 
 if __name__ == "__main__":

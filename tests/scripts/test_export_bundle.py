@@ -9,6 +9,7 @@ import sys
 import tempfile
 import types
 import unittest
+from unittest import mock
 
 ROOT = pathlib.Path(__file__).resolve().parents[2]
 sys.dont_write_bytecode = True
@@ -113,6 +114,18 @@ class Exporter(unittest.TestCase):
         device.upload()
         with record(device, self.path):
             device.gemm()
+        self.assertEqual(self.simulate()["mismatches"], 0)
+
+    def test_arguments_may_be_given_by_name(self):
+        class ByName(StandIn):
+            def upload(self):
+                for address, data in uploads.items():
+                    self.write(data=data, address=address)
+
+        uploads = {}
+        with mock.patch.object(StandIn, "write", lambda _, *pair: uploads.update([pair])):
+            StandIn().upload()
+        self.export(ByName())
         self.assertEqual(self.simulate()["mismatches"], 0)
 
     def test_another_device_is_not_recorded(self):

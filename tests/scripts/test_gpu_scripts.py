@@ -40,6 +40,7 @@ def stand_in_torch():
     torch.cuda.graph = lambda _: contextlib.nullcontext(captured.clear())
     torch.cuda.CUDAGraph().replay = lambda: clock.insert(0, clock[0] + sum(captured))
     torch.cuda.mem_get_info.return_value = 10 ** 9, 10 ** 9
+    torch.cuda.get_device_properties().L2_cache_size = 10 ** 6
     torch.cuda.get_device_name.return_value = "H200"
     return torch
 
@@ -65,6 +66,20 @@ class GpuScripts(unittest.TestCase):
         rows = csv.DictReader(self.table.read_text().splitlines())
         self.assertEqual([(row["m"], row["time_us"]) for row in rows],
                          [("100", "3.000"), ("200", "4.000")])
+
+    def test_operands_outgrow_the_l2(self):
+        torch = stand_in_torch()
+        torch.randn = mock.Mock(wraps=torch.randn)
+        self.time(torch, "100x100x100")
+        self.assertEqual(torch.randn.call_count, 2 * 34)  # Sets of 60,000 B, over twice 1 MB
+
+    def test_a_run_that_fails_keeps_its_rows_and_the_earlier_table(self):
+        self.table.write_text("earlier")
+        torch = stand_in_torch()
+        torch.cuda.empty_cache.side_effect = [None, RuntimeError]
+        self.assertRaises(RuntimeError, self.time, torch, "100x100x100", "200x100x100")
+        self.assertEqual(self.table.read_text(), "earlier")
+        self.assertIn("100,100,100,3.000", (self.folder / "gemm_h200.csv.partial").read_text())
 
     def test_without_a_gpu_an_earlier_table_stays(self):
         self.table.write_text("earlier")
