@@ -294,9 +294,9 @@ TEST_CASE("trace: one unit that passes the budget ends early") {
 TEST_CASE("trace: flits reach their file before their stage ends, in order of time") {
     const Scratch scratch;
     const std::string path = scratch.path("flits.csv");
-    FlitTrace flits(path);
+    FlitTrace flits(path, Machine{});
     constexpr Count kRows = 140'000;
-    for (Count i = 0; i < kRows; ++i) flits.kick(Cycles(i ^ 255));
+    for (Count i = 0; i < kRows; ++i) flits.host({.at = Cycles(i ^ 255), .kind = "kick"});
     flits.commit();
     const std::string csv = read_file(path);
     const std::vector<std::string_view> rows = split(csv, '\n');
