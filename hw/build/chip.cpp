@@ -5,7 +5,7 @@
 namespace tpusim {
 
 Chip::Chip(const Machine& machine, MemoryContents& memory, const Options& options)
-    : scheduler("scheduler", machine.clock_hz, options.quantum),
+    : scheduler(sc_core::sc_gen_unique_name("scheduler"), machine.clock_hz, options.quantum),
       context{machine, scheduler.calendar(), options.values, options.observer, memory} {
     const ChannelFactory make_channel = [&](int number, MemoryChannel::Bus bus) {
         return options.make_channel

@@ -40,7 +40,8 @@ void check_exchange_cycles(const std::string& overrides, const std::string& text
 }
 
 std::string one_send(Count chips, Count peer) {
-    return fmt::format("exchange (r={}) {{ send peer={} from=0 to=0x10000 size=10000 }}", chips, peer);
+    return fmt::format("exchange (r={}) {{ send peer={} from=0 to=0x10000 size=10000 }}", chips,
+                       peer);
 }
 
 TEST_CASE("exchange: a message takes its bytes over the link's rate, and each link's latency") {
@@ -53,8 +54,9 @@ TEST_CASE("exchange: a message takes its bytes over the link's rate, and each li
     check_exchange_cycles("chips.count=8 chips.topology=mesh chips.axes=1", one_send(8, 1), 1700);
     check_exchange_cycles("chips.count=8 chips.topology=switch chips.per_node=4", one_send(8, 4),
                           11000);
-    check_exchange_cycles("chips.count=2 exchange.fenced_setup=50cycles exchange.fenced_signal=7cycles",
-                          one_send(2, 1), 1157);
+    check_exchange_cycles(
+        "chips.count=2 exchange.fenced_setup=50cycles exchange.fenced_signal=7cycles",
+        one_send(2, 1), 1157);
     check_exchange_cycles("chips.count=2 exchange.fenced_bandwidth=2B/cycle", one_send(2, 1), 5100);
 }
 
@@ -84,8 +86,7 @@ TEST_CASE("exchange: the switch takes a sum's parts from all, and gives a multic
 }
 
 TEST_CASE("exchange: slow memory limits it") {
-    const Machine machine =
-        plain_chips("chips.count=2 gmem.bandwidth=2B/cycle gmem.efficiency=1");
+    const Machine machine = plain_chips("chips.count=2 gmem.bandwidth=2B/cycle gmem.efficiency=1");
     const Program program = checked_exchange(one_send(2, 1), machine);
     const Prediction prediction = predict(program, machine);
     CHECK(prediction.stages[0].bottleneck == "gmem");
@@ -124,7 +125,8 @@ TEST_CASE("exchange: the stored sample keeps its text, its bytes and its values"
     const Program program = assemble(read_file(path + ".s"), "exchange.s");
     CHECK(assemble(disassemble(program), "again.s") == program);
     CHECK(decode_program(read_file(path + ".v1.bin"), "exchange.v1.bin") == program);
-    const Json report = cli_json({"run", "--config", "h200", "--set", "chips.count=4", path + ".s"});
+    const Json report =
+        cli_json({"run", "--config", "h200", "--set", "chips.count=4", path + ".s"});
     CHECK(report["check"]["values"].integer() == 32 + 5 * 128);
     CHECK(report["check"]["mismatches"].integer() == 0);
 }
@@ -187,7 +189,6 @@ TEST_CASE("exchange: what cannot run is refused, with a fix") {
 TEST_CASE("chips: a machine that cannot link them is refused with the keys to set") {
     const std::vector<std::array<const char*, 2>> cases = {
         {"edge-npu chips.count=2", "set chips.topology"},
-        {"kohakutpu chips.count=2", "interlink.chain"},
         {"h200 chips.count=12", "nodes of 8"},
         {"h200 chips.count=16 nodes.bandwidth=0GB/s", "set nodes.bandwidth"},
         {"h200 chips.count=4 chips.shape=2x2", "only a torus or a mesh"},

@@ -35,7 +35,7 @@ std::string ragged_dims(const Kernel& kernel) {
     const Dims sizes = {{"m", 33},       {"n", 80},    {"k", 70},       {"h", 5},
                         {"w", 4},        {"r", 3},     {"s", 3},        {"tokens", 40},
                         {"context", 70}, {"heads", 4}, {"kv_heads", 2}, {"head_size", 32},
-                        {"a", 4},        {"b", 6}};
+                        {"a", 4},        {"b", 6},     {"rows", 83}};
     std::string flags;
     for (const DimDeclaration& dim : kernel.dims) {
         if (dim.preset) continue;
