@@ -35,6 +35,7 @@ Json end_json(LinkEnd end) {
 double to_hundredths(double value) { return std::round(value * 100) / 100; }
 
 std::string traffic_name(const Link& link) {
+    if (link.kind == Link::Kind::chip) return link.write ? "outgoing" : "incoming";
     return link.kind == Link::Kind::channel ? "gmem" : "network";
 }
 
@@ -160,7 +161,8 @@ void Overview::add_units(Json& stage, std::vector<int> units, const Columns& col
     Count taken = 0;
     std::set<int> named;
     const auto fits = [&](const std::string& text, const std::set<int>& more, Count limit) {
-        const Count fresh = std::ranges::count_if(more, [&](int id) { return !named.contains(id); });
+        const Count fresh =
+            std::ranges::count_if(more, [&](int id) { return !named.contains(id); });
         const Count cost = std::ssize(text) + kRoomOfText * fresh;
         if (taken + cost > limit) return false;
         taken += cost;
@@ -225,8 +227,8 @@ Json Overview::timeline_json() const {
 }
 
 Json Overview::links_json() const {
-    constexpr std::array kKinds = {"mesh",    "cluster", "group",    "slice",
-                                   "channel", "tile",    "interlink"};
+    constexpr std::array kKinds = {"mesh",    "cluster", "group",     "slice",
+                                   "channel", "tile",    "interlink", "chip"};
     Json links = Json::array();
     for (std::size_t i = 0; i < run_loads_.size(); ++i) {
         const Link& link = links_.all()[i];

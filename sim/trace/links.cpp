@@ -5,6 +5,7 @@
 #include <span>
 #include <utility>
 
+#include "isa/machine/chip_network.hpp"
 #include "isa/program/instruction.hpp"
 
 namespace tpusim::trace {
@@ -32,6 +33,19 @@ Links::Links(const Machine& machine) : width_(machine.layout.width()), grid_(mac
         case NetworkKind::packet: add_tiles(machine.tiles); break;
     }
     add_memories(machine);
+    add_chip_links(machine);
+}
+
+void Links::add_chip_links(const Machine& machine) {
+    const ChipNetwork network(machine);
+    for (const ChipPort& port : std::span(network.ports()).subspan(ChipNetwork::kFirstLink)) {
+        to_other_chips_[port.name] = static_cast<int>(links_.size());
+        links_.push_back({.kind = Link::Kind::chip,
+                          .name = port.name,
+                          .bytes_per_cycle = port.bandwidth,
+                          .write = port.kind == ChipPort::Kind::link_out ||
+                                   port.kind == ChipPort::Kind::node_out});
+    }
 }
 
 void Links::add_crossbar(const Machine::Crossbar& crossbar) {

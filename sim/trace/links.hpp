@@ -1,6 +1,7 @@
 #pragma once
 
 #include <limits>
+#include <map>
 #include <string>
 #include <vector>
 
@@ -15,7 +16,7 @@ std::vector<Coord> unit_cells(const Layout& layout);
 
 /// One direction of anything that carries data.
 struct Link {
-    enum class Kind : std::uint8_t { mesh, cluster, group, slice, channel, tile, interlink };
+    enum class Kind : std::uint8_t { mesh, cluster, group, slice, channel, tile, interlink, chip };
     static constexpr int kShared = -1;
 
     Kind kind = Kind::mesh;
@@ -53,6 +54,9 @@ public:
     [[nodiscard]] int of(const InterlinkCrossing& crossing) const {
         return interlinks_.at(crossing.from).at(crossing.to);
     }
+    [[nodiscard]] int of(const ChipCrossing& crossing) const {
+        return to_other_chips_.find(crossing.resource)->second;
+    }
 
 private:
     void add_meshes(const Machine& machine);
@@ -60,6 +64,7 @@ private:
     void add_crossbar(const Machine::Crossbar& crossbar);
     void add_tiles(const TileNetwork& tiles);
     void add_memories(const Machine& machine);
+    void add_chip_links(const Machine& machine);
     /// Returns the number of the first.
     int add_bank(Link::Kind kind, std::string_view name, Count count, double bytes_per_cycle);
     [[nodiscard]] std::size_t slot(LinkEnd from, LinkEnd to) const;
@@ -75,6 +80,7 @@ private:
     /// By mesh: how far its links lie after those of the first, which `by_ends_` numbers.
     std::array<int, interlink::kMostMeshes> first_of_mesh_{};
     std::array<std::array<int, interlink::kMostMeshes>, interlink::kMostMeshes> interlinks_{};
+    std::map<std::string, int, std::less<>> to_other_chips_;
     /// The number of memory ports, after which a burst's source is the mover or another mesh.
     Count ports_ = std::numeric_limits<Count>::max();
 };

@@ -90,6 +90,10 @@ void Recorder::tile_link(const TileCrossing& crossing) {
     transfer(links_.of(crossing), crossing.from, crossing.to, crossing.size);
 }
 
+void Recorder::chip_link(const ChipCrossing& crossing) {
+    transfer(links_.of(crossing), crossing.from, crossing.to, crossing.size);
+}
+
 void Recorder::dram_request(Count address, Bytes size, bool write, Cycles at) {
     if (dram_ != nullptr) dram_->add(address, size, write, at);
 }

@@ -39,6 +39,7 @@ public:
     void flit(const FlitCrossing& crossing) override;
     void packet(const PacketCrossing& crossing) override;
     void tile_link(const TileCrossing& crossing) override;
+    void chip_link(const ChipCrossing& crossing) override;
     void dram_request(Count address, Bytes size, bool write, Cycles at) override;
     void dram(const DramBurst& burst) override;
 

@@ -20,7 +20,8 @@ CollectiveKind kind_named(std::string_view name) {
 
 /// The input of a call that gives `bytes`: a row for each piece that it holds.
 Shape shape_for_bytes(CollectiveKind kind, Count bytes, Count group) {
-    const Count pieces = kind == CollectiveKind::all_reduce || kind == CollectiveKind::send ? 1 : group;
+    const Count pieces =
+        kind == CollectiveKind::all_reduce || kind == CollectiveKind::send ? 1 : group;
     const Count unit = pieces * kCollectiveElement;
     if (bytes % unit != 0) {
         refuse("{} bytes are not {}whole 16-bit elements; use {}", bytes,
@@ -73,8 +74,9 @@ Reference collective_reference(const Call& call, const std::vector<InputValues>&
             case CollectiveKind::all_gather: add(0, piece, from * piece); break;
             case CollectiveKind::all_to_all: add(rank * piece, piece, from * piece); break;
             case CollectiveKind::send:
-                if ((from + 1) % group == rank && ChipRange{call.dim("first"), call.dim("senders")}
-                                                      .holds(from * call.dim("stride"))) {
+                if ((from + 1) % group == rank &&
+                    ChipRange{call.dim("first"), call.dim("senders")}.holds(from *
+                                                                            call.dim("stride"))) {
                     add(0, size, 0);
                 }
                 break;
@@ -89,23 +91,21 @@ Reference collective_reference(const Call& call, const std::vector<InputValues>&
 }
 
 Kernel collective_kernel(CollectiveKind kind, std::string summary) {
-    std::vector<std::string> algorithms = {"auto"};
-    algorithms.insert(algorithms.end(), kAlgorithmNames.begin(), kAlgorithmNames.end());
-    Kernel kernel{.name = std::string(kCollectiveNames.at(static_cast<std::size_t>(kind))),
-                  .summary = std::move(summary),
-                  .dims = {{"bytes", 0, 0}, {"group", 0, 0}, {"stride", 1}},
-                  .settings = {{"library", {"engine", "nccl"}},
-                               {"algorithm", algorithms},
-                               {"protocol", {"auto", "fenced", "flagged", "direct"}}},
-                  .inputs = {{"x"}},
-                  .output = {"y"},
-                  .lower = [kind](Compilation& compilation,
-                                  const Call& call) { lower_collective(compilation, call, kind); },
-                  .reference = [](const Call& call, const InputValues& inputs,
-                                  const Machine&) { return collective_reference(call, {inputs}, 0); },
-                  .shape = bind_collective,
-                  .group_reference = collective_reference};
-    if (kind == CollectiveKind::send) kernel.dims.insert(kernel.dims.end(), {{"first", 0, 0}, {"senders", 0, 0}});
+    Kernel kernel{
+        .name = std::string(kCollectiveNames.at(static_cast<std::size_t>(kind))),
+        .summary = std::move(summary),
+        .dims = {{"bytes", 0, 0}, {"group", 0, 0}, {"stride", 1}},
+        .settings = collective_settings(),
+        .inputs = {{"x"}},
+        .output = {"y"},
+        .lower = [kind](Compilation& compilation,
+                        const Call& call) { lower_collective(compilation, call, kind); },
+        .reference = [](const Call& call, const InputValues& inputs,
+                        const Machine&) { return collective_reference(call, {inputs}, 0); },
+        .shape = bind_collective,
+        .group_reference = collective_reference};
+    if (kind == CollectiveKind::send)
+        kernel.dims.insert(kernel.dims.end(), {{"first", 0, 0}, {"senders", 0, 0}});
     return kernel;
 }
 
@@ -115,12 +115,25 @@ bool has_uncounted_group(const Call& call) {
 
 }  // namespace
 
+std::vector<SettingDeclaration> collective_settings() {
+    std::vector<std::string> algorithms = {"auto"};
+    algorithms.insert(algorithms.end(), kAlgorithmNames.begin(), kAlgorithmNames.end());
+    return {{"library", {"engine", "nccl"}},
+            {"algorithm", algorithms},
+            {"protocol", {"auto", "fenced", "flagged", "direct"}}};
+}
+
 std::vector<Kernel> collective_kernels() {
-    return {collective_kernel(CollectiveKind::all_reduce, "y = the sum of x over a group of chips, on each"),
-            collective_kernel(CollectiveKind::all_gather, "y = the x of each chip of a group, one below another"),
-            collective_kernel(CollectiveKind::reduce_scatter, "y = a chip's share of the rows of the group's sum"),
-            collective_kernel(CollectiveKind::all_to_all, "y = a chip's share of the rows of each chip's x"),
-            collective_kernel(CollectiveKind::send, "y = the x of the chip before it in its group")};
+    return {
+        collective_kernel(CollectiveKind::all_reduce,
+                          "y = the sum of x over a group of chips, on each"),
+        collective_kernel(CollectiveKind::all_gather,
+                          "y = the x of each chip of a group, one below another"),
+        collective_kernel(CollectiveKind::reduce_scatter,
+                          "y = a chip's share of the rows of the group's sum"),
+        collective_kernel(CollectiveKind::all_to_all,
+                          "y = a chip's share of the rows of each chip's x"),
+        collective_kernel(CollectiveKind::send, "y = the x of the chip before it in its group")};
 }
 
 std::optional<Workload> with_groups_counted(const Workload& workload, const Machine& machine) {

@@ -94,10 +94,15 @@ void PassWriter::set_routes(const std::string& name, std::function<std::vector<C
 TensorId PassWriter::collective(const std::string& kernel, TensorId x, Count group, Count stride,
                                 Dims dims) {
     dims.insert({{"group", group}, {"stride", stride}});
+    Settings settings = {{"library", pass_.library}};
+    if (kernel == "all_reduce") {
+        settings.insert({{"algorithm", pass_.algorithm}, {"protocol", pass_.protocol}});
+    }
     return call({.kernel = kernel,
                  .name = fmt::format("{}{}", kernel, ++collectives_),
                  .inputs = {{"x", x}},
                  .dims = std::move(dims),
+                 .settings = std::move(settings),
                  .op = kernel});
 }
 

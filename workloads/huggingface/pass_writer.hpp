@@ -30,6 +30,10 @@ struct Pass {
     std::optional<TensorId> source;
     std::string routing;
     Count seed = 1;
+    /// For its collectives. The algorithm and the protocol pin only the all-reduces.
+    std::string library;
+    std::string algorithm;
+    std::string protocol;
 
     [[nodiscard]] bool decodes() const { return steps > 0; }
     [[nodiscard]] Count rows() const { return checked_mul(batch, tokens); }

@@ -5,6 +5,7 @@
 
 #include "isa/base/error.hpp"
 #include "isa/base/text.hpp"
+#include "workloads/collectives/kernels.hpp"
 #include "workloads/huggingface/counts.hpp"
 #include "workloads/huggingface/share.hpp"
 #include "workloads/huggingface/stack.hpp"
@@ -17,18 +18,24 @@ constexpr std::size_t kMostWrittenLayers = 1024;
 
 Kernel request_declaration() {
     Kernel request{.name = "a model",
-                   .dims = {{"batch", 1}, {"length", 0, 0}, {"output", 0, 0}, {"source", 0, 0}, {"seed", 1, 0}},
+                   .dims = {{"batch", 1},
+                            {"length", 0, 0},
+                            {"output", 0, 0},
+                            {"source", 0, 0},
+                            {"seed", 1, 0}},
                    .settings = {{"phase", {"prefill", "decode"}},
                                 {"layers", {"repeated", "all"}},
                                 {"cache", {"auto", "16bit", "fp8"}},
                                 {"routing", {"balanced", "skewed"}}}};
     std::ranges::move(split_dims(), std::back_inserter(request.dims));
+    std::ranges::move(collective_settings(), std::back_inserter(request.settings));
     return request;
 }
 
 class TransformerWriter {
 public:
-    TransformerWriter(const ModelConfig& model, const Dims& dims, const Settings& settings, const Split& split, bool each_layer)
+    TransformerWriter(const ModelConfig& model, const Dims& dims, const Settings& settings,
+                      const Split& split, bool each_layer)
         : model_(model),
           length_(dims.at("length")),
           output_(dims.at("output")),
@@ -42,9 +49,12 @@ public:
                   .fp8_cache = settings.at("cache") == "fp8" ||
                                (settings.at("cache") == "auto" && model.quantisation.fp8_cache),
                   .routing = settings.at("routing"),
-                  .seed = dims.at("seed")},
+                  .seed = dims.at("seed"),
+                  .library = settings.at("library"),
+                  .algorithm = settings.at("algorithm"),
+                  .protocol = settings.at("protocol")},
           facts_(count_parameters(model)),
- plan_{.split = split} {
+          plan_{.split = split} {
         workload_.notes = model.notes;
         check_request();
         workload_.name = fmt::format("{} {} batch={}", model.type,
@@ -186,12 +196,11 @@ private:
         }
         const bool sees = model_.input == InputKind::image;
         const Count prompt = has_encoder() ? source_ : length_;
-        facts_.serving = {
-            .sequences = batch,
-            .input_tokens = prefills_ && !sees ? checked_mul(batch, prompt) : 0,
-            .images = sees ? batch : 0,
-            .first_token = prefills_ && generates_,
-            .decode_steps = steps_};
+        facts_.serving = {.sequences = batch,
+                          .input_tokens = prefills_ && !sees ? checked_mul(batch, prompt) : 0,
+                          .images = sees ? batch : 0,
+                          .first_token = prefills_ && generates_,
+                          .decode_steps = steps_};
         workload_.model = std::make_shared<const ModelFacts>(facts_);
     }
 
@@ -253,12 +262,14 @@ Workload transformer(const ModelConfig& model, const Dims& dims, const Settings&
     const Splitter splitter{
         .asked = asked,
         .limits = split_limits(model, bound.at("batch")),
-        .share = [=](const Split& split, bool each_layer) {
-            return TransformerWriter(*kept, bound, chosen, split, each_layer).write();
-        },
-        .loads = [=](const Split& split) {
-            return TransformerWriter(*kept, bound, chosen, split, false).loads();
-        }};
+        .share =
+            [=](const Split& split, bool each_layer) {
+                return TransformerWriter(*kept, bound, chosen, split, each_layer).write();
+            },
+        .loads =
+            [=](const Split& split) {
+                return TransformerWriter(*kept, bound, chosen, split, false).loads();
+            }};
     Workload workload = splitter.share({}, false);
     workload.splitter = std::make_shared<const Splitter>(splitter);
     return workload;
