@@ -103,9 +103,10 @@ private:
         constexpr Count kMostSteps = Count{1} << 28;
         steps_ += std::ssize(runners_) * std::max<Count>(1, std::ssize(body));
         if (steps_ > kMostSteps) {
-            refuse("an exchange takes over {} steps to predict, the limit; nest fewer loops, or use "
-                   "groups that are whole rings or nodes",
-                   grouped(kMostSteps));
+            refuse(
+                "an exchange takes over {} steps to predict, the limit; nest fewer loops, or use "
+                "groups that are whole rings or nodes",
+                grouped(kMostSteps));
         }
         for (const ExchangeNode& node : body) {
             std::visit([&](const auto& content) { follow(content); }, node.content);
@@ -222,7 +223,8 @@ private:
             double latency = 0;
             for (; hop < landing.end_hop; ++hop) {
                 const ChipHop at = hops_[hop];
-                landing.time = std::max(landing.time, now_.drained[plan_.place_of(at.chip, at.port)]);
+                landing.time =
+                    std::max(landing.time, now_.drained[plan_.place_of(at.chip, at.port)]);
                 latency += plan_.network().ports()[at.port].latency.real();
             }
             landing.time = std::max(landing.time + latency,
@@ -334,7 +336,8 @@ ExchangePrediction predict_exchange(const Stage& stage, const Machine& machine) 
         plan.setup().real();
     const ExchangeClock clock(plan, start);
     const double end = clock.end();
-    ExchangePrediction prediction{plan.figures(clock.tally(), Cycles(checked_round(std::ceil(end))))};
+    ExchangePrediction prediction{
+        plan.figures(clock.tally(), Cycles(checked_round(std::ceil(end))))};
 
     const std::vector<double>& busy = clock.tally().busy;
     const auto busiest = std::ranges::max_element(busy);

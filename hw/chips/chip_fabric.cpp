@@ -65,7 +65,8 @@ ChipFabric::Service ChipFabric::carry(ChipHop at, const ChipMessage& message, do
     tally_.bytes[at.port] += size.count();
     if (observer_ != nullptr && at.port >= ChipNetwork::kFirstLink &&
         at.chip % plan_.period() == plan_.runners().front()) {
-        observer_->chip_link({Cycles(checked_round(service.from)), Cycles(checked_round(service.to)),
+        observer_->chip_link({Cycles(checked_round(service.from)),
+                              Cycles(checked_round(service.to)),
                               plan_.network().ports()[at.port].name, message.instruction, size});
     }
     return service;
@@ -143,9 +144,9 @@ void ChipFabric::cross(Event piece) {
     tally_.written.at(port) += piece.size.count();
     if (Bytes(piece.offset) + piece.size < message.size) return;
     piece.step = Step::land;
-    piece.time = std::max(written, piece.tail) + (message.kind == ChipMessage::Kind::sum
-                                                      ? plan_.sum_latency(port)
-                                                      : plan_.signal_cycles());
+    piece.time =
+        std::max(written, piece.tail) +
+        (message.kind == ChipMessage::Kind::sum ? plan_.sum_latency(port) : plan_.signal_cycles());
     events_.push(piece);
 }
 

@@ -22,8 +22,8 @@ public:
           end_(((machine.dispatch.launch + machine.startup()) * stage.launches + plan_.setup())
                    .real()) {
         for (Count chip = 0; chip < plan_.period(); ++chip) {
-            sequencers_.push_back({{plan_.exchange(), plan_.indices_of(chip)},
-                                   std::vector<Count>(plan_.signals())});
+            sequencers_.push_back(
+                {{plan_.exchange(), plan_.indices_of(chip)}, std::vector<Count>(plan_.signals())});
         }
         for (const Count chip : plan_.runners()) fabric_.resume_at(chip, 0, end_);
     }

@@ -35,11 +35,10 @@ void for_each_viewed_run(const Exchange& exchange, Count address, Count size, co
 
 ExchangeValues::Data ExchangeValues::read(const Source& source, Bytes size) const {
     Data data(size.count());
-    for_each_viewed_run(exchange_, source.address, size.count(),
-                        [&](Count address, Count offset, Count length) {
-                            memories_[source.chip]->read(address,
-                                                         std::span(data).subspan(offset, length));
-                        });
+    for_each_viewed_run(
+        exchange_, source.address, size.count(), [&](Count address, Count offset, Count length) {
+            memories_[source.chip]->read(address, std::span(data).subspan(offset, length));
+        });
     return data;
 }
 

@@ -33,9 +33,10 @@ std::vector<Count> chips_to_simulate(const Program& program, Count chips, bool v
         std::iota(chosen.begin(), chosen.end(), 0);
     }
     if (std::ssize(chosen) <= kMostSimulated) return chosen;
-    refuse("it would simulate {} chips one by one, and the limit is {}; use --timing-only, without "
-           "--all-chips",
-           grouped(std::ssize(chosen)), grouped(kMostSimulated));
+    refuse(
+        "it would simulate {} chips one by one, and the limit is {}; use --timing-only, without "
+        "--all-chips",
+        grouped(std::ssize(chosen)), grouped(kMostSimulated));
 }
 
 /// Takes a program through the chips, one stage on one chip at a time.
@@ -46,9 +47,12 @@ public:
           machine_(machine),
           options_(options),
           values_(options.values && program.carries_data()) {
-        const bool all = options.all_chips || (values_ && std::ranges::any_of(program.stages, is_exchange));
+        const bool all =
+            options.all_chips || (values_ && std::ranges::any_of(program.stages, is_exchange));
         const bool computes = !std::ranges::all_of(program.stages, is_exchange);
-        stage_options_.carry_on = [this](Count /*stage*/, Cycles cycles) { return carry_on(cycles); };
+        stage_options_.carry_on = [this](Count /*stage*/, Cycles cycles) {
+            return carry_on(cycles);
+        };
         begin_elaboration();
         for (const Count number : chips_to_simulate(program, machine.chips.count, values_, all)) {
             Member& member = *members_.emplace_back(std::make_unique<Member>());

@@ -75,9 +75,10 @@ private:
         for (const ChipAxis& axis : exchange_.axes) {
             at_least("axis " + excerpt(axis.index), axis.size, 1);
             if (axis.stride < 1 || axis.stride % span != 0) {
-                refuse("axis {} has a stride of {}; make it a multiple of {}, which the axes before "
-                       "it span",
-                       excerpt(axis.index), axis.stride, span);
+                refuse(
+                    "axis {} has a stride of {}; make it a multiple of {}, which the axes before "
+                    "it span",
+                    excerpt(axis.index), axis.stride, span);
             }
             span = checked_mul(axis.size, axis.stride);
             group_ *= axis.size;
@@ -86,9 +87,10 @@ private:
         }
         const Count end = stage_.chips.first + stage_.chips.size(chips);
         if (round_up(end, span_) > chips) {
-            refuse("its groups span {0} chips each, and {1} has {2}; set chips.count to {3}, or "
-                   "compile it again",
-                   span_, machine_.name, chips, round_up(end, span_));
+            refuse(
+                "its groups span {0} chips each, and {1} has {2}; set chips.count to {3}, or "
+                "compile it again",
+                span_, machine_.name, chips, round_up(end, span_));
         }
         whole_groups_ = stage_.chips.first % span_ == 0 && end % span_ == 0;
     }
@@ -180,9 +182,10 @@ private:
             }
         }
         if (exchange_.protocol == Protocol::direct && send.size > machine_.chips.direct_buffer) {
-            refuse("the direct protocol takes at most {}; use fenced, or raise "
-                   "exchange.direct_buffer",
-                   binary_size(machine_.chips.direct_buffer));
+            refuse(
+                "the direct protocol takes at most {}; use fenced, or raise "
+                "exchange.direct_buffer",
+                binary_size(machine_.chips.direct_buffer));
         }
         at_least("peer_stride", send.peer_stride, 0);
         in_memory("from", send.from, send.size, checked_mul(send.peer_stride, group_ - 1));
@@ -239,9 +242,10 @@ private:
 
     void needs_whole_groups() const {
         if (whole_groups_) return;
-        refuse("only part of a group runs this stage, so it may only send and sum; make chips "
-               "start and end at a multiple of {}",
-               span_);
+        refuse(
+            "only part of a group runs this stage, so it may only send and sum; make chips "
+            "start and end at a multiple of {}",
+            span_);
     }
 
     void whole_elements(Bytes size) const {
@@ -251,7 +255,8 @@ private:
     }
 
     /// `further` is how far past `place` it may also start.
-    void in_memory(std::string_view field, const Place& place, Bytes size, Count further = 0) const {
+    void in_memory(std::string_view field, const Place& place, Bytes size,
+                   Count further = 0) const {
         between("size", size.count(), 0, kOnChipBase);
         context_.in_scope(field, place);
         if (context_.space.empty() || size == 0_B) return;

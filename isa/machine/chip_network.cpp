@@ -128,8 +128,10 @@ void ChipNetwork::route(Count from, Count to, std::vector<ChipHop>& hops) const 
         if (dimension.kind == ChipDimension::Kind::full) {
             return hops.push_back({from, dimension.first_port + static_cast<int>(ahead) - 1});
         }
-        const bool up = dimension.kind == ChipDimension::Kind::ring ? (2 * ahead == dimension.size ? (distance - ahead) % 2 == 0 : 2 * ahead < dimension.size)
-                                                                    : goal > index;
+        const bool up = dimension.kind == ChipDimension::Kind::ring
+                            ? (2 * ahead == dimension.size ? (distance - ahead) % 2 == 0
+                                                           : 2 * ahead < dimension.size)
+                            : goal > index;
         while (index != goal) {
             hops.push_back({from, dimension.first_port + (up ? 0 : 1)});
             const Count next = up ? (index + 1 == dimension.size ? 0 : index + 1)

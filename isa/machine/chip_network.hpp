@@ -20,7 +20,9 @@ struct ChipDimension {
     [[nodiscard]] Count end() const { return size * stride; }
     [[nodiscard]] Count index_of(Count chip) const { return chip / stride % size; }
     /// Counting upwards, and round from the last index to the first.
-    [[nodiscard]] Count ahead(Count from, Count to) const { return (index_of(to) - index_of(from) + size) % size; }
+    [[nodiscard]] Count ahead(Count from, Count to) const {
+        return (index_of(to) - index_of(from) + size) % size;
+    }
 };
 
 /// Something of one chip that messages take turns on.

@@ -117,16 +117,17 @@ TEST_CASE("collectives: a chip sends what the algorithm should") {
     CHECK(sent(machine, "all_reduce", "switch").chip_link_bytes == kBytes / 8 * 9);
     CHECK(sent(machine, "all_gather", "ring").chip_link_bytes == kBytes / 8 * 7);
     CHECK(sent(machine, "all_to_all", "auto").chip_link_bytes == kBytes / 8 * 7);
-    CHECK(sent(linked_machine("h200 chips.count=32"), "all_reduce", "hierarchical")
-              .node_link_bytes == kBytes / 32 * 6);
+    CHECK(
+        sent(linked_machine("h200 chips.count=32"), "all_reduce", "hierarchical").node_link_bytes ==
+        kBytes / 32 * 6);
 }
 
 TEST_CASE("collectives: the price chooses, and an option pins") {
     const auto chosen = [](const char* machine, Count bytes, const Settings& settings = {}) {
-        return join(collective_program(linked_machine(machine), "all_reduce", {{"bytes", bytes}},
-                                       settings)
-                        .notes,
-                    "\n");
+        return join(
+            collective_program(linked_machine(machine), "all_reduce", {{"bytes", bytes}}, settings)
+                .notes,
+            "\n");
     };
     const char* node = "h200 chips.count=8";
     const Settings nccl = {{"library", "nccl"}};
@@ -139,7 +140,9 @@ TEST_CASE("collectives: the price chooses, and an option pins") {
     CHECK(contains(chosen("tpuv4 chips.count=64", 256 << 20), "on 3 axes at once, both ways"));
     CHECK(contains(chosen(node, 8 << 10, {{"algorithm", "ring"}, {"protocol", "fenced"}}),
                    "ring, fenced protocol"));
-    CHECK(contains(refusal_from([&] { chosen("a100 chips.count=8", 64, {{"algorithm", "switch"}}); }),
+    CHECK(contains(refusal_from([&] {
+                       chosen("a100 chips.count=8", 64, {{"algorithm", "switch"}});
+                   }),
                    "its algorithm may be direct or two_shot or ring"));
 }
 
@@ -193,9 +196,11 @@ TEST_CASE("collectives: the GPUs predict measured NCCL calls" * doctest::skip(!h
         const std::string name = fmt::format("{} chips.count={}", row.cell(0), row.cell(2));
         if (!machines.contains(name)) machines.emplace(name, linked_machine(name));
         const Machine& machine = machines.at(name);
-        const Program program = collective_program(
-            machine, row.cell(1), {{"bytes", table.integer(row, 3, "bytes")}}, {{"library", "nccl"}});
-        const double us = machine.nanoseconds(predict(program, machine).figures.cycles.real()) / 1e3;
+        const Program program =
+            collective_program(machine, row.cell(1), {{"bytes", table.integer(row, 3, "bytes")}},
+                               {{"library", "nccl"}});
+        const double us =
+            machine.nanoseconds(predict(program, machine).figures.cycles.real()) / 1e3;
         errors[machine.name].push_back(std::abs(us / table.real(row, 4, "time_us") - 1));
     }
     CHECK(errors.size() == 4);

@@ -9,7 +9,13 @@
 
 namespace tpusim {
 
-enum class CollectiveKind : std::uint8_t { all_reduce, all_gather, reduce_scatter, all_to_all, send };
+enum class CollectiveKind : std::uint8_t {
+    all_reduce,
+    all_gather,
+    reduce_scatter,
+    all_to_all,
+    send
+};
 constexpr auto kCollectiveNames = std::to_array<std::string_view>(
     {"all_reduce", "all_gather", "reduce_scatter", "all_to_all", "send"});
 

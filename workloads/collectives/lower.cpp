@@ -43,7 +43,8 @@ ExchangeView rows_view(const Stored& stored) {
         if (next.size == 1) continue;
         if (dimensions.empty() && next.stride == view.run.count()) {
             view.run = view.run * next.size;
-        } else if (!dimensions.empty() && next.stride == dimensions[0].size * dimensions[0].stride) {
+        } else if (!dimensions.empty() &&
+                   next.stride == dimensions[0].size * dimensions[0].stride) {
             dimensions[0].size *= next.size;
         } else {
             dimensions.insert(dimensions.begin(), next);
@@ -62,8 +63,9 @@ Stored collective_input(Compilation& compilation, const Call& call, bool cuts) {
     const NumberFormat format = written ? written->format : compilation.result_format();
     const bool feeds_blocks = compilation.readers(call.output) > 0 && blocks_are_chunks(machine);
     return compilation.read(id,
-                            feeds_blocks ? TensorLayout::tiled(1, matrix, subtile_block(machine), {})
-                                         : word_rows(matrix, format),
+                            feeds_blocks
+                                ? TensorLayout::tiled(1, matrix, subtile_block(machine), {})
+                                : word_rows(matrix, format),
                             format);
 }
 
@@ -97,9 +99,10 @@ void lower_collective(Compilation& compilation, const Call& call, CollectiveKind
         refuse("{} has no links for collectives; use a machine such as h200", machine.name);
     }
     if (machine.chips.count % checked_mul(group.size, group.stride) != 0) {
-        refuse("groups of {} with a stride of {} do not divide {}'s {} chips; set chips.count to {}",
-               group.size, group.stride, machine.name, machine.chips.count,
-               round_up(machine.chips.count, group.size * group.stride));
+        refuse(
+            "groups of {} with a stride of {} do not divide {}'s {} chips; set chips.count to {}",
+            group.size, group.stride, machine.name, machine.chips.count,
+            round_up(machine.chips.count, group.size * group.stride));
     }
     const bool cuts = kind != all_reduce && kind != send;
     const bool sums = kind == all_reduce || kind == reduce_scatter;
@@ -141,10 +144,9 @@ void lower_collective(Compilation& compilation, const Call& call, CollectiveKind
                       .address;
     }
     compilation.add_stage(write_exchange(collective, schedule, scratch)).chips = collective.chips;
-    compilation.note(fmt::format("{} of {} on {} {}: {}", call.kernel->name,
-                                 binary_size(collective.size), group.size,
-                                 group.size == 1 ? "chip" : "chips",
-                                 group.size == 1 ? "a copy" : schedule_text(schedule)));
+    compilation.note(fmt::format(
+        "{} of {} on {} {}: {}", call.kernel->name, binary_size(collective.size), group.size,
+        group.size == 1 ? "chip" : "chips", group.size == 1 ? "a copy" : schedule_text(schedule)));
 }
 
 }  // namespace tpusim

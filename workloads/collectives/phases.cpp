@@ -147,9 +147,9 @@ private:
                 at = at + ExchangeText::own(lane.order[level]) * lane.strides[lane.order[level]];
             }
             const std::size_t axis = lane.order[phase.level];
-            PhaseLeg& leg = legs.emplace_back(
-                PhaseLeg{&lane, phase, axis, axes_[axis].size, lane.strides[axis],
-                         number * std::ssize(lanes_) + (&lane - lanes_.data())});
+            PhaseLeg& leg =
+                legs.emplace_back(PhaseLeg{&lane, phase, axis, axes_[axis].size, lane.strides[axis],
+                                           number * std::ssize(lanes_) + (&lane - lanes_.data())});
             leg.source = leg.buffer = at + output_;
             if (!phase.reduces) continue;
             leg.source = at + (phase.level == 0 ? input_ : buffer - whole);
@@ -192,7 +192,9 @@ private:
 
     /// Messages that need one step are under way while the rings turn.
     void write_turn(const std::vector<std::vector<PhaseLeg>>& active) {
-        const auto is_ring = [](const auto& legs) { return legs[0].phase.method == AxisMethod::ring; };
+        const auto is_ring = [](const auto& legs) {
+            return legs[0].phase.method == AxisMethod::ring;
+        };
         for (const std::vector<PhaseLeg>& legs : active) {
             if (is_ring(legs)) continue;
             for (const PhaseLeg& leg : legs) start_one_step(leg);
@@ -212,7 +214,8 @@ private:
         if (leg.phase.method == AxisMethod::in_switch) {
             for_each_run(leg, [&](const Affine& run, Bytes size) {
                 if (leg.phase.reduces) {
-                    text_.add(SwitchReduce{axis, {own + run}, {leg.target + run}, size, leg.signal});
+                    text_.add(
+                        SwitchReduce{axis, {own + run}, {leg.target + run}, size, leg.signal});
                 } else {
                     text_.add(SwitchMulticast{axis, {own + run}, {own + run}, size, leg.signal});
                 }

@@ -56,14 +56,16 @@ void write_direct(Exchange& exchange, const Collective& collective, Count scratc
 
     ExchangeText text(exchange);
     if (!sums) text.add(LocalSum{own_input, own_output, size});
-    for_each_peer(text, exchange.axes, collective.group.size,
-                  [&](const std::vector<Affine>& peer, const Affine& number) {
-                      const Place slot{number * size.count() + scratch};
-                      text.add(ChipSend{peer, {input}, sums ? slot : own_output, size, {}, scatter});
-                  });
+    for_each_peer(
+        text, exchange.axes, collective.group.size,
+        [&](const std::vector<Affine>& peer, const Affine& number) {
+            const Place slot{number * size.count() + scratch};
+            text.add(ChipSend{peer, {input}, sums ? slot : own_output, size, {}, scatter});
+        });
     text.add(SignalWait{0, others});
     if (!sums) return;
-    text.add(LocalSum{{scratch}, own_output, size, others, others > 1 ? size.count() : 0, own_input});
+    text.add(
+        LocalSum{{scratch}, own_output, size, others, others > 1 ? size.count() : 0, own_input});
 }
 
 }  // namespace
@@ -88,7 +90,10 @@ Bytes scratch_for(const Collective& collective, const CollectiveSchedule& schedu
 
 Exchange write_exchange(const Collective& collective, const CollectiveSchedule& schedule,
                         Count scratch) {
-    Exchange exchange{schedule.axes, schedule.protocol, collective.format, collective.library_call,
+    Exchange exchange{schedule.axes,
+                      schedule.protocol,
+                      collective.format,
+                      collective.library_call,
                       {collective.input, collective.output}};
     const Count input = exchange.views[0].address = kViewBase;
     const Count output = exchange.views[1].address = 2 * kViewBase;
@@ -102,7 +107,8 @@ Exchange write_exchange(const Collective& collective, const CollectiveSchedule& 
     } else {
         if (collective.kind == CollectiveKind::all_gather) {
             const Bytes piece = piece_of(collective);
-            text.add(LocalSum{{input}, {own_rank_times(exchange.axes, piece.count()) + output}, piece});
+            text.add(
+                LocalSum{{input}, {own_rank_times(exchange.axes, piece.count()) + output}, piece});
         }
         write_phases(exchange, collective, schedule, scratch);
     }
