@@ -63,13 +63,16 @@ ChipFabric::Service ChipFabric::carry(ChipHop at, const ChipMessage& message, do
     const Service service =
         hold(at, now, size, uses_switch(message) ? plan_.switch_pace() : plan_.pace(at.port));
     tally_.bytes[at.port] += size.count();
-    if (observer_ != nullptr && at.port >= ChipNetwork::kFirstLink &&
-        at.chip % plan_.period() == plan_.runners().front()) {
-        observer_->chip_link({Cycles(checked_round(service.from)),
-                              Cycles(checked_round(service.to)),
-                              plan_.network().ports()[at.port].name, message.instruction, size});
-    }
+    if (at.port >= ChipNetwork::kFirstLink)
+        show(at.chip, plan_.network().ports()[at.port].name, message, service, size);
     return service;
+}
+
+void ChipFabric::show(Count chip, std::string_view resource, const ChipMessage& message,
+                      Service service, Bytes size) const {
+    if (observer_ == nullptr || chip % plan_.period() != plan_.runners().front()) return;
+    observer_->chip_link({Cycles(checked_round(service.from)), Cycles(checked_round(service.to)),
+                          resource, message.instruction, size});
 }
 
 // A piece streams from memory to its link, so it has left when the slowest of them is done.
@@ -85,8 +88,9 @@ void ChipFabric::leave(const Event& event) {
     const ChipHop first = message.route.front();
     Service service = carry(first, message, event.time, piece.size * message.crossings);
     const auto also_hold = [&](int port, Bytes size) {
-        service.to =
-            std::max(service.to, hold({first.chip, port}, event.time, size, plan_.pace(port)).to);
+        const Service held = hold({first.chip, port}, event.time, size, plan_.pace(port));
+        if (port == ChipNetwork::kGmem) show(first.chip, "gmem read", message, held, size);
+        service.to = std::max(service.to, held.to);
     };
     for (const ChipMessage::Read& read : message.reads) {
         if (read.times == 0) continue;
@@ -140,12 +144,13 @@ void ChipFabric::cross(Event piece) {
         return pass_on(piece, at, carry(at, message, piece.time, piece.size));
     }
     const int port = message.written_port;
-    const double written = hold({piece.chip, port}, piece.time, piece.size, plan_.pace(port)).to;
+    const Service written = hold({piece.chip, port}, piece.time, piece.size, plan_.pace(port));
+    if (port == ChipNetwork::kGmem) show(piece.chip, "gmem write", message, written, piece.size);
     tally_.written.at(port) += piece.size.count();
     if (Bytes(piece.offset) + piece.size < message.size) return;
     piece.step = Step::land;
     piece.time =
-        std::max(written, piece.tail) +
+        std::max(written.to, piece.tail) +
         (message.kind == ChipMessage::Kind::sum ? plan_.sum_latency(port) : plan_.signal_cycles());
     events_.push(piece);
 }

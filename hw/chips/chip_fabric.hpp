@@ -98,6 +98,8 @@ private:
 
     Service hold(ChipHop at, double now, Bytes size, double pace);
     Service carry(ChipHop at, const ChipMessage& message, double now, Bytes size);
+    void show(Count chip, std::string_view resource, const ChipMessage& message, Service service,
+              Bytes size) const;
     void leave(const Event& event);
     void pass_on(Event piece, ChipHop from, Service service);
     void cross(Event piece);

@@ -102,11 +102,11 @@ struct DramBurst {
     Count mesh = 0;
 };
 
-/// A piece of a message on a link of the observed chip, or in its copy engine.
+/// A piece of a message on a link of the observed chip, or on its way from or to gmem.
 struct ChipCrossing {
     Cycles from;
     Cycles to;
-    /// As in StageFigures::resources: "chip link out", "chip link x+", "node link in".
+    /// "gmem read", "gmem write", or a link as in StageFigures::resources: "chip link x+".
     std::string_view resource;
     int instruction = 0;
     Bytes size;

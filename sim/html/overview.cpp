@@ -35,11 +35,11 @@ Json end_json(LinkEnd end) {
 double to_hundredths(double value) { return std::round(value * 100) / 100; }
 
 std::string traffic_name(const Link& link) {
-    if (link.kind == Link::Kind::chip) return link.write ? "outgoing" : "incoming";
-    return link.kind == Link::Kind::channel ? "gmem" : "network";
+    if (link.is_outer()) return link.name;
+    return link.kind == Link::Kind::channel ? "gmem traffic" : "network traffic";
 }
 
-/// "vector core" of "vector core (2,0)".
+/// "vector core" of "vector core (2,0)". Each linked mesh has groups of its own.
 std::string group_of_unit(const std::string& name) { return name.substr(0, name.rfind(' ')); }
 
 /// Empty where every value is 0.
@@ -101,14 +101,24 @@ Count Overview::stage_room() const {
     return checked_round(std::clamp(kRoomOfRun * share / 2, kLeastRoomOfStage, kMostRoomOfStage));
 }
 
+Count Overview::room_of_column(const std::vector<int>& units) const {
+    constexpr Count kOfUnit = 2;
+    constexpr Count kOfGroup = 24;
+    constexpr Count kOfTraffic = 6;
+    std::set<std::string> groups;
+    for (const int unit : units) groups.insert(group_of_unit(unit_names_[unit]));
+    return kOfUnit * std::ssize(units) + kOfGroup * std::ssize(groups) +
+           kOfTraffic * std::ssize(traffic_);
+}
+
 void Overview::stage_ends(const trace::StageRun& run) {
     std::vector<int> with_work;
     for (int unit = 0; unit < std::ssize(units_); ++unit) {
         units_[unit].close(run.length);
         if (units_[unit].had_work()) with_work.push_back(unit);
     }
-    // A unit's column takes two bytes and the series below some sixty, in a third of the room.
-    const Count affordable = stage_room() / 3 / (2 * std::ssize(with_work) + 60);
+    // The columns have a third of the room.
+    const Count affordable = stage_room() / 3 / room_of_column(with_work);
     const Columns columns{run.length, std::min(std::clamp(affordable, kFewestColumns, kMostColumns),
                                                run.length.count())};
     Json traffic = Json::object();
@@ -238,6 +248,7 @@ Json Overview::links_json() const {
         json.set("percent", to_hundredths(100 * run_loads_[i].bytes / could));
         if (link.kind == Link::Kind::mesh) {
             json.set("from", end_json(link.from)).set("to", end_json(link.to));
+            json.set("mesh", link.mesh);
         } else if (link.kind == Link::Kind::tile) {
             json.set("plane", link.index).set("x", link.tile.x).set("y", link.tile.y);
             json.set("port", port_name(link.port));

@@ -37,6 +37,7 @@ private:
 
     void add_stage_loads(Count repeats);
     [[nodiscard]] Count stage_room() const;
+    [[nodiscard]] Count room_of_column(const std::vector<int>& units) const;
     [[nodiscard]] Json causes_by_group(const std::vector<int>& units, const Columns& columns) const;
     void add_units(Json& stage, std::vector<int> units, const Columns& columns) const;
 

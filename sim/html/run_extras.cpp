@@ -6,6 +6,7 @@
 #include "isa/formats/assembly.hpp"
 #include "isa/machine/chip_network.hpp"
 #include "isa/machine/interlink.hpp"
+#include "isa/program/exchange_plan.hpp"
 #include "sim/html/overview.hpp"
 
 namespace tpusim::html {
@@ -64,9 +65,9 @@ Json chips_json(const Findings& findings) {
     return json;
 }
 
-Json cycles_by_cause(const ByCause& cycles) {
+Json cycles_by_cause(const ByCause& cycles, Count units) {
     Json list = Json::array();
-    for (const CauseDeclaration& each : causes()) list.push(cycles[each.cause]);
+    for (const CauseDeclaration& each : causes()) list.push(cycles[each.cause].count() / units);
     return list;
 }
 
@@ -83,14 +84,19 @@ Json instructions_json(const Findings& findings) {
         std::erase_if(ids, [&](int id) { return best[id].cycles.total() <= 0_cy; });
         std::ranges::stable_sort(
             ids, [&](int a, int b) { return best[a].cycles.total() > best[b].cycles.total(); });
+        // An exchange charges every unit alike.
+        const Count units =
+            is_exchange(findings.program.stages[i])
+                ? findings.machine.cluster_count() + findings.machine.vector_core_count()
+                : 1;
         const Count charged = std::ssize(ids);
         ids.resize(std::min(ids.size(), most));
         Json list = Json::array();
         for (const int id : ids) {
             Json json = Json::object().set("id", id).set("executions", best[id].executions);
             json.set("text", instruction_text(findings.program.stages[i], id));
-            json.set("predicted", cycles_by_cause(predicted[i].instructions[id].cycles));
-            if (i < simulated) json.set("simulated", cycles_by_cause(best[id].cycles));
+            json.set("predicted", cycles_by_cause(predicted[i].instructions[id].cycles, units));
+            if (i < simulated) json.set("simulated", cycles_by_cause(best[id].cycles, units));
             list.push(std::move(json));
         }
         stages.push(Json::object().set("charged", charged).set("most", std::move(list)));

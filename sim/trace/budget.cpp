@@ -21,11 +21,11 @@ bool Budget::make_room(Cycles at) {
 }
 
 bool Budget::drop_shared() {
-    const auto large = std::ranges::find_if(shared_, [&](const auto& each) {
-        return file_.size(each.first) * 4 > size_.value_or(Bytes());
-    });
-    if (large == shared_.end()) return false;
-    file_.drop(large->first);
+    const auto largest = std::ranges::max_element(
+        shared_, {}, [&](const auto& each) { return file_.size(each.first).count(); });
+    if (largest == shared_.end() || file_.size(largest->first) * 4 <= size_.value_or(Bytes()))
+        return false;
+    file_.drop(largest->first);
     return true;
 }
 
@@ -76,7 +76,9 @@ std::string Budget::left_out() const {
     for (const auto& [part, what] : shared_) {
         if (!file_.is_kept(part)) pieces.push_back(what);
     }
-    if (ended_at_) pieces.push_back(fmt::format("every unit and counter from cycle {} on", ended_at_->count()));
+    if (ended_at_)
+        pieces.push_back(
+            fmt::format("every unit and counter from cycle {} on", ended_at_->count()));
     if (pieces.empty() || !size_) return "";
     return fmt::format(
         "to stay under {}, the trace leaves out {}; choose what it holds with --trace-units and "

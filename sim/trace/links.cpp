@@ -36,18 +36,6 @@ Links::Links(const Machine& machine) : width_(machine.layout.width()), grid_(mac
     add_chip_links(machine);
 }
 
-void Links::add_chip_links(const Machine& machine) {
-    const ChipNetwork network(machine);
-    for (const ChipPort& port : std::span(network.ports()).subspan(ChipNetwork::kFirstLink)) {
-        to_other_chips_[port.name] = static_cast<int>(links_.size());
-        links_.push_back({.kind = Link::Kind::chip,
-                          .name = port.name,
-                          .bytes_per_cycle = port.bandwidth,
-                          .write = port.kind == ChipPort::Kind::link_out ||
-                                   port.kind == ChipPort::Kind::node_out});
-    }
-}
-
 void Links::add_crossbar(const Machine::Crossbar& crossbar) {
     first_of_level_ = {
         add_bank(Link::Kind::cluster, "cluster", crossbar.clusters, crossbar.cluster_bandwidth),
@@ -86,6 +74,22 @@ void Links::add_memories(const Machine& machine) {
         machine.store_bandwidth() / static_cast<double>(std::max<Count>(1, machine.store_banks())));
     first_channel_ = add_bank(Link::Kind::channel, "gmem channel", machine.gmem.channels,
                               machine.gmem.bandwidth / static_cast<double>(machine.gmem.channels));
+}
+
+void Links::add_chip_links(const Machine& machine) {
+    for (int link = first_channel_; link < std::ssize(links_); ++link)
+        of_exchanges_[links_[link].write ? "gmem write" : "gmem read"].push_back(link);
+    const ChipNetwork network(machine);
+    for (const ChipPort& port : std::span(network.ports()).subspan(ChipNetwork::kFirstLink)) {
+        of_exchanges_[port.name].push_back(static_cast<int>(links_.size()));
+        links_.push_back(
+            {.kind = Link::Kind::chip, .name = port.name, .bytes_per_cycle = port.bandwidth});
+    }
+}
+
+std::span<const int> Links::of(const ChipCrossing& crossing) const {
+    const auto found = of_exchanges_.find(crossing.resource);
+    return found == of_exchanges_.end() ? std::span<const int>() : found->second;
 }
 
 int Links::of(const PacketCrossing& packet) const {

@@ -2,6 +2,7 @@
 
 #include <limits>
 #include <map>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -35,6 +36,9 @@ struct Link {
     TilePort port = TilePort::inject;
     /// The one of KohakuTPU's meshes that it is in, or leaves. An interlink's number is the other.
     Count mesh = 0;
+
+    /// Whether it leads to another mesh or chip.
+    [[nodiscard]] bool is_outer() const { return kind == Kind::interlink || kind == Kind::chip; }
 };
 
 /// Numbers a machine's links, L2 slices and DRAM channels.
@@ -54,9 +58,8 @@ public:
     [[nodiscard]] int of(const InterlinkCrossing& crossing) const {
         return interlinks_.at(crossing.from).at(crossing.to);
     }
-    [[nodiscard]] int of(const ChipCrossing& crossing) const {
-        return to_other_chips_.find(crossing.resource)->second;
-    }
+    /// A link between chips, or all gmem's channels, which an exchange loads evenly.
+    [[nodiscard]] std::span<const int> of(const ChipCrossing& crossing) const;
 
 private:
     void add_meshes(const Machine& machine);
@@ -80,9 +83,10 @@ private:
     /// By mesh: how far its links lie after those of the first, which `by_ends_` numbers.
     std::array<int, interlink::kMostMeshes> first_of_mesh_{};
     std::array<std::array<int, interlink::kMostMeshes>, interlink::kMostMeshes> interlinks_{};
-    std::map<std::string, int, std::less<>> to_other_chips_;
     /// The number of memory ports, after which a burst's source is the mover or another mesh.
     Count ports_ = std::numeric_limits<Count>::max();
+    /// By ChipCrossing::resource.
+    std::map<std::string, std::vector<int>, std::less<>> of_exchanges_;
 };
 
 /// "R1.2" is a router, and "E1.2" a unit or a port.

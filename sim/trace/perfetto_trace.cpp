@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <cmath>
 #include <map>
 #include <set>
@@ -32,11 +33,13 @@ Json trace_details(const Findings& findings) {
         .set("time_unit", "cycle");
 }
 
-/// Slices share a counter, and so do channels.
-std::string counter_name(const Link& link) {
-    const std::string direction = link.write ? " write" : " read";
-    if (link.kind == Link::Kind::channel) return "gmem" + direction;
-    return link.kind == Link::Kind::slice ? "L2" + direction : link.name;
+/// A mesh's or a chip's slices share a counter, and so do its channels.
+std::string counter_name(const Link& link, const Machine& machine) {
+    if (link.kind != Link::Kind::channel && link.kind != Link::Kind::slice) return link.name;
+    return interlink::name_on_mesh(
+        machine, link.mesh,
+        fmt::format("{} {}", link.kind == Link::Kind::slice ? "L2" : "gmem",
+                    link.write ? "write" : "read"));
 }
 
 }  // namespace
@@ -58,10 +61,13 @@ PerfettoTrace::PerfettoTrace(const std::string& path, const Findings& findings, 
 }
 
 void PerfettoTrace::run_begins(const std::vector<std::string>& units) {
-    const TrackId memory_group = file_.add_group("Memory");
-    const TrackId network_group = file_.add_group("Network");
-    budget_.add_shared(network_group.part, "the network's counters");
-    budget_.add_shared(memory_group.part, "the memory's counters");
+    const TrackId memory_group = add_shared_group("Memory", "the memory's counters");
+    const TrackId network_group = add_shared_group("Network", "the network's counters");
+    const std::string others = interlink::is_linked(findings_.machine) ? "meshes" : "chips";
+    const TrackId outer_group =
+        std::ranges::any_of(links_.all(), &Link::is_outer)
+            ? add_shared_group("Between " + others, "the links between " + others)
+            : network_group;
     units_.resize(units.size());
     for (int index = 0; index < std::ssize(units); ++index) {
         if (!selection_.shows(index)) continue;
@@ -71,17 +77,26 @@ void PerfettoTrace::run_begins(const std::vector<std::string>& units) {
         unit.budgeted =
             budget_.add_unit(unit.group.part, handles_[index].kind, handles_[index].name);
     }
-    add_counters(memory_group, network_group);
+    add_counters(memory_group, network_group, outer_group);
 }
 
-void PerfettoTrace::add_counters(TrackId memory_group, TrackId network_group) {
+TrackId PerfettoTrace::add_shared_group(const std::string& name, std::string what) {
+    const TrackId group = file_.add_group(name);
+    budget_.add_shared(group.part, std::move(what));
+    return group;
+}
+
+void PerfettoTrace::add_counters(TrackId memory_group, TrackId network_group, TrackId outer_group) {
     std::map<std::string, int> by_name;
     for (const Link& link : links_.all()) {
-        const auto [entry, fresh] = by_name.try_emplace(counter_name(link), counters_.size());
+        const auto [entry, fresh] =
+            by_name.try_emplace(counter_name(link, findings_.machine), counters_.size());
         counter_of_link_.push_back(entry->second);
         if (!fresh) continue;
         const bool memory = link.kind == Link::Kind::channel || link.kind == Link::Kind::slice;
-        const TrackId shared_group = memory ? memory_group : network_group;
+        const TrackId shared_group = memory            ? memory_group
+                                     : link.is_outer() ? outer_group
+                                                       : network_group;
         counters_.push_back({link.unit == Link::kShared ? shared_group : units_[link.unit].group,
                              entry->first, Bins(kMostSamplesOfStage)});
     }
@@ -121,8 +136,12 @@ void PerfettoTrace::activity(int unit, Engine engine, const Span& span) {
 }
 
 void PerfettoTrace::transfer(int link, const Span& span, double bytes) {
-    counters_[counter_of_link_[link]].bytes.add(span.from - shown_from_, span.to - shown_from_,
-                                                bytes);
+    Counter& counter = counters_[counter_of_link_[link]];
+    counter.bytes.add(span.from - shown_from_, span.to - shown_from_, bytes);
+    if (links_.all()[link].kind != Link::Kind::chip || !file_.is_kept(counter.group.part)) return;
+    if (!counter.messages)
+        counter.messages = add_track(counter.group, counter.name + " messages", "message", link);
+    spool_.extend(*counter.messages, span);
 }
 
 void PerfettoTrace::stage_ends(const StageRun& run) {

@@ -57,10 +57,14 @@ private:
         Bins bytes;
         /// Made at its first sample.
         std::optional<TrackId> id;
+        /// A link between chips also has a slice for each message, on this track of the spool.
+        std::optional<int> messages;
     };
 
-    int add_track(TrackId group, const std::string& name, std::string_view engine, std::size_t rank);
-    void add_counters(TrackId memory_group, TrackId network_group);
+    int add_track(TrackId group, const std::string& name, std::string_view engine,
+                  std::size_t rank);
+    TrackId add_shared_group(const std::string& name, std::string what);
+    void add_counters(TrackId memory_group, TrackId network_group, TrackId outer_group);
     void protect_first_with_work();
     void write_counter(Counter& counter, Cycles end);
     const std::string& details_of(int instruction);

@@ -2,6 +2,8 @@
 
 #include <cmath>
 
+#include "isa/base/real.hpp"
+
 namespace tpusim::trace {
 
 const Ending& Recorder::finish(std::string interruption) {
@@ -58,12 +60,12 @@ void Recorder::activity(int unit, Engine engine, int instruction, Cycles from, C
          [&](Timeline& timeline, const Span& span) { timeline.activity(unit, engine, span); });
 }
 
-void Recorder::transfer(int link, Cycles from, Cycles to, Bytes size) {
-    from = std::max(from, 0_cy);
-    to = std::max(to, from + 1_cy);
-    const double rate = size.real() / (to - from).real();
-    show(links_.all()[link].unit, {from, to}, [&](Timeline& timeline, const Span& span) {
-        timeline.transfer(link, span, rate * (span.to - span.from).real());
+void Recorder::transfer(int link, Span span, double bytes) {
+    span.from = std::max(span.from, 0_cy);
+    span.to = std::max(span.to, span.from + 1_cy);
+    const double rate = bytes / (span.to - span.from).real();
+    show(links_.all()[link].unit, span, [&](Timeline& timeline, const Span& part) {
+        timeline.transfer(link, part, rate * (part.to - part.from).real());
     });
 }
 
@@ -73,25 +75,29 @@ void Recorder::host(const HostEvent& event) {
 
 void Recorder::interlink(const InterlinkCrossing& crossing) {
     if (flits_ != nullptr) flits_->interlink(crossing);
-    transfer(links_.of(crossing), crossing.at, crossing.at + Cycles(crossing.beats),
-             kWordBytes * crossing.beats);
+    transfer(links_.of(crossing), {crossing.at, crossing.at + Cycles(crossing.beats)},
+             (kWordBytes * crossing.beats).real());
 }
 
 void Recorder::flit(const FlitCrossing& crossing) {
     if (flits_ != nullptr) flits_->flit(crossing);
-    transfer(links_.of(crossing), crossing.at, crossing.at + 1_cy, kWordBytes);
+    transfer(links_.of(crossing), {crossing.at, crossing.at + 1_cy}, kWordBytes.real());
 }
 
 void Recorder::packet(const PacketCrossing& crossing) {
-    transfer(links_.of(crossing), crossing.from, crossing.to, crossing.size);
+    transfer(links_.of(crossing), {crossing.from, crossing.to}, crossing.size.real());
 }
 
 void Recorder::tile_link(const TileCrossing& crossing) {
-    transfer(links_.of(crossing), crossing.from, crossing.to, crossing.size);
+    transfer(links_.of(crossing), {crossing.from, crossing.to}, crossing.size.real());
 }
 
 void Recorder::chip_link(const ChipCrossing& crossing) {
-    transfer(links_.of(crossing), crossing.from, crossing.to, crossing.size);
+    const std::span<const int> links = links_.of(crossing);
+    for (const int link : links) {
+        transfer(link, {crossing.from, crossing.to, crossing.instruction},
+                 crossing.size.real() / real(std::ssize(links)));
+    }
 }
 
 void Recorder::dram_request(Count address, Bytes size, bool write, Cycles at) {
@@ -104,7 +110,7 @@ void Recorder::dram(const DramBurst& burst) {
     const Bytes size = beat_ * burst.beats;
     const Cycles length(checked_round(std::ceil(size.real() / links_.all()[link].bytes_per_cycle)));
     const Cycles end = burst.moved + 1_cy;
-    transfer(link, end - length, end, size);
+    transfer(link, {end - length, end}, size.real());
 }
 
 }  // namespace tpusim::trace

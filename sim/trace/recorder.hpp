@@ -52,7 +52,7 @@ private:
     /// Gives each view that shows `unit` its part of a span of the current stage.
     template <typename Deliver>
     void show(int unit, Span span, const Deliver& deliver);
-    void transfer(int link, Cycles from, Cycles to, Bytes size);
+    void transfer(int link, Span span, double bytes);
 
     const Program& program_;
     Bytes beat_;

@@ -86,10 +86,14 @@ std::vector<Count> units_in_cell(std::string_view item, const Machine& machine) 
 
 std::vector<UnitHandle> unit_handles(const Machine& machine) {
     std::vector<UnitHandle> handles;
-    for (Count i = 0; i < machine.cluster_count(); ++i)
-        handles.push_back({UnitKind::cluster, fmt::format("c{}", i)});
-    for (Count i = 0; i < machine.vector_core_count(); ++i)
-        handles.push_back({UnitKind::vector, fmt::format("v{}", i)});
+    for (Count position = 0; position < interlink::mesh_count(machine); ++position) {
+        const auto add = [&](UnitKind kind, char letter, Count count) {
+            for (Count i = 0; i < count; ++i)
+                handles.push_back({kind, fmt::format("{}{}", letter, position * count + i)});
+        };
+        add(UnitKind::cluster, 'c', machine.cluster_count());
+        add(UnitKind::vector, 'v', machine.vector_core_count());
+    }
     return handles;
 }
 

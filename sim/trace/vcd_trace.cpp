@@ -9,15 +9,16 @@ namespace {
 
 constexpr std::string_view kUpscope = "$upscope $end\n";
 
-/// "cluster (1,2)" as "cluster_1_2".
+/// "cluster (1,2)" as "cluster_1_2", and "chip link x+" as "chip_link_x_plus".
 std::string vcd_identifier(std::string_view name) {
     std::string word;
     for (const char letter : name) {
         if (std::isalnum(static_cast<unsigned char>(letter)) != 0) {
             word += letter;
-        } else if (!word.ends_with('_')) {
-            word += '_';
+            continue;
         }
+        if (!word.ends_with('_')) word += '_';
+        if (letter == '+' || letter == '-') word += letter == '+' ? "plus_" : "minus_";
     }
     if (word.ends_with('_')) word.pop_back();
     return word;

@@ -21,8 +21,13 @@ SCRATCH = Path(tempfile.mkdtemp())
 FOLDER = Path(KEPT) if KEPT else SCRATCH
 atexit.register(shutil.rmtree, SCRATCH, ignore_errors=True)
 
+TIMELINE = "svg[aria-label=timeline]"
+# The charts of a run's page.
+PREDICTED = {"timeline", "roofline"}
+SIMULATED = PREDICTED | {"network"}
+
 # Markup and shell syntax. Were any of it obeyed, it would leave an element or a file.
-HOSTILE = "<b id=obeyed>it's \"$(touch obeyed)\" `touch obeyed`; !a &amp; *"
+HOSTILE = "<b id=obeyed>it's \"$(touch obeyed)\" `touch obeyed`;!a&lt;*"
 
 # The rendered size of each piece of text, which for a scaled drawing is not its font's.
 TEXT_SIZES = """(() => {
@@ -55,10 +60,10 @@ def number(text: str) -> float:
     return float(digits[0].replace(",", "").replace("−", "-").rstrip("."))
 
 
-def write_llama(name: str = "config.json") -> str:
+def write_llama(name: str = "config.json", width: int = 256) -> str:
     (FOLDER / name).write_text(json.dumps({
-        "model_type": "llama", "hidden_size": 256, "intermediate_size": 512,
-        "num_hidden_layers": 12, "num_attention_heads": 4, "vocab_size": 1000}))
+        "model_type": "llama", "hidden_size": width, "intermediate_size": 2 * width,
+        "num_hidden_layers": 12, "num_attention_heads": width // 64, "vocab_size": 1000}))
     return name
 
 
@@ -111,6 +116,14 @@ class PageTest(unittest.TestCase):
                 browser.press(key)
                 self.assertRegex(browser.tip(), r"\d", f"{chart} after {key}")
             self.check_text()
+
+    def check_run_page(self, name: str, charts: set[str], place: str = "") -> None:
+        self.check_page(name, charts, place)
+        shares = re.findall(r"(?<![−+\d.,])[\d.,]+%", self.browser.text("main"))
+        self.assertLessEqual(max(map(number, shares)), 100)
+
+    def path(self) -> list[str]:
+        return self.browser.texts(".path > span")
 
     def rows(self, within: str, heading: str = "") -> list[dict[str, str]]:
         """Of the first table in the part with that label that has this heading."""

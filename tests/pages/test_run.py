@@ -5,13 +5,11 @@ import re
 from collections import Counter
 from typing import Any
 
-from pages import DATA, FOLDER, HOSTILE, PageTest, make_page, number, write_llama
+from pages import (DATA, FOLDER, HOSTILE, PREDICTED, SIMULATED, TIMELINE, PageTest, make_page,
+                   number, write_llama)
 
-TIMELINE = "svg[aria-label=timeline]"
 LAYER = "layers1-11.mlp"
 STAGE = "layers1-11.mlp.gate_up"
-PREDICTED = {"timeline", "roofline"}
-SIMULATED = PREDICTED | {"network"}
 
 
 def llama() -> Any:
@@ -32,14 +30,6 @@ def stage_of(report: Any, name: str) -> Any:
 class RunPage(PageTest):
     def window(self) -> list[float]:
         return [number(end) for end in self.browser.text(".zoom .note").split(" to ")]
-
-    def path(self) -> list[str]:
-        return self.browser.texts(".path > span")
-
-    def check_run_page(self, name: str, charts: set[str], place: str = "") -> None:
-        self.check_page(name, charts, place)
-        shares = re.findall(r"(?<![−+\d.,])[\d.,]+%", self.browser.text("main"))
-        self.assertLessEqual(max(map(number, shares)), 100)
 
     def test_a_stage_is_as_wide_as_its_share_of_the_run(self) -> None:
         report = llama()
@@ -114,6 +104,7 @@ class RunPage(PageTest):
             walk_to(key, text)
             browser.press("Enter")
         self.assertRegex(self.path()[-1], r"^cluster \d+$")
+        walk_to("ArrowDown", r"^cluster \d+, cycles")
         walk_to("ArrowRight", r"latency: [\d,]+ cycles?\nfill ")
         first, last = self.window()
         browser.press("+")
@@ -144,11 +135,25 @@ class RunPage(PageTest):
                          number(self.tile("Simulated cycles")))
         advice = report["advice"][1]
         row = self.rows("What would help")[1]
-        self.assertEqual(row["change"], f"{advice['change']} {advice['resource']}")
+        self.assertEqual(row["change"], advice["title"])
         self.assertAlmostEqual(number(row["saves"]), 100 * advice["saving"], delta=0.06)
         self.browser.click('[aria-label="What would help"] td button', row["change"])
         tried = self.run_copied("Try it")["second"]["analytic"]
         self.assertEqual(tried["cycles"], advice["cycles"])
+
+    def test_a_decode_step_is_limited_by_gmem(self) -> None:
+        make_page("decode", "analyze", "-c", "h200", write_llama("wide.json", width=4096),
+                  "--dim", "length=128", "--option", "phase=decode")
+        self.open("decode")
+        self.assertIn("limited by gmem. To double gmem bandwidth", self.browser.text(".verdict"))
+
+    def test_clusters_and_vector_cores_have_their_own_shares(self) -> None:
+        make_page("linear", "analyze", "-c", "h200", "linear", "--option", "activation=relu",
+                  "--dim", "m=2048,n=4096,k=4096", "--advice", "none")
+        self.open("linear")
+        working = self.rows("Causes")[0]
+        self.assertGreater(number(working["clusters, predicted"]), 90)
+        self.assertLess(number(working["vector cores, predicted"]), 10)
 
     def test_divergence_has_one_sign(self) -> None:
         (FOLDER / "one.s").write_text(

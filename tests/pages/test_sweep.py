@@ -49,6 +49,8 @@ class SweepPage(PageTest):
         machines()
         browser = self.browser
         self.open("sweep")
+        self.assertEqual(browser.texts('select[aria-label="gmem.bandwidth"] option'),
+                         ["any", "0GB/s", "1200GB/s", "4800GB/s"])
         browser.choose("gmem.bandwidth", "4800GB/s")
         self.assertEqual({row["gmem.bandwidth"] for row in self.rows("All points")}, {"4800GB/s"})
         self.assertLessEqual(set(self.points("On the front")), set(range(12, 18)))

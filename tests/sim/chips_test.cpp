@@ -28,7 +28,7 @@ TEST_CASE("chips: a trace's links carry the bytes that the report counts") {
     const Json figures = cli_json(command)["simulated"];
     const TraceFile trace(path);
     const auto carried = [&](const std::string& link) {
-        const auto& samples = trace.counters.at("Network/" + link);
+        const auto& samples = trace.counters.at("Between chips/" + link);
         double bytes = 0;
         for (std::size_t i = 1; i < samples.size(); ++i) {
             bytes += samples[i - 1].second *

@@ -36,6 +36,20 @@ Count cycles_in(const std::vector<TraceSlice>& slices) {
     return total;
 }
 
+/// The area under the counters whose names hold `part`.
+double bytes_in(const TraceFile& trace, std::string_view part) {
+    double area = 0;
+    for (const auto& [name, samples] : trace.counters) {
+        if (name.find(part) == std::string::npos) continue;
+        CHECK(samples.back().second == 0);
+        for (std::size_t i = 1; i < samples.size(); ++i) {
+            area += samples[i - 1].second *
+                    static_cast<double>(samples[i].first - samples[i - 1].first);
+        }
+    }
+    return area;
+}
+
 /// Each signal's value, summed over the cycles in which it is defined, by "scope.name".
 std::map<std::string, Count> vcd_integrals(const std::string& path) {
     struct Signal {
@@ -114,17 +128,71 @@ TEST_CASE("trace: states, engines and counters add up to the report, on both mac
             CHECK(trace.stages(std::string("predicted ") + track).back().to ==
                   report["analytic"]["cycles"].integer());
         }
-        const auto& samples = trace.counters.at("Memory/gmem read");
-        double area = 0;
-        for (std::size_t i = 1; i < samples.size(); ++i) {
-            area += samples[i - 1].second *
-                    static_cast<double>(samples[i].first - samples[i - 1].first);
-        }
-        CHECK(area == doctest::Approx(static_cast<double>(read)));
-        CHECK(samples.back().second == 0);
+        CHECK(bytes_in(trace, "Memory/gmem read") == doctest::Approx(static_cast<double>(read)));
         CHECK(trace.marks.empty());
         CHECK(cli_json({"--config", machine, run.command[2]}).compact() == report.compact());
     }
+}
+
+TEST_CASE("trace: an exchange shows its links, its messages and its gmem traffic") {
+    const TracedRun run("tpuv4", R"(exchange both (rank=4) {
+        send peer=1 from=0 to=0x100000 size=65536; send peer=3 from=0 to=0x200000 size=32768
+        wait count=2 })");
+    const Json report =
+        cli_json(run.with({"--set", "chips.count=4", "--set", "chips.topology=ring"}))["simulated"];
+    const TraceFile trace(run.trace);
+    trace.check_no_overlaps();
+    CHECK(bytes_in(trace, "Between chips/chip link x+") == doctest::Approx(65536));
+    CHECK(bytes_in(trace, "Between chips/") == doctest::Approx(report["chip_link_bytes"].real()));
+    CHECK(bytes_in(trace, "gmem read") == doctest::Approx(report["gmem_read_bytes"].real()));
+    CHECK(bytes_in(trace, "gmem write") == doctest::Approx(report["gmem_write_bytes"].real()));
+    const auto integrals = vcd_integrals(run.vcd);
+    for (const auto& [link, signal] : {std::pair("chip link x+", "links.chip_link_x_plus"),
+                                       {"chip link x-", "links.chip_link_x_minus"}}) {
+        const auto& messages = trace.tracks.at(fmt::format("Between chips/{} messages", link));
+        CHECK(messages.front().text.starts_with("send"));
+        CHECK(cycles_in(messages) == integrals.at(signal));
+        CHECK(static_cast<double>(cycles_in(messages)) ==
+              doctest::Approx(report["stages"].at(0)["busy_cycles"][link].real()).epsilon(0.01));
+    }
+}
+
+TEST_CASE("trace: linked meshes have their own units and memories, and links between them") {
+    const Scratch scratch;
+    const std::string path = scratch.path("trace.json");
+    const std::string flits = scratch.path("flits.csv");
+    Words command = {
+        "--config", "kohakutpu-4", "gemm",    "--dim", "m=32,n=32,k=256", "--shard", "k",
+        "--advice", "none",        "--trace", path,    "--flit-trace",    flits};
+    const Json report = cli_json(command)["simulated"];
+    const TraceFile trace(path);
+    trace.check_no_overlaps();
+    CHECK(bytes_in(trace, "mesh 3 gmem read") ==
+          doctest::Approx(report["gmem_read_bytes"].real() / 4));
+
+    const std::string csv = read_file(flits);
+    std::pair<Count, Count> latest;
+    bool in_order = true;
+    Count timed_beats = 0;
+    for (const std::string_view row : split(csv, '\n')) {
+        const std::vector<std::string_view> cells = split(row, ',');
+        if (cells.size() != 12 || cells[0] == "round") continue;
+        const std::pair at(parse_integer(cells[0]).value_or(-1),
+                           parse_integer(cells[1]).value_or(-1));
+        in_order = in_order && std::exchange(latest, at) <= at;
+        const bool timed = at.second < report["stages"].at(at.first)["cycles"].integer();
+        timed_beats += timed && cells[3].starts_with("link_") ? 1 : 0;
+    }
+    CHECK(in_order);
+    CHECK(timed_beats > 100);
+    CHECK(bytes_in(trace, "Between meshes/interlink") ==
+          doctest::Approx(32 * static_cast<double>(timed_beats)));
+
+    // The third mesh along the chain is mesh 3, and a mesh has six clusters.
+    command.insert(command.end(), {"--trace-units", "c12"});
+    cli_json(command);
+    CHECK(TraceFile(path).tracks.at("mesh 3 cluster (1,0)/state") ==
+          trace.tracks.at("mesh 3 cluster (1,0)/state"));
 }
 
 TEST_CASE("trace: the VCD has every state and every flit") {

@@ -43,7 +43,12 @@ function heading(kind, title, ...lines) {
     lines.flat().filter(Boolean).map((line) => (typeof line === "string" ? note(line) : line)));
 }
 
-const tiles = (...each) => html("div", { class: "tiles" }, each);
+// In rows of about equal length.
+function tiles(...all) {
+  const each = all.flat().filter(Boolean);
+  const columns = (most) => Math.ceil(each.length / Math.ceil(each.length / most));
+  return each.length > 0 && html("div", { class: "tiles", style: `--wide: ${columns(7)}; --narrow: ${columns(4)}` }, each);
+}
 
 function tile(name, value, unit, meaning) {
   return html("div", { class: "tile" }, html("p", { class: "name" }, name),

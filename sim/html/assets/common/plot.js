@@ -101,9 +101,9 @@ function agreementCards(series, reference, estimate) {
   const all = shown.flatMap((each) => each.points);
   if (all.length === 0) return [];
   const values = all.flatMap((p) => [p.x, p.y]);
-  const across = axisFor(`${reference} (cycles)`, values);
   const error = (p) => percentOff(p.y, p.x);
-  const draw = (name, up, guide, yOf) => fluid((width) => {
+  const draw = (name, xs, up, guide, yOf) => fluid((width) => {
+    const across = axisFor(`${reference} (cycles)`, xs);
     const plot = new Plot(name, width, 320, across, up);
     plot.path([across.low, across.high].map((x) => [x, guide(x)]), { class: "guide dashed" });
     for (const { colour, points } of shown) plot.dots(points.map((p) => ({ ...p, y: yOf(p) })), colour);
@@ -112,8 +112,8 @@ function agreementCards(series, reference, estimate) {
   const key = () => shown.length > 1 && legend(shown.map((each) => [each.name, each.colour]));
   return [
     halfCard(`${capitalised(estimate)} against ${reference}`, "On the dashed line the two agree.", key(),
-      draw("scatter", axisFor(`${estimate} (cycles)`, values), (x) => x, (p) => p.y)),
+      draw("scatter", values, axisFor(`${estimate} (cycles)`, values), (x) => x, (p) => p.y)),
     halfCard("Error", `The ${estimate} cycles less the ${reference}, in percent of the ${reference}.`, key(),
-      draw("errors", axisFor("error (%)", [-1, 1, ...all.map(error)], rounded, false), () => 0, error)),
+      draw("errors", all.map((p) => p.x), axisFor("error (%)", [-1, 1, ...all.map(error)], rounded, false), () => 0, error)),
   ];
 }

@@ -1,10 +1,19 @@
 const LEAST_SAVING = 0.01;
-const changeText = ({ change, resource }) => `${change} ${resource}`;
+const DOUBTFUL_DIVERGENCE = 10;
+const keyOf = (word) => word.split("=")[0].trim().toLowerCase();
 const helpful = (advice) => (advice ?? []).filter((each) => each.saving >= LEAST_SAVING);
 
+// Limits that are close hide each other, so a few changes may help only together.
+function jointAdvice({ advice, advice_together: joint }) {
+  if (!joint) return null;
+  const members = joint.resources.map((name) => advice.find((each) => each.resource === name));
+  const hold = [...new Set(members.flatMap((each) => each.hold))].filter((word) => !joint.set.some((set) => keyOf(set) === keyOf(word)));
+  return { hold, ...joint, title: `${members.map((each) => each.title).join(" and ")}, together` };
+}
+
 function runVerdict({ report, best }) {
-  const [first] = helpful(report.advice);
-  const help = first ? ` To ${changeText(first)} would save ${share(first.saving)} of the time.` : "";
+  const first = jointAdvice(report) ?? helpful(report.advice)[0];
+  const help = first ? ` To ${first.title}${report.advice_together ? "," : ""} would save ${share(first.saving)} of the time.` : "";
   return verdict(`It takes `, html("strong", {}, duration(best.figures.time_ns)), `${best.name === "predicted" ? " by the cost model" : ""}, limited by `,
     html("strong", {}, report.analytic.bottleneck), `.${help}`);
 }
@@ -14,14 +23,13 @@ function adviceCommand(command, advice, recompiled) {
   const base = withoutFlags(command, "timing-only", "max-cycles", "max-divergence", "full", "advice", "all-chips");
   const words = [...advice.set, ...advice.hold];
   if (!recompiled) return commandText({ ...withFlags(base, ...words.map((word) => ["second-set", word]), ["predict-only", ""]), name: "diff" });
-  const keyOf = (word) => word.split("=")[0].trim().toLowerCase();
   const flags = base.flags.filter(([flag, value]) => flag !== "set" || !words.some((word) => keyOf(word) === keyOf(value)));
   return commandText({ ...base, name: "analyze", flags: [...flags, ...words.map((word) => ["set", word])] });
 }
 
 function adviceCard({ report, extras: { command } }) {
   if (!report.advice) return null;
-  const rows = helpful(report.advice);
+  const rows = [...helpful(report.advice), jointAdvice(report)].filter(Boolean);
   const others = report.advice.filter((each) => !rows.includes(each)).map((each) => each.resource);
   const tried = html("div");
   const show = (advice) => mount(tried, commandBox("Try it", adviceCommand(command, advice, report.advice_recompiled)));
@@ -29,8 +37,10 @@ function adviceCard({ report, extras: { command } }) {
   if (rows.some(canTry)) show(rows.find(canTry));
   return halfCard("What would help", `One change at a time, as predicted for ${report.advice_recompiled ? "a program compiled anew" : "the same program"}.`,
     rows.length === 0 ? html("p", {}, "No single change saves 1% of the time.") : table([
-      textColumn("change", changeText, (each) => (canTry(each) ? linkButton(changeText(each), () => show(each)) : changeText(each))),
+      textColumn("change", (each) => each.title, (each) => (canTry(each) ? linkButton(each.title, () => show(each)) : each.title)),
       numberColumn("time", (each) => each.time_ns, duration), numberColumn("saves", (each) => each.saving, share),
-      plainColumn("", (each) => bar([[each.saving / rows[0].saving, "good"]]), "width: 22%")], rows),
-    rows.length > 0 && others.length > 0 && note(`Under 1%: ${others.join(", ")}.`), tried);
+      plainColumn("", (each) => bar([[each.saving / largest(rows.map((row) => row.saving)), "good"]]), "width: 22%")], rows),
+    rows.length > 0 && others.length > 0 && note(`Under 1%: ${others.join(", ")}.`),
+    Math.abs(report.divergence?.percent) > DOUBTFUL_DIVERGENCE && html("p", { class: "bad" },
+      "The prediction is far from the simulation, so simulate a change before you trust it."), tried);
 }

@@ -1,10 +1,12 @@
 function causesCard(run) {
   const columns = UNIT_KINDS.flatMap(([kind, name]) => run.models.map((model) => {
-    const shares = run.shares(model.figures.by_kind[kind]);
+    const shares = run.shares(run.runsOf(model.figures).filter(([figures]) => !isExchange(figures)), kind);
     return shares && numberColumn(`${name}, ${model.name}`, (cause) => shares[run.shownCauses.indexOf(cause)][0], share);
   }));
-  return halfCard("Causes", "Each cycle of each unit has one cause. Shares are of the cycles of one kind's units with work.",
-    table([textColumn("cause", (cause) => cause.name, (cause) => focusableTip(causeName(cause), cause.meaning)), columns], run.shownCauses));
+  const outside = run.stages.some((stage) => stage.isExchange) ? ", outside exchanges" : "";
+  return columns.some(Boolean) && halfCard("Causes", `Each cycle of each unit has one cause. Shares are of the cycles of one kind's units with work${outside}.`,
+    table([textColumn("cause", (cause) => cause.name, (cause) => focusableTip(causeName(cause), cause.meaning)), columns],
+      run.shownCauses.filter(({ name }) => name !== "communication")));
 }
 
 function divergenceCard(run, explorer) {
@@ -32,25 +34,25 @@ function modelsTable(noun, models, names, valueOf, format) {
   const most = largest(rows.flatMap((name) => models.map((model) => valueOf(model, name) ?? 0)));
   return table([textColumn(noun, (name) => name), models.map((model) => numberColumn(model.name, (name) => valueOf(model, name), format)),
     plainColumn("", (name) => html("div", { class: models.length > 1 ? "bars" : "" },
-      models.map((model) => bar([[valueOf(model, name) / most, model.colour]]))), "width: 30%")], rows, { shown: 10 });
+      models.map((model) => bar([[valueOf(model, name) / most, model.colour]]))), "width: 20%")], rows, { shown: 10 });
 }
 
 // Maps each resource to its share of the run's cycles. What it does after a stage's end takes none of them.
 function busyShares(run, figures) {
   const shares = new Map();
-  figures.stages.forEach((stage, i) => {
-    const repeats = figures === run.report.analytic ? stage.repeats : run.stages[i].repeats;
+  for (const [stage, repeats] of run.runsOf(figures)) {
     for (const [resource, cycles] of Object.entries(stage.busy_cycles)) {
       const name = `${resource} busy`;
       shares.set(name, (shares.get(name) ?? 0) + (Math.min(cycles, stage.cycles) * repeats) / (figures.cycles || 1));
     }
-  });
+  }
   return shares;
 }
 
 function resourcesCard(run) {
   const models = run.models.map((model) => ({ ...model, shares: busyShares(run, model.figures) }));
   const names = [...new Set(models.flatMap((model) => [...model.shares.keys()]))];
-  return halfCard("Shared resources", "How much of the run each was occupied, whatever it delivered in that time.",
+  return halfCard("Shared resources", "How much of the run each was occupied, whatever it delivered in that time."
+    + `${run.extras.chips ? " In an exchange, each is that of the chip where it is busiest." : ""}`,
     modelsTable("resource", models, names, (model, name) => model.shares.get(name), share));
 }

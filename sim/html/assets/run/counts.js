@@ -1,8 +1,8 @@
 function accessesCard({ report, models: [best, other] }) {
-  const keyOf = (row) => JSON.stringify([row.level, row.tensor]);
-  const predicted = new Map(report.divergence ? other.figures.accesses.map((row) => [keyOf(row), row]) : []);
+  const placeOf = (row) => JSON.stringify([row.level, row.tensor]);
+  const predicted = new Map(report.divergence ? other.figures.accesses.map((row) => [placeOf(row), row]) : []);
   const bytes = (name, key) => numberColumn(name, (row) => row[key], (value, row) => {
-    const expected = report.divergence ? predicted.get(keyOf(row))?.[key] ?? 0 : value;
+    const expected = report.divergence ? predicted.get(placeOf(row))?.[key] ?? 0 : value;
     return [value ? byteSize(value) : "–", byteSize(expected) !== byteSize(value) && note(`${byteSize(expected)} predicted`)];
   });
   return card("Accesses by level and tensor",

@@ -60,8 +60,14 @@ class Lanes {
     if (!(most > 0)) return;
     const top = this.lane(name, height, 8, cells, detail(most));
     this.paint(cells.flatMap(({ from, to, parts }) => {
-      let y = top + height;
-      return parts.map(([amount, colour]) => [from, to, (y -= (amount / most) * height), (amount / most) * height, colour]);
+      let below = 0;
+      // In whole pixels, or a full stack would have a ragged top.
+      const level = () => Math.round((below / most) * height);
+      return parts.map(([amount, colour]) => {
+        const base = level();
+        below += amount;
+        return [from, to, top + height - level(), level() - base, colour];
+      });
     }));
     this.marks.push(line(this.left, top + height + 0.5, this.right, top + height + 0.5, "grid"));
   }

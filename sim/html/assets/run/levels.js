@@ -25,7 +25,7 @@ const instructionCell = (id, text) => text && code(id < 0 ? text : `#${id} ${tex
 function unitsTable(view) {
   const { stage, run } = view;
   const { units } = stage;
-  if (units.length === 0) return null;
+  if (units.length === 0 || stage.isExchange) return null;
   const waiting = (unit) => sum(unit.waits.map((wait) => wait.cycles)) / unit.cycles;
   const missing = stage.detail.with_work - units.length;
   return [html("h3", {}, "Units"),
@@ -42,6 +42,7 @@ function unitsTable(view) {
 function instructionsTable({ stage, run }) {
   const { charged, most } = run.extras.instructions[stage.index];
   if (most.length === 0) return null;
+  const meaning = stage.isExchange ? "The cycles that the chip spent on each" : "The cycles that units worked on each or waited for it, summed over units";
   const models = ["simulated", "predicted"].filter((model) => most[0][model]);
   const longest = largest(most.map((row) => sum(row[models[0]])));
   const causesOf = (row) => {
@@ -50,11 +51,11 @@ function instructionsTable({ stage, run }) {
     return focusableTip(bar(run.causes.map(({ name }, i) => [cycles[i] / longest, name])), [`#${row.id}, ${models[0]}`, ...lines].join("\n"));
   };
   return [html("h3", {}, "Instructions"),
-    note(`The cycles that units worked on each or waited for it, summed over units, in one run of the stage.${
+    note(`${meaning}, in one run of the stage.${
       charged > most.length ? ` These ${most.length} have most, of ${grouped(charged)}.` : ""}`),
     table([textColumn("instruction", (row) => String(row.id), (row) => instructionCell(row.id, row.text)),
       numberColumn("times", (row) => row.executions), models.map((model) => numberColumn(model, (row) => sum(row[model]))),
-      plainColumn("by cause", causesOf, "width: 18%")], most, { shown: 5 })];
+      !stage.isExchange && plainColumn("by cause", causesOf, "width: 18%")], most, { shown: 5 })];
 }
 
 function waitsTable({ unit, stage }, zoom) {
@@ -78,5 +79,5 @@ function stageFacts({ stage, run }) {
   return note([`Stage ${stage.index + 1}`, plural(stage.length, "cycle"),
     run.report.divergence && `divergence ${signedPercent(percentOff(stage.predicted.cycles, stage.length))}`,
     `${share((stage.end - stage.start) / run.end)} of the run${stage.repeats > 1 ? " with its repeats" : ""}`,
-    ...units, `limited by ${stage.bottleneck}.`].filter(Boolean).join(" · ") + repeats);
+    ...units, stage.isExchange && "an exchange between chips, for which all units wait", `limited by ${stage.bottleneck}.`].filter(Boolean).join(" · ") + repeats);
 }

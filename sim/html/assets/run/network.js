@@ -1,3 +1,4 @@
+const isOuterLink = (link) => link.kind === "chip" || link.kind === "interlink";
 const linkText = (link) => `${link.name}\n${percent(link.percent)} of its bandwidth\n${byteSize(link.bytes)}`;
 
 // Colours links by their load, against the busiest of them.
@@ -146,8 +147,9 @@ function networkCard(extras) {
   const linksTable = (links) => table([textColumn("link", (link) => link.name, nameOf), numberColumn("carried", (link) => link.bytes, byteSize),
     numberColumn("of its bandwidth", (link) => link.percent / 100, share)], links, { shown: 5, order: { name: "of its bandwidth", direction: -1 } });
   const used = extras.links.filter((link) => link.bytes > 0);
-  const [inner, outer] = [used.filter((link) => mapped.has(link)), used.filter((link) => link.kind === "chip" || link.kind === "interlink")];
+  const [inner, outer] = [used.filter((link) => mapped.has(link)), used.filter(isOuterLink)];
   return card("Network", `The bytes that each link carried, in percent of what it could in the run's cycles. ${view.key}`,
     heat.legend(), fluid((width) => view.draw([...mapped], heat, width)), inner.length > 0 && [html("h3", {}, "The busiest links"), linksTable(inner)],
-    outer.length > 0 && [html("h3", {}, `Between ${extras.cells ? "meshes" : "chips"}`), linksTable(outer)]);
+    outer.length > 0 && [html("h3", {}, `Between ${extras.chips ? "chips" : "meshes"}`),
+      extras.chips && note("In each exchange, those of the first chip that takes part."), linksTable(outer)]);
 }

@@ -1,19 +1,28 @@
-function runTiles({ report, best: { figures }, timeline }) {
+// Linked meshes work while their links do, so they have no share of the time to show.
+function interlinkTile(run, name) {
+  const links = [...busyShares(run, run.best.figures)].filter(([resource]) => resource.startsWith("interlink"));
+  const [busiest] = sortedBy(links, ([, part]) => -part);
+  return busiest && tile(name, share(busiest[1]), "", `Of the time, ${busiest[0].replace(" busy", "")} is busy. No link between meshes is busier.`);
+}
+
+function runTiles(run) {
+  const { report, best: { figures }, timeline } = run;
   const { simulated, analytic, divergence } = report;
   const { array, useful_array: useful, gmem } = figures.utilisation;
   const perMac = figures.energy_per_useful_mac_pj;
-  const exchanging = sum(figures.stages.filter((stage) => stage.by_cause.communication > 0).map((stage) => stage.cycles * stage.repeats));
+  const exchanging = exchangeShare(run.runsOf(figures));
   // After a fault, the figures that are left are not those of the timeline.
   const named = (name) => (timeline && !simulated ? `${name}, predicted` : name);
-  return tiles(
+  return [
     simulated && tile("Simulated cycles", grouped(simulated.cycles), "", `${duration(simulated.time_ns)}${divergence ? "" : ", until it was stopped"}.`),
     tile("Predicted cycles", grouped(analytic.cycles), "", `${duration(analytic.time_ns)}.${divergence ? ` Divergence ${signedPercent(divergence.percent)}.` : ""} `
       + `No run can beat ${duration(analytic.ideal_ns)}.`),
-    exchanging > 0 && tile(named("Communication"), share(exchanging / figures.cycles), "", "Of the time, in exchanges between chips."),
+    exchanging > 0 && tile(named("Communication"), share(exchanging), "", "Of the time, in exchanges between chips."),
+    interlinkTile(run, named("Communication")),
     figures.macs > 0 && tile(named("Useful work of arrays"), share(useful), "", `Of their peak${share(array) === share(useful) ? "" : `; ${share(array)} with padding`}.`),
     tile(named("gmem traffic"), share(gmem), "", "Of its peak bandwidth."),
     tile(named("Dynamic energy"), ...energy(figures.energy_pj).split(" "), perMac ? `${energy(perMac)} a useful multiply-add.` : ""),
-    tile(named("Power"), ...power(figures.power_w).split(" "), `The mean, with ${power(report.leakage_w)} of leakage. About ${area(report.area_mm2)}.`));
+    tile(named("Power"), ...power(figures.power_w).split(" "), `The mean, with ${power(report.leakage_w)} of leakage. About ${area(report.area_mm2)}.`)];
 }
 
 function runWarnings({ check, analytic, memory, unpriced_bytes: unpriced, assumed_limits: limits }, { timeline }) {
@@ -49,7 +58,7 @@ function render({ report, extras, definitions: { causes, counters } }) {
   return [
     heading(extras.timeline ? "run" : "prediction", `${report.program} on ${machineTitle(report.machine, extras)}`,
       facts.filter(Boolean).join(" · "), chipsNote(run), runNotes(report), !extras.timeline?.interruption && runVerdict(run), origin(extras)),
-    runWarnings(report, extras), servingTiles(run), runTiles(run),
+    runWarnings(report, extras), tiles(servingTiles(run), runTiles(run)),
     inPairs(adviceCard(run), operatorCards(run), causesCard(run)), timelineCard(run, explorer),
     inPairs(rooflineCard(run, explorer), divergenceCard(run, explorer), resourcesCard(run), energyCard(run)),
     networkCard(extras), accessesCard(run), countersCard(run, counters),

@@ -5,6 +5,10 @@ const numbersIn = (text) => (text ? text.trimEnd().split(" ").map(Number) : []);
 const inGroupsOf = (size, values) => range(values.length / size).map((i) => values.slice(i * size, (i + 1) * size));
 const timesRepeated = ({ name, repeats }) => (repeats === 1 ? name : repeats > 1 ? `${name} ×${grouped(repeats)}` : `${name} (off the critical path)`);
 
+const isExchange = (figures) => figures.by_cause.communication > 0;
+const cyclesOf = (runs) => sum(runs.map(([figures, repeats]) => figures.cycles * repeats));
+const exchangeShare = (runs) => cyclesOf(runs.filter(([figures]) => isExchange(figures))) / (cyclesOf(runs) || 1);
+
 // What one unit did in the simulated run of a stage.
 class UnitInStage {
   constructor(stage, unit, { row, totals, spans }, causes) {
@@ -53,6 +57,7 @@ class Stage {
     this.predictedEnd = this.predictedStart + predicted.cycles * predicted.repeats;
     this.stages = [this];
     this.bottleneck = predicted.bottleneck;
+    this.isExchange = isExchange(predicted);
   }
 
   get units() {
@@ -91,17 +96,20 @@ class Run {
 
   causeLegend() { return legend(this.shownCauses.map((cause) => [cause.name, cause.name, cause.meaning])); }
 
-  // `byCause` has the cycles of one kind of unit. Gives [share, cause] of those with work, or null.
-  shares(byCause) {
-    const whole = sum(this.shownCauses.map(({ name }) => byCause[name]));
-    return whole > 0 ? this.shownCauses.map(({ name }) => [byCause[name] / whole, name]) : null;
+  // Gives [share, cause] of one kind's units with work, or null. Each of `runs` is a stage's figures and its repeats.
+  // An exchange stops idle units too, so it has its share of the time, and the other causes divide the rest.
+  shares(runs, kind) {
+    const cycles = (name) => (name === "communication" ? 0 : sum(runs.map(([figures, repeats]) => figures.by_kind[kind][name] * repeats)));
+    const [whole, exchanging] = [sum(this.shownCauses.map(({ name }) => cycles(name))), exchangeShare(runs)];
+    return whole > 0 || exchanging === 1
+      ? this.shownCauses.map(({ name }) => [name === "communication" ? exchanging : ((1 - exchanging) * cycles(name)) / (whole || 1), name]) : null;
   }
 
   // The same over some stages, for "simulated" or "predicted".
-  sharesOver(stages, model, kind) {
-    return this.shares(Object.fromEntries(this.shownCauses.map(({ name }) =>
-      [name, sum(stages.map((stage) => (stage[model]?.by_kind[kind][name] ?? 0) * stage.repeats))])));
-  }
+  sharesOver(stages, model, kind) { return this.shares(stages.filter((stage) => stage[model]).map((stage) => [stage[model], stage.repeats]), kind); }
+
+  // A stage that was cut short does not repeat.
+  runsOf({ stages }) { return stages.map((figures, i) => [figures, stages === this.report.analytic.stages ? figures.repeats : this.stages[i].repeats]); }
 }
 
 const sharesText = (shares) => shares.filter(([part]) => part > 0).map(([part, name]) => `${name}: ${share(part)}`).join("\n");

@@ -9,7 +9,7 @@ function servingTiles({ report, best, extras: { decode_steps: steps, gmem_bytes:
   };
   const kinds = (memory) => ["weights", "cache", "activations"].filter((kind) => memory[`${kind}_bytes`] > 0)
     .map((kind) => `${kind} ${byteSize(memory[`${kind}_bytes`])}`).join(", ");
-  const each = [
+  return [
     figure("ttft_ns", "Time to first token", duration, "The prefill of the whole batch."),
     figure("tpot_ns", "Time per output token", duration, "The mean decode step."),
     figure("tokens_per_s", steps > 0 ? "Output tokens a second" : "Input tokens a second", rounded, "Over the whole run."),
@@ -20,8 +20,7 @@ function servingTiles({ report, best, extras: { decode_steps: steps, gmem_bytes:
     figure("joules_per_image", "Energy per image", joules, "With leakage."),
     report.memory && tile(report.split ? "Memory of the fullest chip" : "Memory", ...byteSize(report.memory.total_bytes).split(" "),
       `Of ${byteSize(capacity)}: ${kinds(report.memory)}.`),
-  ].filter(Boolean);
-  return each.length > 0 && tiles(each);
+  ];
 }
 
 // As in the text: one for the prefill or the whole run, and one for a decode step.

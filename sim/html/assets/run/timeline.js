@@ -46,7 +46,7 @@ function predictedCells(lanes, view) {
 function addPredictedShares(lanes, view) {
   for (const [kind, name] of UNIT_KINDS) {
     lanes.stacks(name, 56, predictedCells(lanes, view).map((cell) => {
-      const parts = view.run.shares(cell.stage.predicted.by_kind[kind]) ?? [];
+      const parts = view.run.shares([[cell.stage.predicted, 1]], kind) ?? [];
       return { ...cell, parts, tip: () => `${cell.name}, ${name}, predicted\n${sharesText(parts) || "no work"}` };
     }), () => "share by cause");
   }
@@ -63,13 +63,17 @@ function seriesReader(textsOf) {
 
 function addUnitCounts(lanes, view, group, stretches) {
   const read = seriesReader((stage) => stage.detail.groups[group] ?? []);
-  lanes.stacks(`${group}s`, 64, stretches.map((stretch) => {
+  const cells = stretches.map((stretch) => {
     const parts = read(stretch).map((units, i) => [units, view.run.causes[i].name]).filter(([units]) => units > 0);
     return {
       ...stretch, parts, open: !view.stage && (() => view.open({ stage: stretch.stage })),
       tip: () => `${stretchTitle(stretch)}\n${parts.map(([units, name]) => `${name}: ${rounded(units)} ${group}s`).join("\n") || `no ${group} has work`}`,
     };
-  }), (most) => `0 to ${grouped(most)}`);
+  });
+  // Every unit waits in an exchange, which would dwarf the few that have work elsewhere.
+  const most = largest(cells.filter((cell) => !cell.stage.isExchange).map((cell) => sum(cell.parts.map(([units]) => units))));
+  if (!(most > 0)) return;
+  lanes.stacks(`${group}s`, 64, cells.map((cell) => (cell.stage.isExchange ? { ...cell, parts: [[most, "communication"]] } : cell)), () => `0 to ${grouped(most)}`);
 }
 
 const spanTip = (unit, span) => [`${unit.name}, ${windowText(span)}`, `${span.cause.name}: ${plural(span.to - span.from, "cycle")}`,
@@ -132,13 +136,17 @@ function addOneUnit(lanes, view, stretches) {
   lanes.y += 6;
 }
 
-function addTraffic(lanes, view, stretches) {
-  for (const name of Object.keys(view.stages[0].detail.traffic)) {
+// With `outer`, a lane for each link to another chip or mesh, and otherwise for the traffic within.
+function addTraffic(lanes, view, stretches, outer) {
+  const links = new Set(view.run.extras.links.filter(isOuterLink).map((link) => link.name));
+  const names = Object.keys(view.stages[0].detail.traffic).filter((name) => links.has(name) === outer);
+  const roomy = names.length <= 12;
+  for (const name of names.sort(byName)) {
     const read = seriesReader((stage) => [stage.detail.traffic[name]]);
-    lanes.stacks(`${name} traffic`, 34, stretches.map((stretch) => {
+    lanes.stacks(name, roomy ? 34 : 12, stretches.map((stretch) => {
       const [rate] = read(stretch);
-      return { ...stretch, parts: [[rate, "quiet"]], tip: () => `${stretchTitle(stretch)}\n${name}: ${rounded(rate)} B/cycle` };
-    }), (most) => `0 to ${brief(Number(most.toPrecision(3)))} B/cycle`);
+      return { ...stretch, parts: [[rate, outer ? "communication" : "quiet"]], tip: () => `${stretchTitle(stretch)}\n${name}: ${rounded(rate)} B/cycle` };
+    }), (most) => roomy && `0 to ${brief(Number(most.toPrecision(3)))} B/cycle`);
   }
 }
 
@@ -158,10 +166,11 @@ function timelineChart(width, view, window, actions) {
   }
   const stretches = stretchesOf(lanes, stages);
   if (view.unit) addOneUnit(lanes, view, stretches);
-  for (const group of view.unit ? [] : groups) {
+  for (const group of view.unit || view.stage?.isExchange ? [] : groups) {
     addUnitCounts(lanes, view, group, stretches);
     addUnitRows(lanes, view, group, stretches);
   }
-  addTraffic(lanes, view, stretches);
+  addTraffic(lanes, view, stretches, true);
+  addTraffic(lanes, view, stretches, false);
   return lanes.finish(actions);
 }

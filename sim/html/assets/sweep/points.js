@@ -6,8 +6,12 @@ function unpack(keys, kind, values) {
 
 // An axis has its `texts` as --set takes them, and `numbers` too where it is numeric.
 function axesOf(report, extras) {
-  return report.axes.map(({ name, unit, values }, i) =>
-    ({ name, unit, ...extras.axes[i], numbers: values.every(Number.isFinite) ? values : null }));
+  return report.axes.map(({ name, unit, values }, i) => {
+    const { keys, texts } = extras.axes[i];
+    const numbers = values.every(Number.isFinite) ? values : null;
+    // Without a space before its unit, a value is one word to a shell.
+    return { name, unit, keys, numbers, texts: numbers ? texts.map((text) => text.replaceAll(" ", "")) : texts };
+  });
 }
 
 // A point's `at` maps each axis to the position of its value. The last axis changes fastest.
@@ -57,7 +61,7 @@ const POINT_FIGURES = [
   { name: "vector_cores", meaning: "The vector cores that the point's machine has." },
 ];
 
-const inUnit = (unit) => (value) => (Number.isFinite(value) ? `${Math.abs(value) >= 1000 ? grouped(value) : Number(value.toPrecision(4))} ${unit ?? ""}`.trim() : "–");
+const inUnit = (unit) => (value) => (Number.isFinite(value) ? `${Math.abs(value) >= 1000 ? grouped(value) : Number(value.toPrecision(4))} ${(unit ?? "").replace(/^1\//, "/")}`.trim() : "–");
 
 // Those that some item has. `of` takes an item and a model's name.
 const figuresIn = (items, figures) => figures.map((figure) => ({ format: grouped, of: (item, model) => item[model]?.[figure.name], ...figure }))
