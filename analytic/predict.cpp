@@ -65,6 +65,7 @@ void add_exchange(Prediction& prediction, const Stage& stage, const Machine& mac
 Prediction predict(const Program& program, const Machine& machine) {
     if (needs_chain_model(program, machine)) {
         Prediction prediction = predict_on_chain(program, machine);
+        divide_causes_by_kind(program, machine, prediction.figures);
         prediction.warnings = warnings_of_run(program, prediction);
         return prediction;
     }

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "isa/base/error.hpp"
+#include "isa/machine/interlink.hpp"
 #include "isa/machine/process.hpp"
 #include "isa/program/instruction.hpp"
 #include "isa/vector/instruction.hpp"
@@ -113,6 +114,8 @@ std::vector<AreaPart> area_by_part(const Machine& machine) {
     for (const AreaPart& part : parts) counted += part.mm2;
     const double share = machine.process.other_share;
     parts.push_back({"other", counted * share / (1 - share)});
+    // Linked meshes share one die, and a run's figures cover them all.
+    for (AreaPart& part : parts) part.mm2 *= static_cast<double>(interlink::mesh_count(machine));
     return parts;
 }
 

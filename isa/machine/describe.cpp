@@ -9,6 +9,7 @@
 #include "isa/io/json.hpp"
 #include "isa/io/yaml.hpp"
 #include "isa/machine/area.hpp"
+#include "isa/machine/interlink.hpp"
 #include "isa/machine/parameters.hpp"
 
 namespace tpusim {
@@ -103,13 +104,15 @@ std::string yaml_entry(const Parameter& declared, const Config& config, const Ma
 }
 
 double peak_flops(const Machine& machine, NumberFormat format) {
-    return 2 * machine.peak_macs_per_cycle(format) * static_cast<double>(machine.cluster_count()) *
-           machine.clock_hz;
+    const Count clusters = machine.cluster_count() * interlink::mesh_count(machine);
+    return 2 * machine.peak_macs_per_cycle(format) * static_cast<double>(clusters) * machine.clock_hz;
 }
 
 std::string derived_comments(const Machine& machine) {
-    std::string text = fmt::format("\n# Units: {} clusters, {} vector cores\n",
-                                   machine.cluster_count(), machine.vector_core_count());
+    const Count meshes = interlink::mesh_count(machine);
+    std::string text = fmt::format("\n# Units: {} clusters, {} vector cores{}\n",
+                                   machine.cluster_count() * meshes, machine.vector_core_count() * meshes,
+                                   meshes > 1 ? fmt::format(", in {} meshes", meshes) : "");
     text += fmt::format("# Round trip to gmem, unloaded: {} cycles, {}\n",
                         grouped(machine.round_trip()),
                         duration_text(machine.nanoseconds(machine.round_trip().real())));
@@ -118,8 +121,9 @@ std::string derived_comments(const Machine& machine) {
                             peak_flops(machine, format) / 1e12);
     }
     const double gmem = machine.peak_gmem_bandwidth();
-    return text + fmt::format("# Peak of gmem: {}{}\n",
+    return text + fmt::format("# Peak of gmem: {}{}{}\n",
                               measure_text(gmem, Measure::bandwidth, machine.clock_hz),
+                              meshes > 1 ? " in each mesh" : "",
                               gmem < machine.gmem.bandwidth ? ", limited by port.path_width" : "");
 }
 
@@ -204,12 +208,13 @@ Json resolved_json(const Config& written) {
         peaks.set(name(format), peak_flops(machine, format));
     }
     Json derived = Json::object();
-    derived.set("clusters", machine.cluster_count())
-        .set("vector_cores", machine.vector_core_count())
+    const Count meshes = interlink::mesh_count(machine);
+    derived.set("clusters", machine.cluster_count() * meshes)
+        .set("vector_cores", machine.vector_core_count() * meshes)
         .set("round_trip_cycles", machine.round_trip())
         .set("round_trip_ns", machine.nanoseconds(machine.round_trip().real()))
         .set("peak_flops_per_s", std::move(peaks))
-        .set("gmem_bytes_per_s", machine.peak_gmem_bandwidth() * machine.clock_hz);
+        .set("gmem_bytes_per_s", machine.peak_gmem_bandwidth() * machine.clock_hz * static_cast<double>(meshes));
     Json areas = Json::object();
     for (const AreaPart& part : area_by_part(machine)) areas.set(part.name, part.mm2);
     derived.set("area_mm2", area_mm2(machine)).set("area_by_part_mm2", std::move(areas));

@@ -22,6 +22,7 @@ bool uses_vector_cores(const Counters& counts) {
     return counts.vector_operations > 0 || counts.vector_fill_bytes > 0;
 }
 bool uses_staging(const Counters& counts) { return counts.staging_read_bytes > 0; }
+bool uses_interlink(const Counters& counts) { return counts.interlink_packets > 0; }
 bool uses_scratchpad(const Counters& counts) {
     return counts.scratchpad_read_bytes > 0 || counts.scratchpad_write_bytes > 0;
 }
@@ -88,6 +89,8 @@ const std::vector<MachineResource>& machine_resources() {
         {"busiest link", kDoubled, "link width", {"noc.flit"}},
         {"network latency", kHalved, "", {"noc.hop_cycles", "noc.endpoint_cycles"}},
         {"relay time", kHalved, "", {"cluster.relay_cycles"}, uses_arrays},
+        {"interlink delay", kHalved, "", {"interlink.delay"}, uses_interlink},
+        {"interlink credits", kDoubled, "", {"interlink.credits"}, uses_interlink},
         {"launch", kHalved, "launch time", {"dispatch.launch", "dispatch.instance_cycles"}},
         {"dispatcher", kHalved, "dispatch time", {"dispatch.flit_cycles", "dispatch.kick_cycles"}},
         {"memory port", kDoubled, "reads in flight", {"gmem.reads_in_flight"}},

@@ -49,8 +49,9 @@ Json stage_json(const StageFigures& figures, const Stage& stage, const Machine& 
     Json json = Json::object();
     json.set("name", stage.name).set("layer", stage.layer.empty() ? stage.name : stage.layer);
     json.set("repeats", stage.repeats).set("waves", figures.waves);
-    json.set("clusters", units_json(figures.active_clusters, machine.cluster_count()));
-    json.set("vector_cores", units_json(figures.active_vector_cores, machine.vector_core_count()));
+    const Occupancy all = all_units(machine);
+    json.set("clusters", units_json(figures.active_clusters, all.clusters));
+    json.set("vector_cores", units_json(figures.active_vector_cores, all.vector_cores));
     add_totals(json, figures.cycles, figures.counters, figures.by_cause, machine);
     add_settled(json, figures.settled);
     json.set("by_kind", kinds_json(causes_by_kind(figures)));
@@ -95,8 +96,9 @@ Json figures_json(const Figures& figures, const std::vector<StageVerdict>* verdi
         stages.push(std::move(entry));
     }
     const Occupancy most = occupancy(figures);
-    json.set("clusters", units_json(most.clusters, machine.cluster_count()));
-    json.set("vector_cores", units_json(most.vector_cores, machine.vector_core_count()));
+    const Occupancy all = all_units(machine);
+    json.set("clusters", units_json(most.clusters, all.clusters));
+    json.set("vector_cores", units_json(most.vector_cores, all.vector_cores));
     json.set("waves", most.waves).set("stages", std::move(stages));
     return json;
 }

@@ -50,6 +50,11 @@ void check_rtl_runs(const std::string& data, const std::string& runs = "runs.csv
              {"cycles", "link_transfers", "gmem_read_bytes", "gmem_write_bytes"}) {
             CHECK(report["simulated"][figure].text() == cell(figure));
         }
+        for (const std::string_view column : header) {
+            if (column != "quiet_cycles" && !column.starts_with("interlink_")) continue;
+            INFO(std::string(column));
+            CHECK(report["simulated"][column].text() == cell(column));
+        }
         if (const Json* check = report.find("check")) CHECK((*check)["max_ulp"].integer() == 0);
         CHECK(report["divergence"]["counts_agree"].text() == "true");
         CHECK(std::abs(report["divergence"]["percent"].real()) < percent);
@@ -67,6 +72,25 @@ std::vector<std::string> sorted_lines(const std::string& path) {
     std::vector<std::string> lines(views.begin(), views.end());
     std::sort(lines.begin(), lines.end());
     return lines;
+}
+
+/// Returns how many traces there were.
+int check_rtl_traces(const std::string& data) {
+    const Scratch scratch;
+    int traces = 0;
+    for (const auto& file : std::filesystem::recursive_directory_iterator(data + "/traces")) {
+        if (!file.is_regular_file()) continue;
+        const std::string stem = file.path().stem();
+        INFO(stem);
+        std::vector<std::string> words =
+            rtl_words(data, file.path().parent_path().filename(), stem.substr(0, stem.find('@')),
+                      stem.substr(stem.find('@') + 1));
+        words.insert(words.end(), {"--flit-trace", scratch.path("trace.csv")});
+        REQUIRE(cli(words).status == 0);
+        CHECK(sorted_lines(scratch.path("trace.csv")) == sorted_lines(file.path()));
+        ++traces;
+    }
+    return traces;
 }
 
 }  // namespace
@@ -92,20 +116,19 @@ TEST_CASE("rtl: all reference runs have the RTL's cycles, counts and values" *
 }
 
 TEST_CASE("rtl: every flit crosses every link in the RTL's cycle") {
-    const std::string data = source_path("tests/data/rtl");
-    const Scratch scratch;
-    int traces = 0;
-    for (const auto& file : std::filesystem::directory_iterator(data + "/traces/1c1v")) {
-        const std::string stem = file.path().stem();
-        INFO(stem);
-        std::vector<std::string> words = rtl_words(data, "1c1v", stem.substr(0, stem.find('@')),
-                                                   stem.substr(stem.find('@') + 1));
-        words.insert(words.end(), {"--flit-trace", scratch.path("trace.csv")});
-        REQUIRE(cli(words).status == 0);
-        CHECK(sorted_lines(scratch.path("trace.csv")) == sorted_lines(file.path()));
-        ++traces;
-    }
-    CHECK(traces == 4);
+    CHECK(check_rtl_traces(source_path("tests/data/rtl")) == 4);
+}
+
+TEST_CASE("rtl: linked meshes have the RTL's cycles, landing times, packets and values") {
+    check_rtl_runs(source_path("tests/data/links"), "runs.csv", 5);
+}
+
+TEST_CASE("rtl: so have all reference runs of linked meshes" * doctest::skip(!has_shared())) {
+    check_rtl_runs(shared_path("links"), "runs.csv", 5);
+}
+
+TEST_CASE("rtl: every beat and credit crosses the interlink in the RTL's cycle") {
+    CHECK(check_rtl_traces(source_path("tests/data/links")) == 9);
 }
 
 }  // namespace tpusim::test

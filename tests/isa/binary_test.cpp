@@ -44,6 +44,15 @@ TEST_CASE("prog.bin: a file of version 1 still means what its source says") {
     CHECK(decode_program(version_1_sample(), "v1") == assemble(read_text(source), source));
 }
 
+TEST_CASE("prog.bin: a stored program of linked meshes still means what its source says") {
+    const std::string stem = source_path("tests/data/formats/meshes");
+    const Program program = assemble(read_text(stem + ".s"), "meshes.s");
+    CHECK(decode_program(read_file(stem + ".v1.bin"), "v1") == program);
+    check_both_round_trips(program);
+    const Json report = cli_json({"run", "--config", "kohakutpu-4", stem + ".v1.bin"});
+    CHECK(report["check"]["values"].integer() == 80);
+}
+
 TEST_CASE("prog.bin: a GEMM of 8192 cubed takes under 256 bytes") {
     const Program program = assemble(R"(
         grid gemm (i=64, j=32) {

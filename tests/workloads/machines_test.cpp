@@ -66,7 +66,7 @@ TEST_CASE("machines: every kernel gives right values on every machine") {
             const std::string flags = ragged_dims(kernel);
             const bool needs_fp32 =
                 kernel.name == "sin" || kernel.name == "cos" || kernel.name == "floor";
-            if (needs_fp32 && machine == "kohakutpu") {
+            if (needs_fp32 && machine.starts_with("kohakutpu")) {
                 CHECK(contains(compile_error(machine, kernel.name, flags), "needs lanes of fp32"));
                 continue;
             }

@@ -62,7 +62,7 @@ void note_links(Compilation& compilation, const std::string& tensor,
     compilation.note(
         fmt::format("{} over {} meshes: {}{}",
                     excerpt(tensor), relayout.sharding.meshes, fate,
-                    over_links ? "" : "; links are priced only, and one mesh runs it all"));
+                    over_links ? "" : "; one mesh runs it all, so no link is simulated"));
 }
 
 void lower_relayout(Compilation& compilation, const Call& call) {

@@ -18,6 +18,7 @@
 #include "sim/compile/source.hpp"
 #include "sim/harness/advice.hpp"
 #include "sim/report/useful_work.hpp"
+#include "sim/report/utilisation.hpp"
 
 namespace tpusim::sweep {
 namespace {
@@ -51,8 +52,8 @@ PointFigures totals_of(const Figures& figures, const Program& program, const Mac
             .total_energy_pj = total_energy_pj(dynamic, figures.cycles, machine),
             .power_w = mean_power_w(dynamic, figures.cycles, machine),
             .area_mm2 = area_mm2(machine),
-            .clusters = machine.cluster_count(),
-            .vector_cores = machine.vector_core_count(),
+            .clusters = all_units(machine).clusters,
+            .vector_cores = all_units(machine).vector_cores,
             .counters = figures.counters,
             .by_cause = figures.by_cause,
             .useful_macs = useful_macs(figures, program),
