@@ -85,8 +85,9 @@ void read_cells(const Csv& table) {
 }  // namespace
 
 const std::vector<Machine>& machines() {
-    static const std::vector<Machine> both = {load_machine("kohakutpu"), load_machine("h200")};
-    return both;
+    static const std::vector<Machine> all = {load_machine("kohakutpu"), load_machine("kohakutpu-4"),
+                                             load_machine("h200")};
+    return all;
 }
 
 void binary(std::string_view input) {
@@ -103,12 +104,13 @@ void assembly(std::string_view input) {
 }
 
 void bundle(std::string_view input) {
-    Program program;
-    const Machine& mesh = machines().front();
-    if (!accepts([&] { program = import_bundle(input, "input", mesh); })) return;
-    check_and_round_trip(program);
-    demand(import_bundle(input, "input", mesh, HostData::drop).stages == program.stages,
-           "dropping the data keeps the stages");
+    for (const Machine& machine : machines()) {
+        Program program;
+        if (!accepts([&] { program = import_bundle(input, "input", machine); })) continue;
+        check_and_round_trip(program);
+        demand(import_bundle(input, "input", machine, HostData::drop).stages == program.stages,
+               "dropping the data keeps the stages");
+    }
 }
 
 void units(std::string_view input) {

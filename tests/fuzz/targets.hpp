@@ -25,13 +25,13 @@ void models(std::string_view input);
 /// An ONNX model, which is read into a workload, or a tensor for one of its inputs.
 void onnx_file(std::string_view input);
 
-/// A kernel in the tile language. What parses is compiled for both machines.
+/// A kernel in the tile language. What parses is compiled for each machine.
 void tile_kernel(std::string_view input);
 
 /// A sweep's constraint or derived column, which is then evaluated.
 void formula(std::string_view input);
 
-/// A mesh and a crossbar.
+/// A mesh, four linked meshes and a crossbar.
 const std::vector<Machine>& machines();
 
 inline void demand(bool holds, const char* property) {

@@ -162,10 +162,12 @@ TEST_CASE("bundle: base64 matches RFC 4648's examples") {
 
 TEST_CASE("bundle: measured programs pass the checker and survive both formats") {
     CHECK(check_measured_bundles(source_path("tests/data/rtl")) >= 25);
+    CHECK(check_measured_bundles(source_path("tests/data/links")) >= 25);
 }
 
 TEST_CASE("bundle: so do all the reference programs" * doctest::skip(!has_shared())) {
     CHECK(check_measured_bundles(shared_path("rtl")) > 0);
+    CHECK(check_measured_bundles(shared_path("links")) > 0);
 }
 
 TEST_CASE("bundle: an error names the step and the cause") {
