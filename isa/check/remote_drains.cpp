@@ -98,11 +98,30 @@ private:
         sender_ = kicked_;
         const auto* window = std::get_if<Window>(destination);
         const auto* drain = std::get_if<Drain>(&instruction.operation);
-        if (window == nullptr || (drain != nullptr && drain->fused)) return;
+        if (drain != nullptr && drain->fused) return;
         const auto* gemm = std::get_if<Gemm>(&instruction.operation);
         const Count subtiles = drain != nullptr ? drain->subtiles : gemm->gm * gemm->gn;
+        if (window == nullptr) {
+            constexpr Count kWordsOfSums = 2;
+            const bool sums = std::get<Transfer>(*destination).buffer == Buffer::accumulator;
+            return require_whole_packets(sums ? kWordsOfSums * subtiles : subtiles);
+        }
+        require_whole_packets(subtiles);
         drained_[*mesh] += subtiles;
         far_writes_.push_back(span(*window, kWordBytes * subtiles));
+    }
+
+    /// With its header, a burst of a packet's words leaves one flit for a packet of its own.
+    void require_whole_packets(Count words) const {
+        const Count burst = machine_.cluster.burst_words;
+        const Count packet = machine_.interlink.packet_beats;
+        for (const Count each : {std::min(words, burst), words % burst}) {
+            if (each == 0 || each % packet != 0) continue;
+            refuse(
+                "a burst of {} words to another mesh ends in a packet of one flit, which the "
+                "packer sends too early; raise interlink.packet_beats over cluster.burst_words",
+                each);
+        }
     }
 
     [[nodiscard]] Interval span(const Window& window, Bytes size) const {

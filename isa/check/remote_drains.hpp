@@ -12,6 +12,7 @@ Count most_far_drained_subtiles(const Machine& machine);
 /// For a compiler, after check_program(). Refuses drains to other meshes that go wrong or not as
 /// the timing falls, which check_program() leaves to the simulator:
 ///  - a cluster that starts one before the last sender of its mesh has been awaited;
+///  - a burst whose last packet is a single flit;
 ///  - more than most_far_drained_subtiles() into one mesh in a round;
 ///  - a fill or a move that reads what is drained there in the same round.
 /// It does not follow vector code. Its time grows with the trip counts of scripts.

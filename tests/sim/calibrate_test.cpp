@@ -238,6 +238,8 @@ TEST_CASE("calibrate measures what gmem costs in and out of order") {
     const Json near = credits("kohakutpu", "gmem.latency=32cycles");
     const Json far = credits("kohakutpu", "gmem.latency=200cycles");
     CHECK(after(far, "gmem_width") < after(near, "gmem_width") / 2);
+    // A word lands in the next mesh every 7 cycles, and at most 8 in latency + 25.
+    CHECK(after(near, "link_width") / after(far, "link_width") == within(0.02, 225.0 / 57));
     CHECK(after(near, "locality_penalty") == within(0.05, 1));
     CHECK(after(credits("kohakutpu", "gmem.model=banked"), "locality_penalty") > 1.02);
     // A word alone wastes half of a beat.

@@ -110,7 +110,7 @@ void lower_gemm(Compilation& compilation, GemmJob job) {
         const std::string name = compilation.tensors()[job.c].logical.name + ".parts";
         operands.partials = compilation.scratch(name, parts->layout, parts->format);
     }
-    if (sharded) return lower_shards(compilation, job, shards, operands);
+    if (sharded) return lower_shards(compilation, job, shards, std::move(operands));
     add_gemm_stages(compilation, job, gemm_stages(problem, tiling, operands, machine, job.epilogue));
 }
 

@@ -210,9 +210,9 @@ GemmOperands whole_operands(const GemmShards& shards, const Machine& machine) {
     return operands;
 }
 
-std::vector<SharedOperand> shared_operands(const GemmShards& shards, const GemmOperands& operands) {
+std::vector<SharedOperand> shared_operands(const GemmShards& shards, GemmOperands& operands) {
     std::vector<SharedOperand> shared;
-    const auto add = [&](const Stored& stored, Cut cut) {
+    const auto add = [&](Stored& stored, Cut cut) {
         shared.push_back({&stored, cut == Cut::none, parts_of(stored, cut, shards)});
     };
     add(operands.a, cut_of_a(shards.axis));

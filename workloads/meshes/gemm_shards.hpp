@@ -30,14 +30,14 @@ GemmOperands whole_operands(const GemmShards& shards, const Machine& machine);
 
 /// What the other meshes need of one operand.
 struct SharedOperand {
-    const Stored* stored = nullptr;
+    Stored* stored = nullptr;
     /// Each needs all of it.
     bool replicated = false;
     /// From the first mesh to each of the others, in the chain's order.
     std::vector<Move> parts;
 };
 /// They point into `operands`.
-std::vector<SharedOperand> shared_operands(const GemmShards& shards, const GemmOperands& operands);
+std::vector<SharedOperand> shared_operands(const GemmShards& shards, GemmOperands& operands);
 /// From each of the other meshes to the first. There are none along k, which sums into the first.
 std::vector<Move> result_parts(const GemmShards& shards, const Stored& c);
 

@@ -4,6 +4,7 @@
 
 #include "analytic/predict.hpp"
 #include "isa/base/text.hpp"
+#include "isa/check/remote_drains.hpp"
 #include "isa/machine/interlink.hpp"
 #include "workloads/meshes/host_side.hpp"
 #include "workloads/meshes/traffic.hpp"
@@ -18,14 +19,15 @@ constexpr Count kBuffersOfRelayout = 4;
 
 using IsComputed = std::function<bool(const Stored&)>;
 
-std::vector<Stage> stages_with_traffic(const GemmShards& shards, const GemmOperands& operands,
+std::vector<Stage> stages_with_traffic(const GemmShards& shards, GemmOperands operands,
                                        const IsComputed& is_computed, bool collects,
                                        const Machine& machine) {
     std::vector<SharedOperand> sent = shared_operands(shards, operands);
     std::erase_if(sent, [&](const SharedOperand& each) { return !is_computed(*each.stored); });
     MeshTraffic out(machine);
     for (const SharedOperand& each : sent) {
-        if (each.replicated) out.broadcast(each.stored->address, each.stored->size(), shards.meshes);
+        if (each.replicated)
+            out.broadcast(each.stored->address, each.stored->size(), shards.meshes);
     }
     for (Count position = shards.meshes - 1; position > 0; --position) {
         for (const SharedOperand& each : sent) {
@@ -52,12 +54,16 @@ public:
     };
 
     ShardSearch(Compilation& compilation, const GemmJob& job, const GemmProblem& problem)
-        : compilation_(compilation), machine_(compilation.machine()), job_(job), problem_(problem) {}
+        : compilation_(compilation),
+          machine_(compilation.machine()),
+          job_(job),
+          problem_(problem) {}
 
-    /// Refuses an axis that cannot be cut, with the reason.
-    Way price(ShardAxis axis) {
+    /// Refuses an axis that cannot be cut, with the reason, or that cannot take under `limit`.
+    Way price(ShardAxis axis, std::optional<Cycles> limit = std::nullopt) {
         if (axis == ShardAxis::none) {
-            const std::vector<GemmCandidate>& tilings = compilation_.tilings(problem_, job_.epilogue);
+            const std::vector<GemmCandidate>& tilings =
+                compilation_.tilings(problem_, job_.epilogue);
             const GemmCandidate& best = tilings.front();
             return {{axis, 1, problem_, problem_, best.tiling, job_.epilogue},
                     tilings,
@@ -74,11 +80,9 @@ public:
         shards.tiling = way.tilings.front().tiling;
         shards.meshes = meshes_with_work(shards, machine_);
         if (shards.meshes == 1) refuse("one tile covers its {}", name(axis));
-        if (axis == ShardAxis::k && panel_count(shards, machine_) > kMostPanels) {
-            refuse("its tiles would fill the clusters {} times, and the limit is {}",
-                   grouped(panel_count(shards, machine_)), kMostPanels);
-        }
+        if (axis == ShardAxis::k) require_few_panels(way, limit);
         Program program = program_of(shards);
+        check_remote_drains(program, machine_);
         way.priced = {axis, shards.meshes, predict(program, machine_).figures.cycles,
                       std::move(program)};
         return way;
@@ -91,6 +95,20 @@ private:
         if (problem_.c_strip_rows > 0 || job_.zero_lead) refuse("it writes an image in strips");
         if (axis != ShardAxis::n && (job_.read_a || !problem_.taps.empty()))
             refuse("the rows of a convolution's input overlap, so only n can be cut");
+    }
+
+    /// Each panel is priced on its own, so a way with many is first held against a bound.
+    void require_few_panels(const Way& way, std::optional<Cycles> limit) const {
+        const Count panels = panel_count(way.shards, machine_);
+        if (panels > kMostPanels) {
+            refuse("its tiles would fill the clusters {} times, and the limit is {}",
+                   grouped(panels), kMostPanels);
+        }
+        const Count elements = checked_mul(checked_mul(problem_.batch, problem_.m), problem_.n);
+        const Count beats = machine_.subtile_bytes(NumberFormat::fp32).count() / kWordBytes.count() *
+                            (elements / (machine_.cluster.subtile * machine_.cluster.subtile));
+        if (panels > 1 && limit && way.tilings.front().predicted + Cycles(beats) > *limit)
+            refuse("a shard and the beats of its sums take longer than another way");
     }
 
     /// Each tile must stay in a cluster's accumulator until the meshes have summed it.
@@ -135,7 +153,8 @@ private:
         if (operands.bias) place("bias", *operands.bias, written(job_.bias));
         if (operands.residual) place("residual", *operands.residual, written(job_.residual));
 
-        const bool collects = shards.axis != ShardAxis::k && !is_left_for_host(compilation_, job_.c);
+        const bool collects =
+            shards.axis != ShardAxis::k && !is_left_for_host(compilation_, job_.c);
         if ((collects || !computed.empty()) && end > interlink::kRemoteMoveReach) {
             refuse("its tensors may lie past {}, where no mesh's mover writes to another",
                    binary_size(interlink::kRemoteMoveReach));
@@ -159,11 +178,15 @@ private:
 std::vector<ShardSearch::Way> ways_to_shard(Compilation& compilation, ShardSearch& search,
                                             const std::string& title) {
     const std::optional<ShardAxis> pinned = compilation.options().pins.shard;
+    const bool lists_all = compilation.options().candidates > 1;
     std::vector<ShardSearch::Way> ways;
+    std::optional<Cycles> best;
     for (const ShardAxis axis : {ShardAxis::none, ShardAxis::m, ShardAxis::n, ShardAxis::k}) {
         if (axis != pinned.value_or(axis)) continue;
         try {
-            ways.push_back(search.price(axis));
+            const Cycles predicted =
+                ways.emplace_back(search.price(axis, lists_all ? std::nullopt : best)).priced.predicted;
+            best = std::min(best.value_or(predicted), predicted);
         } catch (const InputError& error) {
             if (!pinned || axis == ShardAxis::none) continue;
             if (compilation.calls().size() == 1)
@@ -176,6 +199,28 @@ std::vector<ShardSearch::Way> ways_to_shard(Compilation& compilation, ShardSearc
     if (ways.empty()) ways.push_back(search.price(ShardAxis::none));
     std::ranges::stable_sort(ways, {}, [](const auto& way) { return way.priced.predicted; });
     return ways;
+}
+
+/// A mesh holds its shard of an operand in the first shard's place. Where that place is part of
+/// another operand too, as in x x^T, the mover first gives the one that is cut a buffer of its own.
+void separate_operands(Compilation& compilation, const GemmJob& job, const GemmShards& shards,
+                       GemmOperands& operands) {
+    const std::vector<SharedOperand> shared = shared_operands(shards, operands);
+    MeshTraffic copies(compilation.machine());
+    for (const SharedOperand& operand : shared) {
+        Stored& stored = *operand.stored;
+        const auto overlaps = [&](const SharedOperand& each) {
+            const Stored& other = *each.stored;
+            return &other != &stored && other.address < stored.address + stored.size().count() &&
+                   stored.address < other.address + other.size().count();
+        };
+        if (operand.replicated || std::ranges::none_of(shared, overlaps)) continue;
+        const Count address =
+            compilation.scratch(compilation.call().name + ".operand", stored.layout, stored.format).address;
+        copies.move(0, 0, contiguous_move(stored.address, address, stored.size()));
+        stored.address = address;
+    }
+    if (!copies.empty()) add_gemm_stages(compilation, job, {{"copy", copies.finish()}});
 }
 
 }  // namespace
@@ -210,17 +255,21 @@ GemmShards choose_shards(Compilation& compilation, const GemmJob& job, const Gem
     return best.shards;
 }
 
-void lower_shards(Compilation& compilation, const GemmJob& job,
-                                const GemmShards& shards, const GemmOperands& operands) {
-    const auto is_computed = [&](const Stored& stored) { return !is_supplied(compilation, stored); };
+void lower_shards(Compilation& compilation, const GemmJob& job, const GemmShards& shards,
+                  GemmOperands operands) {
+    separate_operands(compilation, job, shards, operands);
+    const auto is_computed = [&](const Stored& stored) {
+        return !is_supplied(compilation, stored);
+    };
     for (const SharedOperand& operand : shared_operands(shards, operands)) {
         if (is_computed(*operand.stored)) continue;
         Count position = 0;
         for (const Move& part : operand.parts) upload_part(compilation, ++position, part);
     }
     const bool stays = is_left_for_host(compilation, job.c);
-    add_gemm_stages(compilation, job,
-                    stages_with_traffic(shards, operands, is_computed, !stays, compilation.machine()));
+    add_gemm_stages(
+        compilation, job,
+        stages_with_traffic(shards, operands, is_computed, !stays, compilation.machine()));
     if (!stays) return;
     Count position = 0;
     for (const Move& part : result_parts(shards, operands.c))
