@@ -59,7 +59,7 @@ double between_chips_pj(const Counters& counters, const Machine& machine) {
 Energy priced(const AccessCounts& counts, const Counters& counters, const FormatMix& mix,
               const Machine& machine) {
     Energy energy{
-        .network_pj = static_cast<double>(counters.link_transfers) * machine.energy.flit_hop +
+        .network_pj = (static_cast<double>(counters.link_transfers) + static_cast<double>(counters.interlink_beats)) * machine.energy.flit_hop +
                       between_chips_pj(counters, machine),
         .macs_pj = static_cast<double>(counters.macs) * mix.mean_mac_pj(machine),
         .vector_pj =

@@ -4,6 +4,8 @@
 
 #include "isa/base/error.hpp"
 
+#include "isa/program/meshes.hpp"
+
 namespace tpusim {
 namespace {
 
@@ -24,6 +26,16 @@ TensorTags::TensorTags(const Program& program) {
     for (const Tensor& tensor : program.tensors) {
         spans_.push_back({tensor.address, checked_add(tensor.address, tensor.size.count()),
                           static_cast<TensorTag>(kFirstNamedTag + spans_.size())});
+    }
+    // A shard lies in its mesh where the whole tensor does in mesh 0.
+    const auto on_mesh_0 = [](const Span& span) { return interlink::mesh_of(span.begin) == 0; };
+    if (std::ranges::any_of(program.stages, has_scripts) && std::ranges::all_of(spans_, on_mesh_0)) {
+        for (const Span& span : std::vector(spans_)) {
+            for (Count mesh = 1; mesh < interlink::kMostMeshes; ++mesh) {
+                const Count offset = interlink::on_mesh(mesh, 0);
+                spans_.push_back({span.begin | offset, checked_add(span.end, offset), span.tag});
+            }
+        }
     }
     std::ranges::stable_sort(spans_, {}, &Span::begin);
 }

@@ -1,5 +1,6 @@
 #include <fmt/core.h>
 
+#include "isa/machine/config.hpp"
 #include "tests/workloads/model_configs.hpp"
 #include "workloads/probes/pick.hpp"
 #include "workloads/probes/probes.hpp"
@@ -174,9 +175,8 @@ TEST_CASE("meshes: random kernels on random chains give right values, and never 
             flags += fmt::format("--dim m={},width={},hidden={}", m / 2 + 1, n + 30, k / 2 + 4);
         } else {
             const char* order = pick(random, {"bac", "acb", "bca", "cab", "cba"});
-            flags =
-                fmt::format("--data --dim a={},b={},c={},n=32,meshes=2 --option order={},shard={}",
-                            m / 4, n / 4, k / 32, order, "abc"[seed % 3]);
+            flags = fmt::format("--data --dim a={},b={},c={},n=32,meshes={} --option order={},shard={}",
+                            m / 4, n / 4, k / 32, load_machine(machine).interlink.chain.size(), order, "abc"[seed % 3]);
         }
         INFO(seed, ": ", std::string(kernel), " ", flags);
         const Json report = compile_and_run(machine, kernel, flags);

@@ -70,7 +70,6 @@ void Transceiver::return_credit(CreditClass pool, Cycles now) {
     const Count returned = std::min(pools_[pool].owed, kMostReturned);
     pools_[pool].owed -= returned;
     last_beat_at_ = idle_at_ = now + kLaunchCycles;
-    busy_ += kLaunchCycles;
     ++counted_.interlink_credit_packets;
     const Cycles counted = last_beat_at_ + delay_ + kCaptureCycles + 1_cy;
     far_end_->pools_[pool].returning.push(returned, counted);

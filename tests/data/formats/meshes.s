@@ -4,7 +4,7 @@ program meshes
 write address=0x0 data=fp16(1 * 128)
 write address=0x10_0000_1000 data=fp16(3 * 64)
 
-grid open chips=(first=0 count=2) {
+grid open on=[(1,1)] chips=(first=0 count=2) {
   fill side=a from=0 entries=1
   fill side=b from=0 entries=1
   gemm gm=1 gn=1 nk=1
