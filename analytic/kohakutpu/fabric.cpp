@@ -42,6 +42,10 @@ Unit& Fabric::unit(Coord cell) {
         unit.port = &ports_[unit.route->port];
         unit.to_port = rates_->hop * real(std::ssize(unit.route->hops));
         unit.to_dispatcher = rates_->hop * unit.route->routers_to_dispatcher;
+        if (const auto sweep = earlier_sweeps_.find(found->first); sweep != earlier_sweeps_.end()) {
+            unit.array_free = sweep->second.array_free;
+            unit.accumulator_free = sweep->second.accumulator_free;
+        }
     }
     return unit;
 }

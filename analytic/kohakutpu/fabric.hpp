@@ -60,6 +60,14 @@ struct Unit {
     void shift(double cycles);
 };
 
+/// When the last sweep of a cluster frees its array and its accumulator.
+struct SweepEnd {
+    double array_free = 0;
+    double accumulator_free = 0;
+};
+/// By reading order.
+using SweepEnds = std::map<int, SweepEnd>;
+
 /// Routes are worked out once for a machine, and only for units that are used.
 class RouteCache {
 public:
@@ -76,6 +84,8 @@ class Fabric {
 public:
     Fabric(const Rates& rates, RouteCache& routes, ReadOrder* reads, bool counts_signals);
 
+    /// For sweeps that are still running when the stage starts.
+    void carry_over(SweepEnds sweeps) { earlier_sweeps_ = std::move(sweeps); }
     Unit& unit(Coord cell);
     void signal(Unit& from, const Signals& signals) const;
 
@@ -116,6 +126,7 @@ private:
     const MoverReads* mover_reads_ = nullptr;
     std::vector<Port> ports_;
     std::map<int, Unit> units_;
+    SweepEnds earlier_sweeps_;
     std::multiset<double> returned_credits_;
     /// By the router input that a link feeds.
     std::map<int, double> links_free_;

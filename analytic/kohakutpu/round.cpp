@@ -4,6 +4,7 @@
 
 #include "analytic/kohakutpu/group.hpp"
 #include "analytic/kohakutpu/handshakes.hpp"
+#include "isa/machine/interlink.hpp"
 
 namespace tpusim::kohakutpu {
 namespace {
@@ -56,7 +57,9 @@ RoundTimeline::RoundTimeline(const Round& round, MachineState& state, ReadOrder*
     : state_(state),
       fabric_(state.rates, state.routes, reads, true),
       pricing_(std::move(pricing)),
-      counts_credits_(counts_each_credit(round)) {}
+      counts_credits_(counts_each_credit(round)) {
+    fabric_.carry_over(state.earlier_sweeps);
+}
 
 void RoundTimeline::follow(const DispatchStep& step) {
     if (const auto* seed = std::get_if<SeedCredits>(&step)) return follow(*seed);
@@ -121,14 +124,17 @@ std::optional<StageOutcome> RoundTimeline::finish(StageFigures& figures) {
     price_until({});
     const ReadOrder* reads = fabric_.reads();
     if (reads != nullptr && (reads->given_up() || reads->is_sample())) return std::nullopt;
+    if (interlink::mesh_count(*state_.rates.machine) > 1) {
+        for (const auto& [order, unit] : fabric_.units())
+            state_.last_sweeps[order] = {unit.array_free, unit.accumulator_free};
+    }
     return write_figures(times_, fabric_, sequencers_, figures);
 }
 
 RoundTimeline::Kicked& RoundTimeline::stream_of(Coord cell) {
     const Layout& layout = state_.rates.machine->layout;
-    const auto [found, fresh] =
-        kicked_.try_emplace(reading_order(cell, layout), fabric_, fabric_.unit(cell),
-                            layout.at(cell) == Cell::cluster);
+    const auto [found, fresh] = kicked_.try_emplace(
+        reading_order(cell, layout), fabric_, fabric_.unit(cell), layout.at(cell) == Cell::cluster);
     if (fresh) sequencers_.push_back(&found->second.sequencer);
     return found->second;
 }
@@ -180,8 +186,7 @@ void RoundTimeline::await_backlog(Kicked& kicked) {
     const Rates& rates = state_.rates;
     const double queues = real(rates.machine->dispatch.instruction_queue) +
                           rates.router_flits * kicked.unit->route->routers_from_dispatcher;
-    const double finished =
-        kicked.flits - (counts_credits_ ? queues : std::min(credits_, queues));
+    const double finished = kicked.flits - (counts_credits_ ? queues : std::min(credits_, queues));
     if (finished <= 0) return;
     price_until([&] { return kicked.unit->signal_count >= finished; });
     now_ = std::max(now_, signal_time(*kicked.unit, finished) + rates.flit + rates.kick);

@@ -23,6 +23,9 @@ struct MachineState {
     Rates rates;
     RouteCache routes;
     std::map<int, VectorTracker> vector_cores;
+    /// On linked meshes a sweep can outlast its round: those of the round before, and of this one.
+    SweepEnds earlier_sweeps;
+    SweepEnds last_sweeps;
 };
 
 /// How long after one core of a grid the dispatcher starts the next.

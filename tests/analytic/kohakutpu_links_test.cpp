@@ -32,8 +32,9 @@ std::string move_text(Count from, Count to, Count words, Count rows = 1) {
 
 /// Mesh 0 moves words to another, which awaits its ring.
 std::string rung_move(Count to, Count words, Count rows = 1) {
-    return fmt::format("round r {{\nmesh 0 {{\n{0}ring {1}\n}}\nmesh {1} {{\nawait_ring 0 1\n}}\n}}\n",
-                       move_text(0, to, words, rows), to);
+    return fmt::format(
+        "round r {{\nmesh 0 {{\n{0}ring {1}\n}}\nmesh {1} {{\nawait_ring 0 1\n}}\n}}\n",
+        move_text(0, to, words, rows), to);
 }
 
 /// A drain into the accumulator of another mesh's cluster, `trips` times.
@@ -62,8 +63,8 @@ std::string random_chain_round(Random& random) {
     for (Count from = 0; from < 4; ++from) {
         for (Count moves = random.between(0, 2); moves > 0; --moves) {
             const Count to = random.between(0, 3);
-            steps[from] += move_text(mesh_at(from), mesh_at(to), random.between(1, 150),
-                                     random.between(1, 3));
+            steps[from] +=
+                move_text(mesh_at(from), mesh_at(to), random.between(1, 150), random.between(1, 3));
             if (to == from) continue;
             steps[from] += fmt::format("ring {}\n", mesh_at(to));
             awaits[to] += fmt::format("await_ring {} 1\n", mesh_at(from));
@@ -132,6 +133,15 @@ TEST_CASE("linked meshes: long moves and loops of drains are multiplied out at t
     CHECK(per_word(8, summed_on(1, 64, words / 128)) == doctest::Approx(23.0 / 8).epsilon(0.002));
 }
 
+TEST_CASE("linked meshes: arriving words wait for the bursts of the mesh's own mover") {
+    for (const Count latency : {10, 100}) {
+        const Json report = linked_bench(latency).report(fmt::format(
+            "round r {{\nmesh 0 {{\n{}ring 1\n}}\nmesh 1 {{\n{}await_ring 0 1\n}}\n}}\n",
+            move_text(0, 1, 1000), move_text(1, 1, 4000)));
+        CHECK(std::abs(report["divergence"]["percent"].real()) < 3);
+    }
+}
+
 TEST_CASE("linked meshes: random rounds have the simulator's counts, and nearly its cycles") {
     constexpr int kRounds = 16;
     double errors = 0;
@@ -148,8 +158,8 @@ TEST_CASE("linked meshes: random rounds have the simulator's counts, and nearly 
             CHECK(report["analytic"][name].integer() == report["simulated"][name].integer());
         }
         CHECK(report["analytic"]["ideal_ns"].real() <= report["simulated"]["time_ns"].real());
-        const double error =
-            std::abs(report["analytic"]["cycles"].real() / report["simulated"]["cycles"].real() - 1);
+        const double error = std::abs(
+            report["analytic"]["cycles"].real() / report["simulated"]["cycles"].real() - 1);
         CHECK(error < 0.15);
         errors += error;
     }

@@ -101,8 +101,9 @@ TEST_CASE("meshes: one tensor can be both operands, whole as one and cut as the 
 tensors: {x: [32, 128]}
 stages:
   - {name: given, kernel: gemm, inputs: {a: x, w: x}}
-  - {name: wide, kernel: gemm, inputs: {a: given}, dims: {n: 128}}
+  - {name: wide, kernel: gemm, inputs: {a: x}, dims: {n: 128}}
   - {name: computed, kernel: gemm, inputs: {a: wide, w: wide}}
+  - {name: both, kernel: add, inputs: {x: given, z: computed}}
 )");
     for (const char* axis : {"m", "n", "k"}) {
         const std::string flags = fmt::format("--data --tile 8x8 --shard {}", axis);
@@ -111,9 +112,10 @@ stages:
 }
 
 TEST_CASE("meshes: k is not cut where a burst would end in a packet of one flit") {
-    const std::string dims = "--dim m=8,n=8,k=4096 --set interlink.packet_beats=8";
+    const std::string dims = "--dim m=8,n=8,k=4096 --tile 8x8 --set interlink.packet_beats=8";
     CHECK(shard_taken(dims) != "k");
-    CHECK(contains(compile_error("kohakutpu-4", "gemm", dims + " --shard k"), "packet of one flit"));
+    CHECK(
+        contains(compile_error("kohakutpu-4", "gemm", dims + " --shard k"), "packet of one flit"));
 }
 
 TEST_CASE("meshes: a model gives right values along each dim") {
@@ -175,8 +177,10 @@ TEST_CASE("meshes: random kernels on random chains give right values, and never 
             flags += fmt::format("--dim m={},width={},hidden={}", m / 2 + 1, n + 30, k / 2 + 4);
         } else {
             const char* order = pick(random, {"bac", "acb", "bca", "cab", "cba"});
-            flags = fmt::format("--data --dim a={},b={},c={},n=32,meshes={} --option order={},shard={}",
-                            m / 4, n / 4, k / 32, load_machine(machine).interlink.chain.size(), order, "abc"[seed % 3]);
+            flags =
+                fmt::format("--data --dim a={},b={},c={},n=32,meshes={} --option order={},shard={}",
+                            m / 4, n / 4, k / 32, load_machine(machine).interlink.chain.size(),
+                            order, "abc"[seed % 3]);
         }
         INFO(seed, ": ", std::string(kernel), " ", flags);
         const Json report = compile_and_run(machine, kernel, flags);

@@ -1,6 +1,7 @@
 #include "analytic/kohakutpu/links/arrivals.hpp"
 
 #include <algorithm>
+#include <cmath>
 
 #include "analytic/kohakutpu/handshakes.hpp"
 
@@ -22,14 +23,32 @@ double cycles_per_burst(const FlitStream& flits) {
 Arrivals::Arrivals(Fabric& fabric, Packer& packer)
     : fabric_(&fabric),
       packer_(&packer),
-      write_cycles_(Rates(*fabric.rates().machine).write_burst({.stride = kWordBytes.real()}).cycles),
+      write_cycles_(
+          Rates(*fabric.rates().machine).write_burst({.stride = kWordBytes.real()}).cycles),
       word_pace_(std::max(kLandingCycles, fabric.rates().on_dram_bus(1))),
       last_word_(-word_pace_) {}
+
+void Arrivals::share_dram(const MoverWrites& writes) {
+    if (writes.bursts > 0) own_moves_.push_back(writes);
+}
+
+double Arrivals::next_change(double time) const {
+    const auto move = std::ranges::upper_bound(own_moves_, time, {}, &MoverWrites::end);
+    if (move == own_moves_.end()) return std::numeric_limits<double>::infinity();
+    return move->first > time ? move->first : move->end();
+}
+
+double Arrivals::behind_own_mover(double time) {
+    while (!own_moves_.empty() && own_moves_.front().end() <= time) own_moves_.pop_front();
+    if (own_moves_.empty() || time < own_moves_.front().first) return time;
+    const MoverWrites& move = own_moves_.front();
+    return time + std::max(0.0, move.held - std::fmod(time - move.first, move.period));
+}
 
 double Arrivals::land_word(double time) {
     double& oldest = acknowledged_[oldest_write_];
     oldest_write_ = (oldest_write_ + 1) % acknowledged_.size();
-    last_word_ = std::max({time, last_word_ + word_pace_, oldest});
+    last_word_ = behind_own_mover(std::max({time, last_word_ + word_pace_, oldest}));
     oldest = last_word_ + write_cycles_;
     free_ = last_word_ + 1 + kHeaderCycles;
     return last_word_;
@@ -79,8 +98,8 @@ void Arrivals::hand_over(const FarStream& stream, const Bursts& bursts) {
     const double earlier = receiver.intake_done > 0 ? receiver.intake_done + kRetire : 0;
     double done = std::max(bursts.last + kRetire, earlier + bursts.count * delivery.burst_cycles);
     if (delivery.adds) {
-        done = std::max(done, std::max(bursts.first, receiver.accumulator_free) +
-                                  2 * stream.flits.first_burst);
+        done = std::max(
+            done, std::max(bursts.first, receiver.accumulator_free) + 2 * stream.flits.first_burst);
         receiver.array_free = receiver.accumulator_free = done;
     }
     receiver.intake_done = done - kRetire;
@@ -95,7 +114,8 @@ void Arrivals::hand_over(const FarStream& stream, const Bursts& bursts) {
 void Arrivals::write(const FarStream& stream, const Bursts& bursts) {
     FlitStream flits = stream.flits;
     const double each = cycles_per_burst(flits);
-    double& done = receivers_done_[reading_order(stream.end.cell, fabric_->rates().machine->layout)];
+    double& done =
+        receivers_done_[reading_order(stream.end.cell, fabric_->rates().machine->layout)];
     if (bursts.count == 1) {
         packer_->note_arriving_write(stream.end.cell, bursts.first,
                                      std::max(bursts.first, done - flits.held + each),

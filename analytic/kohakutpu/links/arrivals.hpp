@@ -1,9 +1,11 @@
 #pragma once
 
 #include <array>
+#include <deque>
 #include <map>
 #include <vector>
 
+#include "analytic/kohakutpu/links/mover_clock.hpp"
 #include "analytic/kohakutpu/links/packer.hpp"
 #include "isa/machine/interlink.hpp"
 
@@ -19,6 +21,12 @@ public:
     /// From the mesh at this position of the chain.
     double count_ring(Count from, double time);
     double inject(const FlitPacket& packet, double time);
+
+    /// The mesh's own mover writes its DRAM, and a word that meets a burst waits for its end. In
+    /// order of time.
+    void share_dram(const MoverWrites& writes);
+    /// When that next starts or ends after `time`; infinite if it never does.
+    [[nodiscard]] double next_change(double time) const;
 
     /// When the next packet's turn can come.
     [[nodiscard]] double free() const { return free_; }
@@ -40,6 +48,7 @@ private:
         double last;
     };
 
+    double behind_own_mover(double time);
     /// How far ahead of its receiver a stream can be, in the receiver's cycles.
     [[nodiscard]] double room_for(const FarStream& stream) const;
     [[nodiscard]] double transit_to(Coord cell) const;
@@ -55,6 +64,7 @@ private:
     double last_word_;
     std::array<double, interlink::kLandingWrites> acknowledged_{};
     std::size_t oldest_write_ = 0;
+    std::deque<MoverWrites> own_moves_;
     /// By reading order: when a receiver is done with the bursts that it has been sent.
     std::map<int, double> receivers_done_;
     std::array<std::vector<double>, interlink::kMostMeshes> doorbells_;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <list>
+#include <utility>
 
 #include "analytic/counts/bracket.hpp"
 #include "analytic/counts/counters.hpp"
@@ -164,6 +165,7 @@ public:
 
         StageVerdict& verdict = prediction.stages.emplace_back();
         StageFigures figures = chain_totals(parts, counted.link_busy(), machine_, verdict);
+        settle(figures.cycles, has_scripts(stage));
         std::vector<int> all_origins;
         for (std::size_t i = 0; i < parts.size(); ++i) {
             const Survey& survey = parts[i].survey;
@@ -205,6 +207,22 @@ private:
             parts.push_back({mesh, &state.timing, state.surveyor.survey(*own)});
         }
         return parts;
+    }
+
+    /// After a round of scripts, the hosts wait for traffic to end and not for sweeps.
+    void settle(Cycles cycles, bool scripted) {
+        const double restart = (cycles + interlink::kSettleCycles).real();
+        for (auto& mesh : meshes_) {
+            MachineState& state = mesh.second.timing;
+            SweepEnds sweeps = std::exchange(state.earlier_sweeps, {});
+            for (const auto& [order, end] : std::exchange(state.last_sweeps, {}))
+                sweeps[order] = end;
+            for (const auto& [order, end] : sweeps) {
+                if (!scripted || end.accumulator_free <= restart) continue;
+                state.earlier_sweeps[order] = {end.array_free - restart,
+                                               end.accumulator_free - restart};
+            }
+        }
     }
 
     /// KohakuTPU's compiler quotes the units of one mesh, and neither links nor moves.

@@ -32,7 +32,8 @@ public:
           hosts_(hosts_of(parts)),
           links_(fabrics()) {
         for (Count i = 0; i < std::ssize(hosts_); ++i)
-            hosts_[i].timeline.fabric().attach(&links_.packer(i), movers.empty() ? nullptr : &movers[i]);
+            hosts_[i].timeline.fabric().attach(&links_.packer(i),
+                                               movers.empty() ? nullptr : &movers[i]);
     }
 
     /// Returns false if a mesh has too many reads to follow.
@@ -68,11 +69,13 @@ private:
     struct Host {
         Host(const MeshPart& part, RoundTimeline::Pricing pricing)
             : steps(round_of(part).steps),
-              active_steps(steps.rend() - std::find_if_not(steps.rbegin(), steps.rend(), only_waits)),
+              active_steps(steps.rend() -
+                           std::find_if_not(steps.rbegin(), steps.rend(), only_waits)),
               reads(part.state->rates.follows_reads
                         ? std::optional(ReadOrder(part.state->rates, false))
                         : std::nullopt),
-              timeline(round_of(part), *part.state, reads ? &*reads : nullptr, std::move(pricing)) {}
+              timeline(round_of(part), *part.state, reads ? &*reads : nullptr, std::move(pricing)) {
+        }
 
         [[nodiscard]] bool has_given_up() const { return reads && reads->given_up(); }
 
@@ -105,7 +108,9 @@ private:
         return all;
     }
 
-    [[nodiscard]] Count position(Count mesh) const { return interlink::position_of(machine_, mesh); }
+    [[nodiscard]] Count position(Count mesh) const {
+        return interlink::position_of(machine_, mesh);
+    }
 
     void price_until(const std::function<bool()>& enough) {
         while (!(enough && enough()) && std::ranges::none_of(hosts_, &Host::has_given_up)) {
@@ -191,6 +196,7 @@ private:
             return links_.move(i, to, std::move(mover));
         }
         const double done = mover.finish_locally();
+        links_.move_within(i, mover.writes());
         host.mover_reads.add(mover.reads());
         host.mover_busy += done - start;
         host.timeline.note_done(done);
@@ -208,7 +214,8 @@ private:
     void await_rings(Count i, const AwaitRing& await) {
         const Count from = position(await.mesh);
         const std::vector<double>& counted = links_.doorbells(i, from);
-        const Count last = std::min(hosts_[i].rings_awaited[from] += await.rings, std::ssize(counted));
+        const Count last =
+            std::min(hosts_[i].rings_awaited[from] += await.rings, std::ssize(counted));
         if (last > 0) hosts_[i].timeline.note_done(counted[last - 1]);
     }
 
@@ -256,7 +263,8 @@ void time_chain_round(std::span<MeshPart> parts, bool scripted) {
         } else {
             return pass.write();
         }
-        for (std::size_t i = 0; i < parts.size(); ++i) parts[i].state->vector_cores = vector_cores[i];
+        for (std::size_t i = 0; i < parts.size(); ++i)
+            parts[i].state->vector_cores = vector_cores[i];
     }
 }
 

@@ -36,8 +36,6 @@ Cycles busiest_within(const MeshPart& part) {
     return most;
 }
 
-/// A packer holds a burst while it collects it and again while the link carries it, so a link
-/// limits a stage at half its time.
 std::string bottleneck_of(std::span<const MeshPart> parts, const LinkLoads& links,
                           const Machine& machine) {
     const auto load = [](const MeshPart& part) {
@@ -46,9 +44,9 @@ std::string bottleneck_of(std::span<const MeshPart> parts, const LinkLoads& link
     const MeshPart& longest = *std::ranges::max_element(parts, {}, load);
     std::string bottleneck = longest.outcome.bottleneck;
     double most = busiest_within(longest).real();
-    for (const auto& [ends, busy] : links.busy()) {
-        if (2 * busy.real() <= most) continue;
-        most = 2 * busy.real();
+    for (const auto& [ends, held] : links.held()) {
+        if (held.real() <= most) continue;
+        most = held.real();
         bottleneck = interlink::link_resource_name(ends.first, ends.second);
     }
     for (const MeshPart& part : parts) {
@@ -69,6 +67,7 @@ void LinkLoads::add(Count from, const FarTraffic& traffic) {
     for (Count at = interlink::position_of(*machine_, from); at != last;) {
         const Count next = at + (last > at ? 1 : -1);
         busy_[{chain[at], chain[next]}] += cycles;
+        held_[{chain[at], chain[next]}] += cycles * (traffic.beats > traffic.packets ? 2 : 1);
         at = next;
     }
 }

@@ -17,10 +17,14 @@ public:
     void add(Count from, const FarTraffic& traffic);
     /// By the meshes at its two ends.
     [[nodiscard]] const std::map<std::pair<Count, Count>, Cycles>& busy() const { return busy_; }
+    /// The same, with bursts of flits counted twice: a packer holds a burst while it collects it,
+    /// and again while the link carries it.
+    [[nodiscard]] const std::map<std::pair<Count, Count>, Cycles>& held() const { return held_; }
 
 private:
     const Machine* machine_;
     std::map<std::pair<Count, Count>, Cycles> busy_;
+    std::map<std::pair<Count, Count>, Cycles> held_;
 };
 
 /// The figures of the whole chain, from those of its meshes. Their instructions, and the `distinct`

@@ -1,6 +1,7 @@
 #include "analytic/kohakutpu/links/mover_clock.hpp"
 
 #include <algorithm>
+#include <cmath>
 
 #include "analytic/counts/interlink_traffic.hpp"
 #include "isa/machine/interlink.hpp"
@@ -113,7 +114,8 @@ void MoverClock::open_run() {
     const Count reach = written_ + lead_;
     while (read_ < words_) {
         if (next_read_end_ <= read_)
-            next_read_end_ = end_of_run(move_->from.constant(), &MoveWords::Dimension::from_stride, read_);
+            next_read_end_ =
+                end_of_run(move_->from.constant(), &MoveWords::Dimension::from_stride, read_);
         if (read_ >= run_end_ && next_read_end_ > reach) break;
         read_run(next_read_end_);
     }
@@ -134,7 +136,8 @@ void MoverClock::open_run() {
 double MoverClock::behind_waiting_read(double time) const {
     const auto waiting = std::ranges::upper_bound(reading_, time, {}, &Read::issued);
     if (waiting == reading_.end() || waiting->asked > time) return time;
-    const bool just_freed = waiting != reading_.begin() && time <= waiting[-1].issued + kReadOverlap;
+    const bool just_freed =
+        waiting != reading_.begin() && time <= waiting[-1].issued + kReadOverlap;
     return just_freed ? time : waiting->issued;
 }
 
@@ -161,6 +164,10 @@ double MoverClock::finish_locally() {
     const bool staged = move_->to.constant() >= kOnChipBase;
     std::optional<Written> settled;
     double idle = 0;
+    const double first = std::max(run_in_, writer_free_);
+    double last = first;
+    double bursts = 0;
+    double words_in_bursts = 0;
     while (written_ < words_) {
         const double words = real(run_end_ - written_);
         const double start = behind_waiting_read(std::max(run_in_, writer_free_));
@@ -170,6 +177,9 @@ double MoverClock::finish_locally() {
                                        : std::max({words + kWriteSetup, rates_->on_dram_bus(words),
                                                    whole / kUnacknowledgedWrites}));
         idle = start + whole + kMoverRetire;
+        last = start;
+        bursts += 1;
+        words_in_bursts += words;
         note_written(run_end_, writer_free_);
 
         if (!settled && written_ >= kWarmWords) settled = {written_, start};
@@ -178,6 +188,10 @@ double MoverClock::finish_locally() {
         const Count times = (words_left() - words_in_flight()) / measured;
         if (times > 0) skip(times * measured, real(times) * (start - settled->time));
     }
+    if (staged) return idle;
+    const double each = words_in_bursts / bursts;
+    bursts = std::round(real(words_) / each);
+    writes_ = {first, bursts > 1 ? (last - first) / (bursts - 1) : each + 1, bursts, each + 1};
     return idle;
 }
 

@@ -29,6 +29,17 @@ private:
     std::vector<Span> spans_;
 };
 
+/// The bursts that a move within a mesh writes to its DRAM, taken as alike and evenly spaced.
+struct MoverWrites {
+    double first = 0;
+    double period = 0;
+    double bursts = 0;
+    /// For so long each holds the DRAM's path.
+    double held = 0;
+
+    [[nodiscard]] double end() const { return first + (bursts - 1) * period + held; }
+};
+
 /// One move, run by run. The mover walks a word a cycle, reads a run once it has walked it and the
 /// run before is in, and writes a run once all of it is in.
 class MoverClock {
@@ -38,6 +49,8 @@ public:
 
     /// For a move within the mesh: prices all of it, and returns when the mover is idle.
     double finish_locally();
+    /// After that. Of no bursts where it writes the staging store.
+    [[nodiscard]] const MoverWrites& writes() const { return writes_; }
 
     // For a move to another mesh, whose link sets the pace:
 
@@ -54,7 +67,9 @@ public:
     /// Of no runs where it reads the staging store.
     [[nodiscard]] MoverReads::Span reads() const;
     /// A skip must leave so many words, as the reads are up to that far ahead.
-    [[nodiscard]] Count words_in_flight() const { return std::max(read_, next_read_end_) - written_ + 1; }
+    [[nodiscard]] Count words_in_flight() const {
+        return std::max(read_, next_read_end_) - written_ + 1;
+    }
 
 private:
     using Stride = Count MoveWords::Dimension::*;
@@ -104,6 +119,7 @@ private:
     double run_in_ = 0;
     double writer_free_ = 0;
     std::deque<Written> history_;
+    MoverWrites writes_;
 };
 
 }  // namespace tpusim::kohakutpu

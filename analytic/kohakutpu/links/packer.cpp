@@ -15,7 +15,8 @@ Count bursts_of(const FarStream& stream) { return checked_round(stream.flits.bur
 void Packer::queue(Unit& unit, const FlitStream& stream, double first_flit) {
     const FarEnd end = stream.far.value_or(FarEnd{});
     const Coord via = end.via.value_or(rates_->machine->layout.ports()[unit.route->port]);
-    streams_.push_back({&unit, stream, end, via, first_flit + rates_->transit(unit.route->cell, via)});
+    streams_.push_back(
+        {&unit, stream, end, via, first_flit + rates_->transit(unit.route->cell, via)});
     ++unit.far_streams;
 }
 
@@ -81,9 +82,8 @@ double Packer::next_time() const {
 // The router passes the two kinds of flit in turn, and one that the port refuses holds up both.
 double Packer::behind_arriving_writes(Coord port, double start, double closed, double flits) {
     const double waiting = std::max(closed_ + 1, arrival_of(flits_));
-    std::erase_if(arriving_, [&](const ArrivingWrite& write) {
-        return write.taken + write.flits <= waiting;
-    });
+    std::erase_if(arriving_,
+                  [&](const ArrivingWrite& write) { return write.taken + write.flits <= waiting; });
     const auto write = std::ranges::find(arriving_, port, &ArrivingWrite::port);
     if (write == arriving_.end() || write->arrival > closed) return closed;
     closed = std::max(closed, std::max(start, write->taken) + flits - 1 + write->flits);
@@ -95,7 +95,8 @@ bool Packer::collect() {
     const double start = next_time();
     const bool first = bursts_ == 0 && flits_ == 0;
     if (first) began_ = start;
-    const Count flits = std::min(flits_of_burst() - flits_, rates_->machine->interlink.packet_beats);
+    const Count flits =
+        std::min(flits_of_burst() - flits_, rates_->machine->interlink.packet_beats);
     closed_ = behind_arriving_writes(
         stream()->via, start, std::max(start + real(flits - 1), arrival_of(flits_ + flits - 1)),
         real(flits));

@@ -30,8 +30,8 @@ struct FlitPacket {
     double ready = 0;
 };
 
-/// A mesh's one packer collects a burst, or as much of it as a packet takes, and takes no more until
-/// that packet has left. So it serves the streams one after another.
+/// A mesh's one packer collects a burst, or as much of it as a packet takes, and takes no more
+/// until that packet has left. So it serves the streams one after another.
 class Packer {
 public:
     explicit Packer(const Rates& rates) : rates_(&rates) {}

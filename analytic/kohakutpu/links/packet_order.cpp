@@ -215,6 +215,8 @@ void PacketOrder::advance(double quiet_until) {
 // The skip ends before any sender does, or starts. What is on its way stays as it is.
 void PacketOrder::multiply_out(double now, double quiet_until) {
     const double measured = now - measured_from_;
+    for (const End& end : ends_)
+        quiet_until = std::min(quiet_until, end.arrivals.next_change(measured_from_));
     double times = (quiet_until - now) / measured;
     const auto limit_by = [&](Count sent, Count spare, double next) {
         times = std::min(times, sent > 0 ? real(spare) / real(sent) : (next - now) / measured);

@@ -25,6 +25,9 @@ public:
     [[nodiscard]] Packer& packer(Count mesh) { return ends_[mesh].packer; }
     /// A host takes one step at a time, so each waits for the one before to be done.
     void move(Count from, Count to, MoverClock mover);
+    void move_within(Count mesh, const MoverWrites& writes) {
+        ends_[mesh].arrivals.share_dram(writes);
+    }
     void ring(Count from, Count to, double start);
     /// When the host's move or ring was done; nothing until that is known.
     [[nodiscard]] std::optional<double> step_done(Count mesh) const { return ends_[mesh].done; }
