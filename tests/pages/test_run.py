@@ -10,6 +10,13 @@ from pages import (DATA, FOLDER, HOSTILE, PREDICTED, SIMULATED, TIMELINE, PageTe
 
 LAYER = "layers1-11.mlp"
 STAGE = "layers1-11.mlp.gate_up"
+SHORT_CONFIG = """
+clock: 1.05 GHz
+noc: {topology: crossbar}
+crossbar: {clusters: 4, groups: 1}
+cluster: {macs_per_cycle: 16384, subtile: 128, entry_depth: 128, formats: [bf16], l1_size: 8 MiB}
+gmem: {size: 32 GiB, bandwidth: 1.2 TB/s, latency: 300 ns}
+"""
 
 
 def llama() -> Any:
@@ -140,6 +147,19 @@ class RunPage(PageTest):
         self.browser.click('[aria-label="What would help"] td button', row["change"])
         tried = self.run_copied("Try it")["second"]["analytic"]
         self.assertEqual(tried["cycles"], advice["cycles"])
+
+    def test_advice_on_a_short_config_can_be_tried_alone_together_and_recompiled(self) -> None:
+        (FOLDER / "short.yaml").write_text(SHORT_CONFIG)
+        gemm = ("analyze", "-c", "short.yaml", "gemm", "--dim", "m=128,n=1024,k=1024")
+        report = make_page("short", *gemm)
+        self.open("short")
+        self.browser.click('[aria-label="What would help"] td button', "together")
+        self.assertEqual(self.run_copied("Try it")["second"]["analytic"]["cycles"],
+                         report["advice_together"]["cycles"])
+        report = make_page("recompiled", *gemm, "--advice", "recompile")
+        self.open("recompiled")
+        self.assertEqual(self.run_copied("Try it")["analytic"]["cycles"],
+                         report["advice"][0]["cycles"])
 
     def test_a_decode_step_is_limited_by_gmem(self) -> None:
         make_page("decode", "analyze", "-c", "h200", write_llama("wide.json", width=4096),

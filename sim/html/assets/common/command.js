@@ -23,7 +23,8 @@ const withFlags = (command, ...flags) => ({ ...command, flags: [...command.flags
 const withoutFlags = (command, ...names) => ({ ...command, flags: command.flags.filter(([flag]) => !names.includes(flag)) });
 
 function commandBox(title, text) {
-  const line = code(text);
+  // A line would otherwise break after a flag's hyphen.
+  const line = code(text.split(/(?<= )(--[\w-]+)/).map((part, i) => (i % 2 === 1 ? html("span", { class: "nowrap" }, part) : part)));
   const copy = button("Copy", async () => {
     getSelection().selectAllChildren(line);
     // Where a frame has no right to the clipboard, the older way still works.

@@ -8,12 +8,13 @@ function jointAdvice({ advice, advice_together: joint }) {
   if (!joint) return null;
   const members = joint.resources.map((name) => advice.find((each) => each.resource === name));
   const hold = [...new Set(members.flatMap((each) => each.hold))].filter((word) => !joint.set.some((set) => keyOf(set) === keyOf(word)));
-  return { hold, ...joint, title: `${members.map((each) => each.title).join(" and ")}, together` };
+  return { hold, ...joint, title: `together: ${members.map((each) => each.title).join(", ")}` };
 }
 
 function runVerdict({ report, best }) {
-  const first = jointAdvice(report) ?? helpful(report.advice)[0];
-  const help = first ? ` To ${first.title}${report.advice_together ? "," : ""} would save ${share(first.saving)} of the time.` : "";
+  const [[first], joint] = [helpful(report.advice), report.advice_together];
+  const help = (first ? ` To ${first.title} would save ${share(first.saving)} of the time.` : "")
+    + (joint ? ` Together, ${joint.resources.length} changes would save ${share(joint.saving)}.` : "");
   return verdict(`It takes `, html("strong", {}, duration(best.figures.time_ns)), `${best.name === "predicted" ? " by the cost model" : ""}, limited by `,
     html("strong", {}, report.analytic.bottleneck), `.${help}`);
 }

@@ -55,12 +55,14 @@ function render({ report, extras, definitions: { causes, counters } }) {
   const facts = [extras.meshes > 1 && `${extras.meshes} linked meshes`, frequency(report.clock_hz), `${clusters.active} of ${plural(clusters.physical, "cluster")}`,
     `${cores.active} of ${plural(cores.physical, "vector core")}`, plural(stages.length, "stage"),
     report.check?.mismatches === 0 && `all ${plural(report.check.values, "value")} within tolerance`];
+  const [above, below] = [[adviceCard(run), operatorCards(run)].flat().filter(Boolean), []];
+  (above.length % 2 === 1 ? above : below).push(causesCard(run));
   return [
     heading(extras.timeline ? "run" : "prediction", `${report.program} on ${machineTitle(report.machine, extras)}`,
       facts.filter(Boolean).join(" · "), chipsNote(run), runNotes(report), !extras.timeline?.interruption && runVerdict(run), origin(extras)),
     runWarnings(report, extras), tiles(servingTiles(run), runTiles(run)),
-    inPairs(adviceCard(run), operatorCards(run), causesCard(run)), timelineCard(run, explorer),
-    inPairs(rooflineCard(run, explorer), divergenceCard(run, explorer), resourcesCard(run), energyCard(run)),
+    inPairs(above), timelineCard(run, explorer),
+    inPairs(below, rooflineCard(run, explorer), divergenceCard(run, explorer), resourcesCard(run), energyCard(run)),
     networkCard(extras), accessesCard(run), countersCard(run, counters),
   ];
 }
