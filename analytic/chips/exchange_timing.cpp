@@ -21,6 +21,8 @@ struct ExchangeProgress {
     std::vector<double> clocks;
     /// By ExchangePlan::place_of(): when the port has served all that it has been given.
     std::vector<double> drained;
+    /// The same: since when it has been busy without a gap.
+    std::vector<double> busy_since;
     /// By signal, then by chip: when it was last raised.
     std::vector<std::vector<double>> raised_at;
     std::vector<Count> raised;
@@ -48,6 +50,7 @@ struct ExchangeProgress {
         extend(tally.messages, before.tally.messages);
         extend_all(clocks, before.clocks);
         extend_all(drained, before.drained);
+        extend_all(busy_since, before.busy_since);
         for (std::size_t i = 0; i < raised.size(); ++i) {
             extend_all(raised_at[i], before.raised_at[i]);
         }
@@ -69,6 +72,7 @@ public:
           depth_(kFirstGridIndex + plan.exchange().axes.size()),
           landings_(runners_.size()) {
         now_.drained.resize(now_.tally.busy.size());
+        now_.busy_since.resize(now_.tally.busy.size());
         now_.raised_at.resize(plan.signals(), std::vector<double>(plan.period()));
         now_.raised.resize(plan.signals());
         now_.taken.resize(plan.signals());
@@ -179,11 +183,18 @@ private:
         site.cycles += now_.clocks[runners_.front()] - before;
     }
 
-    /// Gives when the port has drained.
+    /// Gives when the port has served it.
     double load(ChipHop at, double from, Bytes size, double pace) {
         const std::size_t place = plan_.place_of(at.chip, at.port);
-        now_.tally.busy[place] += size.real() * pace;
-        return now_.drained[place] = std::max(now_.drained[place], from) + size.real() * pace;
+        const double held = size.real() * pace;
+        now_.tally.busy[place] += held;
+        // Chips' clocks differ, so a memory may already hold what a later chip will write.
+        if (at.port < ChipNetwork::kFirstLink && from + held < now_.busy_since[place]) {
+            now_.busy_since[place] -= held;
+            return from + held;
+        }
+        if (from > now_.drained[place]) now_.drained[place] = now_.busy_since[place] = from;
+        return now_.drained[place] += held;
     }
     double carry(ChipHop at, double from, Bytes size, double pace) {
         now_.tally.bytes[at.port] = checked_add(now_.tally.bytes[at.port], size.count());

@@ -118,6 +118,9 @@ TEST_CASE("exchange: long loops are multiplied out") {
         simulate(with_trips(in_step, 1'000'000'000), machine, {.cycle_limit = 5000_cy});
     CHECK_FALSE(stopped.complete);
     CHECK(stopped.figures.cycles == 5000_cy);
+    const char* to_itself = "exchange (r=4) {{ for i < {0} {{ send peer=0 size=0 }} }}";
+    CHECK_FALSE(
+        simulate(with_trips(to_itself, 1'000'000'000), machine, {.cycle_limit = 5000_cy}).complete);
 }
 
 TEST_CASE("exchange: the stored sample keeps its text, its bytes and its values") {

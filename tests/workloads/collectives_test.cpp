@@ -61,6 +61,8 @@ TEST_CASE("collectives: every algorithm gives the right values on every kind of 
         {"tpuv4 chips.count=12 chips.shape=4x3 chips.wrap_from=3", 12, 1, {"direct", "by_axis"}},
         {"tpuv4 chips.count=16 chips.per_node=8 chips.shape=4x2", 16, 1, {"hierarchical"}},
         {"tpuv6e chips.count=8", 4, 2, {"two_shot", "ring", "by_axis"}},
+        {"tpuv6e chips.count=15", 15, 1, {"direct", "by_axis"}},
+        {"tpuv4 chips.count=7", 7, 1, {"direct", "ring"}},
         {"wormhole chips.count=6 chips.topology=ring", 3, 1, {"auto", "ring"}},
     };
     constexpr Count kPiece = 101;
@@ -120,6 +122,16 @@ TEST_CASE("collectives: a chip sends what the algorithm should") {
     CHECK(
         sent(linked_machine("h200 chips.count=32"), "all_reduce", "hierarchical").node_link_bytes ==
         kBytes / 32 * 6);
+}
+
+TEST_CASE("collectives: an all-to-all keeps both directions of a torus busy") {
+    constexpr Count kBytes = 32 << 20;
+    const Machine machine = linked_machine("tpuv6e chips.count=256");
+    const Program program = collective_program(machine, "all_to_all", {{"bytes", kBytes}});
+    // A byte crosses 8 links on average, and a chip has 4 of 90 GB/s.
+    const auto least = doctest::Approx(kBytes * 8.0 / 4 / 90).epsilon(0.1);
+    CHECK(machine.nanoseconds(simulate(program, machine).figures.cycles.real()) == least);
+    CHECK(machine.nanoseconds(predict(program, machine).figures.cycles.real()) == least);
 }
 
 TEST_CASE("collectives: the price chooses, and an option pins") {

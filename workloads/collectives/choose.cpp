@@ -124,6 +124,13 @@ private:
                                collective_.kind == CollectiveKind::all_reduce);
         const bool two_ways = rings && (has_dimension(ChipDimension::Kind::ring) ||
                                         has_dimension(ChipDimension::Kind::full));
+        for (std::size_t axis = 0; axis < dimensions_.size(); ++axis) {
+            const ChipDimension& dimension = *dimensions_[axis];
+            if (dimension.kind == ChipDimension::Kind::ring &&
+                axes_[axis].size * axes_[axis].stride == dimension.end()) {
+                schedule.wrapping_axes.insert(axis);
+            }
+        }
         const Count element = element_bytes(collective_.format).count();
         for (Count slices = 1; slices <= (overlaps ? kMostSlices : 1); slices *= 2) {
             const Count piece = piece_of(collective_, slices).count();

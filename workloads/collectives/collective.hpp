@@ -2,6 +2,7 @@
 
 #include <array>
 #include <optional>
+#include <set>
 #include <string_view>
 
 #include "isa/program/exchange.hpp"
@@ -65,6 +66,8 @@ struct CollectiveSchedule {
     Count directions = 1;
     /// Shares of the data that follow each other through the phases.
     Count slices = 1;
+    /// The axes that are whole rings of links.
+    std::set<std::size_t> wrapping_axes;
 };
 
 }  // namespace tpusim

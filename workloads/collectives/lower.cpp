@@ -144,9 +144,12 @@ void lower_collective(Compilation& compilation, const Call& call, CollectiveKind
                       .address;
     }
     compilation.add_stage(write_exchange(collective, schedule, scratch)).chips = collective.chips;
-    compilation.note(fmt::format(
-        "{} of {} on {} {}: {}", call.kernel->name, binary_size(collective.size), group.size,
-        group.size == 1 ? "chip" : "chips", group.size == 1 ? "a copy" : schedule_text(schedule)));
+    compilation.note(
+        fmt::format("{} of {} on {} {}: {}", call.kernel->name, binary_size(collective.size),
+                    group.size, group.size == 1 ? "chip" : "chips",
+                    group.size > 1            ? schedule_text(schedule)
+                    : machine.chips.count > 1 ? "a copy"
+                                              : "only a copy; set chips.count to link more"));
 }
 
 }  // namespace tpusim

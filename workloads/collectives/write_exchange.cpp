@@ -9,26 +9,45 @@ namespace {
 
 using PeerVisit = std::function<void(const std::vector<Affine>& peer, const Affine& number)>;
 
-/// Every other chip of the group, numbered from 0. Those that differ on the last axis come first,
-/// since their way is the longest.
-void for_each_peer(ExchangeText& text, const std::vector<ChipAxis>& axes, Count group,
-                   const PeerVisit& visit) {
-    Count weight = group;
+/// Every offset on the axes below `axis`, with those of `peer` on the rest.
+void for_each_offset_below(ExchangeText& text, const std::vector<ChipAxis>& axes, std::size_t axis,
+                           std::vector<Affine> peer,
+                           const std::function<void(std::vector<Affine>)>& visit) {
+    if (axis-- == 0) return visit(std::move(peer));
+    text.loop("peer", axes[axis].size, [&](const Affine& trip) {
+        peer[axis] = Affine(axes[axis].size - 1) - trip;
+        for_each_offset_below(text, axes, axis, peer, visit);
+    });
+}
+
+/// Every other chip of the group, numbered from 0. The longest ways come first, and opposite
+/// offsets take turns, which keeps both directions of the links busy.
+void for_each_peer(ExchangeText& text, const CollectiveSchedule& schedule, const PeerVisit& visit) {
+    const std::vector<ChipAxis>& axes = schedule.axes;
     for (std::size_t top = axes.size(); top-- > 0;) {
-        std::vector<Affine> peer(top + 1);
-        const std::function<void(std::size_t, Count, const Affine&)> nest =
-            [&](std::size_t axis, Count above, const Affine& number) {
-                const Count least = axis == top ? 1 : 0;
-                text.loop("peer", axes[axis].size - least, [&](const Affine& trip) {
-                    const Count own_weight = above / axes[axis].size;
-                    peer[axis] = trip + least;
-                    const Affine sum = number + peer[axis] * own_weight;
-                    if (axis == 0) return visit(peer, sum);
-                    nest(axis - 1, own_weight, sum);
-                });
-            };
-        nest(top, weight, -1);
-        weight /= axes[top].size;
+        const auto at_offsets = [&](const std::vector<Affine>& offsets) {
+            for_each_offset_below(text, axes, top, std::vector<Affine>(top + 1),
+                                  [&](std::vector<Affine> peer) {
+                                      for (const Affine& offset : offsets) {
+                                          peer[top] = offset;
+                                          Affine rank;
+                                          for (std::size_t axis = top + 1; axis-- > 0;) {
+                                              rank = rank * axes[axis].size + peer[axis];
+                                          }
+                                          visit(peer, rank - 1);
+                                      }
+                                  });
+        };
+        // Along a line the longest way is an offset of 1, from the last chip to the first.
+        const bool wraps = schedule.wrapping_axes.contains(top);
+        const Count size = axes[top].size;
+        const Count pairs = (size - 1) / 2;
+        if (size % 2 == 0 && wraps) at_offsets({size / 2});
+        text.loop("peer", pairs, [&](const Affine& trip) {
+            const Affine offset = wraps ? Affine(pairs) - trip : trip + 1;
+            at_offsets({offset, Affine(size) - offset});
+        });
+        if (size % 2 == 0 && !wraps) at_offsets({size / 2});
     }
 }
 
@@ -42,7 +61,8 @@ Affine own_rank_times(const std::vector<ChipAxis>& axes, Count stride) {
 }
 
 /// Each chip sends straight to every other, in one step.
-void write_direct(Exchange& exchange, const Collective& collective, Count scratch) {
+void write_direct(Exchange& exchange, const Collective& collective,
+                  const CollectiveSchedule& schedule, Count scratch) {
     using enum CollectiveKind;
     const CollectiveKind kind = collective.kind;
     const Count input = exchange.views[0].address;
@@ -56,12 +76,10 @@ void write_direct(Exchange& exchange, const Collective& collective, Count scratc
 
     ExchangeText text(exchange);
     if (!sums) text.add(LocalSum{own_input, own_output, size});
-    for_each_peer(
-        text, exchange.axes, collective.group.size,
-        [&](const std::vector<Affine>& peer, const Affine& number) {
-            const Place slot{number * size.count() + scratch};
-            text.add(ChipSend{peer, {input}, sums ? slot : own_output, size, {}, scatter});
-        });
+    for_each_peer(text, schedule, [&](const std::vector<Affine>& peer, const Affine& number) {
+        const Place slot{number * size.count() + scratch};
+        text.add(ChipSend{peer, {input}, sums ? slot : own_output, size, {}, scatter});
+    });
     text.add(SignalWait{0, others});
     if (!sums) return;
     text.add(
@@ -103,7 +121,7 @@ Exchange write_exchange(const Collective& collective, const CollectiveSchedule& 
     } else if (collective.kind == CollectiveKind::send) {
         text.add(ChipSend{{1}, {input}, {output}, collective.size});
     } else if (schedule.algorithm == CollectiveAlgorithm::direct) {
-        write_direct(exchange, collective, scratch);
+        write_direct(exchange, collective, schedule, scratch);
     } else {
         if (collective.kind == CollectiveKind::all_gather) {
             const Bytes piece = piece_of(collective);
