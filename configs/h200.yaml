@@ -79,8 +79,8 @@ links:
   latency: 0.6 us                 # NCCL's own figure for a hop
 nodes:
   bandwidth: 50 GB/s              # 400 Gb/s of InfiniBand for each GPU, as in a DGX
-  efficiency: 0.92                # estimate
-  latency: 5 us                   # estimate: with the host's proxy thread
+  efficiency: 0.72                # measured: an H100 sends 64 MiB to another node at 36 GB/s
+  latency: 12 us                  # measured: 2 KiB take 17 us between nodes, and 5 us within one
 switch:
   reduces: true
   efficiency: 0.704               # fitted
