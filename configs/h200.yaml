@@ -17,7 +17,7 @@ crossbar:
 dispatch:
   instruction_queue: 64           # estimate: deep enough never to be the limit
   launch: 1.32 us                 # fitted: the gap between kernels in a CUDA graph
-  host_turnaround: 0.87 ms        # what vLLM adds to a token over TensorRT-LLM; see docs/models.md
+  host_turnaround: 0.87 ms        # what vLLM adds to a token over TensorRT-LLM; see docs/parallelism.md
   startup_reads: 2                # estimate: a kernel's code, and then the arguments that it asks for
   instance_cycles: 0 cycles       # estimate: a persistent kernel starts its next tile at once
 cluster:

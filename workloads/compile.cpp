@@ -86,6 +86,7 @@ Compiled compile_calls(const Workload& workload, const Machine& machine,
     check_program(compiled.program, machine);
     if (compiled.program.split.pipeline > 1)
         schedule_pipeline(*workload.plan, machine, compiled.program);
+    name_host_wait(machine, compiled.program);
     return compiled;
 }
 

@@ -14,13 +14,14 @@ namespace {
 constexpr double kNanosecondsPerSecond = 1e9;
 constexpr double kPicojoulesPerJoule = 1e12;
 
-/// A program that is not split and exchanges nothing does one chip's work, on however many.
+/// A split serves with the chips that it names, and a program that has none and exchanges nothing
+/// does one chip's work, however many the machine has.
 Count serving_chips(const Program& program, const Machine& machine) {
+    if (program.split != Split{}) return program.split.chips();
     const auto exchanges = [](const Stage& stage) {
         return std::holds_alternative<Exchange>(stage.work);
     };
-    return std::ranges::any_of(program.stages, exchanges) ? machine.chips.count
-                                                          : program.split.chips();
+    return std::ranges::any_of(program.stages, exchanges) ? machine.chips.count : 1;
 }
 
 double system_energy_pj(const Figures& figures, const Program& program, const Machine& machine,

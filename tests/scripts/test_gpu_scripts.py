@@ -111,6 +111,33 @@ class GpuScripts(unittest.TestCase):
 
         self.assertEqual(validate(100, 200)[6:8], ["25.0%", "50.0%"])
 
+    def test_a_servers_time_is_a_step_and_its_share_of_prefills(self):
+        def validate(*rows):
+            (self.folder / "model_serving.csv").write_text(
+                "device,model,dtype,kv_dtype,tp,ep,batch,prompt,output,time_us,source,framework\n"
+                + "".join(f"h200,tiny,bf16,bf16,2,1,3,16,8,{time},x,{name}\n" for time, name in rows))
+            return subprocess.check_output(
+                [sys.executable, "-B", ROOT / "scripts/validate_models.py", self.folder, "--tpusim",
+                 TPUSIM, "--set", "dispatch.host_turnaround=300us"], text=True)
+
+        def microseconds(*words):
+            return json.loads(subprocess.check_output(
+                [TPUSIM, "analyze", "--config", "h200", "--set", "chips.count=2", config, *words,
+                 "--set", "dispatch.host_turnaround=0", "--json", "-"]))["analytic"]["time_ns"] / 1e3
+
+        (self.folder / "models.csv").write_text(
+            "model,model_type,layers,hidden,heads,kv_heads,head_dim,ffn,vocab,experts,topk\n"
+            "tiny,llama,1,64,2,2,32,128,64,0,0\n")
+        config = self.folder / "config.json"
+        config.write_text(json.dumps({
+            "model_type": "llama", "num_hidden_layers": 1, "hidden_size": 64, "vocab_size": 64,
+            "num_attention_heads": 2, "intermediate_size": 128}))
+        time = (microseconds("--dim", "batch=3,length=20", "--option", "phase=decode")
+                + microseconds("--dim", "length=16") * 2 / 8)
+        output = validate((time / 1.25, "trtllm-1.1"), ((time + 300) / 1.25, "vllm-0.10"))
+        self.assertIn("| all | 2 | 25.0% | +25.0% |", output)
+        self.assertIn("in 1 cases: a median of 240 us", output)
+
     def test_an_empty_folder_is_refused(self):
         done = self.validate()
         self.assertEqual(done.returncode, 2)

@@ -91,6 +91,19 @@ TEST_CASE("split: replicas serve more at the same time and energy for a token") 
     CHECK(figure_of(four, "tokens_per_s") == doctest::Approx(4 * figure_of(one, "tokens_per_s")));
 }
 
+TEST_CASE("split: a program's energy for a token is that of the chips that it names") {
+    const ConfigFile config = tiny_model("llama");
+    const Scratch scratch;
+    const std::string program = scratch.path("prog.bin");
+    cli_json(command_words("compile", "h200", config.path(),
+                      "--set chips.count=2 --dim length=8 -o " + program));
+    const Json named = on_chips(program, 2, "");
+    const Json more = on_chips(program, 4, "");
+    for (const char* same : {"tokens_per_s", "chip_tokens_per_s", "joules_per_token"}) {
+        CHECK(figure_of(more, same) == doctest::Approx(figure_of(named, same)));
+    }
+}
+
 TEST_CASE("split: a pipeline adds to a micro-batch's latency, and multiplies the throughput") {
     const ConfigFile config = eight_layers();
     const double alone = figure_of(on_chips(config.path(), 1, "--dim length=512"), "ttft_ns");
@@ -112,6 +125,7 @@ TEST_CASE("split: a pipeline adds to a micro-batch's latency, and multiplies the
     const Json many = step(4, "batch=32,pp=4,micro_batches=32");
     const double on_device = figure_of(few, "tpot_ns") - operator_ns(few, "host");
     CHECK(figure_of(many, "tpot_ns") == doctest::Approx(32 * on_device / 4).epsilon(0.05));
+    CHECK(operator_ns(many, "host") == 0);
     CHECK(figure_of(many, "micro_batch_ns") == doctest::Approx(figure_of(few, "micro_batch_ns")));
     for (const Json* run : {&few, &many}) {
         CHECK(figure_of(*run, "joules_per_token") / figure_of(single, "joules_per_token") ==
@@ -134,6 +148,7 @@ TEST_CASE("split: each decode step waits for the host, in both models") {
     }
     CHECK(operator_ns(waiting, "host") > 300'000);
     CHECK(operator_ns(ahead, "host") == 0);
+    CHECK(waiting["analytic"]["bottleneck"].text() == "host");
 }
 
 TEST_CASE("split: one that cannot be is refused with its cause") {
@@ -142,7 +157,6 @@ TEST_CASE("split: one that cannot be is refused with its cause") {
         return config.error(fmt::format("--set chips.count={} --dim length=8{}", chips, dims));
     };
     CHECK(contains(error(1, ",tp=2"), "--set chips.count=2"));
-    CHECK(contains(error(4, ""), "more than the model's 2 heads"));
     CHECK(contains(error(4, ",pp=4"), "more than the model's 3 layers"));
     CHECK(contains(error(4, ",tp=2"), "raise --dim batch"));
     CHECK(contains(error(2, ",ep=2"), "has no experts"));
@@ -196,6 +210,9 @@ TEST_CASE("split: the ranking has each split's own prediction, and marks those t
     }
     CHECK(contains(cli(rank("")).out, "DOES NOT FIT"));
     CHECK(cli_json(rank(" --dim pp=2"))["splits"].items().size() == 2);
+    // Only a lone replica has four sequences.
+    CHECK(cli_json(rank(" --dim micro_batches=4"))["splits"].items().size() == 3);
+    CHECK(contains(cli_error(rank(" --dim micro_batches=5")), "more than the 4 sequences"));
     CHECK(contains(cli_error(rank(" --rank-by ttft_ns")), "has no ttft_ns"));
 
     const Json sweep = cli_json(command_words(

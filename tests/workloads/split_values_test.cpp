@@ -74,6 +74,8 @@ TEST_CASE("split: so do their mixes, and sizes that do not divide") {
                  "num_hidden_layers": 1, "num_experts": 5, "num_experts_per_tok": 2,
                  "moe_intermediate_size": 32, "shared_expert_intermediate_size": 40)", 4,
                  "--dim length=7,ep=4 --option routing=skewed"});
+    // More chips than heads.
+    check_split({"llama", R"("num_hidden_layers": 1)", 4, "--dim length=5,output=2"});
     // Fewer rows than replicas, and experts with biases in two parts.
     check_split({"gpt_oss", R"("num_hidden_layers": 1, "num_local_experts": 6, "num_experts_per_tok": 2)",
                  4, "--dim batch=4,length=4,dp=4,ep=4 --option phase=decode"});

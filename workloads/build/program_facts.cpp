@@ -66,16 +66,9 @@ Serving serving_of(const Workload& workload, const Program& program) {
 }
 
 /// The host reads the tokens of one decode step before it hands over those of the next.
-void wait_for_host(const Machine& machine, Program& program) {
+void wait_for_host(Program& program) {
     if (program.serving.decode_stages == 0) return;
-    Stage& first = program.stages[program.stages.size() - program.serving.decode_stages];
-    first.awaits_host = true;
-    if (machine.dispatch.host_turnaround == 0_cy) return;
-    first.op = "host";
-    program.notes.push_back(fmt::format(
-        "the host takes {} between decode steps; for an engine that works a step ahead, or the "
-        "device alone, --set dispatch.host_turnaround=0",
-        duration_text(machine.nanoseconds(machine.dispatch.host_turnaround.real()))));
+    program.stages[program.stages.size() - program.serving.decode_stages].awaits_host = true;
 }
 
 void state_memory(const Workload& workload, const Compilation& compilation,
@@ -104,9 +97,19 @@ void add_program_facts(const Workload& workload, const Compilation& compilation,
         program.compiled_for.subtile = compilation.machine().cluster.subtile;
     }
     program.serving = serving_of(workload, program);
-    wait_for_host(compilation.machine(), program);
+    wait_for_host(program);
     if (workload.plan) program.split = workload.plan->split;
     state_memory(workload, compilation, lowered, program);
+}
+
+void name_host_wait(const Machine& machine, Program& program) {
+    const auto waiting = std::ranges::find_if(program.stages, &Stage::awaits_host);
+    if (waiting == program.stages.end() || machine.dispatch.host_turnaround == 0_cy) return;
+    waiting->op = "host";
+    program.notes.push_back(fmt::format(
+        "the host takes {} between decode steps; for an engine that works a step ahead, or the "
+        "device alone, --set dispatch.host_turnaround=0",
+        duration_text(machine.nanoseconds(machine.dispatch.host_turnaround.real()))));
 }
 
 }  // namespace tpusim

@@ -9,4 +9,8 @@ namespace tpusim {
 void add_program_facts(const Workload& workload, const Compilation& compilation,
                        const std::vector<LoweredCall>& lowered, Program& program);
 
+/// Gives the wait between decode steps an operator and a note. It follows a pipeline's schedule,
+/// which can hide the wait.
+void name_host_wait(const Machine& machine, Program& program);
+
 }  // namespace tpusim

@@ -37,7 +37,11 @@ void add_layer_notes(const LayerConfig& layer, const Split& split, std::vector<s
     if (layer.attention && split.tensor > 1) {
         const AttentionConfig& whole = *layer.attention;
         const HeadShare share(whole, split.tensor);
-        if (share.heads.held * split.tensor != whole.heads) {
+        if (split.tensor > whole.heads) {
+            note(fmt::format("tp={} is more than the {} heads, so some chips have no part in "
+                             "attention; engines refuse that, and dp or pp may use them better",
+                             split.tensor, whole.heads));
+        } else if (share.heads.held * split.tensor != whole.heads) {
             note(fmt::format("{} heads over {} KV heads do not divide among {} chips, so each is "
                              "timed with the {} of the busiest",
                              whole.heads, whole.kv_heads, split.tensor, share.heads.held));

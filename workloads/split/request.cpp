@@ -28,11 +28,6 @@ Count micro_batches_for(Count wanted, Count sequences) {
 }
 
 void require_within(const Split& split, const SplitLimits& limits) {
-    if (split.tensor > limits.heads) {
-        refuse("tp={} is more than the model's {} heads; lower it with --dim tp=N, and give the "
-               "other chips to dp or pp",
-               split.tensor, limits.heads);
-    }
     if (split.pipeline > limits.layers) {
         refuse("pp={} is more than the model's {} layers; lower it", split.pipeline, limits.layers);
     }
@@ -144,13 +139,14 @@ std::vector<Split> candidate_splits(const SplitRequest& pinned, const SplitLimit
     std::vector<Split> splits;
     const auto add = [&](Split split) {
         const Count sequences = ceil_div(limits.batch, split.data);
+        if (pinned.micro_batches.value_or(1) > sequences) return;
         const Count deep = split.pipeline * (prefills && split.pipeline > 1 ? kDeepPipeline : 1);
         for (const Count wanted : {split.pipeline, deep}) {
             split.micro_batches = micro_batches_for(pinned.micro_batches.value_or(wanted), sequences);
             if (splits.empty() || splits.back() != split) splits.push_back(split);
         }
     };
-    for (const Count tensor : divisors_up_to(chips, limits.heads)) {
+    for (const Count tensor : divisors_up_to(chips, pinned.tensor.value_or(limits.heads))) {
         for (const Count pipeline : divisors_up_to(chips / tensor, limits.layers)) {
             Split split{.tensor = tensor, .pipeline = pipeline, .data = chips / tensor / pipeline};
             if (split.data > limits.batch || pinned.tensor.value_or(tensor) != tensor ||

@@ -24,6 +24,7 @@ struct SplitRequest {
 
 /// How far a workload can be split each way.
 struct SplitLimits {
+    /// A larger tensor group works, but is not worth ranking.
     Count heads = 1;
     /// 0 where it has none.
     Count experts = 0;
