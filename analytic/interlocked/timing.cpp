@@ -42,11 +42,10 @@ void InterlockedTiming::time_stage(const Survey& survey, bool is_last, StageFigu
     const Plan plan = plan_busiest_core(survey, rough_cycles_by_site(survey, machine_), machine_);
     const auto [prices, path] = follow({survey, plan, phases, cache, router_, machine_});
 
-    const double host = survey.stage->awaits_host ? machine_.dispatch.host_turnaround.real() : 0;
     const double launch =
         (cost_constant(machine_, &Machine::Cost::launch) + machine_.startup().real()) *
             real(survey.stage->launches) +
-        host;
+        (survey.stage->awaits_host ? machine_.dispatch.host_turnaround.real() : 0);
     figures.cycles = Cycles(checked_round(std::ceil(launch + path.cycles)));
     Counters& counters = figures.counters;
     for (const Site& site : survey.sites) {
@@ -73,7 +72,6 @@ void InterlockedTiming::time_stage(const Survey& survey, bool is_last, StageFigu
     add_resource(kGmemResource, (cache.fetched + cache.written_back) / router_.dram().bandwidth());
     const TimedStage timed{survey, plan, prices, path, router_, launch};
     verdict.bottleneck = assign_causes(timed, machine_, figures);
-    if (verdict.bottleneck == "launch" && host > launch - host) verdict.bottleneck = "host";
     verdict.warnings = weak_regimes(timed, cache, machine_);
 }
 

@@ -86,6 +86,10 @@ bool saturates(const Values& given, const Values& held) {
     return reach(given) > 1 && reach(held) < kLeastKept * reach(given);
 }
 
+/// What a result's check is worth. Over several chips the latest of these counts, as a chip may
+/// hold nothing but zeros.
+enum class CheckWorth : std::uint8_t { unchecked, zeros, sound, weak };
+
 /// Follows the workload with the kernels' references, on each of `chips` chips, and makes the
 /// host's steps that check it. One stands for all the machine's.
 class SeededRun {
@@ -107,19 +111,26 @@ public:
             if (range.holds(chip_) || call.kernel->group_reference) inputs[chip_] = inputs_of(call);
         }
         Call own = call;
+        CheckWorth worth = CheckWorth::unchecked;
         for (chip_ = 0; chip_ < chips; ++chip_) {
             if (!range.holds(chip_)) continue;
             if (!call.kernel->group_reference) {
                 own.dims["chip"] = chip_;
-                check(call, call.kernel->reference(own, inputs[chip_], machine_));
+                worth = std::max(worth,
+                                 check(call, call.kernel->reference(own, inputs[chip_], machine_)));
             } else if (is_reached(call, chip_, chips)) {
                 const auto group = group_of(call, chips);
                 std::vector<InputValues> by_rank(group.size);
-                for (Count rank = 0; rank < group.size; ++rank) {
-                    by_rank[rank] = inputs[group.member(chip_, rank)];
+                for (Count other = 0; other < group.size; ++other) {
+                    by_rank[other] = inputs[group.member(chip_, other)];
                 }
-                check(call, call.kernel->group_reference(call, by_rank, group.rank_of(chip_)));
+                const Count rank = group.rank_of(chip_);
+                worth =
+                    std::max(worth, check(call, call.kernel->group_reference(call, by_rank, rank)));
             }
+        }
+        if (worth == CheckWorth::zeros || worth == CheckWorth::weak) {
+            weakly_checked_.push_back(excerpt(call.name));
         }
     }
 
@@ -161,7 +172,7 @@ private:
         }
     }
 
-    void check(const Call& call, Reference reference) {
+    CheckWorth check(const Call& call, Reference reference) {
         if (seeding_.whole != nullptr && call.kernel->name == "embedding") {
             keep_rows_found(call, reference.values);
         }
@@ -169,7 +180,7 @@ private:
         if (!output.logical.computed) {
             // The host packs it.
             values_of(call.output) = std::move(reference.values);
-            return;
+            return CheckWorth::unchecked;
         }
         const Stored& stored = output.copies.at(0);
         const double of_split = take_from_whole(call.output, reference.values);
@@ -185,11 +196,8 @@ private:
                    undefined ? "is no number in" : "overflows", name(stored.format));
         }
         const double in_memory = std::ldexp(size, static_cast<int>(stored.shift));
-        // A chip may hold nothing but padding, so the first speaks for them all.
-        if ((tolerance.absolute >= in_memory || root_mean_square(reference.values) == 0) &&
-            chip_ == 0) {
-            weakly_checked_.push_back(excerpt(call.name));
-        }
+        const bool is_weak =
+            tolerance.absolute >= in_memory || root_mean_square(reference.values) == 0;
         take_lowered_steps(output.host_steps_before);
         const bool is_read = output.readers > 0;
         Expectation{reference.scale, tolerance,
@@ -197,6 +205,7 @@ private:
                     is_read && tolerance.ulps > 0}
             .add_steps(reference.values, stored, program_.host);
         values_of(call.output) = std::move(reference.values);
+        return size == 0 ? CheckWorth::zeros : is_weak ? CheckWorth::weak : CheckWorth::sound;
     }
 
     InputValues inputs_of(const Call& call) {
