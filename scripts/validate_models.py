@@ -2,7 +2,8 @@
 """Holds whole models on one to eight GPUs against measured steps and loaded servers.
 
 The folder holds models.csv, and may hold model_step.csv and model_serving.csv; docs/parallelism.md
-says where they come from. Nothing is fitted here.
+says where they come from. Nothing is fitted here, but the last line gives the figure that the GPUs'
+dispatch.host_turnaround is taken from.
 """
 
 import argparse
@@ -58,7 +59,7 @@ class Predictor:
         cache = "fp8" if row["kv_dtype"] == "fp8" else "16bit"
         done = subprocess.run(
             [self.args.tpusim, "analyze", "--config", row["device"], self.config, "--ignore-fit",
-             *(word for key in keys for word in ("--set", key)),
+             *(word for key in keys for word in ("--set", key)), "--advice", "none",
              "--dim", f"batch={batch},length={round(length)},ep={row.get('ep', 1)}",
              "--option", f"phase={phase},cache={cache},routing={self.args.routing}", "--json", "-"],
             capture_output=True, text=True, check=False)

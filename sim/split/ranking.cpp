@@ -77,6 +77,7 @@ SplitRanking rank_splits(const Workload& workload, const Machine& machine, Compi
             "way; time it with tpusim analyze",
             excerpt(workload.name));
     }
+    refuse_split_over_meshes(machine);
     const Splitter& splitter = *workload.splitter;
     const Serving& serving = workload.model->serving;
     const Count chips = machine.chips.count;

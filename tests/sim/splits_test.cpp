@@ -168,6 +168,11 @@ TEST_CASE("split: one that cannot be is refused with its cause") {
     CHECK(contains(error(2, ",tp=0"), "1 or more"));
     CHECK(contains(tiny_model("mixtral").error("--set chips.count=2 --dim length=8,ep=3"),
                    "must divide the 2 chips"));
+    CHECK(contains(compile_error("kohakutpu-4", config.path(), "--dim length=8,tp=4"),
+                   "linked meshes"));
+    CHECK(contains(
+        cli_error(command_words("split", "kohakutpu", config.path(), "--chips 2 --dim length=8")),
+        "linked meshes"));
     CHECK(contains(compile_error("h200", "gemm", "--dim m=8,n=8,k=8,tp=2"), "only a config.json"));
 }
 

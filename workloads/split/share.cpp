@@ -2,7 +2,9 @@
 
 #include <algorithm>
 
+#include "isa/base/error.hpp"
 #include "isa/base/text.hpp"
+#include "isa/machine/interlink.hpp"
 
 namespace tpusim {
 namespace {
@@ -28,12 +30,24 @@ bool has_collective(const Workload& workload) {
     });
 }
 
+void refuse_split_over_meshes(const Machine& machine) {
+    if (!interlink::is_linked(machine)) return;
+    refuse(
+        "{}'s linked meshes share single GEMMs and relayouts, and a model has no split over "
+        "them; time it with tpusim analyze, without tp, ep, pp or dp",
+        machine.name);
+}
+
 std::optional<Workload> share_of(const Workload& workload, const Machine& machine, bool with_data) {
     const Count chips = machine.chips.count;
     const Splitter* splitter = workload.splitter.get();
     if (workload.plan) return std::nullopt;
     if (splitter != nullptr && splitter->loads) {
-        const Split split = resolve_split(splitter->asked, splitter->limits, chips);
+        const SplitRequest& asked = splitter->asked;
+        if (std::max({asked.tensor, asked.expert, asked.pipeline, asked.data}).value_or(1) > 1) {
+            refuse_split_over_meshes(machine);
+        }
+        const Split split = resolve_split(asked, splitter->limits, chips);
         if (split == Split{}) return std::nullopt;
         // A layer that stands for those of several stages has no one place for its weights.
         Workload share = splitter->share(split, with_data && split.pipeline > 1);

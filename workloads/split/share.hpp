@@ -8,6 +8,9 @@ namespace tpusim {
 
 bool has_collective(const Workload& workload);
 
+/// Linked meshes answer to `chips.count` too, but have no collectives.
+void refuse_split_over_meshes(const Machine& machine);
+
 /// What each of the machine's chips runs. Nothing where that is the workload itself.
 std::optional<Workload> share_of(const Workload& workload, const Machine& machine, bool with_data);
 
