@@ -60,6 +60,15 @@ void add_exchange(Prediction& prediction, const Stage& stage, const Machine& mac
     prediction.figures.add(std::move(exchange.figures), stage.repeats);
 }
 
+/// The stages' models count the host's turnaround as part of a launch.
+void name_host_waits(const Program& program, const Machine& machine, Prediction& prediction) {
+    for (std::size_t i = 0; i < program.stages.size(); ++i) {
+        if (program.stages[i].awaits_host &&
+            machine.dispatch.host_turnaround * 2 > prediction.figures.stages[i].cycles)
+            prediction.stages[i].bottleneck = "host";
+    }
+}
+
 }  // namespace
 
 Prediction predict(const Program& program, const Machine& machine) {
@@ -118,6 +127,7 @@ Prediction predict(const Program& program, const Machine& machine) {
         prediction.figures.add(std::move(figures), stage.repeats);
     }
     if (in_order) prediction.bracket = bracket.total();
+    name_host_waits(program, machine, prediction);
     divide_causes_by_kind(program, machine, prediction.figures);
     prediction.warnings = warnings_of_run(program, prediction);
     return prediction;

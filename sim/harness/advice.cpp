@@ -19,6 +19,12 @@ constexpr double kLeastJointSaving = 0.2;
 /// Prices a changed machine: sets the improvement's `cycles`, and maybe its `saved`.
 using ChangePricer = std::function<void(const Machine&, Improvement&)>;
 
+ChangePricer compiling_pricer(const Recompiler& compile) {
+    return [&compile](const Machine& on, Improvement& improvement) {
+        improvement.cycles = predict(compile(on), on).figures.cycles;
+    };
+}
+
 /// Calls `work` with 0 to `count` - 1, on this thread and up to `threads` - 1 others.
 void share_among_threads(std::size_t count, Count threads,
                          const std::function<void(std::size_t)>& work) {
@@ -92,6 +98,12 @@ std::optional<JointImprovement> fewest_together(const std::vector<Improvement>& 
     return joint;
 }
 
+/// Whether the model's word says which of several it is: "memory port (0,1)", "chip link x+".
+bool is_one_of(std::string_view word, std::string_view resource) {
+    return word.starts_with(resource) && word.substr(resource.size()).starts_with(' ') &&
+           std::ranges::count(machine_resources(), word, &MachineResource::name) == 0;
+}
+
 }  // namespace
 
 Advice advise(const Program& program, const Machine& machine, Prediction& prediction,
@@ -103,15 +115,12 @@ Advice advise(const Program& program, const Machine& machine, Prediction& predic
     if (before.cycles == 0_cy) return advice;
     std::vector<const MachineResource*> used;
     for (const MachineResource& resource : machine_resources()) {
-        if (resource.is_used == nullptr || resource.is_used(before.counters))
+        if (resource.is_used == nullptr || resource.is_used(program, before.counters))
             used.push_back(&resource);
     }
     const Count cores = options.threads ? available_cores() : 1;
     if (options.compile) {
-        advice.recompiled = try_each(
-            used, machine, options.config, cores, [&](const Machine& on, Improvement& improvement) {
-                improvement.cycles = predict(options.compile(on), on).figures.cycles;
-            });
+        advice.recompiled = try_each(used, machine, options.config, cores, compiling_pricer(options.compile));
     }
     std::erase_if(used, [](const MachineResource* resource) { return resource->needs_compiling; });
     advice.same_program = try_each(
@@ -128,6 +137,15 @@ Advice advise(const Program& program, const Machine& machine, Prediction& predic
     for (std::size_t i = 0; i < prediction.stages.size(); ++i)
         prediction.stages[i].bottleneck = bottleneck_of({i}, program, prediction, &advice);
     return advice;
+}
+
+void recompile_for_first(Advice& advice, const Machine& machine, Cycles before,
+                         const Recompiler& compile) {
+    if (advice.same_program.empty()) return;
+    const Improvement& first = advice.same_program.front();
+    if (first.settings.empty() || first.cycles.real() > (1 - kLeastHelp) * before.real()) return;
+    for (const Improvement& anew : try_each({first.resource}, machine, nullptr, 1, compiling_pricer(compile)))
+        advice.first_recompiled = anew.cycles;
 }
 
 std::string bottleneck_of(const std::vector<std::size_t>& stages, const Program& program,
@@ -155,10 +173,10 @@ std::string bottleneck_of(const std::vector<std::size_t>& stages, const Program&
         most = saved;
         best = improvement.resource->name;
     }
-    // The model may know which of several it is: "memory port (0,1)".
-    const bool same = longest.starts_with(best) && longest.substr(best.size()).starts_with(" (");
-    return std::string(same || best.empty() || most.real() < kLeastHelp * whole.real() ? longest
-                                                                                       : best);
+    // What no key changes was not tried, so a small gain elsewhere does not displace it.
+    const double least = has_no_key(longest) ? kLeastSingleSaving : kLeastHelp;
+    const bool stays = best.empty() || is_one_of(longest, best) || most.real() < least * whole.real();
+    return std::string(stays ? longest : best);
 }
 
 std::string bottleneck_of(const Program& program, const Prediction& prediction,

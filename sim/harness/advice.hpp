@@ -36,6 +36,8 @@ struct Advice {
     std::vector<Improvement> same_program;
     std::optional<std::vector<Improvement>> recompiled;
     std::optional<JointImprovement> together;
+    /// See recompile_for_first().
+    std::optional<Cycles> first_recompiled;
 
     /// The list that reports show.
     [[nodiscard]] const std::vector<Improvement>& changes() const {
@@ -43,9 +45,11 @@ struct Advice {
     }
 };
 
+using Recompiler = std::function<Program(const Machine&)>;
+
 struct AdviceOptions {
     /// Where it is given, the program is also compiled anew for each changed machine.
-    std::function<Program(const Machine&)> compile;
+    Recompiler compile;
     /// What the machine was resolved from. Without it no settings are held.
     const Config* config = nullptr;
     /// Whether a long program may be predicted on several threads.
@@ -56,6 +60,10 @@ struct AdviceOptions {
 /// that saves it most, where any saves it kLeastHelp.
 Advice advise(const Program& program, const Machine& machine, Prediction& prediction,
               const AdviceOptions& options = {});
+
+/// A compiler tiles for the machine that it has, so the same program may show only part of a gain.
+/// This compiles once more, for the first change, if that is of any help.
+void recompile_for_first(Advice& advice, const Machine& machine, Cycles before, const Recompiler& compile);
 
 /// What limits some stages together: the resource that saves them the most cycles. Where none is of
 /// help, or `advice` is null, it is the bottleneck under which they spend the most cycles.

@@ -8,7 +8,9 @@
 #include "analytic/constants.hpp"
 #include "isa/machine/config.hpp"
 #include "isa/machine/consistency.hpp"
+#include "isa/machine/interlink.hpp"
 #include "isa/machine/parameters.hpp"
+#include "isa/program/program.hpp"
 
 namespace tpusim {
 namespace {
@@ -16,15 +18,21 @@ namespace {
 constexpr auto kDoubled = MachineResource::Change::doubled;
 constexpr auto kHalved = MachineResource::Change::halved;
 
-bool uses_arrays(const Counters& counts) { return counts.macs > 0; }
-bool uses_accumulators(const Counters& counts) { return counts.macs > 0 || counts.drain_bytes > 0; }
-bool uses_vector_cores(const Counters& counts) {
+bool uses_arrays(const Program&, const Counters& counts) { return counts.macs > 0; }
+bool uses_accumulators(const Program&, const Counters& counts) { return counts.macs > 0 || counts.drain_bytes > 0; }
+bool uses_vector_cores(const Program&, const Counters& counts) {
     return counts.vector_operations > 0 || counts.vector_fill_bytes > 0;
 }
-bool uses_staging(const Counters& counts) { return counts.staging_read_bytes > 0; }
-bool uses_interlink(const Counters& counts) { return counts.interlink_packets > 0; }
-bool uses_scratchpad(const Counters& counts) {
+bool uses_staging(const Program&, const Counters& counts) { return counts.staging_read_bytes > 0; }
+bool uses_scratchpad(const Program&, const Counters& counts) {
     return counts.scratchpad_read_bytes > 0 || counts.scratchpad_write_bytes > 0;
+}
+bool uses_chip_links(const Program&, const Counters& counts) { return counts.chip_link_bytes > 0; }
+bool uses_node_links(const Program&, const Counters& counts) { return counts.node_link_bytes > 0; }
+bool uses_exchanges(const Program&, const Counters& counts) { return counts.exchange_read_bytes > 0; }
+bool uses_interlink(const Program&, const Counters& counts) { return counts.interlink_packets > 0; }
+bool uses_host(const Program& program, const Counters&) {
+    return std::ranges::any_of(program.stages, &Stage::awaits_host);
 }
 
 /// With no space, so that a shell takes it as one word. A rate is in the unit that it is round in.
@@ -98,6 +106,18 @@ const std::vector<MachineResource>& machine_resources() {
         {"port latency", kHalved, "", {"port.crossing_cycles"}},
         {"quantiser time", kHalved, "", {"port.quantiser_cycles"}},
         {"staging store", kHalved, "staging read time", {"staging.word_cycles"}, uses_staging},
+        {"host", kHalved, "host turnaround", {"dispatch.host_turnaround"}, uses_host},
+        {"chip link", kDoubled, "chip link bandwidth", {"links.bandwidth"}, uses_chip_links},
+        {"link latency", kHalved, "chip link latency", {"links.latency", "switch.latency"}, uses_chip_links},
+        {"node link", kDoubled, "node link bandwidth", {"nodes.bandwidth"}, uses_node_links},
+        {"node latency", kHalved, "node link latency", {"nodes.latency"}, uses_node_links},
+        {"sender", kDoubled, "sending rate", {"exchange.fenced_bandwidth", "exchange.flagged_bandwidth", "exchange.direct_bandwidth"}, uses_exchanges},
+        {"copy engine", kDoubled, "exchange copy rate", {"exchange.copy_bandwidth"}, uses_exchanges},
+        {"exchange setup", kHalved, "", {"exchange.call", "exchange.fenced_setup", "exchange.flagged_setup", "exchange.direct_setup"}, uses_exchanges},
+        {"message time", kHalved, "", {"exchange.issue", "exchange.fenced_signal", "exchange.flagged_signal", "exchange.direct_signal"}, uses_exchanges},
+        {"interlink delay", kHalved, "", {"interlink.delay"}, uses_interlink},
+        {"interlink credits", kDoubled, "", {"interlink.credits"}, uses_interlink},
+        {"interlink packets", kDoubled, "interlink packet size", {"interlink.packet_beats"}, uses_interlink},
         {"clusters", kDoubled, "", {"crossbar.clusters"}, nullptr, true},
         {"L1 size", kDoubled, "", {"cluster.l1_size", "cluster.l1_bank_entries"}, uses_arrays, true},
         {"accumulator size", kDoubled, "", {"cluster.accumulator_subtiles"}, uses_arrays, true},
@@ -108,6 +128,11 @@ const std::vector<MachineResource>& machine_resources() {
     return resources;
 }
 // clang-format on
+
+bool has_no_key(std::string_view bottleneck) {
+    return bottleneck.ends_with(interlink::kMoverResource) ||
+           (bottleneck.starts_with("interlink") && bottleneck.find('>') != std::string_view::npos);
+}
 
 std::string MachineResource::phrase() const {
     return fmt::format("{} {}", verb(), title.empty() ? name : title);

@@ -13,6 +13,7 @@ namespace tpusim {
 
 class Config;
 struct Parameter;
+struct Program;
 
 /// A rate or a size that a machine could have twice of, or a time that could be halved.
 struct MachineResource {
@@ -25,8 +26,8 @@ struct MachineResource {
     std::string_view title;
     /// They change together. A machine may read only some of them.
     std::vector<std::string_view> keys;
-    /// Whether a run with these counts uses it at all. Null where every run may.
-    bool (*is_used)(const Counters&) = nullptr;
+    /// Whether a run uses it at all. Null where every run may.
+    bool (*is_used)(const Program&, const Counters&) = nullptr;
     /// Only a program that is compiled for the larger machine can use more of it.
     bool needs_compiling = false;
     /// A constant of the model to halve where the machine allows no better value of the keys.
@@ -38,6 +39,9 @@ struct MachineResource {
 };
 
 const std::vector<MachineResource>& machine_resources();
+
+/// Whether a bottleneck is a link between meshes or a mover, whose rates are those of the RTL.
+bool has_no_key(std::string_view bottleneck);
 
 struct ChangedMachine {
     Machine machine;

@@ -47,7 +47,17 @@ void add_joint_rows(TableRows& rows, const JointImprovement& joint, const Findin
 
 std::string advice_remarks(const Findings& findings) {
     constexpr double kDoubtfulPercent = 10;
+    constexpr double kLeastDifference = 0.02;
     std::string text;
+    const Advice& advice = *findings.advice;
+    if (const std::optional<Cycles> anew = advice.first_recompiled;
+        anew && std::abs(anew->real() / advice.same_program.front().cycles.real() - 1) >= kLeastDifference) {
+        text += fmt::format("  Compiled anew, the first gives {:.2f}x, {}. --advice recompile does that for each.\n",
+                            speedup_at(*anew, findings), duration_text(findings.machine.nanoseconds(anew->real())));
+    }
+    if (const std::string bottleneck = findings.bottleneck(); has_no_key(bottleneck)) {
+        text += fmt::format("  No key sets the rate of {}, so that is not tried.\n", bottleneck);
+    }
     if (findings.machine.derives_defaults) {
         text += "  The assumed values stay as they are here. With --set they follow the key.\n";
     }

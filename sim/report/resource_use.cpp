@@ -7,6 +7,7 @@
 #include "sim/harness/limits.hpp"
 #include "sim/harness/names.hpp"
 #include "sim/report/access_text.hpp"
+#include "sim/report/chips.hpp"
 #include "sim/report/table.hpp"
 #include "sim/report/unit_kinds.hpp"
 #include "sim/report/useful_work.hpp"
@@ -79,18 +80,19 @@ std::string repeated_traffic(const Findings& findings) {
 
 std::string cause_table(const Findings& findings) {
     std::vector<Cause> shown;
-    TableRows rows = {{"cycles spent"}};
+    // An exchange holds every unit, and other stages only those with work, so the two are not
+    // shares of one whole. The line on the chips has the exchanges' share of the time.
+    const bool exchanges = findings.prediction.figures.by_cause[Cause::communication] > 0_cy;
+    TableRows rows = {{exchanges ? "cycles spent between exchanges" : "cycles spent"}};
     for (const CauseDeclaration& each : causes()) {
-        if (!is_shown(each.cause, findings.prediction.figures)) continue;
+        if (each.cause == Cause::idle || each.cause == Cause::communication) continue;
         shown.push_back(each.cause);
         rows[0].emplace_back(each.name);
     }
     const auto add = [&](const std::string& label, const ByCause& cycles) {
         rows.push_back({label});
-        for (const Cause cause : shown) {
-            rows.back().push_back(
-                share_text(cycles[cause].real(), (cycles.total() - cycles[Cause::idle]).real()));
-        }
+        const Cycles whole = cycles.total() - cycles[Cause::idle] - cycles[Cause::communication];
+        for (const Cause cause : shown) rows.back().push_back(share_text(cycles[cause].real(), whole.real()));
     };
     const auto add_kind = [&](const std::string& kind, ByCause CausesByKind::*part) {
         if (findings.simulation)
@@ -109,12 +111,17 @@ std::string use_table(const Findings& findings) {
     const Program& program = findings.program;
     const Machine& machine = findings.machine;
     const Utilisation use = utilisation(figures, program, machine);
-    TableRows rows = {{"units", units_text(findings)}};
+    TableRows rows;
+    const Occupancy most = occupancy(figures);
+    if (most.clusters + most.vector_cores > 0) rows.push_back({"units", units_text(findings)});
     if (figures.counters.macs > 0 || useful_macs(figures, program) > 0)
         rows.push_back({"array", array_text(findings, use)});
-    rows.push_back({"NoC", fmt::format("{} of all links, {} flit crossings", share_text(use.noc, 1),
+    if (figures.counters.link_transfers > 0) {
+        rows.push_back({"NoC", fmt::format("{} of all links, {} flit crossings", share_text(use.noc, 1),
                                        grouped(figures.counters.link_transfers))});
+    }
     rows.push_back({"gmem", gmem_text(findings, use)});
+    add_link_rows(rows, findings);
     rows.push_back({"dynamic energy", energy_summary(figures, program, machine)});
     rows.push_back({"power", power_summary(figures, program, machine)});
     if (machine.derives_defaults) {
@@ -128,7 +135,7 @@ std::string use_table(const Findings& findings) {
     if (const std::string repeated = repeated_traffic(findings); !repeated.empty()) {
         rows.push_back({"repeated", repeated});
     }
-    return table_text(rows, "<<");
+    return use_heading(machine) + table_text(rows, "<<");
 }
 
 }  // namespace tpusim

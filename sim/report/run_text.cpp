@@ -83,7 +83,7 @@ std::string answers(const Findings& findings) {
     return table_text(rows, "<>><") + model_warnings_text(findings);
 }
 
-/// A model's figures in its user's terms, whether it fits, and whether its values are right.
+/// The chips, a model's figures in its user's terms, whether it fits, and whether its values are right.
 std::string outcome_table(const Findings& findings, bool is_model) {
     const Program& program = findings.program;
     const Machine& machine = findings.machine;
@@ -93,6 +93,8 @@ std::string outcome_table(const Findings& findings, bool is_model) {
         (!rows.empty() || is_model || !fits(program.memory, machine))) {
         rows.push_back({"memory", memory_text(program.memory, machine)});
     }
+    const TableRows chips = linked_chips_rows(findings);
+    rows.insert(rows.begin(), chips.begin(), chips.end());
     if (const ValueCheck* check = value_check(findings)) {
         rows.push_back(
             {"values", check->mismatches > 0
@@ -147,7 +149,7 @@ std::string explanation(const Findings& findings, bool full) {
 
 std::string run_text(const Findings& findings, bool full) {
     const std::string operators = operator_table(findings, full);
-    std::vector<std::string> sections = {headline(findings) + linked_chips_text(findings),
+    std::vector<std::string> sections = {headline(findings),
                                          answers(findings),
                                          outcome_table(findings, !operators.empty()),
                                          advice_text(findings, full),
