@@ -1,9 +1,9 @@
 """Hold the first advice of a report against the simulator's best single change.
 
-Each case is a seeded kernel or a small transformer on a bundled machine. Its program is simulated
-once for each change that the advice tried, and for some that the advice never offers. The first
-advice is right if it saves at least 95% of the time that the best of them saves. Where the best
-saves under 1%, there is nothing to get wrong.
+Each case is a seeded kernel, collective or small transformer on a bundled machine, or on several
+linked ones. Its program is simulated once for each change that the advice tried, and for some that
+the advice never offers. The first advice is right if it saves at least 95% of the time that the
+best of them saves. Where the best saves under 1%, there is nothing to get wrong.
 """
 
 import argparse
@@ -13,18 +13,22 @@ import random
 import shlex
 import subprocess
 import tempfile
+from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from design_space import ROOT, Space, ask, draw_kernel
+from design_space import ROOT, Case, Space, ask, draw_kernel, with_dims
 
 # The sides of matrices that each machine simulates quickly.
 SIDES = {
     "h200": (256, 3072), "h100": (256, 3072), "a100": (256, 3072), "b200": (256, 3072),
     "tpuv4": (256, 3072), "tpuv6e": (256, 3072), "wormhole": (128, 1024),
     "blackhole": (128, 1024), "edge-npu": (64, 768), "kohakutpu": (32, 256),
+    "kohakutpu-4": (32, 256),
 }
+UNLINKED = ("edge-npu", "kohakutpu", "kohakutpu-4")
+COLLECTIVES = ("all_reduce", "all_gather", "reduce_scatter", "all_to_all")
 # Doubled, where the machine has them.
 UNADVISED = ("dispatch.instruction_queue", "dispatch.slots", "noc.buffer_flits", "l2.ways",
              "port.write_slots", "port.queue_flits", "cluster.result_words")
@@ -65,29 +69,42 @@ def draw_model(rng: random.Random, most: int, folder: Path) -> tuple[str, ...]:
     return str(path), "--dim", dims, "--option", "phase=decode"
 
 
+def draw_case(rng: random.Random, device: str, folder: Path) -> Case:
+    space = Space(SIDES[device], {}, {}, {})
+    machine = ("--config", device)
+    kind = rng.random()
+    if kind < 0.1 and device not in UNLINKED:
+        collective = with_dims(rng.choice(COLLECTIVES), bytes=1 << rng.randint(14, 26))
+        return Case((*machine, "--set", f"chips.count={rng.choice([4, 8, 16])}"), collective)
+    if kind < 0.75:
+        return Case(machine, draw_kernel(rng, space, wild=rng.random() < 0.5))
+    split = ("--set", "chips.count=2") if kind > 0.92 and device not in UNLINKED else ()
+    return Case(machine + split, draw_model(rng, space.sides[1], folder))
+
+
 def unadvised_changes(keys: Any) -> dict[str, list[str]]:
     return {key: [f"{key}={2 * round(keys[key]['value'])}"] for key in UNADVISED if key in keys}
 
 
-def simulate(args: argparse.Namespace, device: str, program: Path, settings: list[str]) -> int:
+def simulate(args: argparse.Namespace, case: Case, program: Path, settings: list[str]) -> int:
     """A program that the folder has seen on this machine is not simulated again."""
-    name = hashlib.sha256(program.read_bytes() + repr([device, settings]).encode()).hexdigest()
+    machine = [*case.machine, *(word for setting in settings for word in ("--set", setting))]
+    name = hashlib.sha256(program.read_bytes() + repr(machine).encode()).hexdigest()
     record = program.with_name(name[:16])
     if not record.exists():
-        sets = [word for setting in settings for word in ("--set", setting)]
-        report = ask(args.tpusim, "run", "--config", device, *sets, str(program), "--advice=none")
+        report = ask(args.tpusim, "run", *machine, str(program), "--advice=none")
         record.write_text(str(report["simulated"]["cycles"]))
     return int(record.read_text())
 
 
-def judge(args: argparse.Namespace, device: str, program: Path) -> Verdict:
-    advice = ask(args.tpusim, "analyze", "--config", device, str(program))["advice"]
+def judge(args: argparse.Namespace, case: Case, program: Path) -> Verdict:
+    advice = ask(args.tpusim, "analyze", *case.machine, str(program))["advice"]
     # A change that no key can say cannot be simulated either.
     changes = {each["resource"]: each["set"] + each["hold"] for each in advice if each["set"]}
     advised = next(iter(changes))
-    changes |= unadvised_changes(ask(args.tpusim, "config", "--config", device)["keys"])
-    before = simulate(args, device, program, [])
-    savings = {name: 1 - simulate(args, device, program, settings) / before
+    changes |= unadvised_changes(ask(args.tpusim, "config", *case.machine)["keys"])
+    before = simulate(args, case, program, [])
+    savings = {name: 1 - simulate(args, case, program, settings) / before
                for name, settings in changes.items()}
     best = max(savings, key=lambda name: savings[name])
     return Verdict(advised, best, savings[advised], savings[best])
@@ -99,21 +116,17 @@ def judge_cases(args: argparse.Namespace, folder: Path) -> list[Verdict]:
     program = folder / "prog.bin"
     verdicts: list[Verdict] = []
     while len(verdicts) < args.cases:
-        device = devices[len(verdicts) % len(devices)]
-        space = Space(SIDES[device], {}, {}, {})
-        is_model = rng.random() < 0.25
-        what = (draw_model(rng, space.sides[1], folder) if is_model
-                else draw_kernel(rng, space, wild=rng.random() < 0.5))
-        case = f"{device} {shlex.join(what)}"
+        case = draw_case(rng, devices[len(verdicts) % len(devices)], folder)
+        title = shlex.join(case.machine + case.kernel)
         try:
-            ask(args.tpusim, "compile", "--config", device, *what, "-o", str(program))
+            ask(args.tpusim, "compile", *case.machine, *case.kernel, "-o", str(program))
         except subprocess.CalledProcessError as error:
-            print(f"  left out: {case}: {error.stderr.strip()}")
+            print(f"  left out: {title}: {error.stderr.strip()}")
             continue
-        verdict = judge(args, device, program)
+        verdict = judge(args, case, program)
         verdicts.append(verdict)
         if args.verbose or not verdict.right:
-            print(f"  {'right' if verdict.right else 'WRONG'}: {case}: {verdict.advised} saves "
+            print(f"  {'right' if verdict.right else 'WRONG'}: {title}: {verdict.advised} saves "
                   f"{verdict.advised_saving:.1%}, and {verdict.best} {verdict.best_saving:.1%}",
                   flush=True)
     return verdicts
@@ -137,6 +150,8 @@ def main() -> None:
           f"{sum(each.advised_saving == each.best_saving for each in verdicts)}, and right in "
           f"{sum(each.right for each in verdicts)}. At worst, the machine that it leads to is "
           f"{max(each.speed_lost for each in verdicts):.1%} slower than the best.")
+    best = Counter(each.best if each.best_saving >= LEAST_HELP else "none" for each in verdicts)
+    print("The best change:", ", ".join(f"{name} {count}" for name, count in best.most_common()))
 
 
 if __name__ == "__main__":
