@@ -2,7 +2,9 @@
 
 #include "isa/machine/config.hpp"
 #include "sim/harness/findings.hpp"
+#include "tests/support/linked.hpp"
 #include "tests/workloads/model_configs.hpp"
+#include "workloads/compile.hpp"
 #include "workloads/probes/probes.hpp"
 
 namespace tpusim::test {
@@ -10,9 +12,12 @@ namespace {
 
 Json advised_report(const std::string& command, const std::string& machine, const std::string& what,
                     const std::string& flags) {
-    std::vector<std::string> line = compile_words(machine, what, flags);
-    line.front() = command;
-    return cli_json(line);
+    return cli_json(command_words(command, machine, what, flags));
+}
+
+std::string advised_text(const std::string& machine, const std::string& what,
+                         const std::string& flags) {
+    return cli(command_words("analyze", machine, what, flags)).out;
 }
 
 const Json& advice_for(const Json& report, std::string_view resource) {
@@ -128,9 +133,98 @@ TEST_CASE("advice: compiling anew also tries more clusters, and needs a kernel o
     CHECK(advice_for(report, "clusters")["cycles"].integer() ==
           advised_report("analyze", "h200", "gemm", flags + "8")["analytic"]["cycles"].integer());
     const Scratch scratch;
-    CHECK(contains(cli_error({"analyze", "-c", "h200", scratch.write("p.s", "grid g { gemm format=bf16 }"),
-                              "--advice", "recompile"}),
-                   "compiled already"));
+    CHECK(contains(
+        cli_error({"analyze", "-c", "h200", scratch.write("p.s", "grid g { gemm format=bf16 }"),
+                   "--advice", "recompile"}),
+        "compiled already"));
+}
+
+TEST_CASE("advice: the report says where compiling anew changes the first gain") {
+    // The tiles of a GEMV are just large enough for the memory that it was compiled for.
+    const std::string flags = "--dim m=1,n=28672,k=4096";
+    const Json faster =
+        advised_report("analyze", "h200", "gemm", flags + " --set gmem.bandwidth=9600GB/s");
+    const std::string text = advised_text("h200", "gemm", flags);
+    CHECK(contains(text, "Compiled anew, the first gives"));
+    CHECK(contains(text, fmt::format("x, {}. --advice recompile",
+                                     duration_text(faster["analytic"]["time_ns"].real()))));
+    const Scratch scratch;
+    compile_summary("h200", "gemm", flags + " -o " + scratch.path("p.bin"));
+    CHECK(advised_text("h200", scratch.path("p.bin"), "").find("Compiled anew") ==
+          std::string::npos);
+}
+
+TEST_CASE("advice: an exchange's is about its links, and the simulator bears it out") {
+    struct Collective {
+        const char* machine;
+        Count bytes;
+        std::string_view first;
+    };
+    const Collective all[] = {{"h200 chips.count=8", 1 << 25, "chip link"},
+                              {"h200 chips.count=16 nodes.bandwidth=5GB/s", 1 << 23, "node link"},
+                              {"h200 chips.count=16 nodes.latency=50us", 4096, "node latency"},
+                              {"tpuv4 chips.count=16", 4096, "link latency"},
+                              {"h200 chips.count=2 exchange.direct_bandwidth=10GB/s "
+                               "exchange.fenced_bandwidth=10GB/s exchange.flagged_bandwidth=10GB/s",
+                               1 << 21, "sender"},
+                              {"h200 chips.count=2 exchange.direct_setup=90us "
+                               "exchange.fenced_setup=90us exchange.flagged_setup=90us",
+                               4096, "exchange setup"}};
+    for (const Collective& each : all) {
+        INFO(each.machine);
+        const Machine machine = linked_machine(each.machine);
+        const Program program =
+            compile(lone_kernel("all_reduce", {{"bytes", each.bytes}}), machine).program;
+        Findings findings(program, machine);
+        findings.advise();
+        CHECK(findings.advice->changes().front().resource->name == each.first);
+        CHECK(findings.bottleneck().starts_with(each.first));
+        const std::pair<double, double> savings = simulated_savings(program, machine);
+        CHECK(savings.first == savings.second);
+        CHECK(savings.first > 0.15);
+    }
+}
+
+TEST_CASE("advice: a machine that is not linked, or has no host to wait for, gets none on those") {
+    const std::string tried =
+        advised_report("analyze", "h200", "gemm", "--dim m=64,n=64,k=64")["advice"].compact();
+    for (const char* key : {"links.", "nodes.", "exchange.", "interlink.", "host_turnaround"})
+        CHECK(tried.find(key) == std::string::npos);
+}
+
+TEST_CASE("advice: a slow host limits a decode step, with advice or without") {
+    const ConfigFile model = tiny_model("llama");
+    const std::string flags =
+        "--dim length=8 --option phase=decode --set dispatch.host_turnaround=2000000cycles";
+    const Json report = advised_report("analyze", "h200", model.path(), flags);
+    CHECK(report["analytic"]["bottleneck"].text() == "host");
+    CHECK(report["advice"].at(0)["set"].compact() ==
+          R"(["dispatch.host_turnaround=1000000cycles"])");
+    CHECK(report["advice"].at(0)["cycles"].integer() ==
+          report["analytic"]["cycles"].integer() - 1'000'000);
+    CHECK(advised_report("analyze", "h200", model.path(),
+                         flags + " --advice none")["analytic"]["bottleneck"]
+              .text() == "host");
+}
+
+TEST_CASE(
+    "advice: a long interlink wants credits, and a full one is named though no key widens it") {
+    const Dims dims = {{"meshes", 4}, {"a", 8}, {"b", 8}, {"n", 256}};
+    const Machine machine = linked_machine("kohakutpu-4 interlink.delay=400cycles");
+    const Program program = compile(lone_kernel("relayout", dims), machine).program;
+    Findings findings(program, machine);
+    findings.advise();
+    CHECK(findings.bottleneck().starts_with("interlink "));
+    for (std::size_t i = 0; i < 2; ++i)
+        CHECK(findings.advice->changes().at(i).resource->name.starts_with("interlink "));
+    const std::pair<double, double> savings = simulated_savings(program, machine);
+    CHECK(savings.first >= 0.95 * savings.second);
+    CHECK(savings.first > 0.2);
+
+    const std::string text =
+        advised_text("kohakutpu-4", "relayout", "--dim meshes=4,a=16,b=16,n=512");
+    CHECK(contains(text, "limited by interlink "));
+    CHECK(contains(text, "No key sets the rate of interlink "));
 }
 
 TEST_CASE("advice: diff compiles a kernel once, and so reproduces a change") {

@@ -130,7 +130,9 @@ simulate: 1
 TEST_CASE("sweep budgets: any axis can be the workloads, and each is held to what it has") {
     const ConfigFile model = tiny_model("llama");
     const Scratch scratch;
-    cli_json({"sweep", "-c", "h200", model.path(), "--dim", "length=64", "--vary", "crossbar.clusters=4,8", "--vary", "option.phase=prefill,decode", "--together", "option.phase", "--simulate", "0", "-o", scratch.path("out")});
+    cli_json({"sweep", "-c", "h200", model.path(), "--dim", "length=64", "--vary",
+              "crossbar.clusters=4,8", "--vary", "option.phase=prefill,decode", "--together",
+              "option.phase", "--simulate", "0", "-o", scratch.path("out")});
     const auto sweep_with = [&](const std::string& constraint) {
         return cli({"sweep", "--resume", scratch.path("out"), "--constraint", constraint}).out;
     };
@@ -170,6 +172,20 @@ TEST_CASE("sweep budgets: a point that does not fit is counted once") {
              "--vary", "gmem.size=8,32GiB", "--simulate", "0"});
     CHECK(contains(outcome.out,
                    "2 points: 1 predicted, 0 simulated, 0 failed, 1 too large for gmem\n"));
+}
+
+TEST_CASE("sweep budgets: the summary says whose figures they are on several chips") {
+    const ConfigFile model = tiny_model("llama");
+    const auto summary = [&](const char* axis) {
+        return cli({"sweep", "-c", "h200", model.path(), "--dim", "length=8", "--vary", axis,
+                    "--simulate", "0"})
+            .out;
+    };
+    CHECK(contains(summary("chips.count=1,2"), "power and area are one chip's"));
+    const std::string alone = summary("l2.size=8,16MiB");
+    CHECK(alone.find("one chip's") == std::string::npos);
+    CHECK(contains(alone, " 8 MiB"));
+    CHECK(contains(alone, "16 MiB"));
 }
 
 TEST_CASE("sweep budgets: advice is predicted only where it is asked for") {

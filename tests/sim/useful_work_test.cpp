@@ -1,5 +1,6 @@
 #include "isa/io/file.hpp"
 #include "sim/report/notes.hpp"
+#include "sim/report/table.hpp"
 #include "tests/workloads/model_configs.hpp"
 
 namespace tpusim::test {
@@ -92,7 +93,7 @@ TEST_CASE("useful work: an activation on the vector cores leaves the clusters' s
 
 TEST_CASE("useful work: a model's shares stay in range, and its parts add up") {
     const ConfigFile model = tiny_model("llama");
-    for (const char* machine : {"h200", "tpuv4", "wormhole", "kohakutpu"}) {
+    for (const char* machine : {"h200", "tpuv4", "wormhole", "kohakutpu", "kohakutpu-4"}) {
         const Json report = both_forms("run", machine, model.path(), "--dim length=24").json;
         for (const char* part : {"simulated", "analytic"}) {
             INFO(machine, " ", part);
@@ -127,7 +128,7 @@ TEST_CASE("terminal: the answer comes first, and stages and tensors have their n
     CHECK(lines.front().ends_with(duration_text(report.json["analytic"]["time_ns"].real()) +
                                   ", limited by gmem"));
     CHECK(report.text.find("What would help") < report.text.find("operator"));
-    CHECK(contains(lines.at(lines.size() - 3), "1 note"));
+    CHECK(lines.at(lines.size() - 4) == "2 notes");
     CHECK(contains(report.text, "of tensor layers1-31."));
     for (const char* absent : {"0x", "...", "bracket"})
         CHECK(report.text.find(absent) == std::string::npos);
@@ -146,6 +147,34 @@ TEST_CASE("terminal: many layers share lines by their names") {
                                  .text;
     CHECK(contains(text, "layer*.mlp (12)"));
     CHECK(text.find("layer3") == std::string::npos);
+}
+
+TEST_CASE(
+    "terminal: on many chips, communication has one share, and counts are said to be one chip's") {
+    const ConfigFile model = tiny_model("llama");
+    const BothForms report =
+        both_forms("run", "h200", model.path(), "--dim length=8 --set chips.count=2");
+    double exchanging = 0;
+    for (const Json& stage : report.json["simulated"]["stages"].items()) {
+        if (stage["chip_messages"].integer() > 0)
+            exchanging += stage["cycles"].real() * stage["repeats"].real();
+    }
+    const std::size_t line = report.text.find("  communication ");
+    REQUIRE(line != std::string::npos);
+    CHECK(contains(
+        report.text.substr(line, report.text.find('\n', line) - line),
+        share_text(exchanging, report.json["simulated"]["cycles"].real()) + " of the time"));
+    CHECK(report.text.find("barrier  communication") == std::string::npos);
+    CHECK(contains(report.text, "2 chips on a switch; 1 simulated"));
+    CHECK(contains(report.text, "One chip\n  units"));
+
+    const BothForms alone =
+        both_forms("run", "h200", "all_reduce", "--dim bytes=33554432 --set chips.count=8");
+    const Json& stage = alone.json["simulated"]["stages"].at(0);
+    CHECK(contains(alone.text, "the busiest is held for " +
+                                   share_text(stage["busy_cycles"]["chip link out"].real(),
+                                              stage["cycles"].real())));
+    CHECK(alone.text.find("0/132") == std::string::npos);
 }
 
 TEST_CASE("terminal: notes are counted, and the commonest are shown") {

@@ -22,13 +22,15 @@ std::string noun_of(const Scores& scores) {
 std::string number_text(double value) {
     constexpr double kLongestWhole = 1e15;
     if (std::isnan(value)) return "-";
-    return std::abs(value) < 1000 || std::abs(value) >= kLongestWhole ? fmt::format("{:.4g}", value)
-                                                                      : grouped(checked_round(value));
+    return std::abs(value) < 1000 || std::abs(value) >= kLongestWhole
+               ? fmt::format("{:.4g}", value)
+               : grouped(checked_round(value));
 }
 
 /// A figure with its unit, or a derived column's number.
 std::string figure_text(std::string_view figure, double value) {
-    if (!std::isfinite(value) || std::ranges::count(figure_names(), figure) == 0) return number_text(value);
+    if (!std::isfinite(value) || std::ranges::count(figure_names(), figure) == 0)
+        return number_text(value);
     if (figure.ends_with("energy_pj")) return energy_text(value);
     for (const ServingField& field : kServingFields) {
         if (field.first == figure) return serving_text(figure, value);
@@ -40,6 +42,14 @@ std::string figure_text(std::string_view figure, double value) {
 
 std::string with_unit(const std::string& name, const std::string& unit) {
     return unit.empty() ? name : fmt::format("{} ({})", name, unit);
+}
+
+/// A list gives its last item as it was typed, and the others with a space before the unit.
+std::string axis_value_text(const Axis& axis, std::size_t index) {
+    const std::string_view value = axis.values[index];
+    if (axis.unit.empty() || !value.ends_with(axis.unit)) return excerpt(value);
+    return excerpt(
+        fmt::format("{} {}", trim(value.substr(0, value.size() - axis.unit.size())), axis.unit));
 }
 
 /// Builds the table of the best designs a column at a time.
@@ -62,7 +72,9 @@ public:
             return figures.bottleneck + (figures.fits ? "" : " (does not fit)");
         });
         add_words("what would help", [](const PointFigures& figures) {
-            return figures.advice ? fmt::format("{} {:.2f}x", figures.advice->resource, figures.advice->speedup) : "";
+            return figures.advice ? fmt::format("{} {:.2f}x", figures.advice->resource,
+                                                figures.advice->speedup)
+                                  : "";
         });
         add_words("warnings", [](const PointFigures& figures) { return figures.regimes(); });
         return table_text(rows_, alignment_);
@@ -75,11 +87,13 @@ private:
     bool is_simulated(Count design) { return scores_.of(design, Model::simulated).complete; }
 
     /// A column with nothing in it is left out.
-    void add(const std::string& heading, const std::function<std::string(Count)>& cell, char side = '>') {
+    void add(const std::string& heading, const std::function<std::string(Count)>& cell,
+             char side = '>') {
         std::vector<std::string> cells;
         cells.reserve(designs_.size());
         for (const Count design : designs_) cells.push_back(cell(design));
-        if (std::ranges::all_of(cells, [](const std::string& each) { return each.empty() || each == "-"; }))
+        if (std::ranges::all_of(
+                cells, [](const std::string& each) { return each.empty() || each == "-"; }))
             return;
         rows_[0].push_back(heading);
         for (std::size_t i = 0; i < cells.size(); ++i) rows_[i + 1].push_back(cells[i]);
@@ -92,7 +106,7 @@ private:
         for (std::size_t i = 0; i < axes.size(); ++i) {
             if (scores_.designs().is_workload_axis(i)) continue;
             add(excerpt(axes[i].name()), [&](Count design) {
-                return excerpt(axes[i].values[coordinates(axes, points(design).front())[i]]);
+                return axis_value_text(axes[i], coordinates(axes, points(design).front())[i]);
             });
         }
     }
@@ -108,8 +122,11 @@ private:
             const DesignScore score = scores_.latest(design);
             return std::ranges::count(score.ranked, score.score) < std::ssize(score.ranked);
         });
-        for (std::size_t i = 0; differ && workloads.size() <= kMostWorkloadColumns && i < workloads.size(); ++i) {
-            add(excerpt(workloads[i]), [&](Count design) { return figure_text(ranked, scores_.latest(design).ranked[i]); });
+        for (std::size_t i = 0;
+             differ && workloads.size() <= kMostWorkloadColumns && i < workloads.size(); ++i) {
+            add(excerpt(workloads[i]), [&](Count design) {
+                return figure_text(ranked, scores_.latest(design).ranked[i]);
+            });
         }
         for (std::size_t i = 0; i < scores_.columns().size(); ++i) {
             const DerivedColumn& column = scores_.columns()[i];
@@ -120,16 +137,21 @@ private:
     }
 
     /// What each of a design's points says, without repeats.
-    void add_words(const std::string& heading, const std::function<std::string(const PointFigures&)>& word) {
-        add(heading, [&](Count design) {
-            std::vector<std::string> said;
-            for (const Count point : points(design)) {
-                const std::optional<PointFigures>& figures = table_.rows[point].analytic.figures;
-                const std::string each = figures ? word(*figures) : "";
-                if (!each.empty() && std::ranges::count(said, each) == 0) said.push_back(each);
-            }
-            return join(said, ", ");
-        }, '<');
+    void add_words(const std::string& heading,
+                   const std::function<std::string(const PointFigures&)>& word) {
+        add(
+            heading,
+            [&](Count design) {
+                std::vector<std::string> said;
+                for (const Count point : points(design)) {
+                    const std::optional<PointFigures>& figures =
+                        table_.rows[point].analytic.figures;
+                    const std::string each = figures ? word(*figures) : "";
+                    if (!each.empty() && std::ranges::count(said, each) == 0) said.push_back(each);
+                }
+                return join(said, ", ");
+            },
+            '<');
     }
 
     Scores& scores_;
@@ -143,19 +165,25 @@ std::string best_designs_text(Scores& scores, const std::vector<Count>& designs)
     const std::string& name = scores.ranked_name();
     const auto column = std::ranges::find(scores.columns(), name, &DerivedColumn::name);
     const std::string title =
-        column == scores.columns().end() ? name : with_unit(printable(name == "score" ? column->expression : name), scores.ranked_unit());
+        column == scores.columns().end()
+            ? name
+            : with_unit(printable(name == "score" ? column->expression : name),
+                        scores.ranked_unit());
     const DesignScore first = scores.latest(designs.front());
     const bool averaged = scores.designs().groups_points() &&
                           std::ranges::count(first.ranked, first.score) < std::ssize(first.ranked);
-    std::string text = fmt::format("\n{} {} first{}:\n{}", scores.ranks_most() ? "Most" : "Least", title,
-                                   averaged ? ", as a geometric mean over the workloads" : "",
-                                   BestTable(scores, designs).text());
+    std::string text =
+        fmt::format("\n{} {} first{}:\n{}", scores.ranks_most() ? "Most" : "Least", title,
+                    averaged ? ", as a geometric mean over the workloads" : "",
+                    BestTable(scores, designs).text());
     if (std::isnan(first.score)) {
-        return text + fmt::format("No {} has a value of {}, so this order means nothing.\n", noun_of(scores), title);
+        return text + fmt::format("No {} has a value of {}, so this order means nothing.\n",
+                                  noun_of(scores), title);
     }
     for (std::size_t i = 0; i < first.ranked.size(); ++i) {
         if (!std::isnan(first.ranked[i])) continue;
-        text += fmt::format("{} has no {}, and is left out of the mean.\n", excerpt(scores.designs().names()[i]), name);
+        text += fmt::format("{} has no {}, and is left out of the mean.\n",
+                            excerpt(scores.designs().names()[i]), name);
     }
     return text;
 }
@@ -163,17 +191,25 @@ std::string best_designs_text(Scores& scores, const std::vector<Count>& designs)
 /// A point that was refused for its memory is counted as too large, and not as failed too.
 std::string counts_text(const Scores& scores) {
     const std::vector<Row>& rows = scores.table().rows;
-    const auto count = [&](const auto& holds) { return static_cast<Count>(std::ranges::count_if(rows, holds)); };
+    const auto count = [&](const auto& holds) {
+        return static_cast<Count>(std::ranges::count_if(rows, holds));
+    };
     std::string text = grouped(std::ssize(rows)) + " points";
     if (const Designs& designs = scores.designs(); designs.groups_points()) {
-        text += fmt::format(", for {} designs of {} workloads", grouped(designs.count()), grouped(std::ssize(designs.names())));
+        text += fmt::format(", for {} designs of {} workloads", grouped(designs.count()),
+                            grouped(std::ssize(designs.names())));
     }
-    text += fmt::format(": {} predicted", grouped(count([](const Row& row) { return row.analytic.figures.has_value(); })));
-    if (const Count timed = count([](const Row& row) { return row.analytic.figures && !row.fits(); }); timed > 0)
+    text += fmt::format(
+        ": {} predicted",
+        grouped(count([](const Row& row) { return row.analytic.figures.has_value(); })));
+    if (const Count timed =
+            count([](const Row& row) { return row.analytic.figures && !row.fits(); });
+        timed > 0)
         text += fmt::format(" ({} of them too large for gmem)", grouped(timed));
-    text += fmt::format(", {} simulated, {} failed",
-                        grouped(count([](const Row& row) { return row.simulated.figures.has_value(); })),
-                        grouped(count([](const Row& row) { return !row.error().empty() && !row.is_too_large(); })));
+    text += fmt::format(
+        ", {} simulated, {} failed",
+        grouped(count([](const Row& row) { return row.simulated.figures.has_value(); })),
+        grouped(count([](const Row& row) { return !row.error().empty() && !row.is_too_large(); })));
     if (const Count large = count([](const Row& row) { return row.is_too_large(); }); large > 0)
         text += fmt::format(", {} too large for gmem", grouped(large));
     const Count pending = count([](const Row& row) { return !row.analytic.tried(); });
@@ -192,16 +228,32 @@ std::string constraints_text(Scores& scores) {
         judged += score.complete ? 1 : 0;
         meeting += score.meets_constraints() ? 1 : 0;
         std::set<std::size_t> broken;
-        for (const std::vector<std::size_t>& its : score.violated) broken.insert(its.begin(), its.end());
+        for (const std::vector<std::size_t>& its : score.violated)
+            broken.insert(its.begin(), its.end());
         for (const std::size_t i : broken) ++ruled_out[i];
         for (const std::size_t i : score.undecided) ++unknown[i];
     }
     TableRows rows;
     for (std::size_t i = 0; i < constraints.size(); ++i) {
         rows.push_back({printable(constraints[i].text), "rules out " + grouped(ruled_out[i]),
-                        unknown[i] > 0 ? fmt::format("({} lack a figure or a key that it names)", grouped(unknown[i])) : ""});
+                        unknown[i] > 0 ? fmt::format("({} lack a figure or a key that it names)",
+                                                     grouped(unknown[i]))
+                                       : ""});
     }
-    return fmt::format("{} of {} {}s meet the constraints\n{}", grouped(meeting), grouped(judged), noun_of(scores), table_text(rows, "<<<"));
+    return fmt::format("{} of {} {}s meet the constraints\n{}", grouped(meeting), grouped(judged),
+                       noun_of(scores), table_text(rows, "<<<"));
+}
+
+/// Tokens a second over watts would be too high by the number of chips.
+std::string linked_chips_remark(const Table& table) {
+    for (Count point = 0; point < std::ssize(table.rows); ++point) {
+        if (table.most("chip_tokens_per_s", {point}, Model::analytic) <
+            table.most("tokens_per_s", {point}, Model::analytic)) {
+            return "power and area are one chip's, as is chip_tokens_per_s. tokens_per_s is that "
+                   "of all the chips.\n";
+        }
+    }
+    return "";
 }
 
 /// Each regime is described by its best point, of those that meet the constraints.
@@ -214,10 +266,12 @@ std::string regimes_text(Scores& scores) {
     std::map<std::string_view, Regime> regimes;
     for (const Count design : scores.order(Model::analytic)) {
         for (const Count index : scores.designs().points(design)) {
-            const std::optional<PointFigures>& figures = scores.table().rows[index].analytic.figures;
+            const std::optional<PointFigures>& figures =
+                scores.table().rows[index].analytic.figures;
             if (!figures || !figures->warnings) continue;
             for (const ModelWarning& warning : *figures->warnings) {
-                ++regimes.try_emplace(warning.regime, Regime{0, index, warning.reason}).first->second.points;
+                ++regimes.try_emplace(warning.regime, Regime{0, index, warning.reason})
+                      .first->second.points;
             }
         }
     }
@@ -237,7 +291,8 @@ std::string failures_text(const Table& table) {
     for (Count index = 0; index < std::ssize(table.rows); ++index) {
         const Row& row = table.rows[index];
         if (!row.error().empty() && ++failed <= kShown) {
-            text += fmt::format("point {} {}: {}\n", index, row.is_too_large() ? "is too large" : "failed", row.error());
+            text += fmt::format("point {} {}: {}\n", index,
+                                row.is_too_large() ? "is too large" : "failed", row.error());
         }
     }
     if (failed > kShown) text += fmt::format("and {} more\n", grouped(failed - kShown));
@@ -250,7 +305,8 @@ std::string summary_text(Scores& scores) {
     constexpr Count kListed = 12;
     std::string text = counts_text(scores) + constraints_text(scores);
     const std::vector<Count> designs = scores.best(kListed);
-    if (!designs.empty()) text += best_designs_text(scores, designs);
+    if (!designs.empty())
+        text += best_designs_text(scores, designs) + linked_chips_remark(scores.table());
     const std::vector<std::string> findings = ranking_findings(check_ranking(scores));
     if (!findings.empty()) text += fmt::format("\n{}\n", join(findings, "\n"));
     return text + regimes_text(scores) + failures_text(scores.table());
