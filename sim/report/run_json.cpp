@@ -130,13 +130,13 @@ Json run_json(const Findings& findings, bool full) {
     json.set("chips", linked_chips_json(findings));
     json.set("split", split_json(program.split));
     json.set("assumed_limits", limits_json(assumed_limits(program, machine)));
-    add_advice_json(json, findings);
     if (const auto& simulation = findings.simulation) {
         json.set("simulated", with_utilisation(simulation_json(*simulation, program, machine),
                                                simulation->figures, findings));
     }
     json.set("analytic", with_utilisation(with_bottlenecks(prediction_json(findings.prediction, program, machine), findings),
                                           findings.prediction.figures, findings));
+    add_advice_json(json, findings);
     if (findings.divergence) json.set("divergence", divergence_json(findings, full));
     if (findings.simulation && findings.simulation->check) {
         json.set("check", check_json(*findings.simulation->check));
