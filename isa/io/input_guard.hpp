@@ -17,6 +17,8 @@ public:
     InputGuard& operator=(const InputGuard&) = delete;
     ~InputGuard();
 
+    [[nodiscard]] const std::set<std::filesystem::path>& inputs() const { return inputs_; }
+
     /// For a file, or a folder with all that is in it. It need not exist yet.
     static void note_input(const std::string& path);
     /// `output` names the writer until it calls forget_output().

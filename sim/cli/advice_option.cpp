@@ -30,19 +30,23 @@ Option advice_option() {
             "for each, which also tries more clusters and larger memories"};
 }
 
+AdviceKind advice_kind(const Arguments& arguments) {
+    return static_cast<AdviceKind>(
+        arguments.choice("advice", {"same", "recompile", "none"}).value_or(0));
+}
+
 void advise_as_asked(Findings& findings, const Config& config, const Arguments& arguments) {
-    const std::vector<std::string> kinds = {"same", "recompile", "none"};
-    const std::string& kind = kinds[arguments.choice("advice", kinds).value_or(0)];
-    if (kind == "none") return;
+    const AdviceKind kind = advice_kind(arguments);
+    if (kind == AdviceKind::none) return;
     AdviceOptions options;
     if (arguments.has("json") || arguments.has("html")) options.config = &config;
-    if (kind == "recompile") {
+    if (kind == AdviceKind::recompile) {
         require_workload(arguments, "--advice recompile");
         options.compile = recompiler_from(arguments);
     }
     findings.advise(options);
     // Only the text report has this, so a script does not pay for the compile.
-    if (kind == "same" && arguments.text("json") != "-" && can_compile_again(arguments)) {
+    if (kind == AdviceKind::same && arguments.text("json") != "-" && can_compile_again(arguments)) {
         recompile_for_first(*findings.advice, findings.machine, findings.prediction.figures.cycles,
                             [&](const Machine& on) { return recompiler_from(arguments)(on); });
     }

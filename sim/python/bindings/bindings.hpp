@@ -26,9 +26,11 @@ namespace nb = nanobind;
 using WithoutGil = nb::call_guard<nb::gil_scoped_release>;
 
 struct LoadedMachine {
-    explicit LoadedMachine(Config written);
+    LoadedMachine(Config written, std::map<std::string, std::string> changed);
 
     Config config;
+    /// The keys that were set over its file's, with their texts.
+    std::map<std::string, std::string> settings;
     Machine machine;
     /// No two in a process have the same, and none has 0.
     std::uint64_t serial;
@@ -40,6 +42,7 @@ struct LoadedProgram {
     /// These two are null where it was not compiled here.
     std::shared_ptr<const Workload> workload;
     std::shared_ptr<const LoadedMachine> target;
+    CompileOptions options;
     /// The serial of the last machine that it was checked against.
     mutable std::atomic<std::uint64_t> checked_for = 0;
 
@@ -57,6 +60,7 @@ Arguments arguments_of(const std::string& command, const std::vector<std::string
 /// Names in users' files need not be UTF-8.
 nb::str python_text(std::string_view text);
 
+void bind_files(nb::module_& module);
 void bind_machine(nb::module_& module);
 void bind_program(nb::module_& module);
 void bind_run(nb::module_& module);

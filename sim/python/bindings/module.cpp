@@ -63,6 +63,7 @@ NB_MODULE(_core, module) {
     nb::register_exception_translator(translate_error);
     module.attr("version") = TPUSIM_VERSION;
     module.def("flags_of", flags_of);
+    bind_files(module);
     bind_machine(module);
     bind_program(module);
     bind_run(module);

@@ -7,7 +7,6 @@
 #include "isa/formats/binary.hpp"
 #include "isa/formats/load.hpp"
 #include "isa/formats/versions.hpp"
-#include "isa/io/file.hpp"
 #include "sim/compile/flags.hpp"
 #include "sim/compile/summary.hpp"
 #include "sim/python/bindings/bindings.hpp"
@@ -38,8 +37,8 @@ ProgramPointer compile_workload(const std::shared_ptr<const LoadedMachine>& targ
     loaded->target = target;
     loaded->checked_for = target->serial;
     const nb::gil_scoped_release release;
-    loaded->compiled =
-        compile(*workload, target->machine, compile_options_from(arguments_of("compile", words)));
+    loaded->options = compile_options_from(arguments_of("compile", words));
+    loaded->compiled = compile(*workload, target->machine, loaded->options);
     if (!packed.empty() && workload->splitter && loaded->compiled.share) {
         refuse(
             "{} is split over {} chips, and inputs are for one; set chips.count to 1, or use "
@@ -181,9 +180,6 @@ void bind_program(nb::module_& module) {
             return holding(parse_program({bytes.c_str(), bytes.size()}, name, machine_of(on)));
         },
         nb::arg("content"), nb::arg("name"), nb::arg("machine").none());
-    module.def("write_file", [](const std::string& path, const nb::bytes& bytes) {
-        write_file(path, {bytes.c_str(), bytes.size()});
-    });
     module.def("kernel_names", kernel_names);
     module.def("kernel_declarations", kernel_declarations);
 }

@@ -1,7 +1,12 @@
+#include <nanobind/stl/unique_ptr.h>
+
 #include <chrono>
+#include <functional>
 #include <mutex>
 
 #include "isa/base/error.hpp"
+#include "isa/base/text.hpp"
+#include "sim/cli/advice_option.hpp"
 #include "sim/cli/distinct_paths.hpp"
 #include "sim/compile/saved_outputs.hpp"
 #include "sim/harness/checks.hpp"
@@ -73,14 +78,24 @@ private:
     static inline thread_local bool held_here = false;
 };
 
-/// A prediction, and perhaps a simulation. Its reports are made when they are asked for.
+/// A prediction, and perhaps a simulation. Its reports are made when they are asked for, and so is
+/// the advice, which takes some tens of predictions.
 class Run {
 public:
     /// `words` are flags of `tpusim run`. The machine and the program must outlive it.
     Run(const LoadedMachine& on, const LoadedProgram& source, const std::vector<std::string>& words)
-        : source_(source),
+        : on_(on),
+          source_(source),
           arguments_(arguments_of("run", words)),
-          findings_(source.checked(on), on.machine) {}
+          advice_(advice_kind(arguments_)),
+          findings_(source.checked(on), on.machine) {
+        if (advice_ == AdviceKind::recompile && !source.workload) {
+            refuse(
+                "{} was not compiled in this process, so advice cannot compile it anew; use "
+                "compile() on its kernel or its model",
+                excerpt(findings_.program.name));
+        }
+    }
 
     void simulate(bool with_timeline, bool with_outputs, nb::handle on_progress) {
         const nb::gil_scoped_release release;
@@ -89,10 +104,14 @@ public:
         Watch watch(on_progress);
         const auto carry_on = [&](Count stages, Cycles now) { return watch.carry_on(stages, now); };
         SimulationOptions options{.values = !arguments_.has("timing-only"), .carry_on = carry_on};
+        options.all_chips = arguments_.has("all-chips");
         if (const auto limit = arguments_.integer("max-cycles", 1, Count{1} << 60))
             options.cycle_limit = Cycles(*limit);
         const PlacedOutputs& outputs = source_.compiled.outputs;
         if (with_outputs) options.read_back = output_ranges(outputs);
+
+        // A trace names each stage's bottleneck.
+        if (arguments_.has("trace")) advise();
 
         const SimulatorLock lock(watch);
         simulate_and_record(options, with_timeline);
@@ -116,14 +135,25 @@ public:
         const std::optional<std::string> why = failed_check(findings_, max_divergence_);
         return why ? std::optional(python_text(*why)) : std::nullopt;
     }
-    [[nodiscard]] nb::str text() const { return python_text(run_text(findings_, full())); }
-    [[nodiscard]] nb::str json() const {
-        return python_text(run_json(findings_, full()).compact());
+    nb::str text() {
+        return report(true, [&] { return run_text(findings_, full()); });
     }
-    [[nodiscard]] nb::str html() const {
-        return python_text(
-            html::page_text(html::Page::run, run_json(findings_, full()),
-                            extras_.is_null() ? html::run_extras(findings_, nullptr) : extras_));
+    nb::str json() {
+        return report(true, [&] { return run_json(findings_, full()).compact(); });
+    }
+    /// One part of the JSON, with no wait for the advice.
+    nb::str figures(const std::string& model) {
+        return report(false, [&] { return run_json(findings_, full())[model].compact(); });
+    }
+    nb::str html() {
+        return report(true, [&] {
+            Json extras = extras_.is_null() ? html::run_extras(findings_, nullptr) : extras_;
+            Json settings = Json::array();
+            for (const auto& [key, text] : on_.settings)
+                settings.push(fmt::format("{}={}", key, text));
+            extras.set("settings", std::move(settings));
+            return html::page_text(html::Page::run, run_json(findings_, full()), extras);
+        });
     }
 
     /// Each with its name, its shape, and the bytes of its doubles.
@@ -141,6 +171,30 @@ public:
 private:
     [[nodiscard]] bool full() const { return arguments_.has("full"); }
 
+    nb::str report(bool with_advice, const std::function<std::string()>& write) {
+        std::string written;
+        {
+            const nb::gil_scoped_release release;
+            const std::scoped_lock lock(reporting_);
+            if (with_advice) advise();
+            written = write();
+        }
+        return python_text(written);
+    }
+
+    void advise() {
+        if (findings_.advice || advice_ == AdviceKind::none) return;
+        AdviceOptions options{.config = &on_.config};
+        CompileOptions choices = source_.options;
+        choices.data_seed.reset();
+        if (advice_ == AdviceKind::recompile) {
+            options.compile = [&](const Machine& changed) {
+                return compile(*source_.workload, changed, choices).program;
+            };
+        }
+        findings_.advise(options);
+    }
+
     /// A fault still leaves the traces, as far as the run came.
     void simulate_and_record(SimulationOptions options, bool with_timeline) {
         trace::Recording recording(arguments_, findings_);
@@ -157,8 +211,12 @@ private:
         if (with_timeline) extras_ = html::run_extras(findings_, &overview);
     }
 
+    const LoadedMachine& on_;
     const LoadedProgram& source_;
     Arguments arguments_;
+    AdviceKind advice_;
+    /// Advice changes the findings, and any thread may be the first to ask for it.
+    std::mutex reporting_;
     Findings findings_;
     std::optional<double> max_divergence_;
     /// Null unless the simulation kept a timeline for the page.
@@ -177,12 +235,15 @@ void bind_run(nb::module_& module) {
         .def("failure", &Run::failure)
         .def("text", &Run::text)
         .def("json", &Run::json)
+        .def("figures", &Run::figures)
         .def("html", &Run::html)
         .def("outputs", &Run::outputs);
     module.def(
         "predict",
         [](const LoadedMachine& on, const LoadedProgram& source,
-           const std::vector<std::string>& words) { return Run(on, source, words); },
+           const std::vector<std::string>& words) {
+            return std::make_unique<Run>(on, source, words);
+        },
         nb::keep_alive<0, 1>(), nb::keep_alive<0, 2>(), WithoutGil());
 }
 

@@ -16,7 +16,8 @@ from .program import Program, compile, kernels, load
 from .pytorch import TorchModel, from_torch
 from .report import Report
 from .run import Prediction, Simulation, predict, simulate
-from .studies import Calibration, Comparison, Splits, Sweep, calibrate, compare, diff, split, sweep
+from .studies import Calibration, Comparison, Splits, calibrate, compare, diff, split
+from .sweeps import Sweep, sweep
 
 __version__ = _core.version
 

@@ -12,13 +12,19 @@ from typing import Any
 
 from . import _core
 from .errors import InputError
+from .report import Report
 
 #: What the package passes itself. `output` is also a dim of language models.
 _OWN_FLAGS = {"config", "set", "json", "html", "output", "dim", "option", "input", "save"}
 
+#: Dotted keys or nested dicts, or else the words "KEY=VALUE" that advice has.
+Settings = Mapping[str, Any] | list[str] | tuple[str, ...]
+
 
 def text_of(value: Any, separator: str = ":") -> str:
     """A value as the command reads it. `separator` goes between the items of a list."""
+    if isinstance(value, Report):
+        raise TypeError(f"expected a number, a string or a list, found a {type(value).__name__}")
     if hasattr(value, "tolist"):
         value = value.tolist()
     if isinstance(value, bool):
@@ -34,12 +40,16 @@ def text_of(value: Any, separator: str = ":") -> str:
     raise TypeError(f"expected a number, a string or a list of them, found {value!r}")
 
 
-def settings_of(settings: Mapping[str, Any] | None, prefix: str = "") -> dict[str, str]:
-    """Config keys and their texts, from dotted keys or nested dicts."""
-    if not isinstance(settings or {}, Mapping):
+def settings_of(settings: Settings | None, prefix: str = "") -> dict[str, str]:
+    """Config keys and their texts."""
+    if isinstance(settings, (list, tuple)) and all("=" in str(word) for word in settings):
+        return dict(word.split("=", 1) for word in settings)
+    if settings is None:
+        return {}
+    if not isinstance(settings, Mapping):
         raise TypeError(f'settings are a dict, such as {{"l2.size": "40MiB"}}, not {settings!r}')
     texts = {}
-    for key, value in (settings or {}).items():
+    for key, value in settings.items():
         if isinstance(value, Mapping):
             texts.update(settings_of(value, f"{prefix}{key}."))
         else:
@@ -66,6 +76,8 @@ def flag_words(name: str, value: Any, placeholder: str) -> list[str]:
         if value not in (True, False):
             raise TypeError(f"{name} is True or False, not {value!r}")
         return [flag] if value else []
+    if name == "advice" and isinstance(value, bool):
+        value = "same" if value else "none"
     if isinstance(value, Mapping):
         return [f"{flag}={key}={text_of(item)}" for key, item in value.items()]
     # Sizes, such as a tile's MxN.

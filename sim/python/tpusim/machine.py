@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+import json
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
 from . import _core
 from .errors import InputError
-from .flags import settings_of
+from .files import guarded, write
+from .flags import Settings, settings_of
 from .report import Path, Report, frame_of
 
 if TYPE_CHECKING:
@@ -26,31 +28,33 @@ class Machine(Report):
     attributes, such as `clusters`, `area_mm2` and `gmem_bytes_per_s`. It prints as YAML.
     """
 
-    def __init__(self, config: Path, settings: Mapping[str, Any] | None = None) -> None:
+    def __init__(self, config: Path, settings: Settings | None = None) -> None:
         name = os.fspath(config)
-        texts = settings_of(settings)
-        self._loaded = _core.load_machine(name, list(texts.items()))
+        texts = list(settings_of(settings).items())
+        self._loaded, sources = guarded(lambda: _core.load_machine(name, texts))
         self._config = os.path.abspath(name) if os.path.isfile(name) else name
-        self._settings = _by_declared_key(texts)
-        super().__init__(self._loaded)
+        super().__init__(self._loaded, sources)
 
     @property
     def name(self) -> str:
         """What reports call it."""
         return self._loaded.name()
 
-    def replace(self, settings: Mapping[str, Any]) -> Machine:
-        """A machine like this one, with some more keys set."""
+    @property
+    def _settings(self) -> dict[str, str]:
+        return self._loaded.settings()
+
+    def replace(self, settings: Settings) -> Machine:
+        """A machine like this one, with some more keys set. It takes an advice's `set` too."""
         texts = settings_of(settings)
         other = object.__new__(Machine)
         other._forms = other._loaded = self._loaded.replace(list(texts.items()))
-        other._config = self._config
-        other._settings = {**self._settings, **_by_declared_key(texts)}
+        other._config, other._sources = self._config, self._sources
         return other
 
     def save(self, path: Path) -> None:
         """Writes every key as YAML, which loads as the same machine."""
-        _core.write_file(os.fspath(path), self._loaded.text().encode())
+        write(path, self._loaded.text().encode(), self._sources)
 
     def to_frame(self, table: str | None = None) -> pandas.DataFrame:
         """A row for each key, with its value and where that came from."""
@@ -100,9 +104,11 @@ class Machine(Report):
         settings = [f"--{set_flag}={key}={text}" for key, text in self._settings.items()]
         return [f"--{config_flag}={self._config}", *settings]
 
-
-def _by_declared_key(texts: Mapping[str, str]) -> dict[str, str]:
-    return {_core.config_key(key): text for key, text in texts.items()}
+    def _as_config(self) -> bytes:
+        """The same as one file. Unlike save()'s, its assumed values still follow other keys."""
+        self._require_unchanged_file()
+        keys = {"extends": self._config, "name": self.name, **self._settings}
+        return json.dumps(keys, ensure_ascii=False).encode()
 
 
 def as_machine(machine: Machine | Path) -> Machine:

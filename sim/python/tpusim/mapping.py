@@ -8,7 +8,8 @@ from collections.abc import Mapping
 from typing import Any
 
 from . import _core
-from .commands import Job, keyword_words
+from .commands import Job
+from .files import guarded
 from .machine import Machine
 from .program import Program, load
 from .report import Path, Report
@@ -48,14 +49,17 @@ def map(
     """
     texts = [_named_text(document, i + 1) for i, document in enumerate(documents)]
     if texts and machine is None and not flags:
-        return MappingCounts(_core.count_mapping(texts, explain, not no_first_read_elision))
+        elides = not no_first_read_elision
+        return MappingCounts(*guarded(lambda: _core.count_mapping(texts, explain, elides)))
     flags.update(explain=explain, no_first_read_elision=no_first_read_elision)
     with Job("map", machine) as job:
-        job.words += keyword_words("map", None, flags)
+        job.add_keywords(None, flags)
         program = job.path("mapping.bin")
         if machine is not None:
             job.words.append(f"--output={program}")
         files = [name if text is None else job.file(name, text.encode()) for name, text in texts]
         result = job.run(MappingCounts, files)
-        result.compiled = load(program)
+        if machine is not None:
+            result.compiled = load(program)
+            result.compiled._sources = result._sources
         return job.checked(result)

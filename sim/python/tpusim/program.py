@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import os
+import pathlib
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any, Protocol
 
 from . import _core
 from .errors import InputError
+from .files import Sources, guarded, version_of, write
 from .flags import Choices, flags_of, text_of
 from .machine import Machine, as_machine
 from .report import Path, Report, StoredForms
@@ -82,8 +84,12 @@ class Recipe:
         return _core.load_workload([*words, "--", name], self.arrays)
 
     def compile(self) -> Program:
-        loaded = _core.compile(self.machine._loaded, self.workload(), self.flags(), self.arrays)
-        return Program(loaded, self)
+        loaded, read = guarded(
+            lambda: _core.compile(self.machine._loaded, self.workload(), self.flags(), self.arrays)
+        )
+        program = Program(loaded, self.machine._sources | read, self)
+        program._versions = {path: version_of(path) for path in read}
+        return program
 
 
 class Program(Report):
@@ -96,17 +102,21 @@ class Program(Report):
 
     _main_table = "calls"
 
-    def __init__(self, loaded: _core.Program, recipe: Recipe | None = None) -> None:
-        super().__init__(loaded)
+    def __init__(
+        self, loaded: _core.Program, sources: Sources, recipe: Recipe | None = None
+    ) -> None:
+        super().__init__(loaded, sources)
         self._loaded = loaded
         self._recipe = recipe
+        #: Of the files that the recipe reads.
+        self._versions: dict[Path, object] = {}
 
     @classmethod
     def parse(cls, content: str | bytes, machine: Machine | Path | None = None) -> Program:
         """From assembly text, or the bytes of a prog.bin. A KohakuTPU bundle needs `machine`."""
         data = content.encode() if isinstance(content, str) else bytes(content)
         loaded = None if machine is None else as_machine(machine)._loaded
-        return cls(_core.parse_program(data, "<program>", loaded))
+        return cls(_core.parse_program(data, "<program>", loaded), frozenset())
 
     @property
     def name(self) -> str:
@@ -123,7 +133,7 @@ class Program(Report):
         gemms = self._loaded.candidates()
         if not 0 <= gemm < len(gemms):
             raise InputError(f"there is no GEMM {gemm}, as {self.name} has {len(gemms)}")
-        return [Program(loaded) for loaded in gemms[gemm]]
+        return [Program(loaded, self._sources) for loaded in gemms[gemm]]
 
     def assembly(self) -> str:
         """Its text, as `tpusim disasm` prints it."""
@@ -131,14 +141,14 @@ class Program(Report):
 
     def save(self, path: Path) -> None:
         """Writes a prog.bin."""
-        _core.write_file(os.fspath(path), bytes(self))
+        write(path, bytes(self), self._sources)
 
     def __bytes__(self) -> bytes:
         return self._loaded.encode()
 
     def __reduce__(self) -> tuple[Any, ...]:
         forms = StoredForms(self._forms.json(), self._forms.text(), None)
-        return Program.parse, (bytes(self),), {"_forms": forms}
+        return Program.parse, (bytes(self),), {"_forms": forms, "_sources": self._sources}
 
     def _with_inputs(self, inputs: Mapping[str, Any]) -> Program:
         if self._recipe is None:
@@ -146,8 +156,13 @@ class Program(Report):
                 f"{self.name or 'this program'} was not compiled in this process, so the layout of "
                 "its inputs is not known; pass them to compile()"
             )
+        for path, version in self._versions.items():
+            if version_of(path) != version:
+                raise InputError(f"{path} has changed since it was compiled; compile it again")
         arrays = {**self._recipe.arrays, **packed_arrays(inputs)}
-        return replace(self._recipe, arrays=arrays).compile()
+        program = replace(self._recipe, arrays=arrays).compile()
+        program._sources |= self._sources
+        return program
 
 
 def _loaded_kernel(kernel: Any) -> _core.Kernel:
@@ -191,22 +206,28 @@ def compile(
         )
     if keywords.get("simulate"):
         raise TypeError("compile() does not simulate; pass Program.candidates() to simulate()")
-    if isinstance(what, str) and os.path.isfile(what) and not _core.kernel_declarations(what):
+    if isinstance(what, (str, pathlib.Path)) and os.path.isfile(what):
         # It is read again for other inputs, perhaps from another working directory.
-        what = os.path.abspath(what)
+        what = what if _core.kernel_declarations(str(what)) else os.path.abspath(what)
     arrays = packed_arrays(inputs)
     shapes = {name: shape for name, (shape, _) in arrays.items()}
     if hasattr(what, "_taking"):
         what = what._taking(keywords)
     choices = Choices.of(what, flags_of("compile"), keywords)
-    replacements = {calls: _loaded_kernel(kernel) for calls, kernel in (replace or {}).items()}
-    return Recipe(as_machine(machine), what, choices, shapes, arrays, replacements).compile()
+    replacements, read = guarded(
+        lambda: {calls: _loaded_kernel(kernel) for calls, kernel in (replace or {}).items()}
+    )
+    program = Recipe(as_machine(machine), what, choices, shapes, arrays, replacements).compile()
+    program._sources |= read
+    return program
 
 
 def load(path: Path, machine: Machine | Path | None = None) -> Program:
     """Reads a prog.bin or assembly text. A KohakuTPU bundle needs `machine`."""
-    loaded = None if machine is None else as_machine(machine)._loaded
-    return Program(_core.load_program(os.fspath(path), loaded))
+    if machine is None:
+        return Program(*guarded(lambda: _core.load_program(os.fspath(path), None)))
+    on = as_machine(machine)
+    return Program(*guarded(lambda: _core.load_program(os.fspath(path), on._loaded), on._sources))
 
 
 def kernels() -> dict[str, dict[str, list[str]]]:

@@ -13,7 +13,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from .errors import InputError
-from .report import Path
+from .files import Path, files_at, write
 
 #: The first with operators for attention and RMS norms.
 _OPSET = 23
@@ -21,6 +21,8 @@ _OPSET = 23
 _MOST_WEIGHTS = 1 << 27
 #: Tables of positions and masks decide which kernels run, so small tensors are always kept.
 _SMALL_TENSOR = 1 << 12
+#: Protobuf's limit.
+_MOST_FILE_BYTES = 1 << 31
 #: ONNX's way to give a tensor a shape and no values is to name a file that is not there.
 _NO_FILE = "weights-left-out"
 
@@ -43,13 +45,11 @@ class TorchModel(os.PathLike[str]):
 
     def save(self, path: Path) -> None:
         """Writes the ONNX file, which the `tpusim` command reads too."""
-        partial = f"{os.fspath(path)}.{os.getpid()}.partial"
-        try:
-            shutil.copyfile(self._path, partial)
-            os.replace(partial, path)
-        finally:
-            with contextlib.suppress(FileNotFoundError):
-                os.remove(partial)
+        write(path, bytes(self), files_at(self))
+
+    def __bytes__(self) -> bytes:
+        with open(self._path, "rb") as file:
+            return file.read()
 
 
 def _remove(folder: str, owner: int) -> None:
@@ -77,6 +77,7 @@ def _leave_out_weights(graph: Any, keep: bool | None) -> None:
     weights = list(graph.initializers.values())
     if keep is None:
         keep = sum(weight.const_value.size for weight in weights) <= _MOST_WEIGHTS
+    held = 0
     for weight in weights:
         tensor = weight.const_value
         raw = getattr(tensor, "raw", None)
@@ -85,6 +86,10 @@ def _leave_out_weights(graph: Any, keep: bool | None) -> None:
             weight.const_value = onnx_ir.ExternalTensor(
                 _NO_FILE, None, None, tensor.dtype, shape=tensor.shape, name=weight.name
             )
+        else:
+            held += tensor.nbytes
+    if held > _MOST_FILE_BYTES:
+        raise InputError(f"an ONNX file cannot hold {held:,} bytes of weights; pass weights=False")
 
 
 def _name_after_modules(graph: Any) -> None:

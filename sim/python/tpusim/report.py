@@ -2,22 +2,20 @@
 
 from __future__ import annotations
 
+import contextlib
 import html
 import json
-import os
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Protocol
 
-from . import _core
 from .errors import InputError
+from .files import Path as Path
+from .files import Sources, write
 
 if TYPE_CHECKING:
     import pandas
-
-#: A file's name.
-Path = str | os.PathLike[str]
 
 
 class Forms(Protocol):
@@ -66,8 +64,9 @@ class Report:
     #: The list of records that to_frame() takes by default.
     _main_table: str | None = None
 
-    def __init__(self, forms: Forms) -> None:
+    def __init__(self, forms: Forms, sources: Sources) -> None:
         self._forms = forms
+        self._sources = sources
 
     @cached_property
     def _fields(self) -> dict[str, Any]:
@@ -77,14 +76,17 @@ class Report:
         """The report's fields, with those of any part that reads best at the top."""
         return report
 
-    def __getattr__(self, name: str) -> Any:
-        if name.startswith("_") or name not in self._fields:
-            message = f"{type(self).__name__} has no field {name!r}"
-            raise AttributeError(message, name=name, obj=self)
+    def _field(self, name: str) -> Any:
         return self._fields[name]
 
+    def __getattr__(self, name: str) -> Any:
+        if not name.startswith("_"):
+            with contextlib.suppress(KeyError):
+                return self._field(name)
+        raise AttributeError(f"{type(self).__name__} has no field {name!r}", name=name, obj=self)
+
     def __getitem__(self, name: str) -> Any:
-        return self._fields[name]
+        return self._field(name)
 
     def __contains__(self, name: object) -> bool:
         return name in self._fields
@@ -122,7 +124,10 @@ class Report:
         ]
         if table not in tables:
             raise InputError(f"there is no table {table!r}; it has {', '.join(tables) or 'none'}")
-        return frame_of(self._fields[table])
+        return frame_of([self._row(record) for record in self._fields[table]])
+
+    def _row(self, record: dict[str, Any]) -> dict[str, Any]:
+        return record
 
     def to_html(self) -> str:
         """The page that the command writes with --html, or else the text of the report."""
@@ -130,7 +135,7 @@ class Report:
 
     def save_html(self, path: Path) -> None:
         """Writes to_html() to a file, which needs no other."""
-        _core.write_file(os.fspath(path), self.to_html().encode())
+        write(path, self.to_html().encode(), self._sources)
 
     def _preformatted(self) -> str:
         return f"<pre>{html.escape(self._forms.text())}</pre>"

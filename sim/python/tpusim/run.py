@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import json
 import os
 import sys
 import threading
@@ -11,6 +12,7 @@ from typing import TYPE_CHECKING, Any
 
 from . import _core
 from .errors import CheckFailed, InputError
+from .files import Sources, guarded
 from .flags import flags_of, words_of
 from .machine import Machine, as_machine
 from .program import Program, load
@@ -20,14 +22,17 @@ if TYPE_CHECKING:
     from numpy import float32
     from numpy.typing import NDArray
 
+#: The fields of a model's figures that advice changes. The others need not wait for it.
+_ADVISED = {"bottleneck", "operators", "stages"}
+
 
 class _Run(Report):
     _main_table = "stages"
     #: The part of the report whose figures are attributes.
     _model: str
 
-    def __init__(self, run: _core.Run) -> None:
-        super().__init__(run)
+    def __init__(self, run: _core.Run, sources: Sources) -> None:
+        super().__init__(run, sources)
         #: These two are there without the rest of the report, which is made when first asked for.
         self.cycles = run.cycles()
         self.time_ns = run.time_ns()
@@ -35,12 +40,22 @@ class _Run(Report):
     def _lifted(self, report: dict[str, Any]) -> dict[str, Any]:
         return {**report, **report[self._model]}
 
+    @functools.cached_property
+    def _figures(self) -> dict[str, Any]:
+        run = self._forms
+        figures = json.loads(run.figures(self._model)) if isinstance(run, _core.Run) else {}
+        return {name: value for name, value in figures.items() if name not in _ADVISED}
+
+    def _field(self, name: str) -> Any:
+        return self._figures[name] if name in self._figures else self._fields[name]
+
 
 class Prediction(_Run):
     """The report of `tpusim analyze`.
 
     The figures under `analytic` are attributes too: `cycles`, `time_ns`, `energy_pj`, `ideal_ns`,
-    `warnings`, `stages`, `operators` and the rest.
+    `warnings`, `bottleneck`, `stages`, `operators` and the rest. `advice` lists the changes to the
+    machine that were tried, the best first.
     """
 
     _model = "analytic"
@@ -55,8 +70,8 @@ class Simulation(_Run):
 
     _model = "simulated"
 
-    def __init__(self, run: _core.Run) -> None:
-        super().__init__(run)
+    def __init__(self, run: _core.Run, sources: Sources) -> None:
+        super().__init__(run, sources)
         #: Why a check failed, or None.
         self.failure = run.failure()
         #: The results by name, where `inputs` were given.
@@ -92,6 +107,17 @@ def _run_flags(command: str) -> dict[str, str]:
     return {name: value for name, value in flags_of(command).items() if name not in compiles}
 
 
+def _run_of(machine: Machine, program: Program, words: list[str]) -> _core.Run:
+    recompiles = any(word.lower() == "--advice=recompile" for word in words)
+    if recompiles and program._recipe is not None and program._recipe.machine != machine:
+        # What compiling alone gains would be put down to each change.
+        raise InputError(
+            f"{program.name} was compiled for another machine; for advice='recompile', compile it "
+            "for this one"
+        )
+    return _core.predict(machine._loaded, program._loaded, words)
+
+
 def _ignore_progress(stages: int, cycles: int) -> None:
     pass
 
@@ -99,11 +125,12 @@ def _ignore_progress(stages: int, cycles: int) -> None:
 def predict(machine: Machine | Path, program: Program | Path, /, **flags: Any) -> Prediction:
     """Prices a program with the cost model. Other threads run meanwhile.
 
-    Keywords are flags of `tpusim analyze`, such as `full=True`.
+    Keywords are flags of `tpusim analyze`, such as `full=True` or `advice="recompile"`.
     """
     machine = as_machine(machine)
     words = words_of("predict", _run_flags("analyze"), flags)
-    return Prediction(_core.predict(machine._loaded, _as_program(program, machine)._loaded, words))
+    program = _as_program(program, machine)
+    return Prediction(_run_of(machine, program, words), machine._sources | program._sources)
 
 
 def simulate(
@@ -129,7 +156,7 @@ def simulate(
     called about 20 times a second, and what it raises stops the run, as Ctrl-C does.
 
     Other keywords are flags of `tpusim run`: `timing_only`, `max_cycles`, `max_divergence`, `full`,
-    `trace="run.json"` and the other traces.
+    `advice`, `all_chips`, `trace="run.json"` and the other traces.
 
     Other threads run meanwhile, but the simulations of one process take turns.
     """
@@ -144,9 +171,11 @@ def simulate(
     # Only the main thread handles signals.
     if progress is None and threading.current_thread() is threading.main_thread():
         progress = _ignore_progress
-    run = _core.predict(machine._loaded, program._loaded, words)
-    run.simulate(bool(timeline), has_inputs and not flags.get("timing_only"), progress)
-    result = Simulation(run)
+    run = _run_of(machine, program, words)
+    with_outputs = has_inputs and not flags.get("timing_only")
+    sources = machine._sources | program._sources
+    guarded(lambda: run.simulate(bool(timeline), with_outputs, progress), sources)
+    result = Simulation(run, sources)
     if check and result.failure:
         raise CheckFailed(result.failure, result)
     return result

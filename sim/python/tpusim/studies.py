@@ -1,4 +1,4 @@
-"""Jobs of many runs: comparing, calibrating, sweeping and ranking splits."""
+"""Jobs of many runs: comparing, calibrating and ranking splits."""
 
 from __future__ import annotations
 
@@ -9,12 +9,12 @@ import re
 from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any
 
-from .commands import Job, keyword_words
+from .commands import Job, Operand
 from .errors import InputError
-from .flags import flag_words, text_of
+from .flags import text_of
 from .machine import Machine, as_machine
 from .program import Program
-from .report import Path, Report, frame_of
+from .report import Path, Report
 
 if TYPE_CHECKING:
     import pandas
@@ -41,29 +41,31 @@ def compare(
     `max_divergence` raises CheckFailed, unless `check` is false.
     """
     with Job("compare", machine) as job:
-        job.words += keyword_words("compare", None, flags)
+        job.add_keywords(None, flags)
         return job.checked(job.run(Comparison, _listed(programs)), check)
 
 
 def diff(
-    first: tuple[Machine | Path, Program | Path],
-    second: tuple[Machine | Path, Program | Path],
+    first: tuple[Machine | Path, Operand],
+    second: tuple[Machine | Path, Operand],
     /,
     **flags: Any,
 ) -> Report:
     """Sets two runs side by side, and says what changed. Each is a machine and a program.
 
-    Keywords are flags of `tpusim diff`, such as `predict_only=True`.
+    A kernel or a model is compiled for each machine, with the dims and options among the keywords.
+    The others are flags of `tpusim diff`, such as `predict_only=True`.
     """
     machines = as_machine(first[0]), as_machine(second[0])
     # The command gives the first machine's settings to the second too.
     one_sided = machines[0]._settings.keys() - machines[1]._settings.keys()
     with Job("diff", None if one_sided else machines[0]) as job:
         if one_sided:
-            job.words.append(f"--config={job.file('first.yaml', str(machines[0]).encode())}")
-        job.words += machines[1]._words("second-config", "second-set")
-        job.words += keyword_words("diff", first[1], flags)
-        programs = [first[1]] if first[1] == second[1] else [first[1], second[1]]
+            job.words.append(f"--config={job.operand(machines[0])}")
+        job.add_machine(machines[1], "second-config", "second-set")
+        programs = [job.add_keywords(first[1], flags)]
+        if first[1] != second[1]:
+            programs.append(job.choices(second[1], flags)[0])
         return job.checked(job.run(Report, programs))
 
 
@@ -112,14 +114,15 @@ def calibrate(
     machine = as_machine(machine)
     keys = [fit] if isinstance(fit, str) else list(fit or ())
     with Job("calibrate", machine) as job:
-        job.words += keyword_words("calibrate", None, {**flags, "fit": keys})
         if measurements is not None and not isinstance(measurements, (str, os.PathLike)):
-            measurements = job.file("measurements.csv", _csv_of(measurements, job))
-        job.words += flag_words("measurements", measurements, "CSV")
+            measurements = job.file("measurements", _csv_of(measurements, job), ".csv")
+        job.add_keywords(None, {**flags, "fit": keys, "measurements": measurements})
         fitted = job.path("fitted.yaml") if keys or measurements is None else None
-        job.words += flag_words("output", fitted, "PATH")
+        job.add_output(fitted)
         result = job.run(Calibration, _listed(programs))
         result.fitted = machine if fitted is None else machine.replace(_own_settings(fitted))
+        if fitted is not None:
+            result.fitted._sources = result._sources
         return job.checked(result)
 
 
@@ -130,65 +133,6 @@ def _own_settings(path: str) -> dict[str, str]:
         for key, entry in Machine(path).to_dict()["keys"].items()
         if entry["from"].startswith(path) and key != "name"
     }
-
-
-class Sweep(Report):
-    """The report of `tpusim sweep`: `axes`, `points`, `ranking`..."""
-
-    _main_table = "points"
-
-    def to_frame(self, table: str | None = None) -> pandas.DataFrame:
-        """A row for each point, with a column for each axis, and ones such as `analytic.time_ns`.
-
-        An axis of numbers is in the unit that `axes` gives it.
-        """
-        if table not in (None, "points"):
-            return super().to_frame(table)
-        rows = []
-        for point in self._fields["points"]:
-            # A model that did not run has no columns of its own.
-            absent = [model for model in ("analytic", "simulated") if point[model] is None]
-            rest = {key: point[key] for key in point if key not in ("schema", "values", *absent)}
-            rows.append({"point": point["point"], **point["values"], **rest})
-        return frame_of(rows)
-
-
-def axis_words(flag: str, axes: Mapping[Any, Any]) -> list[str]:
-    words = []
-    for keys, values in axes.items():
-        name = text_of(keys, "+")
-        # Within one value, a list is the sides of a tile, the rows of a layout, or a set.
-        separator = "x" if name.startswith("compile.") else " / " if "layout" in name else " "
-        if isinstance(values, str) or not isinstance(values, Iterable):
-            values = [values]
-        words.append(f"--{flag}={name}=" + ",".join(text_of(item, separator) for item in values))
-    return words
-
-
-def sweep(
-    machine: Machine | Path | None,
-    what: Program | Path | None,
-    /,
-    vary: Mapping[Any, Any] | None = None,
-    *,
-    folder: Path | None = None,
-    **keywords: Any,
-) -> Sweep:
-    """Predicts a grid of machines and shapes, and simulates the best.
-
-        sweep(machine, "gemm", {"l2.size": ["8MiB", "32MiB"], "dim.m": "1..64:x2"}, n=4096, k=4096)
-
-    `what` is a program, or what compile() takes, or a sweep file; that may name the machine itself.
-    `vary` has a list or a range for each key, and keys in a tuple move together. `folder` keeps the
-    results, so that the same call resumes, where `what` is a kernel or a file of yours.
-
-    Other keywords are dims and options, and flags of `tpusim sweep` such as `simulate`, `rank_by`,
-    `jobs` and `slurm`.
-    """
-    with Job("sweep", machine) as job:
-        job.words += axis_words("vary", vary or {}) + keyword_words("sweep", what, keywords)
-        job.words += flag_words("output", folder, "FOLDER")
-        return job.checked(job.run(Sweep, [] if what is None else [what]))
 
 
 class Splits(Report):
@@ -212,5 +156,5 @@ def split(machine: Machine | Path, model: Path, /, **keywords: Any) -> Splits:
     Keywords are dims and options, and flags of `tpusim split` such as `rank_by` and `dtype`.
     """
     with Job("split", machine) as job:
-        job.words += keyword_words("split", model, keywords)
+        job.add_keywords(model, keywords)
         return job.checked(job.run(Splits, [model]))
