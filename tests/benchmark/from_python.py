@@ -20,10 +20,11 @@ def predictions() -> None:
         machine = tpusim.Machine(name)
         program = tpusim.compile(machine, "gemm", m=4096, n=4096, k=4096)
         cycles = rate(lambda: tpusim.predict(machine, program).cycles)
+        energies = rate(lambda: tpusim.predict(machine, program).energy_pj, 0.3)
         reports = rate(lambda: tpusim.predict(machine, program).to_dict(), 0.3)
         print(
             f"a GEMM of 4096 cubed on {name}: {cycles:,.0f} predictions a second, "
-            f"or {reports:,.0f} with the whole report"
+            f"{energies:,.0f} with all the figures, and {reports:,.0f} with the advice too"
         )
 
 

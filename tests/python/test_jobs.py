@@ -1,4 +1,4 @@
-"""Comparing, calibrating, sweeping and mapping."""
+"""Comparing, calibrating, splitting and mapping."""
 
 from collections.abc import Callable
 from pathlib import Path
@@ -42,33 +42,6 @@ def test_calibrate_finds_a_key_from_a_frame(h200: Machine) -> None:
     fitted = tpusim.calibrate(start, measurements=frame, fit="dispatch.launch", jobs=1).fitted
     assert fitted["dispatch.launch"] == pytest.approx(5000, rel=0.01)
     assert (fitted.name, fitted["l2.size"]) == ("h200", 32 << 20)
-
-
-def test_sweep_gives_the_commands_points(h200: Machine, cli: Cli) -> None:
-    result = tpusim.sweep(
-        h200.replace({"gmem.latency": "500ns"}),
-        "gemm",
-        {("dim.m", "dim.n"): range(64, 129, 64), "compile.tile": [(32, 32), (64, 32)]},
-        k=64, dtype="fp8", simulate=1,
-    )
-    assert result.to_dict() == cli(
-        "sweep -c h200 --set gmem.latency=500ns gemm --vary dim.m+dim.n=64,128 "
-        "--vary compile.tile=32x32,64x32 --dim k=64 --dtype fp8 --simulate 1"
-    )
-    frame = result.to_frame()
-    assert frame["dim.m+dim.n"].tolist() == [64, 64, 128, 128]
-    assert frame["simulated.cycles"].count() == 1 and "srcdoc=" in result._repr_html_()
-
-
-def test_a_program_is_swept_and_its_file_resumed(h200: Machine, gemm: Program, capsys: Any) -> None:
-    axes = {"gmem.latency": "200,400ns"}
-    result = tpusim.sweep(h200, gemm, axes, simulate=0)
-    gemm.save("gemm.bin")
-    for _ in range(2):
-        assert tpusim.sweep(h200, "gemm.bin", axes, simulate=0, folder="to").points == result.points
-    assert "resuming with results for 2 points" in capsys.readouterr().err
-    slow = h200.replace({"gmem.latency": "400ns"})
-    assert result.points[1]["analytic"]["cycles"] == tpusim.predict(slow, gemm).cycles
 
 
 def test_the_best_split_compiles_to_its_time(h200: Machine, tiny_llama: Path) -> None:

@@ -134,7 +134,8 @@ def test_results_show_and_cross_processes(h200: Machine, gemm: Program) -> None:
 def test_the_stub_declares_what_the_module_has() -> None:
     def declared(body: list[ast.stmt]) -> set[str]:
         names = {each.name for each in body if isinstance(each, (ast.FunctionDef, ast.ClassDef))}
-        return names | {ast.unparse(each.target) for each in body if isinstance(each, ast.AnnAssign)}
+        variables = [each.target for each in body if isinstance(each, ast.AnnAssign)]
+        return names | {ast.unparse(each) for each in variables}
 
     def public(names: Any) -> set[str]:
         return {name for name in names if not name.startswith("_")}

@@ -1,4 +1,4 @@
-"""PyTorch modules. These are skipped without torch and onnxscript; scripts/test-pytorch has them."""
+"""PyTorch modules. Skipped without torch and onnxscript; scripts/test-pytorch has them."""
 
 from pathlib import Path
 from typing import Any

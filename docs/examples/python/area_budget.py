@@ -22,7 +22,7 @@ result = tpusim.sweep(
     m=1024,
     width=1024,
     hidden=2048,
-    constraint=f"area_mm2 <= {BUDGET_MM2}",
+    constraints=[f"area <= {BUDGET_MM2}mm2"],
     simulate=3,
 )
 print(result)
