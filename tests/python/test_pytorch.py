@@ -46,10 +46,19 @@ def test_llama_3_8b_has_pytorchs_multiply_adds(h200: Machine) -> None:
     with torch.device("meta"):
         module = llama(num_key_value_heads=8, intermediate_size=14336, vocab_size=128256)
         ids = torch.zeros(1, 512, dtype=torch.long)
-    program = tpusim.compile(h200, tpusim.from_torch(module, ids, {"use_cache": False}))
-    assert program.macs == counted_macs(module, ids, use_cache=False)
+    program = tpusim.compile(h200, tpusim.from_torch(module, ids))
+    assert program.macs == counted_macs(module, ids) == 3_911_104_593_920
     kernels = [call["kernel"] for call in program.calls]
     assert [kernels.count(each) for each in ("attention_prefill", "rotary")] == [32, 64]
+
+
+def test_berts_buffers_need_no_values(h200: Machine) -> None:
+    transformers = pytest.importorskip("transformers")
+    with torch.device("meta"):
+        module = transformers.BertModel(transformers.BertConfig(num_hidden_layers=1))
+        ids = torch.zeros(2, 48, dtype=torch.long)
+    program = tpusim.compile(h200, tpusim.from_torch(module, ids))
+    assert program.macs == counted_macs(module.eval(), ids)
 
 
 def test_a_small_llama_gives_pytorchs_logits(h200: Machine) -> None:

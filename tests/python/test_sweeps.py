@@ -9,6 +9,7 @@ from typing import Any
 import pytest
 
 import tpusim
+import tpusim.language as tl
 from tpusim import Machine, Program
 
 Cli = Callable[[str], Any]
@@ -87,6 +88,22 @@ def test_machines_and_programs_are_axes(h200: Machine, gemm: Program) -> None:
     ]
     with pytest.raises(TypeError, match="found a Machine"):
         tpusim.sweep(h200, gemm, {"l2.size": machines})
+
+
+def test_a_kernel_of_the_users_is_swept(h200: Machine) -> None:
+    @tl.kernel(x="m, n", y="m, n")
+    def double(x: tl.Tensor, y: tl.Tensor, bm: int = 8) -> None:
+        rows = tl.block(tl.grid(tl.cdiv(x.shape[0], bm)), bm)
+        y[rows, :] = x[rows, :] * 2
+
+    def cycles(bm: int) -> int:
+        return tpusim.predict(h200, tpusim.compile(h200, double, m=256, n=64, bm=bm)).cycles
+
+    result = tpusim.sweep(h200, double, {"dim.m": [256]}, n=64, bm=64, simulate=0)
+    assert result.points[0]["analytic"]["cycles"] == cycles(64) != cycles(8)
+    variants = [double.using(bm=bm) for bm in (8, 64)]
+    frame = tpusim.sweep(h200, vary={"program": variants}, m=256, n=64, simulate=0).to_frame()
+    assert frame["analytic.cycles"].tolist() == [cycles(8), cycles(64)]
 
 
 def test_ctrl_c_stops_a_sweep(h200: Machine) -> None:

@@ -105,6 +105,13 @@ void read_gather_elements(NodeReader& node) {
     const Count axis = node.axis(0);
     const Shape& sizes = node.shape(1);
     if (node.rank(1) != node.rank()) refuse("its indices must have as many axes as its data");
+    const Op data = node.graph[node.input()];
+    const Op indices = node.graph[node.input(1)];
+    if (!indices.known && std::max(data.origin, indices.origin) == Origin::constant) {
+        // In a file without weights, a look-up among them is one more such weight.
+        return node.give(
+            node.graph.source("", {.shape = sizes, .element = data.element}, Origin::constant));
+    }
     const Shape strides = row_major_strides(node.shape());
     Values places = node.values(1);
     node.graph.spend(std::ssize(places));

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import inspect
 import os
 import re
 import shutil
@@ -128,6 +129,14 @@ def _name_outputs(graph: Any, exported: Any) -> None:
             value.name = name
 
 
+def _without_cache(module: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> dict[str, Any]:
+    """A `transformers` model returns its cache by default, as an object that cannot be exported."""
+    if not getattr(getattr(module, "config", None), "use_cache", False):
+        return kwargs
+    unbound = list(inspect.signature(module.forward).parameters)[len(args):]
+    return {"use_cache": False, **kwargs} if "use_cache" in unbound else kwargs
+
+
 def from_torch(
     module: Any,
     args: Any = (),
@@ -160,6 +169,7 @@ def from_torch(
         raise TypeError(f"expected a torch.nn.Module, found a {type(module).__name__}")
     if is_program and not args and not kwargs:
         args, kwargs = module.example_inputs or ((), None)
+    kwargs = _without_cache(module, args, dict(kwargs or {}))
     name = "model" if is_program else type(module).__name__
     try:
         # The exporter makes tensors of its own, which a caller's `with torch.device` must not move.
@@ -167,13 +177,14 @@ def from_torch(
             warnings.simplefilter("ignore", FutureWarning)
             # Its optimiser reads the weights, and tpusim's reader does the same work without them.
             exported = torch.onnx.export(
-                module, args, kwargs=dict(kwargs or {}), dynamic_shapes=dynamic_shapes,
+                module, args, kwargs=kwargs, dynamic_shapes=dynamic_shapes,
                 dynamo=True, optimize=False, opset_version=_OPSET, verbose=False,
             )
     except torch.onnx.OnnxExporterError as error:
         cause = str(error.__cause__ or error).strip().partition("\n")[0]
-        advice = "; pass use_cache=False" if "Cache" in cause else ""
-        raise InputError(f"PyTorch cannot export {name}: {cause}{advice}") from error
+        if "Cache" in cause:
+            cause = "it takes or returns a cache; pass use_cache=False to the model"
+        raise InputError(f"PyTorch cannot export {name}: {cause}") from error
     graph = exported.model.graph
     _leave_out_weights(graph, weights)
     _name_after_modules(graph)
