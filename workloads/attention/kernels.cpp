@@ -185,6 +185,10 @@ Kernel attention_kernel(std::string name, std::string summary, bool decode, bool
 
 }  // namespace
 
+void write_kv_cache(Compilation& compilation, const Call& prefill) {
+    write_kv_cache(compilation, prefill, Attention(prefill));
+}
+
 std::vector<Kernel> attention_kernels() {
     return {attention_kernel("attention_prefill",
                              "every token of a sequence attends to the sequence", false, false),

@@ -85,8 +85,7 @@ private:
             if (std::ranges::count(sharing_, index) == 0) {
                 refuse(
                     "{}: instances along this index cannot share; up to two indices can, if no "
-                    "loop's "
-                    "length depends on them, and some loaded operand of a dot does not",
+                    "loop's length depends on them, and some loaded operand of a dot does not",
                     pinned.place);
             }
             together *= *pinned.share;

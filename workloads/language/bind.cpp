@@ -299,10 +299,9 @@ private:
     void close_loop(const std::vector<OpenCarry>& carries, ValueId first_value, bool always_runs) {
         for (const OpenCarry& open : carries) {
             const Term& next = names_.at(open.name);
-            if (!stretches_to(next.shape, open.shape)) {
+            if (next.shape != open.shape) {
                 refuse(
-                    "a variable enters this loop as {} and becomes {}; start it at that shape, "
-                    "with "
+                    "a variable enters this loop as {} and becomes {}; keep one shape, with "
                     "zeros or full",
                     extent_text(open.shape), extent_text(next.shape));
             }

@@ -69,8 +69,7 @@ void assign_descriptors(VectorStorage& storage, const TileProgram& program,
         if (!assign_together(uses, storage)) {
             refuse(
                 "{}: this needs more walks at once than the vector core's {} descriptors; use "
-                "fewer "
-                "stores and shapes of tile together",
+                "fewer stores and shapes of tile together",
                 schedule.runs[id].place, vec::kDescriptors);
         }
         for (std::size_t first = 0; first < frame.fetches.size(); first += kFetchGroup) {

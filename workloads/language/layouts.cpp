@@ -53,10 +53,10 @@ Count TensorView::pitch() const {
         .count();
 }
 
-Affine TensorView::address(const TensorSlice& slice, const Affine& down) const {
+Affine TensorView::address(const TensorSlice& slice) const {
     const Count block_rows = stored.layout.block.rows;
     const auto [row, column] = corner(slice);
-    return floor_quotient(row + down, block_rows).value() * pitch() +
+    return floor_quotient(row, block_rows).value() * pitch() +
            column * (element_bytes(stored.format) * block_rows).count() + stored.address;
 }
 
@@ -246,8 +246,7 @@ std::size_t TensorViews::add(const Access& access) {
         if (!whole || !is_multiple(start, unit)) {
             refuse(
                 "{}: along index {} of {}, this machine moves tiles that start at multiples of {} "
-                "and "
-                "hold multiples of {}, or else the whole axis; change the tile",
+                "and hold multiples of {}, or else the whole axis; change the tile",
                 access.place, *axis + 1, program_->text->tensors[slice.tensor].name, unit, granule);
         }
         const Count last = slice.last_starts[*axis];

@@ -26,8 +26,8 @@ struct TensorView {
     [[nodiscard]] std::pair<Affine, Affine> corner(const TensorSlice& slice) const;
     /// The bytes from one row of blocks to the next.
     [[nodiscard]] Count pitch() const;
-    /// For the vector core, of a slice's row `down`.
-    [[nodiscard]] Affine address(const TensorSlice& slice, const Affine& down) const;
+    /// For the vector core.
+    [[nodiscard]] Affine address(const TensorSlice& slice) const;
     /// For the cluster.
     [[nodiscard]] Window window(const TensorSlice& slice) const;
 };

@@ -109,7 +109,7 @@ void add_notes(const Plan& plan, Compilation& compilation) {
         if (2 * lines * vec::kChunk > machine.vector.lanes) continue;
         compilation.note(fmt::format(
             "{} keeps only {} of the {} lanes busy, as an instruction takes {} elements of each "
-            "row of a tile",
+            "row of a tile; give the tile more rows, or fewer columns if L1 holds no more",
             plan.schedule.runs[id].place, lines * vec::kChunk, machine.vector.lanes, vec::kChunk));
         break;
     }

@@ -291,12 +291,16 @@ private:
         });
     }
 
-    /// The vector core rounds what it hands to the array.
+    /// The vector core rounds what it hands to the array. Like values round alike, so their errors
+    /// add up where noise alone would cancel.
     ExactTile as_operand(const ExactTile& x) {
         if (machine_ == nullptr || x.origin == Origin::loaded) return x;
         const double error = rounding_error(*machine_);
+        Values rounded = *x.values;
+        round_as_stored(rounded,
+                        {.format = machine_->core().result_format.value_or(NumberFormat::bf16)});
         return tabulate(x.rows, x.columns, Origin::computed, [&](Count row, Count column) {
-            return x.at(row, column) * (1 + error * noise());
+            return rounded[row * x.columns + column] * (1 + error * noise());
         });
     }
 
@@ -304,10 +308,12 @@ private:
         Values sums(checked_mul(a.rows, b.columns));
         const double squares = multiply_exactly(
             *as_operand(a).values, *exact_transpose(as_operand(b)).values, a.columns, sums);
+        // The zeros past a tensor's end say nothing of a sum's size.
+        const Count counted = std::max<Count>(1, std::ssize(sums) - std::ranges::count(sums, 0.0));
         const double error =
             machine_ == nullptr || !std::isfinite(squares)
                 ? 0
-                : product_error(*machine_, a.columns) * std::sqrt(squares / real(std::ssize(sums)));
+                : product_error(*machine_, a.columns) * std::sqrt(squares / real(counted));
         return tabulate(a.rows, b.columns, Origin::computed, [&](Count row, Count column) {
             const double sum = sums[row * b.columns + column];
             return sum == 0 ? sum : sum + error * noise();

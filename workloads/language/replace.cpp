@@ -3,6 +3,7 @@
 
 #include "isa/base/context.hpp"
 #include "isa/base/text.hpp"
+#include "workloads/attention/kv_cache.hpp"
 #include "workloads/graph/binder.hpp"
 #include "workloads/language/tile_kernel.hpp"
 #include "workloads/split/plan.hpp"
@@ -99,6 +100,33 @@ Call replacement_for(const Workload& workload, std::span<const Call> calls, cons
     return call;
 }
 
+/// A prefill's attention also fills the cache, which a kernel with one output cannot. So that stage
+/// stays.
+void keep_cache_writes(std::span<const Call> calls, Call& replacement, Workload& workload) {
+    for (const Call& call : calls) {
+        const auto cache = call.settings.find("cache");
+        if (!call.dims.contains("tokens") || !call.inputs.contains("k") ||
+            cache == call.settings.end() || cache->second == "no") {
+            continue;
+        }
+        const auto is_gone = [&](const auto& input) {
+            return input.first != "q" && std::ranges::count(calls, input.second, &Call::output) > 0;
+        };
+        if (std::ranges::any_of(call.inputs, is_gone)) {
+            refuse("the cache needs the keys and values that {} reads; replace fewer calls",
+                   excerpt(call.name));
+        }
+        Kernel kernel = *replacement.kernel;
+        kernel.lower = [lower = kernel.lower, prefill = call](Compilation& compilation,
+                                                              const Call& own) {
+            lower(compilation, own);
+            write_kv_cache(compilation, prefill);
+        };
+        workload.own_kernels.push_back(std::make_shared<const Kernel>(std::move(kernel)));
+        replacement.kernel = workload.own_kernels.back().get();
+    }
+}
+
 [[noreturn]] void refuse_unknown_operator(const Workload& workload, const std::string& word) {
     std::set<std::string> known;
     for (const Call& call : workload.calls)
@@ -133,7 +161,10 @@ void replace_calls(Workload& workload, const std::string& what,
         }
         const std::span<const Call> range(call, end + 1);
         calls.push_back(refusing_at([&] { return "replacing " + excerpt(end->name); },
-                                    [&] { return replacement_for(workload, range, *kernel); }));
+                                    [&] {
+ Call own = replacement_for(workload, range, *kernel);
+ keep_cache_writes(range, own, workload);
+ return own; }));
         was_quantised = was_quantised || std::ranges::any_of(range, &Call::quantised);
         ++replaced;
         call = end;

@@ -30,6 +30,7 @@ public:
 
     Schedule take() {
         schedule_.steps = steps_of(kInstance);
+        flatten_runs(schedule_.runs, program_, machine_);
         return std::move(schedule_);
     }
 
@@ -54,8 +55,7 @@ private:
         if (operand.fed && !machine_.core().paired_vector_core) {
             refuse(
                 "{}: this dot takes a computed tile, and {}'s vector cores cannot write a "
-                "cluster's "
-                "L1; store the tile, and multiply it in a second kernel",
+                "cluster's L1; store the tile, and multiply it in a second kernel",
                 product.place, machine_.name);
         }
         std::vector<OperandRing>& rings = schedule_.rings;

@@ -49,7 +49,13 @@ struct TileRun {
     std::vector<ValueId> values;
     /// One of them at most is a feed.
     std::vector<Sink> sinks;
+    /// Where its tiles are single rows whose elements are all treated alike, each is taken as
+    /// `rows` rows of so many columns. An instruction then has work for more than a chunk's lanes.
+    std::optional<Count> flat_columns;
 };
+
+/// Makes the runs flat that can be.
+void flatten_runs(std::vector<TileRun>& runs, const TileProgram& program, const Machine& machine);
 
 struct Step {
     /// A `drain` goes to memory. A `hand_over` gives a whole `sum` to a run that has yet to start.

@@ -163,18 +163,23 @@ private:
         return tile;
     }
 
-    [[nodiscard]] L1Tile memory_tile(Extent shape, const TensorView& view, Count lines) const {
-        L1Tile tile =
-            moved_tile(shape, view.stored.format, view.stored.layout.block.rows > 1, lines);
+    [[nodiscard]] L1Tile memory_tile(const TileRun& run, Extent shape, const TensorView& view,
+                                     Count lines) const {
+        L1Tile tile = moved_tile(run.flat_columns ? Extent{run.rows, *run.flat_columns} : shape,
+                                 view.stored.format, view.stored.layout.block.rows > 1, lines);
+        const Count pitch =
+            run.flat_columns ? (kWordBytes * tile.block_row_words()).count() : view.pitch();
+        tile.band_bytes = tile.one_line ? 0 : checked_mul(tile.block_rows(lines), pitch);
         tile.outside = {merged_strides({{tile.block_row_words(), kWordBytes.count()},
-                                        {tile.block_rows(lines), view.pitch()}}),
+                                        {tile.block_rows(lines), pitch}}),
                         0, true};
         return tile;
     }
 
-    [[nodiscard]] std::optional<L1Tile> source_tile(ValueId id, Count lines) const {
+    [[nodiscard]] std::optional<L1Tile> source_tile(const TileRun& run, ValueId id,
+                                                    Count lines) const {
         const TileValue& value = program_.values[id];
-        if (value.op == Op::load) return memory_tile(value.shape, views_.of_load(id), lines);
+        if (value.op == Op::load) return memory_tile(run, value.shape, views_.of_load(id), lines);
         if (value.op == Op::sum) {
             return moved_tile(value.shape, machine_.core().result_format.value_or(kHomeFormat),
                               true, lines);
@@ -186,12 +191,12 @@ private:
         return tile;
     }
 
-    [[nodiscard]] L1Tile sink_tile(const Sink& sink, Count lines) const {
+    [[nodiscard]] L1Tile sink_tile(const TileRun& run, const Sink& sink, Count lines) const {
         const Target& target = program_.target;
         if (sink.kind == Sink::Kind::home) return home_tile(sink.target, lines);
         if (sink.kind == Sink::Kind::store) {
             const Extent size = program_.stores[sink.target].slice.size;
-            return memory_tile({target.padded(size).rows, target.whole_granules(size).columns},
+            return memory_tile(run, {target.padded(size).rows, target.whole_granules(size).columns},
                                views_.output(), lines);
         }
         L1Tile tile = moved_tile(target.whole_granules(schedule_.rings[sink.target].operand.size),
@@ -209,7 +214,7 @@ private:
         };
         for (const auto& [id, home] : run.inputs) frame.sources[id] = home_tile(home, lines);
         for (const ValueId id : run.values) {
-            std::optional<L1Tile> tile = source_tile(id, lines);
+            std::optional<L1Tile> tile = source_tile(run, id, lines);
             if (!tile) continue;
             if (tile->outside) {
                 take_words(*tile, lines);
@@ -226,7 +231,7 @@ private:
         }
         std::set<ValueId> overwritten;
         for (const Sink& sink : run.sinks) {
-            L1Tile& tile = frame.sinks.emplace_back(sink_tile(sink, lines));
+            L1Tile& tile = frame.sinks.emplace_back(sink_tile(run, sink, lines));
             if (sink.kind == Sink::Kind::home) {
                 tile.in_place = std::ranges::count(run.inputs, sink.target,
                                                    &std::pair<ValueId, HomeId>::second) > 0;

@@ -39,6 +39,8 @@ struct L1Tile {
     DescriptorUse inside;
     /// For one that is filled or drained.
     std::optional<DescriptorUse> outside;
+    /// In memory, from one band to the next.
+    Count band_bytes = 0;
     /// A sink that takes the place of a source.
     bool in_place = false;
 

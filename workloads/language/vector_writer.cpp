@@ -71,8 +71,7 @@ Count VectorWriter::address_of(const std::vector<std::uint32_t>& words, std::str
     if (std::ssize(words_) > plan_.machine.vector.imem_words) {
         refuse(
             "{}: with this, the vector code takes {} words, and {}'s vector.imem_words is {}; it "
-            "is "
-            "written out for each chunk of a row, so use tiles of fewer columns, or a loop over "
+            "is written out for each chunk of a row, so use tiles of fewer columns, or a loop over "
             "them",
             place, grouped(std::ssize(words_)), plan_.machine.name,
             grouped(plan_.machine.vector.imem_words));
@@ -121,9 +120,7 @@ void VectorWriter::fetch(std::size_t id, const RunCode& code, const Affine& band
                         .value();
                 address = entry * (kWordBytes * kHomeWords).count() + table.address;
             } else {
-                const Count rows =
-                    tile.one_line ? 0 : frame.lines * plan_.program.target.chunk.rows;
-                address = plan_.views.of_load(number).address(site_.at(value.slice), band * rows);
+                address = plan_.views.of_load(number).address(site_.at(value.slice)) + band * tile.band_bytes;
             }
             set(tile.outside.value(), band, {address});
             words.push_back(vec::fill(tile.outside->descriptor, tile.word));
@@ -165,10 +162,9 @@ void VectorWriter::run_band(std::size_t id, Count pc, const Affine& band) {
         const L1Tile& tile = frame.sinks[i];
         set_inside(tile);
         if (sink.kind == Sink::Kind::store) {
-            const Affine down = band * (frame.lines * plan_.program.target.chunk.rows);
+            const TensorSlice slice = site_.at(plan_.program.stores[sink.target].slice);
             set(tile.outside.value(), band,
-                {plan_.views.output().address(site_.at(plan_.program.stores[sink.target].slice),
-                                              down)});
+                {plan_.views.output().address(slice) + band * tile.band_bytes});
         }
         if (sink.kind != Sink::Kind::feed) continue;
         const OperandRing& ring = plan_.schedule.rings[sink.target];
