@@ -2,7 +2,7 @@
 
     @tl.kernel(x="m, n", y="m, n")
     def softmax(x, y, bm=16):
-        (i,) = tl.grid(tl.cdiv(x.shape[0], bm))
+        i = tl.grid(tl.cdiv(x.shape[0], bm))
         tile = x[tl.block(i, bm), :]
         weights = tl.exp(tile - tl.max(tile))
         y[tl.block(i, bm), :] = weights / tl.sum(weights)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import sys
 from collections.abc import Iterator, Sequence
 from types import FrameType
+from typing import Any
 
 from .functions import cdiv
 from .trace import Line, Place, Trace, Trip, active_trace, fail, users_place
@@ -13,10 +14,12 @@ from .values import Operand, Tile, texts_of
 _MOST_PASSES = 8
 #: By a line's number and an operand's: what it is in the first trip, and in each later one.
 _Carried = dict[tuple[int, int], tuple[str, str]]
+#: By a variable's name and a place in its list.
+_Numbers = dict[tuple[str, int], str]
 
 
-def grid(*sizes: Operand, share: Sequence[int] | None = None) -> tuple[Tile, ...]:
-    """The indices of an instance. All that follows runs once for each, in any order.
+def grid(*sizes: Operand, share: Sequence[int] | None = None) -> Any:
+    """The index of an instance, or a tuple of several. All that follows runs once for each.
 
     Instances along an index may read the tiles that they have in common once between them. `share`
     says how many do, for each index. By default the analytic model chooses.
@@ -30,7 +33,7 @@ def grid(*sizes: Operand, share: Sequence[int] | None = None) -> tuple[Tile, ...
         pin = "" if share is None else f" share {int(share[number])}"
         trace.add("", f"grid {name} < {{}}{pin}", texts_of(trace, (size,)))
         indices.append(Tile(name, trace, trace.trips[0], True))
-    return tuple(indices)
+    return indices[0] if len(indices) == 1 else tuple(indices)
 
 
 def range(start: Operand, stop: Operand | None = None, step: int = 1) -> Iterator[Tile]:
@@ -53,6 +56,7 @@ def range(start: Operand, stop: Operand | None = None, step: int = 1) -> Iterato
     passes: list[list[Line]] = []
     first = Trip(len(trace.trips))
     trips = [first]
+    numbers: _Numbers = {}
     trace.loop_places.append(place)
     while True:
         trace.lines = []
@@ -63,10 +67,17 @@ def range(start: Operand, stop: Operand | None = None, step: int = 1) -> Iterato
         if trace.trips.pop() is not trips[-1]:
             fail("this loop is left early; it must run to its end", trace.loop_places[-1])
         passes.append(trace.lines)
+        numbers_before = numbers
+        numbers, held = _variables_of(sys._getframe(1))
+        for key, number in numbers_before.items():
+            if numbers.get(key, number) != number:
+                fail(
+                    f"{key[0]} changes in each trip, but Python runs this loop only to trace it; "
+                    "work the number out from the loop's index, or start it with zeros(1, 1)",
+                    place,
+                )
         # A tile of the first trip that a variable still holds may be read in a later one.
-        if len(passes) > 1 and (
-            len(passes) == _MOST_PASSES or not _holds_tile_of(sys._getframe(1), first)
-        ):
+        if len(passes) == _MOST_PASSES or (len(passes) > 1 and first not in held):
             break
         trips.append(Trip(first.depth))
     trace.loop_places.pop()
@@ -76,8 +87,20 @@ def range(start: Operand, stop: Operand | None = None, step: int = 1) -> Iterato
     _add_loop(trace, Line("", f"for {name} < {{}} {{{{", length, place), passes)
 
 
-def _holds_tile_of(frame: FrameType, trip: Trip) -> bool:
-    return any(isinstance(one, Tile) and one._trip is trip for one in frame.f_locals.values())
+def _variables_of(frame: FrameType) -> tuple[_Numbers, set[Trip]]:
+    """Its numbers, and the trips that its tiles are from. Lists and dicts count too."""
+    numbers: _Numbers = {}
+    trips = set()
+    for name, value in frame.f_locals.items():
+        value = list(value.values()) if isinstance(value, dict) else value
+        for at, one in enumerate(value if isinstance(value, (list, tuple)) else (value,)):
+            if isinstance(one, Tile):
+                trips.add(one._trip)
+                if one._is_number:
+                    numbers[name, at] = one._text
+            elif isinstance(one, (int, float)):
+                numbers[name, at] = str(one)
+    return numbers, trips
 
 
 def _first_names(passes: list[list[Line]], number: int, place: Place) -> dict[str, str]:

@@ -25,7 +25,7 @@ class Line(NamedTuple):
     place: Place
 
 
-@dataclass
+@dataclass(eq=False)
 class Trip:
     """One pass of the function through a loop's body."""
 

@@ -115,7 +115,7 @@ def _text_of(operand: object, trace: Trace) -> str:
     elif isinstance(operand, numbers.Real) and not math.isnan(operand):
         text = repr(float(operand))
     elif isinstance(operand, Tensor):
-        fail(f"{operand.name} is a tensor; take a slice of it, as in {operand.name}[0:64, :]")
+        operand._need_slice()
     else:
         fail(f"expected a tile or a number, and found {operand!r:.60}")
     return f"({text})" if text.startswith("-") else text
@@ -182,6 +182,13 @@ class Tensor:
         trace = active_trace()
         trace.add("", form + " = {}", texts_of(trace, (*operands, value)))
         trace.outputs.setdefault(self.name, trace.lines[-1].place)
+
+    def _need_slice(self, *operands: object) -> NoReturn:
+        fail(f"{self.name} is a tensor; take a slice of it, as in {self.name}[0:64, :]")
+
+    __add__ = __radd__ = __sub__ = __rsub__ = __mul__ = __rmul__ = _need_slice
+    __truediv__ = __rtruediv__ = __matmul__ = __pow__ = __neg__ = _need_slice
+    T = property(_need_slice)
 
     def __iter__(self) -> NoReturn:
         fail(f"{self.name} is a tensor; loop over its tiles with the language's range()")
