@@ -1,7 +1,10 @@
 """What loops in Python get out of the package. `scripts/benchmark python` runs this."""
 
+import itertools
+import runpy
 import time
 from collections.abc import Callable
+from pathlib import Path
 
 import tpusim
 
@@ -28,5 +31,28 @@ def predictions() -> None:
         )
 
 
+def variants() -> None:
+    """Each is traced, lowered and priced anew, at the next of a few tilings that all fit."""
+    kernels = runpy.run_path(str(Path(__file__).parents[2] / "docs/examples/python/kernels.py"))
+    cases = {
+        "swiglu": {"m": 4096, "n": 4096, "k": 4096},
+        "flash_attention": {"tokens": 4096, "kv_heads": 8, "group": 4, "size": 128},
+    }
+    for name, best in kernels["TILES"].items():
+        machine = tpusim.Machine(name)
+        for (kernel, dims), tiles in zip(cases.items(), best):
+            sides = itertools.product(*((side, side // 2) for side in tiles.values()))
+            tilings = itertools.cycle(
+                [dict(zip(tiles, each)) for each in sides if each[0] >= each[1]]
+            )
+
+            def price() -> int:
+                program = tpusim.compile(machine, kernels[kernel], **dims, **next(tilings))
+                return tpusim.predict(machine, program).cycles
+
+            print(f"{kernel} on {name}: {rate(price):,.0f} variants lowered and priced a second")
+
+
 if __name__ == "__main__":
     predictions()
+    variants()

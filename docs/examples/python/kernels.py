@@ -1,5 +1,7 @@
 """Kernels in the tile language. Run it to compare them with the built-in ones."""
 
+import tempfile
+from pathlib import Path
 from typing import Any
 
 import tpusim
@@ -61,3 +63,41 @@ TILES: dict[str, tuple[dict[str, Any], dict[str, Any]]] = {
     "tpuv4": ({"bm": 512, "bn": 256, "bk": 512}, {"bm": 512, "bn": 512}),
     "wormhole": ({"bm": 256, "bn": 64, "bk": 64}, {"bm": 64, "bn": 64}),
 }
+
+
+def built_in_swiglu(folder: str) -> str:
+    """A workload file that does the same with two GEMMs and an elementwise kernel."""
+    path = Path(folder, "swiglu.yaml")
+    path.write_text("""
+        tensors: {x: [m, k]}
+        stages:
+          - {name: gate, kernel: gemm, inputs: {a: x}, dims: {n: n}}
+          - {name: up, kernel: gemm, inputs: {a: x}, dims: {n: n}}
+          - {name: y, kernel: silu_mul, inputs: {x: gate, z: up}}
+    """)
+    return str(path)
+
+
+def simulated_cycles(machine: str, width: int, tokens: int) -> dict[str, tuple[int, int]]:
+    """For each kernel: its own cycles, and those of the built-in one."""
+    def cycles(what: Any, **keywords: Any) -> int:
+        return tpusim.simulate(machine, tpusim.compile(machine, what, **keywords)).cycles
+
+    mlp_tiles, attention_tiles = TILES[machine]
+    mlp = {"m": tokens, "n": width, "k": width}
+    heads = width // 128
+    attention = {"tokens": tokens, "kv_heads": heads // 4}
+    with tempfile.TemporaryDirectory() as folder:
+        return {
+            "swiglu": (cycles(swiglu, **mlp, **mlp_tiles), cycles(built_in_swiglu(folder), **mlp)),
+            "flash_attention": (
+                cycles(flash_attention, **attention, group=4, size=128, **attention_tiles),
+                cycles("attention_prefill", **attention, heads=heads, head_size=128),
+            ),
+        }
+
+
+if __name__ == "__main__":
+    for name in TILES:
+        for kernel, (own, built_in) in simulated_cycles(name, width=2048, tokens=2048).items():
+            print(f"{kernel} on {name}: {own:,} cycles, {own / built_in:.2f} of the built-in's")
