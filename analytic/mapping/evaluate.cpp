@@ -1,6 +1,7 @@
 #include "analytic/mapping/evaluate.hpp"
 
 #include <algorithm>
+#include <cmath>
 
 #include "analytic/mapping/check/validate.hpp"
 #include "analytic/mapping/count/accesses.hpp"
@@ -19,8 +20,9 @@ double access_energy(const Access& access, const Level& level, Count width) {
         const Count blocks = ceil_div(checked_mul(access.total.*kind / alike, width), port.block);
         return static_cast<double>(alike) * static_cast<double>(blocks) * port.energy_pj;
     };
+    const Port update{level.write.block, level.update_energy_pj.value_or(level.write.energy_pj)};
     return energy(level.read, &Traffic::reads) + energy(level.write, &Traffic::fills) +
-           energy(level.write, &Traffic::updates);
+           energy(update, &Traffic::updates);
 }
 
 void add_energy(const Study& study, Evaluation& result) {
@@ -28,34 +30,57 @@ void add_energy(const Study& study, Evaluation& result) {
         static_cast<double>(result.computes) * study.architecture.multiplier.energy_pj;
     result.energy_pj = result.compute_energy_pj;
     for (Access& access : result.accesses) {
-        access.energy_pj = access_energy(access, study.architecture.levels[access.level],
-                                         study.problem.tensors[access.tensor].width);
+        const Level& level = study.architecture.levels[access.level];
+        access.energy_pj =
+            access_energy(access, level, level.width_of(study.problem, access.tensor));
         result.energy_pj += access.energy_pj;
     }
+}
+
+Cycles cycles_at(Count amount, double rate) {
+    if (std::round(rate * 1e9) / 1e9 == rate) return Cycles(Rate(rate).divide_up(amount));
+    // A rate such as a third is held inexactly, which must not add a cycle.
+    const long double exact = static_cast<long double>(amount) / rate;
+    const long double nearest = std::round(exact);
+    const long double cycles =
+        std::abs(exact - nearest) <= exact * 1e-15L ? nearest : std::ceil(exact);
+    if (cycles >= 0x1p63L) count_overflowed();
+    return Cycles(static_cast<Count>(cycles));
+}
+
+/// The mean rate of a port on which reads and writes take turns.
+std::optional<double> rate_in_turns(const Level& level, Count read, Count written) {
+    if (!level.shares_port || !level.read.bandwidth || !level.write.bandwidth) return std::nullopt;
+    if (level.read.bandwidth == level.write.bandwidth || written == 0) return level.read.bandwidth;
+    const auto reads = static_cast<long double>(read);
+    const auto writes = static_cast<long double>(written);
+    return static_cast<double>((reads + writes) /
+                               (reads / *level.read.bandwidth + writes / *level.write.bandwidth));
 }
 
 void add_demands(const Study& study, Count steps, Evaluation& result) {
     const auto demand = [&](Resource resource, std::size_t level, Count amount,
                             std::optional<double> rate) {
         if (!rate) return;
-        result.demands.push_back(
-            {resource, level, amount, *rate, Cycles(Rate(*rate).divide_up(amount))});
+        result.demands.push_back({resource, level, amount, *rate, cycles_at(amount, *rate)});
     };
     demand(Resource::compute, 0, steps, study.architecture.multiplier.throughput);
     for (std::size_t index = 0; index < study.architecture.levels.size(); ++index) {
+        const Level& level = study.architecture.levels[index];
         Count read = 0;
         Count written = 0;
         for (const Access& access : result.accesses) {
             if (access.level != index) continue;
-            const Count width = study.problem.tensors[access.tensor].width;
+            const Count width = level.width_of(study.problem, access.tensor);
             const Count writes = checked_add(access.each.fills, access.each.updates);
             read = checked_add(read, checked_mul(access.each.reads, width));
             written = checked_add(written, checked_mul(writes, width));
         }
-        const Level& level = study.architecture.levels[index];
         demand(Resource::reads, index, read, level.read.bandwidth);
         demand(Resource::writes, index, written, level.write.bandwidth);
-        demand(Resource::shared, index, checked_add(read, written), level.shared_bandwidth);
+        demand(
+            Resource::shared, index, checked_add(read, written),
+            level.shared_bandwidth ? level.shared_bandwidth : rate_in_turns(level, read, written));
     }
     result.limit =
         *std::max_element(result.demands.begin(), result.demands.end(),

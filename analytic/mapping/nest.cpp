@@ -86,13 +86,13 @@ Count reserved_size(const Tensor& tensor, const Nest& nest, std::size_t depth) {
     return size;
 }
 
-Count occupied_capacity(const Problem& problem, const Nest& nest, std::size_t level) {
+Count occupied_capacity(const Study& study, const Nest& nest, std::size_t level) {
     Count units = 0;
     for (const Keep& keep : nest.keeps) {
         if (keep.level != level) continue;
-        const Tensor& tensor = problem.tensors[keep.tensor];
-        units =
-            checked_add(units, checked_mul(reserved_size(tensor, nest, keep.depth), tensor.width));
+        const Count elements = reserved_size(study.problem.tensors[keep.tensor], nest, keep.depth);
+        const Count width = study.architecture.levels[level].width_of(study.problem, keep.tensor);
+        units = checked_add(units, checked_mul(elements, width));
     }
     return units;
 }

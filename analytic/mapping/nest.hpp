@@ -51,7 +51,7 @@ bool uses(const Tensor& tensor, std::size_t dimension);
 Count reserved_size(const Tensor& tensor, const Nest& nest, std::size_t depth);
 
 /// Units of one instance of `level` that its tiles take, and that they may take.
-Count occupied_capacity(const Problem& problem, const Nest& nest, std::size_t level);
+Count occupied_capacity(const Study& study, const Nest& nest, std::size_t level);
 std::optional<Count> usable_capacity(const Level& level);
 
 }  // namespace tpusim::mapping

@@ -1,10 +1,12 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
+#include "analytic/mapping/read/sections.hpp"
 #include "analytic/mapping/study.hpp"
-#include "isa/io/yaml.hpp"
+#include "analytic/mapping/template/document.hpp"
 
 namespace tpusim::mapping {
 
@@ -13,10 +15,13 @@ namespace tpusim::mapping {
 class Documents {
 public:
     /// Refuses a section that is given twice, an unknown one, and unsupported features.
-    explicit Documents(const std::vector<Yaml>& roots);
-    static Documents load(const std::vector<std::string>& paths);
+    explicit Documents(const std::vector<Yaml>& roots, std::optional<ArchUnits> units = {});
+    /// A file may be a template.
+    static Documents load(const std::vector<std::string>& paths,
+                          const TemplateVariables& variables = {},
+                          std::optional<ArchUnits> units = {});
 
-    [[nodiscard]] bool has_architecture() const { return !architecture_.place.empty(); }
+    [[nodiscard]] bool has_architecture() const { return !sections_.architecture.place.empty(); }
 
     // These refuse a section that is missing.
     [[nodiscard]] Problem problem() const;
@@ -27,13 +32,10 @@ public:
     [[nodiscard]] Study study() const;
 
 private:
-    void add_section(const std::string& key, const Yaml& value);
-    [[nodiscard]] const Yaml& section(const Yaml& found, const char* names) const;
+    void add_section(const std::string& name, const Yaml& value);
+    void require(const Yaml& section, const char* names) const;
 
-    Yaml problem_;
-    Yaml architecture_;
-    Yaml mapping_;
-    bool is_workload_ = false;
+    Sections sections_;
     std::vector<std::string> sources_;
 };
 

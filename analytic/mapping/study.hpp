@@ -41,11 +41,15 @@ struct Problem {
     std::string name;
     std::vector<Dimension> dimensions;
     std::vector<Tensor> tensors;
+    /// What the reader passed over, for the report.
+    std::vector<std::string> notes;
 };
 
 struct Axis {
     std::string name;
     Count size = 1;
+    /// A bit for each tensor that is sent to every child by itself: no multicast, no reduction.
+    std::uint64_t unicast = 0;
 };
 
 struct Port {
@@ -78,6 +82,19 @@ struct Level {
         std::string place;
     };
     std::optional<CapacityKey> capacity_key;
+
+    /// Reads and writes take turns, so their times add up.
+    bool shares_port = false;
+    /// Where an update costs other than a fill.
+    std::optional<double> update_energy_pj;
+    /// Each tensor's width here; empty where they are all the problem's.
+    std::vector<Count> widths;
+    /// It only stands for a fanout, and keeps nothing.
+    bool is_placeholder = false;
+
+    [[nodiscard]] Count width_of(const Problem& problem, std::size_t tensor) const {
+        return widths.empty() ? problem.tensors[tensor].width : widths[tensor];
+    }
 };
 
 struct Multiplier {
@@ -87,12 +104,20 @@ struct Multiplier {
     double throughput = 1;
 };
 
+enum class Tool : std::uint8_t { none, timeloop, accelforge };
+
 struct Architecture {
     /// Outermost first. The last one's fanout is the multipliers under it.
     std::vector<Level> levels;
     Multiplier multiplier;
     /// What capacities, blocks and bandwidths count.
     std::string unit = "words";
+    /// Whose files it is from.
+    Tool tool = Tool::none;
+    /// Where the files give rates by the second.
+    std::optional<double> cycle_ns;
+    /// What the reader passed over or assumed, for the report.
+    std::vector<std::string> notes;
 };
 
 enum class Notation : std::uint8_t {

@@ -1,5 +1,6 @@
 #include "analytic/mapping/read.hpp"
 #include "isa/base/error.hpp"
+#include "isa/base/text.hpp"
 #include "isa/formats/binary.hpp"
 #include "sim/cli/machine_options.hpp"
 #include "sim/cli/report_output.hpp"
@@ -56,6 +57,7 @@ ExitStatus map_on_machine(const mapping::Documents& documents, const Arguments& 
     if (arguments.has("no-first-read-elision")) {
         refuse("a machine never reads an output's first zeros; drop --no-first-read-elision");
     }
+    if (arguments.has("arch-units")) refuse("--config gives the architecture; drop --arch-units");
     const Machine machine = machine_from(arguments);
     std::optional<OutputFile> output;
     if (const auto path = arguments.text("output")) output.emplace(*path);
@@ -77,10 +79,34 @@ ExitStatus map_on_machine(const mapping::Documents& documents, const Arguments& 
     return judge_mapping_run(run);
 }
 
+/// Unlike those of --dim, these names keep their case, and a value may hold commas.
+mapping::TemplateVariables template_variables_from(const Arguments& arguments) {
+    mapping::TemplateVariables variables;
+    for (const std::string& assignment : arguments.all("var")) {
+        const std::size_t equals = assignment.find('=');
+        const std::string name(trim(std::string_view(assignment).substr(0, equals)));
+        if (equals == std::string::npos || name.empty())
+            refuse("--var {}: expected NAME=VALUE", excerpt(assignment));
+        if (!variables.emplace(name, assignment.substr(equals + 1)).second) {
+            refuse("--var {} is given twice; keep one", excerpt(name));
+        }
+    }
+    return variables;
+}
+
+std::optional<mapping::ArchUnits> arch_units_from(const Arguments& arguments) {
+    const auto word = arguments.text("arch-units");
+    if (!word) return std::nullopt;
+    if (lowercase(*word) == "si") return mapping::ArchUnits::si;
+    if (lowercase(*word) == "cycles") return mapping::ArchUnits::cycles;
+    refuse("--arch-units {}: expected si or cycles", excerpt(*word));
+}
+
 ExitStatus run_map(const Arguments& arguments) {
     if (arguments.positional.empty()) refuse("FILE is missing; --help shows an example");
     ReportOutput report(arguments);
-    const mapping::Documents documents = mapping::Documents::load(arguments.positional);
+    const mapping::Documents documents = mapping::Documents::load(
+        arguments.positional, template_variables_from(arguments), arch_units_from(arguments));
     return (arguments.has("config") ? map_on_machine : map_on_architecture)(documents, arguments,
                                                                             report);
 }
@@ -92,6 +118,9 @@ Command map_command() {
     options.insert(options.end(),
                    {{"explain", "", "show the loop nest, and how each count is derived"},
                     {"no-first-read-elision", "", "read and fill an output's initial zeros too"},
+                    {"var", "NAME=VALUE", "set a variable of a Jinja template; repeatable", true},
+                    {"arch-units", "si|cycles",
+                     "AccelForge's form is in J and actions a second, or pJ and actions a cycle"},
                     json_option()});
     return {"map",
             "[--config MACHINE] FILE... [--explain]",

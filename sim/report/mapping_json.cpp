@@ -1,5 +1,6 @@
 #include "analytic/mapping/explain.hpp"
 #include "analytic/mapping/nest.hpp"
+#include "analytic/mapping/notes.hpp"
 #include "isa/base/text.hpp"
 #include "isa/formats/versions.hpp"
 #include "sim/report/mapping_report.hpp"
@@ -62,7 +63,7 @@ Json mapping_levels_json(const mapping::Study& study) {
         const auto usable = mapping::usable_capacity(study.architecture.levels[i]);
         levels.push(Json::object()
                         .set("level", study.architecture.levels[i].name)
-                        .set("occupied", mapping::occupied_capacity(study.problem, nest, i))
+                        .set("occupied", mapping::occupied_capacity(study, nest, i))
                         .set("usable", usable ? Json(*usable) : Json()));
     }
     return levels;
@@ -82,11 +83,15 @@ Json mapping_json(const mapping::Study& study, const mapping::Evaluation& result
     for (const mapping::Demand& demand : result.demands) {
         demands.push(demand_json(study.architecture, demand));
     }
+    Json notes = Json::array();
+    for (const std::string& note : mapping::notes_on(study, result)) notes.push(note);
+    const std::optional<double> cycle_ns = study.architecture.cycle_ns;
     return Json::object()
         .set("schema", kReportSchema)
         .set("computes", result.computes)
         .set("additions", result.additions)
         .set("cycles", result.cycles())
+        .set("time_ns", cycle_ns ? Json(*cycle_ns * result.cycles().real()) : Json())
         .set("limit", demand_json(study.architecture, result.limit))
         .set("multipliers_used", result.multipliers_used)
         .set("multipliers_installed", result.multipliers_installed)
@@ -96,7 +101,8 @@ Json mapping_json(const mapping::Study& study, const mapping::Evaluation& result
         .set("unit", study.architecture.unit)
         .set("levels", mapping_levels_json(study))
         .set("demands", std::move(demands))
-        .set("accesses", std::move(accesses));
+        .set("accesses", std::move(accesses))
+        .set("notes", std::move(notes));
 }
 
 }  // namespace tpusim

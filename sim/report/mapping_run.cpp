@@ -64,7 +64,7 @@ std::string MappingRun::text() const {
 
 void MappingRun::add_json(Json& report) const {
     const Program& program = lowered.program;
-    Json notes = Json::array();
+    Json notes = report["notes"];
     for (const std::string& note : program.notes) notes.push(note);
     report.set("machine", machine.name).set("notes", std::move(notes));
     report.set("analytic", prediction_json(prediction, program, machine));

@@ -2,6 +2,7 @@
 
 #include "analytic/mapping/explain.hpp"
 #include "analytic/mapping/nest.hpp"
+#include "analytic/mapping/notes.hpp"
 #include "isa/base/error.hpp"
 #include "isa/base/text.hpp"
 #include "sim/report/mapping_report.hpp"
@@ -27,7 +28,7 @@ std::string mapping_summary(const Study& study, const Evaluation& result) {
         bounds.push_back(fmt::format("{}={}", dimension.name, dimension.bound));
     }
     const auto computes = static_cast<double>(result.computes);
-    const TableRows rows = {
+    TableRows rows = {
         {"computes", fmt::format("{} multiply-accumulates, with {} additions",
                                  grouped(result.computes), grouped(result.additions))},
         {"cycles",
@@ -40,6 +41,11 @@ std::string mapping_summary(const Study& study, const Evaluation& result) {
         {"energy", fmt::format("{} pJ, of which {} in the multipliers; {:.4g} pJ a compute",
                                picojoules(result.energy_pj), picojoules(result.compute_energy_pj),
                                result.energy_pj / computes)}};
+    if (const auto cycle = study.architecture.cycle_ns) {
+        rows.insert(rows.begin() + 2,
+                    {"time", fmt::format("{}, at {:.4g} ns a cycle",
+                                         duration_text(*cycle * result.cycles().real()), *cycle)});
+    }
     return fmt::format("{}: {}\n{}", study.problem.name.empty() ? "problem" : study.problem.name,
                        join(bounds, " "), table_text(rows, "<<"));
 }
@@ -70,8 +76,9 @@ std::string capacity_table(const Study& study) {
     std::string notes;
     for (std::size_t i = 0; i < study.architecture.levels.size(); ++i) {
         const mapping::Level& level = study.architecture.levels[i];
+        if (level.is_placeholder) continue;
         const auto usable = mapping::usable_capacity(level);
-        rows.push_back({level.name, grouped(mapping::occupied_capacity(study.problem, nest, i)),
+        rows.push_back({level.name, grouped(mapping::occupied_capacity(study, nest, i)),
                         usable ? grouped(*usable) : "unlimited"});
         if (level.read.energy_pj == 0 && level.write.energy_pj == 0) {
             notes += fmt::format("  {} has no energy per access, so it adds none.\n", level.name);
@@ -97,7 +104,7 @@ std::string demand_table(const Study& study, const Evaluation& result) {
 
 std::string energy_derivation(const Study& study, const Access& access) {
     const mapping::Level& level = study.architecture.levels[access.level];
-    const Count width = study.problem.tensors[access.tensor].width;
+    const Count width = level.width_of(study.problem, access.tensor);
     const auto price = [&](Count elements, const char* kind, const mapping::Port& port) {
         const std::string blocks = port.block == width
                                        ? ""
@@ -105,6 +112,12 @@ std::string energy_derivation(const Study& study, const Access& access) {
                                                      study.architecture.unit);
         return fmt::format("{} {}{} x {} pJ", grouped(elements), kind, blocks, port.energy_pj);
     };
+    if (level.update_energy_pj) {
+        return fmt::format(
+            "{} + {} + {}, over all instances", price(access.total.reads, "reads", level.read),
+            price(access.total.fills, "fills", level.write),
+            price(access.total.updates, "updates", {level.write.block, *level.update_energy_pj}));
+    }
     return fmt::format("{} + {}, over all instances",
                        price(access.total.reads, "reads", level.read),
                        price(access.total.fills + access.total.updates, "writes", level.write));
@@ -129,11 +142,19 @@ std::string derivations_text(const Study& study, const Evaluation& result) {
     return text;
 }
 
+std::string mapping_notes_text(const Study& study, const Evaluation& result) {
+    std::string text;
+    for (const std::string& note : mapping::notes_on(study, result))
+        text += fmt::format("Note: {}.\n", note);
+    return text.empty() ? text : "\n" + text;
+}
+
 }  // namespace
 
 std::string mapping_text(const Study& study, const Evaluation& result, bool explained) {
     return mapping_summary(study, result) + access_table(study, result) + capacity_table(study) +
-           demand_table(study, result) + (explained ? derivations_text(study, result) : "");
+           demand_table(study, result) + (explained ? derivations_text(study, result) : "") +
+           mapping_notes_text(study, result);
 }
 
 }  // namespace tpusim

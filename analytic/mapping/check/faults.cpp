@@ -94,15 +94,16 @@ std::optional<Fault> capacity_fault(const Study& study, const Nest& nest, std::s
     const Level& level = study.architecture.levels[index];
     const auto usable = usable_capacity(level);
     if (!usable) return std::nullopt;
-    const Count needed = occupied_capacity(study.problem, nest, index);
+    const Count needed = occupied_capacity(study, nest, index);
     if (needed <= *usable) return std::nullopt;
     std::vector<std::string> tiles;
     std::string place;
     for (const Keep& keep : nest.keeps) {
         if (keep.level != index) continue;
         const Tensor& tensor = study.problem.tensors[keep.tensor];
-        tiles.push_back(fmt::format("{} {}", tensor.name,
-                                    reserved_size(tensor, nest, keep.depth) * tensor.width));
+        tiles.push_back(fmt::format(
+            "{} {}", tensor.name,
+            reserved_size(tensor, nest, keep.depth) * level.width_of(study.problem, keep.tensor)));
         place = keep.place;
     }
     const std::string share = level.buffering == 1

@@ -105,7 +105,7 @@ Fixes fanout_fixes(const Study& study, std::size_t level, std::size_t axis) {
 }
 
 Count occupied(const Study& study, std::size_t level) {
-    return occupied_capacity(study.problem, resolve(study.problem, study.mapping), level);
+    return occupied_capacity(study, resolve(study.problem, study.mapping), level);
 }
 
 /// Shortens a level's tiles along each of `dimensions` in turn, until they fit.

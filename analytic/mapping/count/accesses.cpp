@@ -113,7 +113,7 @@ private:
         Selection leaders;
         for (std::size_t level = access.level;
              level < access.child.value_or(study_.architecture.levels.size()); ++level) {
-            const Groups groups = groups_below(nest_, tensor, level);
+            const Groups groups = groups_below(study_, nest_, access.tensor, level);
             if (level == access.level) access.multicast = groups.largest;
             leaders = leaders.with(groups.leaders);
         }

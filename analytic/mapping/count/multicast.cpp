@@ -12,10 +12,6 @@ namespace {
 
 constexpr Count kMostOffsets = Count{1} << 22U;
 
-bool spreads_below(const NestLoop& loop, std::size_t level) {
-    return loop.is_spatial() && loop.level == level;
-}
-
 /// Two spatial loops on one rank, such as p and r, give equal tiles along the diagonals.
 Groups diagonal_groups(const std::vector<Progression>& loops) {
     std::vector<Count> offsets{0};
@@ -41,14 +37,14 @@ Groups diagonal_groups(const std::vector<Progression>& loops) {
     return groups;
 }
 
-Groups rank_groups(const Nest& nest, const Rank& rank, std::size_t level) {
+Groups rank_groups(const Nest& nest, const Rank& rank, LoopSet shared) {
     Selection uneven;
     Selection even;
     std::vector<Progression> even_loops;
     for (const Term& term : rank) {
         for (std::size_t position = 0; position < nest.loops.size(); ++position) {
             const NestLoop& loop = nest.loops[position];
-            if (loop.dimension != term.dimension || !spreads_below(loop, level)) continue;
+            if (loop.dimension != term.dimension || (shared & only_loop(position)) == 0) continue;
             // Tiles of an unevenly cut dimension may start together and still differ in length.
             const bool is_even = !nest.uneven[loop.dimension];
             (is_even ? even : uneven).add(nest, position);
@@ -89,22 +85,27 @@ Selection all_instances(const Nest& nest, std::size_t depth) {
     return all;
 }
 
-Groups groups_below(const Nest& nest, const Tensor& tensor, std::size_t level) {
+Groups groups_below(const Study& study, const Nest& nest, std::size_t index, std::size_t level) {
+    const Tensor& tensor = study.problem.tensors[index];
     Selection alike;
-    bool differ = false;
+    Selection apart;
+    LoopSet differing = 0;
     for (std::size_t position = 0; position < nest.loops.size(); ++position) {
         const NestLoop& loop = nest.loops[position];
-        if (!spreads_below(loop, level)) continue;
-        if (uses(tensor, loop.dimension)) {
-            differ = true;
+        if (!loop.axis || loop.level != level) continue;
+        const std::uint64_t unicast = study.architecture.levels[level].fanout[*loop.axis].unicast;
+        if (unicast != 0 && (unicast >> index & 1U) != 0) {
+            apart.add(nest, position);
+        } else if (uses(tensor, loop.dimension)) {
+            differing |= only_loop(position);
         } else {
             alike.add(nest, position);
         }
     }
-    Groups groups{{}, alike.size(nest)};
-    if (!differ) return groups;
+    Groups groups{apart, alike.size(nest)};
+    if (differing == 0) return groups;
     for (const Rank& rank : tensor.ranks) {
-        const Groups along = rank_groups(nest, rank, level);
+        const Groups along = rank_groups(nest, rank, differing);
         groups = {groups.leaders.with(along.leaders), groups.largest * along.largest};
     }
     return groups;

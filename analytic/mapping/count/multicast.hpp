@@ -30,6 +30,7 @@ struct Groups {
     Count largest = 1;
 };
 
-Groups groups_below(const Nest& nest, const Tensor& tensor, std::size_t level);
+/// For the tensor at `index`.
+Groups groups_below(const Study& study, const Nest& nest, std::size_t index, std::size_t level);
 
 }  // namespace tpusim::mapping

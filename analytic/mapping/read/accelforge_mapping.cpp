@@ -24,12 +24,12 @@ void place_on_axis(const Fields& node, const Architecture& architecture, Loop& l
 }
 
 Loop read_loop_node(const Yaml& yaml, bool spatial, const Problem& problem,
-                    const Architecture& architecture) {
+                    const Architecture& architecture, const Scope& variables) {
     std::vector<std::string> keys = {"rank_variable", "tile_shape"};
     if (spatial) keys.insert(keys.end(), {"name", "component"});
-    const Fields node(yaml, keys);
+    const Fields node(yaml, keys, {"text"});
     Loop loop{.dimension = index_of(problem.dimensions, node["rank_variable"], "rank variable"),
-              .size = positive_count(node["tile_shape"], "tile_shape"),
+              .size = attribute_of("tile_shape", node["tile_shape"], variables).count(),
               .place = yaml.place};
     if (spatial) place_on_axis(node, architecture, loop);
     return loop;
@@ -37,7 +37,7 @@ Loop read_loop_node(const Yaml& yaml, bool spatial, const Problem& problem,
 
 void read_storage_node(const Yaml& yaml, const Problem& problem, const Architecture& architecture,
                        Mapping& mapping) {
-    const Fields node(yaml, {"tensors", "component"}, {"persistent"});
+    const Fields node(yaml, {"tensors", "component"}, {"persistent", "text"});
     const std::size_t level = index_of(architecture.levels, node["component"], "memory");
     for (const Yaml& name : node["tensors"].list("tensors")) {
         mapping.keeps.push_back(
@@ -46,7 +46,7 @@ void read_storage_node(const Yaml& yaml, const Problem& problem, const Architect
 }
 
 void check_compute_node(const Yaml& yaml, const Problem& problem, const Multiplier& multiplier) {
-    const Fields node(yaml, {"einsum", "component"});
+    const Fields node(yaml, {"einsum", "component"}, {"text"});
     const auto expect = [&](const char* key, const std::string& name) {
         const Yaml* value = node.find(key);
         if (value == nullptr || name.empty() || find_name({name}, value->scalar(key))) return;
@@ -56,20 +56,50 @@ void check_compute_node(const Yaml& yaml, const Problem& problem, const Multipli
     expect("component", multiplier.name);
 }
 
+/// With one Einsum a branching node has one branch, which runs in its place.
+void collect_mapping_nodes(const Yaml& list, std::vector<const Yaml*>& nodes) {
+    for (const Yaml* node : flattened(list, "nodes")) {
+        const std::string kind = lowercase(node->tag);
+        const Yaml* inner = node->find("nodes");
+        if (inner != nullptr &&
+            (kind == "nested" ||
+             ((kind == "sequential" || kind == "pipeline") && inner->items.size() == 1))) {
+            collect_mapping_nodes(*inner, nodes);
+        } else if (kind != "reservation" && kind != "textbox") {
+            nodes.push_back(node);
+        }
+    }
+}
+
+std::vector<const Yaml*> mapping_nodes_of(const Yaml& yaml) {
+    std::vector<const Yaml*> nodes;
+    collect_mapping_nodes(Fields(yaml, {"nodes"}, {"version", "title", "text"})["nodes"], nodes);
+    return nodes;
+}
+
 }  // namespace
 
-Mapping read_accelforge_mapping(const Yaml& yaml, const Problem& problem,
+const Yaml* accelforge_compute_name(const Yaml& mapping) {
+    if (mapping.kind != Yaml::Kind::map) return nullptr;
+    for (const Yaml* node : mapping_nodes_of(mapping)) {
+        if (lowercase(node->tag) == "compute") return node->find("component");
+    }
+    return nullptr;
+}
+
+Mapping read_accelforge_mapping(const Yaml& yaml, const Scope& variables, const Problem& problem,
                                 const Architecture& architecture) {
-    const Fields fields(yaml, {"nodes"}, {"version"});
     Mapping mapping{Notation::tile_shapes};
-    for (const Yaml& node : fields["nodes"].list("nodes")) {
+    for (const Yaml* entry : mapping_nodes_of(yaml)) {
+        const Yaml& node = *entry;
         if (mapping.place.empty()) mapping.place = node.place;
         if (!mapping.end_place.empty()) {
             refuse("{}: a node follows the !Compute; put that last", node.place);
         }
         const std::string kind = lowercase(node.tag);
         if (kind == "temporal" || kind == "spatial") {
-            mapping.loops.push_back(read_loop_node(node, kind == "spatial", problem, architecture));
+            mapping.loops.push_back(
+                read_loop_node(node, kind == "spatial", problem, architecture, variables));
         } else if (kind == "storage") {
             read_storage_node(node, problem, architecture, mapping);
         } else if (kind == "compute") {

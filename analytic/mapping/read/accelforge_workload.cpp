@@ -1,3 +1,4 @@
+#include "analytic/mapping/read/accelforge_einsum.hpp"
 #include "analytic/mapping/read/fields.hpp"
 #include "analytic/mapping/read/forms.hpp"
 
@@ -5,18 +6,17 @@ namespace tpusim::mapping {
 namespace {
 
 /// "0 <= m < 8", or "0 <= m <= 7".
-Dimension read_range(const Yaml& value) {
-    std::string text = value.scalar("a range");
-    std::erase(text, ' ');
-    const std::vector<std::string_view> parts = split(text, '<');
-    if (parts.size() == 3 && parts[0] == "0" && parts[1].starts_with('=')) {
-        const bool inclusive = parts[2].starts_with('=');
-        const auto end = parse_integer(parts[2].substr(inclusive ? 1 : 0));
-        const Yaml name{Yaml::Kind::scalar, value.place, {}, std::string(parts[1].substr(1))};
-        if (end) {
-            return {name_in(name, "rank variable"), checked_add(*end, inclusive ? 1 : 0),
-                    value.place};
-        }
+Dimension read_range(const Yaml& value, const Scope& variables) {
+    const std::vector<std::string_view> parts = split(value.scalar("a range"), '<');
+    if (parts.size() == 3 && trim(parts[0]) == "0" && parts[1].starts_with('=')) {
+        const auto piece = [&](std::string_view text) {
+            return Yaml{Yaml::Kind::scalar, value.place, {}, std::string(trim(text))};
+        };
+        const Count inclusive = parts[2].starts_with('=') ? 1 : 0;
+        const Yaml name = piece(parts[1].substr(1));
+        const Attribute end = attribute_of(name.text, piece(parts[2].substr(inclusive)), variables);
+        return {name_in(name, "rank variable"), checked_add(end.count(1 - inclusive), inclusive),
+                value.place};
     }
     refuse("{}: expected a range such as 0 <= m < 8, found '{}'", value.place, excerpt(value.text));
 }
@@ -44,75 +44,113 @@ Rank read_index(const Yaml& value, const std::vector<Dimension>& dimensions) {
     return rank;
 }
 
-/// `bits` maps tensors, or the sets All, Inputs and Outputs, to bits; the narrowest match wins.
-void read_widths(const Yaml& bits, std::vector<Tensor>& tensors) {
-    std::vector<std::string> known = names_of(tensors);
-    known.insert(known.end(), {"All", "Inputs", "Outputs"});
-    if (bits.kind != Yaml::Kind::scalar) bits.allow_only(known);
-    for (Tensor& tensor : tensors) {
-        const Yaml* value = bits.kind == Yaml::Kind::scalar ? &bits : bits.find(tensor.name);
-        if (value == nullptr) value = bits.find(tensor.is_output ? "Outputs" : "Inputs");
-        if (value == nullptr) value = bits.find("All");
-        if (value != nullptr && tensor.width == 0) {
-            tensor.width = positive_count(*value, "bits_per_value");
-        }
+/// An index of a tensor, with the size of its rank if the workload gives one.
+struct SizedIndex {
+    const Yaml* index;
+    const Attribute* size;
+};
+
+std::vector<SizedIndex> indices_of(const Yaml& access, const Attributes& sizes) {
+    const Yaml& projection = access["projection"];
+    const bool is_named = projection.kind == Yaml::Kind::map;
+    std::vector<SizedIndex> indices;
+    for (const Yaml& index : is_named ? projection.items : projection.list("projection")) {
+        indices.push_back(
+            {&index, sizes.find(is_named ? projection.keys[indices.size()] : index.text)});
     }
+    return indices;
 }
 
 /// AccelForge would leave out the computes that reach past the end of a rank.
 void check_rank_size(const Yaml& index, const Rank& rank, const std::vector<Dimension>& dimensions,
-                     const Yaml* size) {
+                     const Attribute* size) {
     if (size == nullptr) return;
     Count span = 1;
     for (const Term& term : rank) {
         span =
             checked_add(span, checked_mul(term.coefficient, dimensions[term.dimension].bound - 1));
     }
-    if (span <= positive_count(*size, "rank size")) return;
-    refuse_unsupported(*size, fmt::format("a rank that cuts off '{}'", excerpt(index.text)),
+    if (span <= size->count()) return;
+    refuse_unsupported(size->written, fmt::format("a rank that cuts off '{}'", excerpt(index.text)),
                        fmt::format("make its size {}", span));
 }
 
 Tensor read_tensor_access(const Yaml& yaml, const std::vector<Dimension>& dimensions,
-                          const Yaml* rank_sizes) {
-    const Fields fields(yaml, {"name", "projection", "output", "bits_per_value"}, {"persistent"});
-    Tensor tensor{.name = name_in(fields["name"], "name"),
-                  .width = fields.positive("bits_per_value").value_or(0),
-                  .place = yaml.place};
-    if (const Yaml* output = fields.find("output")) tensor.is_output = output->boolean("output");
-    const Yaml& projection = fields["projection"];
-    for (const Yaml& index :
-         projection.kind == Yaml::Kind::map ? projection.items : projection.list("projection")) {
-        const std::string& rank_name =
-            projection.kind == Yaml::Kind::map ? projection.keys[tensor.ranks.size()] : index.text;
-        tensor.ranks.push_back(read_index(index, dimensions));
-        check_rank_size(index, tensor.ranks.back(), dimensions,
-                        rank_sizes != nullptr ? rank_sizes->find(rank_name) : nullptr);
+                          const Attributes& sizes, const Scope& variables) {
+    const Fields fields(yaml, {"name", "projection", "output", "bits_per_value"},
+                        {"persistent", "backing_storage_size_scale"});
+    Tensor tensor{.name = name_in(fields["name"], "name"), .width = 0, .place = yaml.place};
+    const Attributes attributes(yaml, variables);
+    if (const Attribute* bits = attributes.find("bits_per_value")) tensor.width = bits->count();
+    if (const Attribute* output = attributes.find("output")) tensor.is_output = output->truth();
+    attributes.require_usual("backing_storage_size_scale", 1, "scaling a tensor's size");
+    for (const SizedIndex& index : indices_of(yaml, sizes)) {
+        tensor.ranks.push_back(read_index(*index.index, dimensions));
+        check_rank_size(*index.index, tensor.ranks.back(), dimensions, index.size);
     }
     return tensor;
 }
 
-std::vector<Dimension> read_dimensions(const Fields& workload, const Fields& einsum) {
+void add_bound(std::vector<Dimension>& dimensions, Dimension dimension) {
+    for (Dimension& known : dimensions) {
+        if (known.name != dimension.name) continue;
+        if (dimension.bound < known.bound) known = dimension;
+        return;
+    }
+    const std::string place = dimension.place;
+    add_named(dimensions, std::move(dimension), "rank variable", place);
+}
+
+/// A variable without a range is bounded by the ranks that it indexes alone, or else m by M.
+std::vector<Dimension> read_dimensions(const Yaml& workload, const Yaml& einsum,
+                                       const Attributes& sizes, const Scope& variables) {
     std::vector<Dimension> dimensions;
-    for (const Fields* holder : {&workload, &einsum}) {
+    for (const Yaml* holder : {&workload, &einsum}) {
         const Yaml* shape = holder->find("iteration_space_shape");
         if (shape == nullptr) continue;
         for (const Yaml& range :
              shape->kind == Yaml::Kind::map ? shape->items : shape->list("iteration_space_shape")) {
-            add_named(dimensions, read_range(range), "rank variable", range.place);
+            add_bound(dimensions, read_range(range, variables));
         }
     }
-    // A rank M is indexed by the variable m.
-    const Yaml* sizes = workload.find("rank_sizes");
-    for (std::size_t i = 0; sizes != nullptr && i < sizes->keys.size(); ++i) {
-        const Yaml& size = sizes->items[i];
-        const Yaml name{Yaml::Kind::scalar, size.place, {}, lowercase(sizes->keys[i])};
+    const std::vector<std::string> ranged = names_of(dimensions);
+    std::vector<Dimension> indexing;
+    for (const Yaml& access : einsum["tensor_accesses"].list("tensor_accesses")) {
+        if (access.kind != Yaml::Kind::map) access.allow_only({"name", "projection"});
+        for (const SizedIndex& index : indices_of(access, sizes)) {
+            const std::string& name = index.index->text;
+            if (index.size == nullptr || !is_identifier(name) || find_name(ranged, name)) continue;
+            add_bound(indexing, {name_in(*index.index, "rank variable"), index.size->count(),
+                                 index.size->written.place});
+        }
+    }
+    for (const Attribute& size : sizes.all()) {
+        const Yaml name{Yaml::Kind::scalar, size.written.place, {}, lowercase(size.key)};
         if (find_name(names_of(dimensions), name.text)) continue;
-        add_named(dimensions,
-                  {name_in(name, "rank"), positive_count(size, "rank size"), size.place},
-                  "rank variable", size.place);
+        const auto own = find_name(names_of(indexing), name.text);
+        add_bound(dimensions,
+                  {name_in(name, "rank"), own ? indexing[*own].bound : size.count(), name.place});
+    }
+    for (const Dimension& dimension : indexing) {
+        if (!find_name(names_of(dimensions), dimension.name)) add_bound(dimensions, dimension);
     }
     return dimensions;
+}
+
+void read_widths(const Sections& sections, const Scope& variables, Problem& problem) {
+    std::vector<Count> widths(problem.tensors.size());
+    if (const Yaml* bits = sections.problem.find("bits_per_value")) {
+        Scope sets = variables.inner();
+        define_tensor_sets(sections, problem, sets);
+        widths = widths_in(*bits, problem, sets);
+    }
+    for (std::size_t i = 0; i < widths.size(); ++i) {
+        Tensor& tensor = problem.tensors[i];
+        if (tensor.width == 0) tensor.width = widths[i];
+        if (tensor.width > 0) continue;
+        refuse("{}: {} has no bits_per_value; add 'bits_per_value: {{All: 16}}' to the workload",
+               tensor.place, tensor.name);
+    }
 }
 
 /// The workload may bound variables, and ranks such as the sum of p and r, that no loop runs over.
@@ -136,33 +174,32 @@ void drop_unused_dimensions(Problem& problem) {
 
 }  // namespace
 
-Problem read_accelforge_workload(const Yaml& yaml) {
+Problem read_accelforge_workload(const Sections& sections, const Scope& variables) {
+    const Yaml& yaml = sections.problem;
+    const Yaml written = sole_einsum(yaml);
     const Fields workload(yaml,
                           {"iteration_space_shape", "rank_sizes", "bits_per_value", "einsums"},
-                          {"version", "persistent_tensors"});
-    const std::vector<Yaml>& einsums = workload["einsums"].list("einsums");
-    if (einsums.size() != 1) {
-        refuse_unsupported(workload["einsums"],
-                           fmt::format("a workload of {} Einsums", einsums.size()),
-                           "map one Einsum at a time");
+                          {"version", "persistent_tensors", "n_instances"});
+    const Fields einsum(written, {"name", "tensor_accesses", "iteration_space_shape", "rank_sizes"},
+                        {"renames", "n_instances", "is_copy_operation"});
+    Attributes sizes;
+    for (const Yaml* holder : {&written, &yaml}) {
+        const Attributes attributes(*holder, variables, {"n_instances", "is_copy_operation"});
+        attributes.require_usual("n_instances", 1, "repeating an Einsum");
+        attributes.require_usual("is_copy_operation", 0, "a copy");
+        if (const Yaml* own = holder->find("rank_sizes"))
+            sizes.inherit(Attributes(*own, variables));
     }
-    const Fields einsum(einsums[0], {"name", "tensor_accesses", "iteration_space_shape"},
-                        {"renames"});
-    Problem problem{name_in(einsum["name"], "name"), read_dimensions(workload, einsum), {}};
+    Problem problem{name_in(einsum["name"], "name"),
+                    read_dimensions(yaml, written, sizes, variables)};
     for (const Yaml& access : einsum["tensor_accesses"].list("tensor_accesses")) {
-        add_named(problem.tensors,
-                  read_tensor_access(access, problem.dimensions, workload.find("rank_sizes")),
+        add_named(problem.tensors, read_tensor_access(access, problem.dimensions, sizes, variables),
                   "tensor", access.place);
     }
     if (problem.tensors.empty()) {
         refuse("{}: tensor_accesses is empty; list the tensors", einsum["tensor_accesses"].place);
     }
-    if (const Yaml* bits = workload.find("bits_per_value")) read_widths(*bits, problem.tensors);
-    for (const Tensor& tensor : problem.tensors) {
-        if (tensor.width > 0) continue;
-        refuse("{}: {} has no bits_per_value; add 'bits_per_value: {{All: 16}}' to the workload",
-               tensor.place, tensor.name);
-    }
+    read_widths(sections, variables, problem);
     drop_unused_dimensions(problem);
     return problem;
 }

@@ -1,7 +1,6 @@
 #include "analytic/mapping/read/fields.hpp"
 
 #include <array>
-#include <limits>
 
 namespace tpusim::mapping {
 namespace {
@@ -18,27 +17,21 @@ constexpr std::string_view kLinkFix = "remove it, and every child is fed by its 
 constexpr std::array kUnsupported = {
     Unsupported{"spars", "sparsity", kDenseFix},
     Unsupported{"densit", "sparsity", kDenseFix},
-    Unsupported{"metadata", "sparsity", kDenseFix},
-    Unsupported{"compress", "sparsity", kDenseFix},
     Unsupported{"link", "forwarding over neighbour links", kLinkFix},
     Unsupported{"neighbo", "forwarding over neighbour links", kLinkFix},
     Unsupported{"network", "a network model", "remove it, and transfers cost nothing"},
     Unsupported{"no_multicast", "switching off multicast", "remove it"},
     Unsupported{"no_reduction", "switching off spatial reduction", "remove it"},
     Unsupported{"no_temporal_reuse", "switching off reuse", "remove it"},
+    Unsupported{"no_reuse", "switching off reuse", "remove it"},
+    Unsupported{"no_coalesce", "switching off reuse", "remove it"},
+    Unsupported{"rmw_first", "reading zeros at one level",
+                "--no-first-read-elision reads them at all"},
+    Unsupported{"consumption_scale", "a bandwidth for each tensor", "remove it"},
+    Unsupported{"values_per_action", "an access size for each tensor", "give bits_per_action"},
     Unsupported{"overbook", "overbooking", "remove it"},
     Unsupported{"initial_tile", "a first tile of another shape", "only the last may be shorter"},
 };
-
-void refuse_known_feature(const std::string& key, const Yaml& value) {
-    for (const Unsupported& entry : kUnsupported) {
-        if (key.find(entry.sign) == std::string::npos) continue;
-        refuse_unsupported(value, fmt::format("{}: {}", excerpt(key), entry.feature), entry.fix);
-    }
-    if (key == "ert" || key == "art") {
-        refuse_unsupported(value, "an Accelergy table", "give each level a vector-access-energy");
-    }
-}
 
 }  // namespace
 
@@ -52,9 +45,13 @@ void refuse_unsupported(const Yaml& value, std::string_view feature, std::string
     refuse("{}: {} is not supported; {}", value.place, feature, fix);
 }
 
-void refuse_key(const std::string& key, const Yaml& value, const std::vector<std::string>& known) {
-    refuse_known_feature(plain_key(key), value);
-    refuse("{}: {}: unknown key; {}", value.place, excerpt(key), suggest(key, known));
+bool check_feature(const std::string& key, const Yaml& value) {
+    for (const Unsupported& entry : kUnsupported) {
+        if (plain_key(key).find(entry.sign) == std::string::npos) continue;
+        if (asks_for_nothing(value)) return true;
+        refuse_unsupported(value, fmt::format("{}: {}", excerpt(key), entry.feature), entry.fix);
+    }
+    return false;
 }
 
 Fields::Fields(const Yaml& map, const std::vector<std::string>& known,
@@ -69,7 +66,9 @@ Fields::Fields(const Yaml& map, const std::vector<std::string>& known,
         }
         if (std::any_of(known.begin(), known.end(), matches)) continue;
         if (std::any_of(ignored.begin(), ignored.end(), matches)) continue;
-        refuse_key(map.keys[i], map.items[i], known);
+        if (check_feature(key, map.items[i])) continue;
+        refuse("{}: {}: unknown key; {}", map.items[i].place, excerpt(map.keys[i]),
+               suggest(map.keys[i], known));
     }
 }
 
@@ -86,57 +85,29 @@ const Yaml& Fields::operator[](std::string_view key) const {
     return value != nullptr ? *value : map_[key];
 }
 
-const std::string& Fields::key_of(const Yaml& member) const {
-    return map_.keys[&member - map_.items.data()];
-}
-
 const std::vector<Yaml>& Fields::list(std::string_view key) const {
     static const std::vector<Yaml> kNone;
     const Yaml* value = find(key);
     return value != nullptr ? value->list(key) : kNone;
 }
 
-std::optional<Count> Fields::positive(std::string_view key) const {
-    const Yaml* value = find(key);
-    if (value == nullptr) return std::nullopt;
-    return positive_count(*value, key);
-}
-
-std::optional<double> Fields::rate(std::string_view key) const {
-    constexpr double kSlowest = 1e-6;
-    const Yaml* value = find(key);
-    if (value == nullptr || is_infinite(*value)) return std::nullopt;
-    const double rate = value->real(key);
-    if (rate < kSlowest) refuse("{}: {} is {}; use {} or more", value->place, key, rate, kSlowest);
-    return rate;
-}
-
-double Fields::energy(std::string_view key) const {
-    constexpr double kMost = 1e18;
-    const Yaml* value = find(key);
-    const double energy = value != nullptr ? value->real(key) : 0;
-    if (value != nullptr && (energy < 0 || energy > kMost)) {
-        refuse("{}: {} is {}; use 0 to {}", value->place, key, energy, kMost);
+bool asks_for_nothing(const Yaml& value) {
+    if (value.kind == Yaml::Kind::scalar) return lowercase(value.text) == "false";
+    for (std::size_t i = 0; i < value.items.size(); ++i) {
+        const bool is_version = value.kind == Yaml::Kind::map && value.keys[i] == "version";
+        if (!is_version && !asks_for_nothing(value.items[i])) return false;
     }
-    return energy;
+    return true;
 }
 
-Count positive_count(const Yaml& value, std::string_view what) {
-    Count product = 1;
-    for (const std::string_view piece : split(value.scalar(what), '*')) {
-        const auto factor = parse_integer(piece);
-        if (!factor || *factor < 1 || *factor > std::numeric_limits<Count>::max() / product) {
-            refuse("{}: {}: expected a whole number from 1 to 2^63, found '{}'", value.place, what,
-                   excerpt(value.text));
-        }
-        product *= *factor;
+std::vector<const Yaml*> flattened(const Yaml& list, std::string_view what) {
+    std::vector<const Yaml*> items;
+    for (const Yaml& item : list.list(what)) {
+        const std::vector<const Yaml*> inner =
+            item.kind == Yaml::Kind::list ? flattened(item, what) : std::vector{&item};
+        items.insert(items.end(), inner.begin(), inner.end());
     }
-    return product;
-}
-
-bool is_infinite(const Yaml& value) {
-    const std::string word = lowercase(value.text);
-    return word == "inf" || word == ".inf";
+    return items;
 }
 
 const std::string& name_in(const Yaml& value, std::string_view what) {

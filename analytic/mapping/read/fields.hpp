@@ -17,39 +17,30 @@ std::string plain_key(std::string_view key);
 
 [[noreturn]] void refuse_unsupported(const Yaml& value, std::string_view feature,
                                      std::string_view fix);
-/// Names the feature that `key` asks for, if it is one that is not supported.
-[[noreturn]] void refuse_key(const std::string& key, const Yaml& value,
-                             const std::vector<std::string>& known);
+/// Refuses a key that asks for a feature that is not supported, and says whether it names one.
+bool check_feature(const std::string& key, const Yaml& value);
 
 /// The members of a YAML map, by plain_key. The map must outlive this.
 class Fields {
 public:
-    /// Refuses a key that is neither `known` nor `ignored`.
+    /// Refuses a key that is neither `known` nor `ignored`, unless it turns a feature off.
     Fields(const Yaml& map, const std::vector<std::string>& known,
            const std::vector<std::string>& ignored = {});
 
     [[nodiscard]] const Yaml* find(std::string_view key) const;
     /// Refuses a key that is missing.
     const Yaml& operator[](std::string_view key) const;
-    /// The key of a member, as it was written.
-    [[nodiscard]] const std::string& key_of(const Yaml& member) const;
     /// The elements of a list that may be missing.
     [[nodiscard]] const std::vector<Yaml>& list(std::string_view key) const;
-
-    // Each refuses a value that is out of range.
-    [[nodiscard]] std::optional<Count> positive(std::string_view key) const;
-    /// Absent too where it is `inf`.
-    [[nodiscard]] std::optional<double> rate(std::string_view key) const;
-    /// In pJ; 0 where it is missing.
-    [[nodiscard]] double energy(std::string_view key) const;
 
 private:
     const Yaml& map_;
 };
 
-/// A whole number of 1 or more, or a product of such, as in `1024 * 8`.
-Count positive_count(const Yaml& value, std::string_view what);
-bool is_infinite(const Yaml& value);
+/// Whether it is null or false, or holds only such values beside a version.
+bool asks_for_nothing(const Yaml& value);
+/// The elements of a list, with those of the lists inside it in their place.
+std::vector<const Yaml*> flattened(const Yaml& list, std::string_view what);
 /// A name, which must hold no control character.
 const std::string& name_in(const Yaml& value, std::string_view what);
 

@@ -1,66 +1,32 @@
+#include <set>
+
 #include "analytic/mapping/read/fields.hpp"
 #include "analytic/mapping/read/forms.hpp"
+#include "analytic/mapping/read/timeloop_components.hpp"
 
 namespace tpusim::mapping {
 namespace {
 
-/// All the instances of a component.
-struct Grid {
-    Count width = 1;
-    Count height = 1;
-};
+enum class ComponentRole : std::uint8_t { storage, multiplier, network, other };
 
-struct Replicated {
-    std::string name;
-    Count copies = 1;
-};
-
-/// "PE[0..15]".
-Replicated read_replicated(const Yaml& yaml) {
-    const std::string& text = name_in(yaml, "name");
-    const std::size_t open = text.find('[');
-    if (open == std::string::npos) return {text};
-    const std::size_t dots = text.find("..", open);
-    if (dots != std::string::npos && text.back() == ']') {
-        const auto first = parse_integer(text.substr(open + 1, dots - open - 1));
-        const auto last = parse_integer(text.substr(dots + 2, text.size() - dots - 3));
-        if (first && last && *first >= 0 && *last >= *first) {
-            return {text.substr(0, open), checked_add(*last - *first, 1)};
-        }
-    }
-    refuse("{}: {}: expected a range such as PE[0..15]", yaml.place, text);
+/// Timeloop looks for these words anywhere in a class's name, in this order.
+ComponentRole role_of_class(const std::string& class_name) {
+    const std::string name = lowercase(class_name);
+    const auto has = [&](std::initializer_list<const char*> parts) {
+        return std::any_of(parts.begin(), parts.end(),
+                           [&](const char* part) { return name.find(part) != std::string::npos; });
+    };
+    if (has({"dram", "sram", "regfile", "smartbuffer", "storage"})) return ComponentRole::storage;
+    if (has({"mac", "compute"})) return ComponentRole::multiplier;
+    if (has({"noc", "network", "multicast", "reduction", "legacy"})) return ComponentRole::network;
+    return ComponentRole::other;
 }
 
-/// A component's own attributes, then those of the nodes around it.
-Yaml with_inherited(const Yaml* own, const Yaml& inherited) {
-    if (own == nullptr || own->kind == Yaml::Kind::null) return inherited;
-    if (own->kind != Yaml::Kind::map) own->allow_only({"depth", "block-size", "meshX"});
-    Yaml merged = *own;
-    for (std::size_t i = 0; i < inherited.keys.size(); ++i) {
-        if (std::none_of(own->keys.begin(), own->keys.end(), [&](const std::string& key) {
-                return plain_key(key) == plain_key(inherited.keys[i]);
-            })) {
-            merged.keys.push_back(inherited.keys[i]);
-            merged.items.push_back(inherited.items[i]);
-        }
-    }
-    return merged;
-}
-
-Fields attributes_in(const Yaml& map) {
-    return {
-        map,
-        {"depth", "memory_depth", "entries", "sizeKB", "width", "memory_width", "word-bits",
-         "datawidth", "block-size", "instances", "meshX", "meshY", "multiple-buffering",
-         "read_bandwidth", "write_bandwidth", "shared_bandwidth", "vector-access-energy", "energy"},
-        {"technology", "type", "latency", "global_cycle_seconds", "cluster-size", "n_banks",
-         "num-banks", "num-ports", "n_rdwr_ports", "n_rd_ports", "n_wr_ports", "area",
-         "cluster-area", "min-utilization"}};
-}
-
-Grid read_grid(const Fields& attributes, Count instances, const Yaml& component) {
-    const auto width = attributes.positive("meshX");
-    const auto height = attributes.positive("meshY");
+Grid grid_of(const TimeloopComponent& component) {
+    if (component.grid) return *component.grid;
+    const Count instances = component.attributes.count("instances").value_or(component.instances);
+    const auto width = component.attributes.count("meshX");
+    const auto height = component.attributes.count("meshY");
     Grid grid{width.value_or(instances / height.value_or(1)), 1};
     grid.height = height.value_or(instances / std::max<Count>(grid.width, 1));
     if (checked_mul(grid.width, grid.height) != instances) {
@@ -71,140 +37,118 @@ Grid read_grid(const Fields& attributes, Count instances, const Yaml& component)
     return grid;
 }
 
-void read_capacity(const Fields& attributes, Count word_bits, Level& level) {
-    const auto take = [&](std::string_view key, Count step) {
-        const Yaml* value = attributes.find(key);
-        if (value == nullptr) return;
-        if (level.capacity) {
-            refuse("{}: the capacity of {} is given twice; remove {}", value->place, level.name,
-                   key);
-        }
-        level.capacity = checked_mul(positive_count(*value, key), step);
-        level.capacity_key = {attributes.key_of(*value), step, value->place};
-    };
-    constexpr Count kBitsPerKiB = 8192;
-    take("depth", level.read.block);
-    take("memory_depth", level.read.block);
-    take("entries", 1);
-    take("sizeKB", kBitsPerKiB);
-    if (level.capacity && attributes.find("sizeKB") != nullptr) {
-        level.capacity = *level.capacity / word_bits;
-        level.capacity_key.reset();
-    }
-}
-
-Level read_level(std::string name, const Fields& attributes) {
-    constexpr Count kUsualWordBits = 16;
-    Level level{std::move(name)};
-    const Count word_bits =
-        attributes.positive("word-bits")
-            .value_or(attributes.positive("datawidth").value_or(kUsualWordBits));
-    const Count width = attributes.positive("width").value_or(
-        attributes.positive("memory_width").value_or(word_bits));
-    const Count block =
-        attributes.positive("block-size").value_or(std::max<Count>(width / word_bits, 1));
-    const double energy = attributes.energy("vector-access-energy");
-    level.read = {block, energy, attributes.rate("read_bandwidth")};
-    level.write = {block, energy, attributes.rate("write_bandwidth")};
-    level.shared_bandwidth = attributes.rate("shared_bandwidth");
-    level.buffering = attributes.rate("multiple-buffering").value_or(1);
-    if (level.buffering < 1) {
-        refuse("{}: multiple-buffering is {}; use 1 or more",
-               attributes["multiple-buffering"].place, level.buffering);
-    }
-    read_capacity(attributes, word_bits, level);
-    return level;
-}
-
-class TreeReader {
+class ChainBuilder {
 public:
-    Architecture read(const Yaml& root) {
-        read_node(root, 1, Yaml{Yaml::Kind::map, root.place});
-        if (!has_multiplier_ || architecture_.levels.empty()) {
+    explicit ChainBuilder(const Yaml& mapping) {
+        for (const Yaml& entry : mapping.items) {
+            if (const Yaml* target = entry.find("target")) targets_.push_back(target->text);
+        }
+    }
+
+    Architecture build(const std::vector<TimeloopComponent>& components, const std::string& place) {
+        for (const TimeloopComponent& component : components) add(component);
+        if (multiplier_ == nullptr || architecture_.levels.empty()) {
             refuse(
                 "{}: list the storage levels, outermost first, then a multiplier (class: intmac)",
-                root.place);
+                place);
+        }
+        // It is innermost wherever it is listed.
+        attach(*multiplier_);
+        architecture_.multiplier = {multiplier_->name, multiplier_->attributes.amount("energy", 0)};
+        if (!foreign_.empty()) {
+            architecture_.notes.push_back(
+                fmt::format("Attributes that are ignored, as in Timeloop: {}",
+                            join({foreign_.begin(), foreign_.end()}, ", ")));
         }
         return architecture_;
     }
 
 private:
-    void read_node(const Yaml& yaml, Count instances, const Yaml& inherited) {
-        const Fields node(yaml, {"name", "attributes", "local", "subtree"}, {"version"});
-        if (const Yaml* name = node.find("name")) {
-            instances = checked_mul(instances, read_replicated(*name).copies);
+    void add(const TimeloopComponent& component) {
+        const ComponentRole role = role_of_class(component.class_name);
+        if (role == ComponentRole::network) {
+            refuse(
+                "{}: a network component, with or without neighbour links, is not supported; "
+                "remove it, and every child is fed by its parent",
+                component.place);
         }
-        const Yaml attributes = with_inherited(node.find("attributes"), inherited);
-        for (const Yaml& local : node.list("local")) read_component(local, instances, attributes);
-        const std::vector<Yaml>& subtrees = node.list("subtree");
-        if (subtrees.size() > 1) {
-            refuse_unsupported(subtrees[1], "a second branch", "make the levels one chain");
+        if (role == ComponentRole::other && !is_kept_as_level(component)) return;
+        for (std::string& key : foreign_attributes(component)) foreign_.insert(std::move(key));
+        if (role != ComponentRole::multiplier) {
+            attach(component);
+            add_named(architecture_.levels, read_timeloop_level(component, architecture_.notes),
+                      "level", component.place);
+        } else if (multiplier_ == nullptr) {
+            multiplier_ = &component;
+        } else {
+            refuse("{}: {} is a second multiplier, after {}; keep one", component.place,
+                   component.name, multiplier_->name);
         }
-        if (!subtrees.empty()) read_node(subtrees[0], instances, attributes);
     }
 
-    void read_component(const Yaml& yaml, Count instances, const Yaml& inherited) {
-        const Fields component(yaml, {"name", "class", "attributes"},
-                               {"subclass", "required_actions"});
-        const std::string kind = lowercase(component["class"].scalar("class"));
-        const auto is_like = [&](const char* part) { return kind.find(part) != std::string::npos; };
-        if (is_like("noc") || is_like("network") || is_like("multicast") || is_like("reduction") ||
-            is_like("legacy")) {
-            refuse_unsupported(yaml, "a network component, with or without neighbour links,",
-                               "remove it, and every child is fed by its parent");
-        }
-        Replicated replicated = read_replicated(component["name"]);
-        if (has_multiplier_) {
-            refuse("{}: {} follows the multiplier {}; put the multiplier last", yaml.place,
-                   replicated.name, architecture_.multiplier.name);
-        }
-        const Yaml merged = with_inherited(component.find("attributes"), inherited);
-        const Fields attributes = attributes_in(merged);
-        instances = checked_mul(instances, replicated.copies);
-        attach(read_grid(attributes, attributes.positive("instances").value_or(instances), yaml),
-               replicated.name, yaml);
-        has_multiplier_ = is_like("mac") || is_like("compute");
-        if (has_multiplier_) {
-            architecture_.multiplier = {replicated.name, attributes.energy("energy")};
-        } else {
-            add_named(architecture_.levels, read_level(std::move(replicated.name), attributes),
-                      "level", yaml.place);
-        }
+    /// Timeloop skips a class that it does not know, and would then refuse a mapping that uses it.
+    bool is_kept_as_level(const TimeloopComponent& component) {
+        const bool is_target = find_name(targets_, component.name).has_value();
+        if (component.class_name == "nothing") return false;
+        architecture_.notes.push_back(fmt::format(
+            "{} has the class {}, which to Timeloop is neither storage nor a multiplier; it is {}",
+            component.name, excerpt(component.class_name),
+            is_target ? "read as storage, since the mapping uses it" : "skipped"));
+        return is_target;
     }
 
     /// Gives the level above its fanout.
-    void attach(Grid grid, const std::string& name, const Yaml& yaml) {
+    void attach(const TimeloopComponent& component) {
+        const Grid grid = grid_of(component);
         if (architecture_.levels.empty()) {
             if (grid.width * grid.height == 1) return;
             refuse("{}: the outermost level, {}, has {} instances; put a single level above it",
-                   yaml.place, name, grid.width * grid.height);
+                   component.place, component.name, grid.width * grid.height);
         }
         Level& parent = architecture_.levels.back();
         if (grid.width % above_.width != 0 || grid.height % above_.height != 0) {
             refuse(
                 "{}: the {}x{} grid of {} does not divide among the {}x{} of {}; set meshX to a "
                 "multiple of {} that leaves a height that is a multiple of {}",
-                yaml.place, grid.width, grid.height, name, above_.width, above_.height, parent.name,
-                above_.width, above_.height);
+                component.place, grid.width, grid.height, component.name, above_.width,
+                above_.height, parent.name, above_.width, above_.height);
         }
         parent.fanout = {{"X", grid.width / above_.width}, {"Y", grid.height / above_.height}};
         above_ = grid;
     }
 
-    Architecture architecture_;
+    std::vector<std::string> targets_;
+    std::set<std::string> foreign_;
+    Architecture architecture_{.tool = Tool::timeloop};
     Grid above_;
-    bool has_multiplier_ = false;
+    const TimeloopComponent* multiplier_ = nullptr;
 };
 
 }  // namespace
 
-Architecture read_timeloop_architecture(const Yaml& yaml) {
-    for (const char* key : {"nodes", "storage"}) {
-        if (yaml.find(key) == nullptr) continue;
-        refuse_unsupported(yaml[key], fmt::format("a Timeloop architecture written as '{}'", key),
-                           "use version 0.3's subtree and local, or AccelForge's workload");
+void add_component(std::vector<TimeloopComponent>& components, TimeloopComponent component) {
+    constexpr std::size_t kMostComponents = 256;
+    if (components.size() == kMostComponents) {
+        refuse("{}: there are over {} components, the limit; use fewer", component.place,
+               kMostComponents);
     }
-    return TreeReader().read(yaml);
+    components.push_back(std::move(component));
+}
+
+bool has_timeloop_nodes(const Sections& sections) {
+    return !sections.is_workload && sections.architecture.find("nodes") != nullptr;
+}
+
+Architecture read_timeloop_architecture(const Sections& sections, const Scope& variables) {
+    const Yaml& yaml = sections.architecture;
+    if (const Yaml* storage = yaml.find("storage")) {
+        refuse_unsupported(*storage, "a Timeloop architecture written as 'storage'",
+                           "use version 0.4's nodes, or version 0.3's subtree and local");
+    }
+    const std::vector<TimeloopComponent> components =
+        has_timeloop_nodes(sections) ? read_timeloop_nodes(yaml, variables).components
+                                     : read_timeloop_tree(yaml, variables, sections.is_processed);
+    return ChainBuilder(sections.mapping).build(components, yaml.place);
 }
 
 }  // namespace tpusim::mapping

@@ -1,3 +1,4 @@
+#include "analytic/mapping/read/attributes.hpp"
 #include "analytic/mapping/read/fields.hpp"
 #include "analytic/mapping/read/forms.hpp"
 
@@ -10,21 +11,38 @@ struct Coefficient {
 };
 
 /// Sets the bounds, and the coefficients that the instance overrides.
-void read_instance(const Yaml& instance, Problem& problem, std::vector<Coefficient>& coefficients) {
+void read_instance(const Yaml& instance, const Scope& variables, Problem& problem,
+                   std::vector<Coefficient>& coefficients) {
     std::vector<std::string> names = names_of(problem.dimensions);
     for (const Coefficient& coefficient : coefficients) names.push_back(coefficient.name);
     if (instance.kind != Yaml::Kind::map) instance.allow_only(names);
+    std::vector<std::string> spare;
     for (std::size_t i = 0; i < instance.keys.size(); ++i) {
+        const std::string& key = instance.keys[i];
         const Yaml& value = instance.items[i];
-        const auto index = find_name(names, instance.keys[i]);
-        if (!index) refuse_key(instance.keys[i], value, names);
+        const auto index = find_name(names, key);
+        const bool is_exact = index && names[*index] == key;
+        // A key in another letter case stands in only for one that is missing.
+        if (!is_exact && (!index || instance.find(names[*index]) != &value)) {
+            if (!check_feature(key, value)) spare.push_back(excerpt(key));
+            continue;
+        }
+        const Count count = attribute_of(key, value, variables).count();
         if (*index < problem.dimensions.size()) {
-            problem.dimensions[*index].bound = positive_count(value, names[*index]);
+            problem.dimensions[*index].bound = count;
             problem.dimensions[*index].place = value.place;
         } else {
-            coefficients[*index - problem.dimensions.size()].value =
-                positive_count(value, names[*index]);
+            coefficients[*index - problem.dimensions.size()].value = count;
         }
+        if (is_exact) continue;
+        problem.notes.push_back(
+            fmt::format("{} is read as {}; Timeloop tells the two apart", key, names[*index]));
+    }
+    if (!spare.empty()) {
+        problem.notes.push_back(
+            fmt::format("Ignored in the instance, as in Timeloop, since the shape has no such "
+                        "dimension or coefficient: {}",
+                        join(spare, ", ")));
     }
     for (const Dimension& dimension : problem.dimensions) {
         if (!dimension.place.empty()) continue;
@@ -42,7 +60,7 @@ Term read_term(const Yaml& yaml, const Problem& problem,
     Term term{index_of(problem.dimensions, parts[0], "dimension")};
     if (parts.size() == 1) return term;
     term.coefficient = parse_integer(parts[1].text)
-                           ? positive_count(parts[1], "coefficient")
+                           ? attribute_of("coefficient", parts[1], Scope()).count()
                            : coefficients[index_of(coefficients, parts[1], "coefficient")].value;
     return term;
 }
@@ -52,7 +70,7 @@ Tensor read_data_space(const Yaml& yaml, const Problem& problem,
     const Fields fields(yaml, {"name", "projection", "read-write"});
     Tensor tensor{.name = name_in(fields["name"], "name"), .place = yaml.place};
     if (const Yaml* output = fields.find("read-write")) {
-        tensor.is_output = output->boolean("read-write");
+        tensor.is_output = attribute_of("read-write", *output, Scope()).truth();
     }
     for (const Yaml& terms : fields["projection"].list("projection")) {
         Rank& rank = tensor.ranks.emplace_back();
@@ -65,7 +83,7 @@ Tensor read_data_space(const Yaml& yaml, const Problem& problem,
 
 }  // namespace
 
-Problem read_timeloop_problem(const Yaml& yaml) {
+Problem read_timeloop_problem(const Yaml& yaml, const Scope& variables) {
     const Fields fields(yaml, {"shape", "instance"}, {"version"});
     if (fields["shape"].kind == Yaml::Kind::scalar) {
         refuse_unsupported(fields["shape"], "a shape given by name",
@@ -80,12 +98,13 @@ Problem read_timeloop_problem(const Yaml& yaml) {
     std::vector<Coefficient> coefficients;
     for (const Yaml& entry : shape.list("coefficients")) {
         const Fields coefficient(entry, {"name", "default"});
-        add_named(
-            coefficients,
-            {name_in(coefficient["name"], "name"), coefficient.positive("default").value_or(1)},
-            "coefficient", entry.place);
+        const Yaml* usual = coefficient.find("default");
+        add_named(coefficients,
+                  {name_in(coefficient["name"], "name"),
+                   usual != nullptr ? attribute_of("default", *usual, variables).count() : 1},
+                  "coefficient", entry.place);
     }
-    read_instance(fields["instance"], problem, coefficients);
+    read_instance(fields["instance"], variables, problem, coefficients);
     for (const Yaml& entry : shape["data-spaces"].list("data-spaces")) {
         add_named(problem.tensors, read_data_space(entry, problem, coefficients), "tensor",
                   entry.place);

@@ -34,7 +34,8 @@ void bind_mapping(nb::module_& module) {
             std::vector<Yaml> roots;
             roots.reserve(documents.size());
             for (const auto& [name, text] : documents) {
-                roots.push_back(text ? Yaml::parse(*text, name) : Yaml::load(name));
+                roots.push_back(text ? mapping::parse_document(*text, name)
+                                     : mapping::load_document(name));
             }
             CountedMapping counted{.study = mapping::Documents(roots).study(),
                                    .explained = explained};
