@@ -1,8 +1,8 @@
-# Debian builds SystemC as C++17, and its link-time guard must see the same standard.
 add_library(tpusim_systemc INTERFACE)
-target_compile_definitions(tpusim_systemc INTERFACE SC_CPLUSPLUS=201703L)
+target_compile_definitions(tpusim_systemc INTERFACE SC_CPLUSPLUS=${SYSTEMC_STANDARD})
 # An installed package finds the library anew (tpusim-config.cmake).
 target_link_libraries(tpusim_systemc INTERFACE $<BUILD_INTERFACE:${SYSTEMC_LIBRARY}>)
+target_include_directories(tpusim_systemc SYSTEM INTERFACE $<BUILD_INTERFACE:${SYSTEMC_INCLUDE_DIR}>)
 set_target_properties(tpusim_systemc PROPERTIES EXPORT_NAME systemc)
 
 # The library that a platform embeds: all but standalone/, which has sc_main and calls sc_start.

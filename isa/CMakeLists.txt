@@ -14,6 +14,11 @@ if(TPUSIM_SANITIZE)
   # RapidJSON's empty stack adds to a null pointer.
   target_compile_options(tpusim_isa PRIVATE -fno-sanitize=pointer-overflow)
 endif()
+# Its target has a namespace from version 0.8 on.
+set(yaml yaml-cpp)
+if(TARGET yaml-cpp::yaml-cpp)
+  set(yaml yaml-cpp::yaml-cpp)
+endif()
 # The installed library names zlib's runtime, so that its users need no development files for it.
 target_link_libraries(tpusim_isa PUBLIC fmt::fmt
-  PRIVATE yaml-cpp $<BUILD_INTERFACE:ZLIB::ZLIB> $<INSTALL_INTERFACE:-l:libz.so.1>)
+  PRIVATE ${yaml} $<BUILD_INTERFACE:ZLIB::ZLIB> $<INSTALL_INTERFACE:-l:libz.so.1>)

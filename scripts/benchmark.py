@@ -167,6 +167,44 @@ def mapping(bench: Bench) -> None:
     bench.in_process("mapping", *(p for p in cases if not p.name.startswith(("invalid", "corner"))))
 
 
+def growth(bench: Bench) -> None:
+    def write(name: str, text: str) -> Path:
+        (bench.scratch / name).write_text(text)
+        return bench.scratch / name
+
+    def fill(i: int) -> str:
+        return f"fill side=a from=window({4096 * i}) entries=1\n"
+
+    def stages(n: int) -> Timed:
+        text = "".join(f"grid s{i} (i=1) {{ {fill(i)} }}\n" for i in range(n))
+        return bench.once("--config", "h200", write("stages.s", text))
+
+    def statements(n: int) -> Timed:
+        text = "grid s (i=1) {\n" + "".join(map(fill, range(n))) + "}\n"
+        return bench.once("--config", "h200", write("statements.s", text))
+
+    def rows(n: int) -> Timed:
+        text = "Layer,M,N,K,\n" + "".join(f"l{i},64,64,64,\n" for i in range(n))
+        return bench.compile("h200", write("rows.csv", text))[1]
+
+    def idle_units(n: int) -> Timed:
+        return bench.once("--config", "h200", "--set", f"crossbar.clusters={n}", "softmax",
+                          "--dim", "m=9,n=300", "--data")
+
+    def mesh_units(n: int) -> Timed:
+        side = round(n**0.5)
+        edge, inner = f"xxx {'vec ' * side}xxx", f"mag {'mat ' * side}mag"
+        layout = json.dumps([edge, *[inner] * side, edge])
+        config = write("mesh.yaml", f"extends: kohakutpu\nmesh: {{layout: {layout}}}\n")
+        return bench.compile(str(config), "gemm", m=1024, n=1024, k=1024)[1]
+
+    for case, size in ((stages, 1000), (statements, 1000), (rows, 4000), (idle_units, 400),
+                       (mesh_units, 49)):
+        one, ten = case(size), case(10 * size)
+        print(f"{case.__name__}, {size:,} and ten times that: {one.cpu_s:.2f} and "
+              f"{ten.cpu_s:.2f} s, {one.memory_mib:.0f} and {ten.memory_mib:.0f} MiB")
+
+
 def python(bench: Bench) -> None:
     script = ROOT / "tests/benchmark/from_python.py"
     subprocess.run([bench.build / "venv/bin/python", script], check=True)
@@ -184,6 +222,7 @@ PARTS: dict[str, Callable[[Bench], None]] = {
     "models": models,
     "splits": splits,
     "sweeps": sweeps,
+    "growth": growth,
     "random": lambda bench: bench.in_process("random"),
     "ranking": lambda bench: bench.in_process("ranking"),
 }

@@ -21,8 +21,17 @@ target_link_libraries(tpusim_tests PRIVATE tpusim_fuzz_models tpusim_fuzz_onnx t
   tpusim_fuzz_formula)
 
 foreach(folder isa hw analytic workloads sim)
-  add_test(NAME ${folder} COMMAND tpusim_tests --source-file=*tests/${folder}/*)
+  add_test(NAME ${folder} COMMAND tpusim_tests --source-file=*tests/${folder}/*
+           --test-suite-exclude=*_data)
 endforeach()
+
+# Tests whose data lies outside the repository. Where it is absent, no case runs.
+function(tpusim_data_test name program suite)
+  add_test(NAME ${name} COMMAND ${program} --test-suite=${suite})
+  set_tests_properties(${name} PROPERTIES SKIP_REGULAR_EXPRESSION "test cases: +0 ")
+endfunction()
+tpusim_data_test(reference_data tpusim_tests reference_data)
+tpusim_data_test(onnx_data tpusim_tests onnx_data)
 
 # A platform of its own: it has its own sc_main, and links the installed libraries alone.
 file(GLOB platform_sources CONFIGURE_DEPENDS platform/*.cpp)
@@ -30,7 +39,8 @@ add_executable(tpusim_platform_tests ${platform_sources} support/cli.cpp)
 target_link_libraries(tpusim_platform_tests PRIVATE tpusim::hw doctest::doctest)
 target_compile_options(tpusim_platform_tests PRIVATE -O0)
 add_dependencies(tpusim_platform_tests tpusim)
-add_test(NAME platform COMMAND tpusim_platform_tests)
+add_test(NAME platform COMMAND tpusim_platform_tests --test-suite-exclude=*_data)
+tpusim_data_test(platform_reference_data tpusim_platform_tests reference_data)
 
 # scripts/test-package builds the examples as a user would. This shows them to the linters.
 file(GLOB_RECURSE examples CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/docs/examples/*.cpp)

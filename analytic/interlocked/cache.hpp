@@ -43,6 +43,7 @@ private:
     double age(double space);
     double allocate(std::vector<Stream>& streams, double inherited);
     void remember(Past present, const std::vector<Stream>& streams, double written_back);
+    void merge_oldest();
 
     const Machine& machine_;
     double capacity_;

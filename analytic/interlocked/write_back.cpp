@@ -2,6 +2,36 @@
 #include "analytic/interlocked/cache_stream.hpp"
 
 namespace tpusim {
+namespace {
+
+double bytes_in(const std::vector<Region>& regions) { return real(extent_of(regions).most); }
+
+/// A few plain ranges that cover both sets, with the narrowest gaps closed.
+std::vector<Region> spans_over(std::vector<Region> some, const std::vector<Region>& others) {
+    constexpr std::size_t kMostSpans = 32;
+    some.insert(some.end(), others.begin(), others.end());
+    std::ranges::sort(some, {}, &Region::begin);
+    std::vector<std::pair<Count, Count>> spans;
+    for (const Region& region : some) {
+        if (spans.empty() || spans.back().second < region.begin())
+            spans.emplace_back(region.begin(), region.end());
+        spans.back().second = std::max(spans.back().second, region.end());
+    }
+    while (spans.size() > kMostSpans) {
+        const auto gap = [&](std::size_t i) { return spans[i].first - spans[i - 1].second; };
+        std::size_t narrowest = 1;
+        for (std::size_t i = 2; i < spans.size(); ++i) {
+            if (gap(i) < gap(narrowest)) narrowest = i;
+        }
+        spans[narrowest - 1].second = spans[narrowest].second;
+        spans.erase(spans.begin() + static_cast<std::ptrdiff_t>(narrowest));
+    }
+    some.clear();
+    for (const auto& [begin, end] : spans) some.emplace_back(begin, end - begin);
+    return some;
+}
+
+}  // namespace
 
 /// Returns the dirty bytes of earlier stages that a stage of this many bytes of lines pushes out.
 double CacheModel::age(double space) {
@@ -108,6 +138,27 @@ void CacheModel::remember(Past present, const std::vector<Stream>& streams, doub
         newest.dirty = dirty;
     }
     if (newest.space > 0) past_.push_front(std::move(newest));
+    merge_oldest();
+}
+
+/// Each stage looks through all of the past, so beyond a few hundred parts the oldest become one.
+void CacheModel::merge_oldest() {
+    constexpr std::size_t kMostParts = 256;
+    while (past_.size() > kMostParts) {
+        const Past older = std::move(past_.back());
+        past_.pop_back();
+        Past& both = past_.back();
+        const double touched = both.share * bytes_in(both.touched);
+        const double older_touched = older.share * bytes_in(older.touched);
+        both.touched = spans_over(std::move(both.touched), older.touched);
+        both.written = spans_over(std::move(both.written), older.written);
+        both.share =
+            std::min(1.0, (touched + older_touched) / std::max(bytes_in(both.touched), 1.0));
+        both.resident = (both.resident * both.space + older.resident * older.space) /
+                        (both.space + older.space);
+        both.space += older.space;
+        both.dirty += older.dirty;
+    }
 }
 
 }  // namespace tpusim

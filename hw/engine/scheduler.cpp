@@ -1,6 +1,8 @@
 #include "hw/engine/scheduler.hpp"
 
 #include <sysc/kernel/sc_simcontext.h>
+// It also holds the guard that stops a link against another version or standard of the library.
+#include <sysc/kernel/sc_ver.h>
 
 #include <utility>
 
@@ -22,7 +24,9 @@ Scheduler::Scheduler(const sc_core::sc_module_name& name, double clock_hz, Cycle
     if (period_ == sc_core::SC_ZERO_TIME) {
         refuse("a cycle is shorter than SystemC's time resolution; make the resolution finer");
     }
+#if SC_VERSION_MAJOR < 3
     SC_HAS_PROCESS(Scheduler);
+#endif
     SC_METHOD(synchronise);
     sensitive << resume_;
     dont_initialize();

@@ -11,7 +11,9 @@ using host::Status;
 
 HostInterface::HostInterface(const sc_core::sc_module_name& name, Chip& chip)
     : sc_module(name), chip_(chip) {
+#if SC_VERSION_MAJOR < 3
     SC_HAS_PROCESS(HostInterface);
+#endif
     SC_METHOD(begin_run);
     sensitive << begins_;
     dont_initialize();

@@ -12,11 +12,10 @@ namespace {
 /// Takes from each memory port in turn, so that a narrow grid still uses them all.
 std::vector<Coord> dealt_across_ports(const Layout& layout, Cell kind) {
     std::vector<std::pair<int, Coord>> ranked;
+    std::vector<int> served(layout.width() * layout.height());
     for (const Coord unit : layout.cells_of(kind)) {
-        const auto same_port = std::count_if(ranked.begin(), ranked.end(), [&](const auto& other) {
-            return layout.port_of(other.second) == layout.port_of(unit);
-        });
-        ranked.emplace_back(static_cast<int>(same_port), unit);
+        const Coord port = layout.port_of(unit);
+        ranked.emplace_back(served[port.y * layout.width() + port.x]++, unit);
     }
     std::stable_sort(ranked.begin(), ranked.end(),
                      [](const auto& a, const auto& b) { return a.first < b.first; });

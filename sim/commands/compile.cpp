@@ -7,6 +7,7 @@
 #include "sim/cli/report_output.hpp"
 #include "sim/commands/commands.hpp"
 #include "sim/compile/flags.hpp"
+#include "sim/compile/source.hpp"
 #include "sim/compile/summary.hpp"
 
 namespace tpusim {
@@ -24,7 +25,7 @@ ExitStatus run_compile(const Arguments& arguments) {
     if (const auto path = arguments.text("output")) output.emplace(*path);
     ReportOutput report(arguments);
 
-    const Compiled compiled = compile(workload, machine, options);
+    const Compiled compiled = compile_showing_progress(workload, machine, options);
     CompileSummary summary(workload, compiled, machine);
     if (arguments.has("simulate")) summary.simulate_candidates();
     const std::string bytes = encode_program(compiled.program);

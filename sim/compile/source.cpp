@@ -7,7 +7,9 @@
 #include "isa/base/text.hpp"
 #include "isa/formats/binary.hpp"
 #include "isa/io/file.hpp"
+#include "sim/cli/progress.hpp"
 #include "sim/compile/flags.hpp"
+#include "workloads/build/reference_progress.hpp"
 #include "workloads/language/syntax.hpp"
 
 namespace tpusim {
@@ -34,10 +36,22 @@ Compiled compiled_program(const Workload& workload, const Arguments& arguments,
                           const Machine& machine, HostData data) {
     CompileOptions options = compile_options_from(arguments);
     if (data == HostData::drop) options.data_seed.reset();
-    return compile(workload, machine, options);
+    return compile_showing_progress(workload, machine, options);
 }
 
 }  // namespace
+
+Compiled compile_showing_progress(const Workload& workload, const Machine& machine,
+                                  const CompileOptions& options) {
+    ProgressLine line;
+    const ReferenceProgress progress([&](std::string_view layer, double share) {
+        line.update([&] {
+            return fmt::format("working out the values of {}: {:.0f}%", excerpt(layer),
+                               100 * share);
+        });
+    });
+    return compile(workload, machine, options);
+}
 
 bool holds_program(std::string bytes) {
     if (is_binary_program(bytes)) return true;

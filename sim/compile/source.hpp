@@ -16,6 +16,10 @@ bool names_workload(const Arguments& arguments);
 /// Refuses a compiled program, for a `flag` that compiles.
 void require_workload(const Arguments& arguments, std::string_view flag);
 
+/// compile(), with a line on a terminal while it works out the values of a program with data.
+Compiled compile_showing_progress(const Workload& workload, const Machine& machine,
+                                  const CompileOptions& options);
+
 /// The flags of `compile` that program_from() reads.
 std::vector<Option> source_flags();
 /// The program that the one positional argument names, or the kernel or the workload compiled.

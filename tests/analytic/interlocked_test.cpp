@@ -84,6 +84,19 @@ TEST_CASE("crossbar: a line hits while what is touched between its uses fits the
     CHECK(fetched(96) == 192);
 }
 
+TEST_CASE("crossbar: a line hits hundreds of stages after its last use") {
+    const auto reading = [](Count block) {
+        return fmt::format("grid g {{ fill from={} entries=8 format=bf16 }}\n", block * 4096);
+    };
+    std::string text;
+    for (Count block = 0; block < 400; ++block) text += reading(block);
+    const auto fetched = [&](Count block) {
+        return predicted(text + reading(block), round_figures()).figures.counters.gmem_read_bytes;
+    };
+    CHECK(fetched(3) == 400 * 4096);
+    CHECK(fetched(400) == 401 * 4096);
+}
+
 TEST_CASE("crossbar: a cost key moves the prediction and leaves the floor") {
     const Prediction plain = predicted(one_tile(8, 2), round_figures());
     const Prediction slower = predicted(one_tile(8, 2), round_figures({"cost.launch=1500cycles"}));

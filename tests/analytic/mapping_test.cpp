@@ -75,7 +75,7 @@ TEST_CASE("map: counts equal Timeloop's") {
 }
 
 TEST_CASE("map: counts equal Timeloop's on all the reference cases where it is right" *
-          doctest::skip(!has_shared())) {
+          needs_shared()) {
     CHECK(check_timeloop_table(shared_path("mapping/expected.csv"), shared_path("mapping/cases"),
                                read_text(shared_path("mapping/flags.csv"))) >= 66);
 }

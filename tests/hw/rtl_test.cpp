@@ -110,8 +110,7 @@ TEST_CASE("rtl: a kick that starts with no credit takes a cycle more, in both mo
     CHECK(report["analytic"]["cycles"].integer() == 801);
 }
 
-TEST_CASE("rtl: all reference runs have the RTL's cycles, counts and values" *
-          doctest::skip(!has_shared())) {
+TEST_CASE("rtl: all reference runs have the RTL's cycles, counts and values" * needs_shared()) {
     check_rtl_runs(shared_path("rtl"));
 }
 

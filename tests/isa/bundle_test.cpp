@@ -165,7 +165,7 @@ TEST_CASE("bundle: measured programs pass the checker and survive both formats")
     CHECK(check_measured_bundles(source_path("tests/data/links")) >= 25);
 }
 
-TEST_CASE("bundle: so do all the reference programs" * doctest::skip(!has_shared())) {
+TEST_CASE("bundle: so do all the reference programs" * needs_shared()) {
     CHECK(check_measured_bundles(shared_path("rtl")) > 0);
     CHECK(check_measured_bundles(shared_path("links")) > 0);
 }

@@ -142,7 +142,7 @@ TEST_CASE("with a TLM memory of fixed latency, the kept runs have the RTL's cycl
         check_rtl_runs(source_path("tests/data/rtl"), transport);
 }
 
-TEST_CASE("so do all the reference runs" * doctest::skip(!has_shared())) {
+TEST_CASE("so do all the reference runs" * needs_shared()) {
     check_rtl_runs(shared_path("rtl"), Options::Transport::non_blocking);
 }
 

@@ -259,13 +259,13 @@ TEST_CASE("the GPU configs keep their published figures, and a GEMM's time is ne
     }
 }
 
-TEST_CASE("the B200 predicts measured GEMMs" * doctest::skip(!has_shared())) {
+TEST_CASE("the B200 predicts measured GEMMs" * needs_shared()) {
     const Json report = cli_json({"calibrate", "-c", "b200", "--simulate-cycles", "0", "--hold-out",
                                   "0.5", "--measurements", shared_path("nodes/gemm_b200.csv")});
     CHECK(report["held_out"]["after"]["mean_pct"].real() < 11);
 }
 
-TEST_CASE("the GPU configs predict measured GEMMs" * doctest::skip(!has_shared())) {
+TEST_CASE("the GPU configs predict measured GEMMs" * needs_shared()) {
     for (const std::string device : {"h200", "h100", "a100"}) {
         const Json report =
             cli_json({"calibrate", "-c", device, "--simulate-cycles", "0", "--measurements",

@@ -50,7 +50,7 @@ TEST_CASE("datasheet: a short config comes near its roofline on any network and 
     }
 }
 
-TEST_CASE("datasheet: Llama 3 8B runs near its roofline" * doctest::skip(!has_shared())) {
+TEST_CASE("datasheet: Llama 3 8B runs near its roofline" * needs_shared()) {
     const Scratch scratch;
     const std::string chip = shared_path("cases/datasheet_only.yaml");
     for (const std::vector<std::string>& machine :

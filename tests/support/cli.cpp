@@ -64,7 +64,9 @@ std::string shared_path(std::string_view relative) {
     return std::filesystem::path(source_path("../shared")) / relative;
 }
 
-bool has_shared() { return std::filesystem::exists(shared_path("rtl/runs.csv")); }
+NeedsData needs_shared() {
+    return {"reference_data", std::filesystem::exists(shared_path("rtl/runs.csv"))};
+}
 
 bool contains(std::string_view text, std::string_view part) {
     if (text.find(part) != std::string_view::npos) return true;

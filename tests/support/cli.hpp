@@ -31,8 +31,19 @@ std::string tpusim_path();
 std::string source_path(std::string_view relative);
 /// A path under the reference data beside the repository, which may be absent.
 std::string shared_path(std::string_view relative);
-/// For `TEST_CASE("..." * doctest::skip(!has_shared()))`.
-bool has_shared();
+
+/// For `TEST_CASE("..." * needs_shared())`. Such a suite is a test of its own for CTest, which
+/// reports it as skipped where its data is absent.
+struct NeedsData {
+    NeedsData(const char* its_suite, bool is_present) : suite(its_suite), present(is_present) {}
+    const char* suite;
+    bool present;
+    void fill(doctest::detail::TestCase& test) const {
+        test.m_test_suite = suite;
+        test.m_skip = !present;
+    }
+};
+NeedsData needs_shared();
 
 /// For `CHECK(contains(text, part))`; a failure shows the text.
 bool contains(std::string_view text, std::string_view part);

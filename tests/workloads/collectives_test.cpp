@@ -199,7 +199,7 @@ stages:
     CHECK(stages.items()[1]["chip_link_bytes"].integer() == 3 * 48 * 2);
 }
 
-TEST_CASE("collectives: the GPUs predict measured NCCL calls" * doctest::skip(!has_shared())) {
+TEST_CASE("collectives: the GPUs predict measured NCCL calls" * needs_shared()) {
     Csv table = Csv::load(shared_path("nodes/collectives.csv"));
     table.take_header({"device", "op", "gpus", "bytes", "time_us"});
     std::map<std::string, Machine> machines;

@@ -112,7 +112,7 @@ struct StoredCase {
 }  // namespace
 
 TEST_CASE("onnx: ONNX's own cases give their stored outputs, or are refused" *
-          doctest::skip(!std::filesystem::exists(kOnnxCases))) {
+          NeedsData("onnx_data", std::filesystem::exists(kOnnxCases))) {
     int on_host = 0;
     int in_kernels = 0;
     for (const char* suite : {"node", "pytorch-converted", "pytorch-operator", "simple"}) {

@@ -97,7 +97,7 @@ TEST_CASE("topology: a bad row is refused by its line") {
     CHECK(contains(topology_error("Layer,M,N,K,\n"), "found no layer"));
 }
 
-TEST_CASE("topology: SCALE-Sim's own files give their MAC totals" * doctest::skip(!has_shared())) {
+TEST_CASE("topology: SCALE-Sim's own files give their MAC totals" * needs_shared()) {
     const std::vector<std::pair<std::string, Count>> totals = {
         {"gemm_gpt2", 20'686'307'328},    {"gemm_vit_s", 275'165'184},
         {"gemm_ncf", 655'097'856},        {"gemm_sparse", 320},

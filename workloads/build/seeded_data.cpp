@@ -9,6 +9,7 @@
 #include "isa/base/text.hpp"
 #include "workloads/build/expectations.hpp"
 #include "workloads/build/large_scores.hpp"
+#include "workloads/build/reference_progress.hpp"
 #include "workloads/build/stored_values.hpp"
 #include "workloads/collectives/group.hpp"
 #include "workloads/split/share.hpp"
@@ -400,7 +401,10 @@ void embed_seeded_data(const Compilation& compilation, const Seeding& seeding, P
     const Count chips = chips_differ ? compilation.machine().chips.count : 1;
     refuse_unwieldy_data(workload, compilation, chips);
     SeededRun run(compilation, seeding, chips, program);
-    for (const Call& call : workload.calls) run.run(call);
+    for (const Call& call : workload.calls) {
+        ReferenceProgress::begin(call.layer);
+        run.run(call);
+    }
     run.finish();
 }
 

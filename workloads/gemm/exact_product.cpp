@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "isa/number/simd.hpp"
+#include "workloads/build/reference_progress.hpp"
 
 namespace tpusim {
 namespace {
@@ -75,6 +76,7 @@ double multiply_exactly(std::span<const double> a, std::span<const double> w, Co
     const Count n = std::ssize(w) / k;
     std::vector<double> panel(std::min(kPanelColumns, round_up(n, kPatchColumns)) * k);
     for (Count first = 0; first < n; first += kPanelColumns) {
+        ReferenceProgress::reach(static_cast<double>(first) / static_cast<double>(n));
         const Count width = std::min(kPanelColumns, n - first);
         for (Count column = 0; column < width; ++column) {
             double* to =

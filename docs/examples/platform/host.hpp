@@ -17,7 +17,9 @@ public:
 
     Host(const sc_core::sc_module_name& name, std::function<void(Host&)> software)
         : sc_module(name), software_(std::move(software)) {
+#if SC_VERSION_MAJOR < 3
         SC_HAS_PROCESS(Host);
+#endif
         SC_THREAD(run);
     }
 

@@ -17,15 +17,16 @@ Datapath::Datapath(const Machine::Vector& config)
     : lanes_(config.lane_format),
       register_chunks_(config.max_length / kChunk),
       l1_words_(config.l1_words),
-      file_((kRegisters + kPredicates + 1) * register_chunks_),
-      l1_(l1_words_ * kWordSize),
       packed_(words_of(config.max_length, NumberFormat::fp32) * kWordSize) {}
 
+// The stores are made at their first use, so that an idle core costs no memory.
 std::span<Chunk> Datapath::chunks(int vector, Count length) {
+    if (file_.empty()) file_.resize((kRegisters + kPredicates + 1) * register_chunks_);
     return std::span(file_).subspan(vector * register_chunks_, ceil_div(length, kChunk));
 }
 
 std::uint8_t* Datapath::l1_word(Count address) {
+    if (l1_.empty()) l1_.resize(l1_words_ * kWordSize);
     if (address < 0 || address >= l1_words_)
         address = (address % l1_words_ + l1_words_) % l1_words_;
     return &l1_[address * kWordSize];
