@@ -25,7 +25,7 @@ public:
     [[nodiscard]] Cycles now() const { return now_; }
 
     /// `at` is now or later.
-    void post(Cycles at, Module* module, Handle message) {
+    [[gnu::always_inline]] void post(Cycles at, Module* module, Handle message) {
         if (at.count() - now_.count() >= kHorizon) return post_distant(at, module, message);
         const std::size_t slot = slot_of(at);
         const Handle event = events_.add({module, message});

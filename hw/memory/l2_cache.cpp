@@ -21,6 +21,7 @@ L2Cache::L2Cache(Context& context, const ChannelFactory& make_channel)
       tags_(sets_in_slice(shape_) * shape_.slices * shape_.ways, kNoLine),
       last_uses_(tags_.size()),
       lines_(tags_.size()),
+      last_ways_(std::bit_ceil(2 * tags_.size())),
       misses_(shape_.slices),
       slices_(context),
       gmem_(context, make_channel),
@@ -33,7 +34,14 @@ Count L2Cache::first_way(const Request& request) const {
     return (set * shape_.slices + request.target) * shape_.ways;
 }
 
-Count L2Cache::find_way(const Request& request) const {
+Count L2Cache::find_way(const Request& request) {
+    const Count line = request.address >> line_shift_;
+    std::uint32_t& way = last_ways_[line & (last_ways_.size() - 1)];
+    if (lines_[way].tag != line) way = static_cast<std::uint32_t>(search_set(request));
+    return way;
+}
+
+Count L2Cache::search_set(const Request& request) const {
     const Count first = first_way(request);
     const auto tags = tags_.begin() + first;
     const auto hit = std::find(tags, tags + shape_.ways, request.address >> line_shift_);
@@ -56,7 +64,7 @@ L2Cache::Beats L2Cache::beats_of(const Request& request) const {
 }
 
 L2Cache::Beats L2Cache::valid_beats(Count way, Count line) const {
-    if (tags_[way] == line) return lines_[way].valid;
+    if (lines_[way].tag == line) return lines_[way].valid;
     return shape_.warm && last_uses_[way] == 0 ? ~Beats{0} : 0;
 }
 
@@ -75,10 +83,15 @@ bool L2Cache::request(Handle handle, Cycles now) {
     (write ? counters.l2_write_bytes : counters.l2_read_bytes) += asked.size.count();
     context_.meter.memory_serves(asked);
 
+    if (!write && missing == 0 && lines_[way].tag == number && lines_[way].mshr == kNoHandle) {
+        last_uses_[way] = ++uses_;
+        answer(handle, std::max(now, lines_[way].filled_at));
+        return true;
+    }
     // The look-up itself is a wait, so that an answer which comes at once does not end it early.
     if (handle >= pending_.size()) pending_.resize(handle + 1);
     pending_[handle] = {.waits = 1};
-    if (tags_[way] != number) allocate(way, number, handle, now);
+    if (lines_[way].tag != number) allocate(way, number, handle, now);
     Line& line = lines_[way];
     last_uses_[way] = ++uses_;
     line.valid |= beats;
@@ -96,7 +109,7 @@ bool L2Cache::request(Handle handle, Cycles now) {
 
 void L2Cache::allocate(Count way, Count line, Handle handle, Cycles now) {
     const Beats dirty = lines_[way].dirty;
-    lines_[way] = {.valid = valid_beats(way, line)};
+    lines_[way] = {.tag = line, .valid = valid_beats(way, line)};
     const Count victim = std::exchange(tags_[way], line);
     if (dirty != 0) write_out(victim, dirty, handle, now);
 }
@@ -156,14 +169,17 @@ void L2Cache::end_fill(Handle handle, Cycles arrives, Cycles now) {
 void L2Cache::end_wait(Handle handle, Cycles ready) {
     Pending& pending = pending_[handle];
     pending.ready = std::max(pending.ready, ready);
-    if (--pending.waits > 0) return;
+    if (--pending.waits == 0) answer(handle, pending.ready);
+}
+
+void L2Cache::answer(Handle handle, Cycles ready) {
     Request& request = context_.requests[handle];
-    const Cycles waited = pending.ready - request.offered;
+    const Cycles waited = ready - request.offered;
     const Cycles unloaded = request.write ? 0_cy : std::min(waited, context_.machine.gmem.latency);
-    request.head = request.tail = (pending.ready + shape_.latency).real();
+    request.head = request.tail = (ready + shape_.latency).real();
     request.delay.latency += (unloaded + shape_.latency).real();
     request.delay.bandwidth += (waited - unloaded).real();
-    post(pending.ready + shape_.latency, handle);
+    post(ready + shape_.latency, handle);
 }
 
 void L2Cache::receive(Handle message, Cycles now) {

@@ -29,6 +29,7 @@ private:
     static constexpr Handle kMissEnded = Handle{1} << 31;
 
     struct Line {
+        Count tag = kNoLine;
         Beats valid = 0;
         Beats dirty = 0;
         /// When the fills that the channels have answered arrive.
@@ -55,7 +56,8 @@ private:
 
     [[nodiscard]] Count first_way(const Request& request) const;
     /// The way that holds the request's line, or else the one to evict.
-    [[nodiscard]] Count find_way(const Request& request) const;
+    [[nodiscard]] Count find_way(const Request& request);
+    [[nodiscard]] Count search_set(const Request& request) const;
     [[nodiscard]] Beats beats_of(const Request& request) const;
     [[nodiscard]] Beats valid_beats(Count way, Count line) const;
 
@@ -66,6 +68,7 @@ private:
     void write_out(Count line, Beats beats, Handle handle, Cycles now);
     void ask_gmem(Count line, Beats beats, bool write, Handle tag, Cycles now);
     void end_wait(Handle handle, Cycles ready);
+    void answer(Handle handle, Cycles ready);
     void end_fill(Handle mshr, Cycles arrives, Cycles now);
 
     void response(Handle handle, Cycles now) override;
@@ -83,6 +86,8 @@ private:
     /// 0 for a way that has never been used.
     std::vector<Count> last_uses_;
     std::vector<Line> lines_;
+    /// By a line's low bits, the way in which it was last seen. It spares most hits the search.
+    std::vector<std::uint32_t> last_ways_;
     Count uses_ = 0;
     Pool<Mshr> mshrs_;
     /// By the request's handle.

@@ -9,7 +9,8 @@ namespace {
 constexpr Count kLinksEndToEnd = 3;
 
 Count flits_of(const Request& request) {
-    return ceil_div(request.size.count(), kWordBytes.count());
+    constexpr std::size_t kWord = kWordBytes.count();
+    return static_cast<Count>((request.size.count() + kWord - 1) / kWord);
 }
 
 }  // namespace
@@ -19,12 +20,17 @@ Crossbar::Crossbar(Context& context, Responder& memory)
       Network(context.machine.crossbar.clusters, memory),
       context_(context),
       hop_(context.machine.noc.hop_cycles.real()),
+      one_target_(context.machine.has_cache() && context.machine.l2.slices == 1),
       to_memory_(context.requests, memory) {
     const Machine::Crossbar& shape = context.machine.crossbar;
     clusters_.assign(shape.clusters,
                      {FifoServer(shape.cluster_bandwidth), FifoServer(shape.cluster_bandwidth)});
     groups_.assign(shape.groups,
                    {FifoServer(shape.group_bandwidth), FifoServer(shape.group_bandwidth)});
+    group_copies_.resize(shape.groups);
+    // Pairs of cores share a group, so that a fill shared by two crosses one group's link.
+    for (Count core = 0; core < shape.clusters; ++core)
+        group_of_core_.push_back(static_cast<int>(core / 2 % shape.groups));
 }
 
 void Crossbar::inject(Handle handle, Cycles /*now*/) {
@@ -33,10 +39,11 @@ void Crossbar::inject(Handle handle, Cycles /*now*/) {
     request.delay.noc = 4 * hop_;
     if (!request.write) {
         count_flits(kLinksEndToEnd);
-        post(cycle_of(request.head + 2 * hop_), handle | kAtTarget);
+        reads_.push(handle, cycle_of(request.head + 2 * hop_));
+        wake_at(reads_.ready_at());
         return;
     }
-    cross(CrossbarLevel::cluster, request.core, request);
+    ascend(CrossbarLevel::cluster, request.core, request);
     request.head += hop_;
     request.tail += hop_;
     post(cycle_of(request.head), handle);
@@ -53,14 +60,21 @@ void Crossbar::response(Handle handle, Cycles now) {
     }
     request.head += hop_;
     request.tail += hop_;
-    post(cycle_of(request.head), handle);
+    if (!one_target_) return post(cycle_of(request.head), handle);
+    multicast(request);
+    deliver(request.core, handle, now);
+}
+
+Cycles Crossbar::step(Cycles now) {
+    while (reads_.ready_at() <= now) to_memory_.send(reads_.pop(), now);
+    return reads_.ready_at();
 }
 
 void Crossbar::receive(Handle message, Cycles now) {
     if ((message & kAtTarget) != 0) return to_memory_.send(message & ~kAtTarget, now);
     Request& request = context_.requests[message];
     if (request.write) {
-        cross(CrossbarLevel::group, group_of(request.core), request);
+        ascend(CrossbarLevel::group, group_of(request.core), request);
         post(cycle_after(request.tail + hop_), message | kAtTarget);
         return;
     }
@@ -70,32 +84,30 @@ void Crossbar::receive(Handle message, Cycles now) {
 
 // A cluster's link is fed by its group's alone, in this same order, so it needs no event.
 void Crossbar::multicast(Request& request) {
-    if (request.receivers == 1) {
-        cross(CrossbarLevel::group, group_of(request.first_receiver), request);
-        cross(CrossbarLevel::cluster, request.first_receiver, request);
-        request.tail += hop_;
-        return;
-    }
     const auto receiver = [&](int rank) {
         return request.first_receiver + rank * request.receiver_stride;
     };
-    Request slowest = request;
+    const Passage sent{request.head, request.tail};
+    double latest = sent.tail;
+    double queued = 0;
+    Count links = 0;
+    ++multicasts_;
     for (int rank = 0; rank < request.receivers; ++rank) {
         const int group = group_of(receiver(rank));
-        int earliest = 0;
-        while (group_of(receiver(earliest)) != group) ++earliest;
-        if (earliest < rank) continue;
-        Request in_group = request;
-        cross(CrossbarLevel::group, group, in_group);
-        for (int member = rank; member < request.receivers; ++member) {
-            if (group_of(receiver(member)) != group) continue;
-            Request copy = in_group;
-            cross(CrossbarLevel::cluster, receiver(member), copy);
-            if (copy.tail >= slowest.tail) slowest = copy;
+        GroupCopy& shared = group_copies_[group];
+        if (shared.multicast != multicasts_) {
+            shared = {multicasts_, sent};
+            shared.queued = descend(CrossbarLevel::group, group, shared.passage, request.size);
+            ++links;
         }
+        Passage copy = shared.passage;
+        const double waited = descend(CrossbarLevel::cluster, receiver(rank), copy, request.size);
+        queued = copy.tail >= latest ? shared.queued + waited : queued;
+        latest = std::max(latest, copy.tail);
     }
-    request.delay = slowest.delay;
-    request.tail = slowest.tail + hop_;
+    count_flits((links + request.receivers) * flits_of(request));
+    request.delay.noc += queued;
+    request.tail = latest + hop_;
 }
 
 std::string Crossbar::stuck_on() const {
@@ -103,15 +115,28 @@ std::string Crossbar::stuck_on() const {
     return fmt::format("the crossbar holds {} requests that memory refused", to_memory_.held());
 }
 
-void Crossbar::cross(CrossbarLevel level, int index, Request& request) {
-    Duplex& link = (level == CrossbarLevel::cluster ? clusters_ : groups_)[index];
-    FifoServer& server = request.write ? link.toward_memory : link.toward_clusters;
+void Crossbar::ascend(CrossbarLevel level, int index, Request& request) {
+    FifoServer& server =
+        (level == CrossbarLevel::cluster ? clusters_ : groups_)[index].toward_memory;
     request.delay.noc += server.carry(request);
     count_flits(flits_of(request));
-    if (context_.observer == nullptr) return;
-    context_.observer->packet({cycle_of(request.head) - context_.origin,
-                               cycle_after(server.free_at()) - context_.origin, level, index,
-                               request.write, request.size});
+    if (context_.observer != nullptr) observe(level, index, true, request.head, request.size);
+}
+
+inline double Crossbar::descend(CrossbarLevel level, int index, Passage& passage, Bytes size) {
+    FifoServer& server =
+        (level == CrossbarLevel::cluster ? clusters_ : groups_)[index].toward_clusters;
+    const double queued = server.carry(passage, size);
+    if (context_.observer != nullptr) observe(level, index, false, passage.head, size);
+    return queued;
+}
+
+[[gnu::noinline]] void Crossbar::observe(CrossbarLevel level, int index, bool write, double head,
+                                         Bytes size) const {
+    const Duplex& link = (level == CrossbarLevel::cluster ? clusters_ : groups_)[index];
+    const double end = (write ? link.toward_memory : link.toward_clusters).free_at();
+    context_.observer->packet({cycle_of(head) - context_.origin, cycle_after(end) - context_.origin,
+                               level, index, write, size});
 }
 
 }  // namespace tpusim

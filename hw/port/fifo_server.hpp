@@ -7,6 +7,12 @@
 
 namespace tpusim {
 
+/// When the first and the last byte of a transfer reach the next part.
+struct Passage {
+    double head = 0;
+    double tail = 0;
+};
+
 /// A link, or a bank's data path: it carries one request at a time, first come first served.
 class FifoServer {
 public:
@@ -14,13 +20,17 @@ public:
 
     /// Cut-through: the head goes on as soon as the server is free, and the tail no sooner than it
     /// has arrived. Moves the request's times to the far end, and returns how long it queued.
-    double carry(Request& request) {
-        const double queued = std::max(free_ - request.head, 0.0);
-        const double length = request.size.real() * cycles_per_byte_;
-        request.head += queued;
-        free_ = request.head + length;
+    double carry(Request& request) { return carry(request, request.size); }
+    /// `times` is a Request or a Passage.
+    template <typename Times>
+    double carry(Times& times, Bytes size) {
+        const double start = std::max(free_, times.head);
+        const double queued = start - times.head;
+        const double length = size.real() * cycles_per_byte_;
+        times.head = start;
+        free_ = start + length;
         busy_ += length;
-        request.tail = std::max(request.tail, free_);
+        times.tail = std::max(times.tail, free_);
         return queued;
     }
 

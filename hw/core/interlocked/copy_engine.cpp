@@ -38,11 +38,17 @@ void CopyEngine::enqueue(Lane& lane, Handle job, const MemoryExtent& extent, Byt
 
 void CopyEngine::issue(Lane& lane, Cycles now) {
     const bool write = &lane == &writes_;
+    while (!lane.arrivals.empty() && lane.arrivals.front().at <= now) {
+        lane.in_flight -= lane.arrivals.pop().size;
+    }
     while (!lane.queue.empty()) {
         Pending& next = lane.queue.front();
         const Bytes size =
             std::min({next.left, next.left_in_run, Bytes(block_ - (next.address & (block_ - 1)))});
-        if (lane.in_flight + size > limit_) return;
+        if (lane.in_flight + size > limit_) {
+            if (!lane.arrivals.empty()) wake_at(lane.arrivals.front().at);
+            return;
+        }
         CopyJob& job = jobs_[next.job];
         const double start = std::max(now.real(), lane.source_free);
         const Handle request =
@@ -74,18 +80,35 @@ void CopyEngine::issue(Lane& lane, Cycles now) {
     }
 }
 
-void CopyEngine::receive(Handle request, Cycles now) {
-    const Request back = requests_.take(request);
+void CopyEngine::response(Handle request, Cycles /*now*/) {
+    const Request& back = requests_[request];
+    requests_.release(request);
+    const Cycles at = cycle_after(back.tail);
     Lane& lane = back.write ? writes_ : reads_;
-    lane.in_flight -= back.size;
-    issue(lane, now);
+    Ring<Arrival>& arrivals = lane.arrivals;
+    arrivals.push({at, back.size});
+    for (Count i = arrivals.size() - 1; i > 0 && arrivals[i - 1].at > at; --i) {
+        std::swap(arrivals[i - 1], arrivals[i]);
+    }
+    if (!lane.queue.empty()) wake_at(at);
+
     CopyJob& job = jobs_[back.tag];
     job.delay.latency += back.delay.latency;
     job.delay.bandwidth += back.delay.bandwidth;
     job.delay.noc += back.delay.noc;
-    job.done += back.size;
-    if (job.done < job.size) return;
-    const CopyJob finished = jobs_.take(back.tag);
+    job.answered += back.size;
+    job.arrives = std::max(job.arrives, at);
+    if (job.answered == job.size) post(job.arrives, back.tag);
+}
+
+Cycles CopyEngine::step(Cycles now) {
+    if (!reads_.queue.empty()) issue(reads_, now);
+    if (!writes_.queue.empty()) issue(writes_, now);
+    return kNever;
+}
+
+void CopyEngine::receive(Handle job, Cycles now) {
+    const CopyJob finished = jobs_.take(job);
     finished.listener->copy_done(finished.tag, finished.delay, now);
 }
 

@@ -47,7 +47,9 @@ struct CopyJob {
     int receiver_stride = 1;
 
     Bytes sent;
-    Bytes done;
+    /// What has been answered, and the cycle by which all of that arrives.
+    Bytes answered;
+    Cycles arrives;
     Delay delay;
 };
 
@@ -77,9 +79,16 @@ private:
         Count gap = 0;
         double cycles_per_byte = 0;
     };
+    /// A request that has been answered, and is in flight until cycle `at`.
+    struct Arrival {
+        Cycles at;
+        Bytes size;
+    };
     struct Lane {
         Ring<Pending> queue;
         Bytes in_flight;
+        /// By rising time. They need an event only while the queue waits for their room.
+        Ring<Arrival> arrivals;
         /// When the source has given up all that was sent so far.
         double source_free = 0;
     };
@@ -87,11 +96,11 @@ private:
     static void enqueue(Lane& lane, Handle job, const MemoryExtent& extent, Bytes from, Bytes to,
                         double cycles_per_byte);
     void issue(Lane& lane, Cycles now);
-    void response(Handle request, Cycles /*now*/) override {
-        post(cycle_after(requests_[request].tail), request);
-    }
+    void response(Handle request, Cycles now) override;
     void retry(int target, Cycles now) override { to_network_.retry(target, now); }
-    void receive(Handle request, Cycles now) override;
+    Cycles step(Cycles now) override;
+    /// All of a job has arrived.
+    void receive(Handle job, Cycles now) override;
 
     RequestPool& requests_;
     RetryQueue to_network_;
