@@ -27,7 +27,9 @@ public:
 
     /// For work that moves in many independent pieces: receive(message) is called at `cycle`.
     /// Those of one cycle come in the order posted.
-    void post(Cycles cycle, Handle message) { calendar_.post(cycle, this, message); }
+    [[gnu::always_inline]] void post(Cycles cycle, Handle message) {
+        calendar_.post(cycle, this, message);
+    }
 
     void serve(Handle message, Cycles now) {
         if (message != kNoHandle) {

@@ -53,6 +53,8 @@ public:
     [[nodiscard]] bool empty() const { return slots_.empty(); }
     [[nodiscard]] Count size() const { return slots_.size(); }
     [[nodiscard]] Cycles ready_at() const { return empty() ? kNever : slots_.front().ready; }
+    /// As ready_at(), with no branch: for an empty queue it is some earlier item's cycle.
+    [[nodiscard]] Cycles stale_ready_at() const { return slots_.front().ready; }
     [[nodiscard]] const Item& front() const { return slots_.front().item; }
 
     void push(const Item& item, Cycles ready) { slots_.push({ready, item}); }

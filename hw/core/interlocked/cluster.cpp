@@ -40,6 +40,7 @@ Cycles InterlockedCluster::step(Cycles now) {
 
 void InterlockedCluster::advance(Cycles now) {
     last_event_ = now;
+    // Only a vector core's set-up is done as it starts, and so can free others or make room.
     for (bool moved = true; moved;) {
         for (; !stream_.done() && scoreboard_.has_room(); stream_.advance()) {
             Issued issued = stream_.current();
@@ -49,10 +50,12 @@ void InterlockedCluster::advance(Cycles now) {
             issued.opens_instance = pays && std::exchange(start_up_due_, false);
             scoreboard_.add(issued);
         }
-        moved = false;
-        for (const Engine engine : {Engine::fill, Engine::sweep, Engine::drain, Engine::vector}) {
-            while (start_next(engine, now)) moved = true;
+        for (const Engine engine : {Engine::fill, Engine::sweep, Engine::drain}) {
+            while (start_next(engine, now)) {
+            }
         }
+        moved = false;
+        while (start_next(Engine::vector, now)) moved = true;
     }
 }
 

@@ -1,6 +1,7 @@
 #include "hw/core/interlocked/scoreboard.hpp"
 
 #include <algorithm>
+#include <bit>
 
 namespace tpusim {
 
@@ -10,6 +11,7 @@ Engine Scoreboard::note_storage(Entry& entry) const {
     const Issued& issued = entry.issued;
     const auto touch = [&](std::size_t storage, Count from, Count size) {
         entry.touches[storage] = {from, from + size};
+        entry.stores |= 1U << storage;
     };
     const auto touch_l1 = [&](Side side, Count entries) {
         touch(static_cast<std::size_t>(side), issued.l1(side), entries);
@@ -44,7 +46,8 @@ void Scoreboard::add(const Issued& issued) {
     entry.issued = issued;
     Queue& own = queue(note_storage(entry));
     const auto conflicts = [&](const Entry& earlier) {
-        for (std::size_t i = 0; i < entry.touches.size(); ++i) {
+        for (unsigned both = entry.stores & earlier.stores; both != 0; both &= both - 1) {
+            const int i = std::countr_zero(both);
             const auto [from, to] = entry.touches[i];
             if (std::max(from, earlier.touches[i].from) < std::min(to, earlier.touches[i].to))
                 return true;

@@ -27,6 +27,8 @@ public:
             Count from = 0;
             Count to = 0;
         };
+        /// One bit for each of `touches` that is set.
+        unsigned stores = 0;
         /// In both sides of L1, the accumulator and the vector L1.
         std::array<Span, 4> touches{};
         /// By engine: how many of its instructions must be done first.

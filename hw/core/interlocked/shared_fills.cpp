@@ -18,15 +18,22 @@ Bytes SharedFills::join(Count core, const Fill& fill, const Member& member,
     const TeamShape shape{fill.share, fill.share_stride};
     const Count rank = shape.rank_of(core);
     const Count first = shape.first_of(core);
-    Team& team = teams_[{first, shape}];
+    if (core >= std::ssize(last_teams_)) last_teams_.resize(core + 1);
+    auto& [last_shape, last_team] = last_teams_[core];
+    if (last_team == nullptr || last_shape != shape) {
+        last_shape = shape;
+        last_team = &teams_[{first, shape}];
+    }
+    Team& team = *last_team;
     team.members.resize(shape.size);
     team.members[rank] = member;
     if (++team.joined == shape.size) {
         team.joined = 0;
         Sender* sender =
             machine_.cluster.relay ? &team.senders[static_cast<std::size_t>(fill.side)] : nullptr;
-        const Handle handle =
-            fills_.add({team.members, first, shape, extent, fill.entries, sender});
+        const Handle handle = fills_.add({first, shape, extent, fill.entries, sender});
+        if (handle >= members_.size()) members_.resize(handle + 1);
+        members_[handle] = team.members;
         if (sender != nullptr) sender->push(handle);
         if (sender == nullptr || sender->size() == 1) start(handle, now);
         for (const Member& each : team.members) each.cluster->post(now, kTeamReady);
@@ -41,11 +48,11 @@ void SharedFills::start(Handle handle, Cycles now) {
     const Bytes entry(extent.size.count() / fill.entries);
     fill.relayed =
         now + cycle_after(relay_.cycles(fill.entries, entry, extent.address >= kOnChipBase));
-    const Handle job = fill.members.front().copies->open(
+    const Handle job = members_[handle].front().copies->open(
         {this, handle, extent.size, static_cast<int>(fill.first_core),
          static_cast<int>(fill.shape.size), static_cast<int>(fill.shape.stride)});
     for (Count rank = 0; rank < fill.shape.size; ++rank) {
-        fill.members[rank].copies->read_part(
+        members_[handle][rank].copies->read_part(
             job, extent, part_start(extent, fill.entries, rank, fill.shape),
             part_start(extent, fill.entries, rank + 1, fill.shape), now);
     }
@@ -63,13 +70,17 @@ void SharedFills::copy_done(Count tag, const Delay& delay, Cycles now) {
 }
 
 void SharedFills::receive(Handle handle, Cycles now) {
-    const OpenFill fill = fills_.take(handle);
+    const OpenFill fill = fills_[handle];
     if (fill.sender != nullptr) {
         fill.sender->pop();
         if (!fill.sender->empty()) start(fill.sender->front(), now);
     }
-    for (const Member& member : fill.members)
+    // A member may open another fill, which moves the lists.
+    for (Count rank = 0; rank < fill.shape.size; ++rank) {
+        const Member member = members_[handle][rank];
         member.listener->copy_done(member.tag, fill.delay, now);
+    }
+    fills_.release(handle);
 }
 
 }  // namespace tpusim

@@ -41,7 +41,6 @@ private:
         std::array<Sender, 2> senders;
     };
     struct OpenFill {
-        Members members;
         Count first_core = 0;
         TeamShape shape;
         MemoryExtent extent;
@@ -61,7 +60,11 @@ private:
     Relay relay_;
     /// By first core and shape.
     std::map<std::pair<Count, TeamShape>, Team> teams_;
+    /// By core: the team that it last joined, which spares most look-ups.
+    std::vector<std::pair<TeamShape, Team*>> last_teams_;
     Pool<OpenFill> fills_;
+    /// By a fill's handle, apart from it so that their storage is used again.
+    std::vector<Members> members_;
 };
 
 }  // namespace tpusim

@@ -2,6 +2,7 @@
 
 #include <functional>
 #include <utility>
+#include <variant>
 
 #include "hw/engine/module.hpp"
 #include "hw/network/flit/flit.hpp"
@@ -10,6 +11,14 @@
 namespace tpusim {
 
 class Link;
+
+/// A near end of a link that is no module of its own.
+class Sender {
+public:
+    virtual ~Sender() = default;
+    /// A flit that had to wait has gone, and the link takes another from cycle `at`.
+    virtual void link_frees(Cycles at) = 0;
+};
 
 /// The far end of a link.
 class Receiver {
@@ -41,9 +50,9 @@ struct LinkMonitor {
 /// the register for as long as the receiver is full.
 class Link {
 public:
-    void connect(Module& sender, Receiver& receiver, LinkMonitor& monitor, LinkEnd from,
-                 LinkEnd to) {
-        sender_ = &sender;
+    void connect(std::variant<Module*, Sender*> sender, Receiver& receiver, LinkMonitor& monitor,
+                 LinkEnd from, LinkEnd to) {
+        sender_ = sender;
         receiver_ = &receiver;
         receiver.upstream_ = this;
         monitor_ = &monitor;
@@ -74,7 +83,11 @@ public:
     void retry(Cycles now) {
         if (free_at_ != kNever || !receiver_->has_room(held_)) return;
         cross(held_, now + 1_cy);
-        sender_->wake_at(free_at_);
+        if (Module** module = std::get_if<Module*>(&sender_)) {
+            (*module)->wake_at(free_at_);
+        } else {
+            std::get<Sender*>(sender_)->link_frees(free_at_);
+        }
         if (feeder_ != nullptr) feeder_->wake_at(now);
     }
 
@@ -90,7 +103,7 @@ private:
     Cycles free_at_;
     Receiver* receiver_ = nullptr;
     LinkMonitor* monitor_ = nullptr;
-    Module* sender_ = nullptr;
+    std::variant<Module*, Sender*> sender_;
     Module* feeder_ = nullptr;
     Flit held_;
     LinkEnd from_;

@@ -11,7 +11,8 @@ Direction toward(Coord from, Coord to) {
 
 }  // namespace
 
-Mesh::Mesh(Calendar& calendar, const Shape& shape) : shape_(shape) {
+Mesh::Mesh(Calendar& calendar, const Shape& shape)
+    : shape_(shape), allocator_(calendar, shape.routers, endpoint_count()) {
     for (int y = 1; y < shape.height - 1; ++y) {
         for (int x = 1; x < shape.width - 1; ++x) {
             std::vector<Direction> routes(endpoint_count());
@@ -19,7 +20,7 @@ Mesh::Mesh(Calendar& calendar, const Shape& shape) : shape_(shape) {
                 routes[to] = route({x, y}, cell(static_cast<Endpoint>(to)));
             }
             routers_.push_back(
-                std::make_unique<Router>(calendar, std::move(routes), shape.routers));
+                std::make_unique<Router>(allocator_, std::move(routes), shape.routers));
             if (x > 1) join({x, y}, {x - 1, y});
             if (y > 1) join({x, y}, {x, y - 1});
         }
@@ -28,22 +29,19 @@ Mesh::Mesh(Calendar& calendar, const Shape& shape) : shape_(shape) {
 
 void Mesh::join(Coord from, Coord to) {
     for (int way = 0; way < 2; ++way, std::swap(from, to)) {
-        router(from)
-            .output(toward(from, to))
-            .connect(router(from), router(to).input(toward(to, from)), monitor_, {from, true},
-                     {to, true});
+        Router::Output& output = router(from).output(toward(from, to));
+        output.leads_to_router = true;
+        output.link.connect(&output, router(to).input(toward(to, from)), monitor_, {from, true},
+                            {to, true});
     }
 }
 
 void Mesh::attach(Coord cell, Module& owner, Link& link, Receiver& receiver) {
     const Coord at = nearest_router(cell);
     const Direction side = toward(at, cell);
-    link.connect(owner, router(at).input(side), monitor_, {cell, false}, {at, true});
-    router(at).output(side).connect(router(at), receiver, monitor_, {at, true}, {cell, false});
-}
-
-void Mesh::align_priority(Cycles origin) {
-    for (const auto& each : routers_) each->align_priority(origin);
+    link.connect(&owner, router(at).input(side), monitor_, {cell, false}, {at, true});
+    Router::Output& output = router(at).output(side);
+    output.link.connect(&output, receiver, monitor_, {at, true}, {cell, false});
 }
 
 Count Mesh::queued_flits() const {

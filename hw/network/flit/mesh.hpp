@@ -3,7 +3,7 @@
 #include <memory>
 #include <vector>
 
-#include "hw/network/flit/router.hpp"
+#include "hw/network/flit/switch_allocator.hpp"
 
 namespace tpusim {
 
@@ -33,7 +33,7 @@ public:
     [[nodiscard]] int endpoint_count() const { return shape_.width * shape_.height; }
 
     /// Every router gives north priority in cycle `origin`.
-    void align_priority(Cycles origin);
+    void align_priority(Cycles origin) { allocator_.align_priority(origin); }
     [[nodiscard]] Count queued_flits() const;
     LinkMonitor& monitor() { return monitor_; }
     [[nodiscard]] const LinkMonitor& monitor() const { return monitor_; }
@@ -46,6 +46,7 @@ private:
 
     Shape shape_;
     LinkMonitor monitor_;
+    SwitchAllocator allocator_;
     std::vector<std::unique_ptr<Router>> routers_;
 };
 

@@ -8,57 +8,70 @@
 
 namespace tpusim {
 
+class SwitchAllocator;
+
 /// In the order that priority goes round.
 enum class Direction : std::uint8_t { north, east, south, west, local };
 constexpr unsigned kDirections = 5;
 
-/// An input-queued router of single flits.
-class Router final : public Module {
+/// An input-queued router of single flits. Its mesh's SwitchAllocator moves them.
+class Router {
 public:
+    class Input;
+
+    class Output final : public Sender {
+    public:
+        void link_frees(Cycles at) override;
+
+        Link link;
+        Router* router = nullptr;
+        /// The inputs that ask for it in this cycle, and those that sleep until its link frees.
+        unsigned requests = 0;
+        unsigned sleepers = 0;
+        /// The input after the last one granted.
+        unsigned favoured = 0;
+        bool leads_to_router = false;
+    };
+
+    class Input final : public Receiver {
+    public:
+        [[nodiscard]] bool has_room(const Flit& /*flit*/) const override {
+            return queue.size() < router->capacity_;
+        }
+        void deliver(const Flit& flit, Cycles at) override;
+        /// Sends its first flit, and asks for the next one's turn.
+        void forward(Cycles now);
+        /// The output for its first flit.
+        [[nodiscard]] Output& route() const {
+            const Direction way = router->routes_[static_cast<std::size_t>(queue.front().to)];
+            return router->output(way);
+        }
+
+        Router* router = nullptr;
+        unsigned side = 0;
+        TimedQueue<Flit> queue;
+        /// What it asks for in this cycle.
+        Output* wants = nullptr;
+        /// Among the inputs whose turn is in the same cycle.
+        Input* next = nullptr;
+    };
+
     /// `routes` gives the output for each Endpoint.
-    Router(Calendar& calendar, std::vector<Direction> routes, const Machine::Noc& design);
+    Router(SwitchAllocator& allocator, std::vector<Direction> routes, const Machine::Noc& design);
+    Router(const Router&) = delete;
+    Router& operator=(const Router&) = delete;
 
     Receiver& input(Direction side) { return inputs_[static_cast<unsigned>(side)]; }
-    Link& output(Direction side) { return outputs_[static_cast<unsigned>(side)]; }
-
-    /// A rotating priority is at north in cycle `origin`.
-    void align_priority(Cycles origin) { origin_ = origin; }
+    Output& output(Direction side) { return outputs_[static_cast<unsigned>(side)]; }
     [[nodiscard]] Count queued_flits() const;
 
 private:
-    class Input final : public Receiver {
-    public:
-        [[nodiscard]] bool has_room(const Flit& flit) const override;
-        void deliver(const Flit& flit, Cycles at) override;
-        Flit take(Cycles now);
-
-        Router* router = nullptr;
-        unsigned bit = 0;
-        TimedQueue<Flit> queue;
-        /// When the head may be granted, and the output that it wants.
-        Cycles ready_at = kNever;
-        unsigned wants = 0;
-
-    private:
-        void note_head();
-    };
-
-    Cycles step(Cycles now) override;
-    /// The common case in a program: one input has flits.
-    Cycles step_alone(unsigned only, Cycles now);
-    /// One bit of `requests` an input.
-    unsigned arbitrate(unsigned output, unsigned requests, Cycles now);
-
-    std::array<Input, kDirections> inputs_;
-    std::array<Link, kDirections> outputs_;
+    SwitchAllocator& allocator_;
     std::vector<Direction> routes_;
     Cycles queue_cycles_;
     Count capacity_;
-    Arbitration arbitration_;
-    Cycles origin_;
-    /// The `bit` of each input that holds a flit.
-    unsigned occupied_ = 0;
-    std::array<unsigned, kDirections> favoured_{};
+    std::array<Input, kDirections> inputs_;
+    std::array<Output, kDirections> outputs_;
 };
 
 }  // namespace tpusim
