@@ -18,7 +18,8 @@ ByCause vector_causes(const Stage& stage, const StageFigures& figures, double of
         if (instruction.unit() == UnitKind::vector) vector.add(charged);
     });
     const Count active = figures.active_clusters + figures.active_vector_cores;
-    const double of_active = active > 0 ? real(figures.active_vector_cores) / real(active) : of_machine;
+    const double of_active =
+        active > 0 ? real(figures.active_vector_cores) / real(active) : of_machine;
     const Cycles all = figures.by_cause.total();
     const Cycles at_work = part_of(all - figures.by_cause[Cause::idle], of_active);
     Cycles left = std::max(at_work - vector.total(), 0_cy);

@@ -59,7 +59,8 @@ public:
                 price.latency = sweep_time(*gemm, stage_.machine, survey.placement.cores).latency;
                 sweep_latency_ = std::max(sweep_latency_, price.latency);
             }
-            if (const auto* fill = site.as<Fill>(); fill != nullptr && site.executions > 0 && fill->share > 1) {
+            if (const auto* fill = site.as<Fill>();
+                fill != nullptr && site.executions > 0 && fill->share > 1) {
                 price.relay = relay.cycles(fill->entries, stage_.machine.entry_bytes(fill->format),
                                            site.accesses.front().on_chip());
             }

@@ -1,6 +1,6 @@
 #include "analytic/interlocked/weak_regimes.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -9,9 +9,9 @@
 namespace tpusim::kohakutpu {
 
 void StreamTotals::add(const StreamTotals& other, double times) {
-    for (const auto field :
-         {&StreamTotals::time, &StreamTotals::starved, &StreamTotals::flits,
-          &StreamTotals::handovers, &StreamTotals::ties, &StreamTotals::shared_fills, &StreamTotals::far_streams}) {
+    for (const auto field : {&StreamTotals::time, &StreamTotals::starved, &StreamTotals::flits,
+                             &StreamTotals::handovers, &StreamTotals::ties,
+                             &StreamTotals::shared_fills, &StreamTotals::far_streams}) {
         this->*field += other.*field * times;
     }
     for (std::size_t i = 0; i < entry_work.size(); ++i) {

@@ -1,6 +1,6 @@
 #include "hw/build/host_steps.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cmath>
 

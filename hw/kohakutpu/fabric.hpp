@@ -3,11 +3,11 @@
 #include <array>
 #include <vector>
 
+#include "hw/kohakutpu/interlink/far_writes.hpp"
 #include "hw/network/flit/mesh.hpp"
 #include "hw/program/instruction_stream.hpp"
 #include "hw/stats/context.hpp"
 #include "isa/number/mxfp7.hpp"
-#include "hw/kohakutpu/interlink/far_writes.hpp"
 #include "isa/program/meshes.hpp"
 
 namespace tpusim {

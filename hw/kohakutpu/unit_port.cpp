@@ -1,6 +1,6 @@
 #include "hw/kohakutpu/unit_port.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "isa/base/text.hpp"
 

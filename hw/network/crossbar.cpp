@@ -1,6 +1,6 @@
 #include "hw/network/crossbar.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace tpusim {
 namespace {

@@ -1,6 +1,6 @@
 #include "hw/systemc/tlm_channel.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace tpusim {
 namespace {

@@ -1,6 +1,6 @@
 #include "isa/figures/conservation.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "isa/base/text.hpp"
 #include "isa/figures/tensor_tags.hpp"

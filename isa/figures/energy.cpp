@@ -58,12 +58,13 @@ double between_chips_pj(const Counters& counters, const Machine& machine) {
 
 Energy priced(const AccessCounts& counts, const Counters& counters, const FormatMix& mix,
               const Machine& machine) {
-    Energy energy{
-        .network_pj = (static_cast<double>(counters.link_transfers) + static_cast<double>(counters.interlink_beats)) * machine.energy.flit_hop +
-                      between_chips_pj(counters, machine),
-        .macs_pj = static_cast<double>(counters.macs) * mix.mean_mac_pj(machine),
-        .vector_pj =
-            static_cast<double>(counters.vector_operations) * machine.energy.vector_operation};
+    Energy energy{.network_pj = (static_cast<double>(counters.link_transfers) +
+                                 static_cast<double>(counters.interlink_beats)) *
+                                    machine.energy.flit_hop +
+                                between_chips_pj(counters, machine),
+                  .macs_pj = static_cast<double>(counters.macs) * mix.mean_mac_pj(machine),
+                  .vector_pj = static_cast<double>(counters.vector_operations) *
+                               machine.energy.vector_operation};
     for (const Storage level : kStorages) {
         const Machine::Energy::Word& cost = word_energy(level, machine);
         const auto add_row = [&](std::optional<TensorTag> tensor, const Accesses& accesses) {

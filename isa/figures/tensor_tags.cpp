@@ -29,7 +29,8 @@ TensorTags::TensorTags(const Program& program) {
     }
     // A shard lies in its mesh where the whole tensor does in mesh 0.
     const auto on_mesh_0 = [](const Span& span) { return interlink::mesh_of(span.begin) == 0; };
-    if (std::ranges::any_of(program.stages, has_scripts) && std::ranges::all_of(spans_, on_mesh_0)) {
+    if (std::ranges::any_of(program.stages, has_scripts) &&
+        std::ranges::all_of(spans_, on_mesh_0)) {
         for (const Span& span : std::vector(spans_)) {
             for (Count mesh = 1; mesh < interlink::kMostMeshes; ++mesh) {
                 const Count offset = interlink::on_mesh(mesh, 0);

@@ -1,6 +1,6 @@
 #include "isa/machine/describe.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 
@@ -105,14 +105,16 @@ std::string yaml_entry(const Parameter& declared, const Config& config, const Ma
 
 double peak_flops(const Machine& machine, NumberFormat format) {
     const Count clusters = machine.cluster_count() * interlink::mesh_count(machine);
-    return 2 * machine.peak_macs_per_cycle(format) * static_cast<double>(clusters) * machine.clock_hz;
+    return 2 * machine.peak_macs_per_cycle(format) * static_cast<double>(clusters) *
+           machine.clock_hz;
 }
 
 std::string derived_comments(const Machine& machine) {
     const Count meshes = interlink::mesh_count(machine);
-    std::string text = fmt::format("\n# Units: {} clusters, {} vector cores{}\n",
-                                   machine.cluster_count() * meshes, machine.vector_core_count() * meshes,
-                                   meshes > 1 ? fmt::format(", in {} meshes", meshes) : "");
+    std::string text =
+        fmt::format("\n# Units: {} clusters, {} vector cores{}\n", machine.cluster_count() * meshes,
+                    machine.vector_core_count() * meshes,
+                    meshes > 1 ? fmt::format(", in {} meshes", meshes) : "");
     text += fmt::format("# Round trip to gmem, unloaded: {} cycles, {}\n",
                         grouped(machine.round_trip()),
                         duration_text(machine.nanoseconds(machine.round_trip().real())));
@@ -214,7 +216,8 @@ Json resolved_json(const Config& written) {
         .set("round_trip_cycles", machine.round_trip())
         .set("round_trip_ns", machine.nanoseconds(machine.round_trip().real()))
         .set("peak_flops_per_s", std::move(peaks))
-        .set("gmem_bytes_per_s", machine.peak_gmem_bandwidth() * machine.clock_hz * static_cast<double>(meshes));
+        .set("gmem_bytes_per_s",
+             machine.peak_gmem_bandwidth() * machine.clock_hz * static_cast<double>(meshes));
     Json areas = Json::object();
     for (const AreaPart& part : area_by_part(machine)) areas.set(part.name, part.mm2);
     derived.set("area_mm2", area_mm2(machine)).set("area_by_part_mm2", std::move(areas));

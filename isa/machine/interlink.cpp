@@ -1,6 +1,6 @@
 #include "isa/machine/interlink.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

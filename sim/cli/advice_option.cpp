@@ -19,7 +19,8 @@ Recompiler recompiler_from(const Arguments& arguments) {
 /// A pipe cannot be read again.
 bool can_compile_again(const Arguments& arguments) {
     std::error_code ignored;
-    return !std::filesystem::is_other(arguments.only("PROGRAM"), ignored) && names_workload(arguments);
+    return !std::filesystem::is_other(arguments.only("PROGRAM"), ignored) &&
+           names_workload(arguments);
 }
 
 }  // namespace

@@ -19,9 +19,10 @@ Option json_option() { return {"json", "PATH", "write the report as JSON; - is s
 Option html_option() { return {"html", "PATH", "write the report as one page with charts"}; }
 
 ReportOutput::ReportOutput(const Arguments& arguments, html::Page page)
-    : arguments_(arguments), page_(page), prints_text_(std::ranges::none_of(kReportFlags, [&](const char* flag) {
-          return arguments.text(flag) == "-";
-      })) {
+    : arguments_(arguments),
+      page_(page),
+      prints_text_(std::ranges::none_of(
+          kReportFlags, [&](const char* flag) { return arguments.text(flag) == "-"; })) {
     if (const auto path = arguments.text("json")) json_file_.emplace(*path);
     if (const auto path = arguments.text("html")) html_file_.emplace(*path);
 }

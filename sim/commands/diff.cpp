@@ -49,7 +49,8 @@ ExitStatus run_diff(const Arguments& arguments) {
     const bool is_compiled_once = paths.size() == 1 && !recompiles && names_workload(source);
     source.positional = {paths.back()};
     const Program second_program =
-        is_compiled_once ? first_program : program_from(source, second_machine, HostData::drop).program;
+        is_compiled_once ? first_program
+                         : program_from(source, second_machine, HostData::drop).program;
     if (is_compiled_once) {
         refusing_at([] { return "on the second machine, without --recompile"; },
                     [&] { check_program(second_program, second_machine); });
@@ -59,7 +60,8 @@ ExitStatus run_diff(const Arguments& arguments) {
     std::vector<Change> changes;
     if (paths.size() == 2) changes.push_back({"program", paths.front(), paths.back()});
     if (paths.size() == 1 && names_workload(source)) {
-        changes.push_back({"compiled for", "the first", is_compiled_once ? "the first" : "the second"});
+        changes.push_back(
+            {"compiled for", "the first", is_compiled_once ? "the first" : "the second"});
     }
     for (const Parameter& declared : parameters()) {
         Change change{std::string(declared.key),
@@ -90,14 +92,15 @@ Command diff_command() {
         {"predict-only", "", "use the analytic model alone"},
         json_option()};
     for (Option& flag : source_flags()) options.push_back(std::move(flag));
-    return {"diff",
-            "--config MACHINE PROGRAM [PROGRAM] [--second-config MACHINE] [--second-set KEY=VALUE]",
-            "Set two programs, or two configs, side by side, and say what changed.\n\n"
-            "PROGRAM is what 'tpusim run' takes. A kernel or a model is compiled once, for the first\n"
-            "machine, unless --recompile or --second-config is given.",
-            "tpusim diff --config kohakutpu prog.bin --second-set gmem.reads_in_flight=4",
-            with_machine_options(options),
-            run_diff};
+    return {
+        "diff",
+        "--config MACHINE PROGRAM [PROGRAM] [--second-config MACHINE] [--second-set KEY=VALUE]",
+        "Set two programs, or two configs, side by side, and say what changed.\n\n"
+        "PROGRAM is what 'tpusim run' takes. A kernel or a model is compiled once, for the first\n"
+        "machine, unless --recompile or --second-config is given.",
+        "tpusim diff --config kohakutpu prog.bin --second-set gmem.reads_in_flight=4",
+        with_machine_options(options),
+        run_diff};
 }
 
 }  // namespace tpusim

@@ -152,18 +152,20 @@ ExitStatus run_sweep(const Arguments& arguments) {
         if (scores.designs().groups_points()) text += "The designs' scores are in designs.csv.\n";
     }
     output.emit(text, output.needs_json() ? table_json(table) : Json(),
- arguments.has("html") ? html::sweep_extras(table.plan) : Json());
+                arguments.has("html") ? html::sweep_extras(table.plan) : Json());
     if (lost > 0) {
         refuse("Slurm's tasks left {} points unfinished; see the logs in {}, and resume",
                grouped(lost), folder->path("slurm"));
     }
     if (partial) return ExitStatus::done;
-    if (std::ranges::none_of(table.rows, [](const sweep::Row& row) { return row.analytic.figures.has_value(); })) {
+    if (std::ranges::none_of(
+            table.rows, [](const sweep::Row& row) { return row.analytic.figures.has_value(); })) {
         refuse("every point failed; the first: {}", table.rows.front().error());
     }
     const bool grouped_points = scores.designs().groups_points();
     if ((grouped_points || !table.plan.constraints.empty()) && scores.best(1).empty()) {
-        fmt::print(stderr, "tpusim: no {} both runs and meets the constraints\n", grouped_points ? "design" : "point");
+        fmt::print(stderr, "tpusim: no {} both runs and meets the constraints\n",
+                   grouped_points ? "design" : "point");
         return ExitStatus::check_failed;
     }
     return ExitStatus::done;

@@ -30,11 +30,13 @@ bool RouteComparison::agrees() const {
 
 std::string RouteComparison::table() const {
     const bool simulated = !simulated_.empty();
-    TableRows rows = {{"route", "a byte", "credits", "link credits", simulated ? "simulated cycles" : ""}};
+    TableRows rows = {
+        {"route", "a byte", "credits", "link credits", simulated ? "simulated cycles" : ""}};
     for (std::size_t i = 0; i < choice_.routes.size(); ++i) {
         const RouteCandidate& route = choice_.routes[i];
         rows.push_back({route.name(), fmt::format("{:g}", route.offer.credits_per_byte),
-                        grouped(checked_round(route.offer.credits)), grouped(checked_round(choice_.links.credits)),
+                        grouped(checked_round(route.offer.credits)),
+                        grouped(checked_round(choice_.links.credits)),
                         simulated ? simulated_[i].cell() : "", route.taken ? "taken" : ""});
     }
     const bool linked = choice_.meshes > 1;
@@ -42,13 +44,13 @@ std::string RouteComparison::table() const {
     for (auto& row : rows) {
         if (!linked) row.erase(row.begin() + kLinkColumn);
     }
-    const std::string over =
-        linked ? fmt::format(" over {} meshes, of which {} change mesh", choice_.meshes,
-                             binary_size(choice_.links.crossing))
-               : "";
-    std::string text = fmt::format("relayout of {}, {}{}\n{}", excerpt(choice_.tensor),
-                                   binary_size(choice_.bytes), over,
-                                   table_text(rows, linked ? "<>>>><" : "<>>><"));
+    const std::string over = linked
+                                 ? fmt::format(" over {} meshes, of which {} change mesh",
+                                               choice_.meshes, binary_size(choice_.links.crossing))
+                                 : "";
+    std::string text =
+        fmt::format("relayout of {}, {}{}\n{}", excerpt(choice_.tensor), binary_size(choice_.bytes),
+                    over, table_text(rows, linked ? "<>>>><" : "<>>><"));
     for (std::size_t i = 0; i < simulated_.size(); ++i) {
         text += simulated_[i].footnote(choice_.routes[i].name());
     }

@@ -71,8 +71,9 @@ std::string CompileSummary::overview(Bytes file_size) const {
             break;
         }
         const GemmChoice& gemm = compiled_.gemms[i];
-        text += fmt::format("  {}, {}{}\n", gemm_title(gemm),
-                            tiling_flags(gemm.candidates.front().tiling, machine_), shard_flag(gemm));
+        text +=
+            fmt::format("  {}, {}{}\n", gemm_title(gemm),
+                        tiling_flags(gemm.candidates.front().tiling, machine_), shard_flag(gemm));
     }
     if (const auto& model = workload_.model) {
         text += fmt::format("  {} parameters, {} of them active\n", grouped(model->weights.total()),
@@ -94,7 +95,8 @@ std::string CompileSummary::sharding_table(std::size_t gemm) const {
     for (std::size_t i = 0; i < shardings.size(); ++i) {
         const std::string axis(name(shardings[i].axis));
         rows.push_back({axis, grouped(shardings[i].meshes), grouped(shardings[i].predicted),
-                        shardings_.empty() ? "" : shardings_[gemm][i].cell(), i == 0 ? "taken" : ""});
+                        shardings_.empty() ? "" : shardings_[gemm][i].cell(),
+                        i == 0 ? "taken" : ""});
         if (!shardings_.empty()) faults += shardings_[gemm][i].footnote("--shard " + axis);
     }
     return fmt::format("{}, over the meshes, in cycles\n{}{}", gemm_title(compiled_.gemms[gemm]),
@@ -178,7 +180,7 @@ Json CompileSummary::json(Bytes file_size) const {
                        .set("k", gemm.problem.k)
                        .set("taps", std::max<std::size_t>(gemm.problem.taps.size(), 1))
                        .set("candidates", std::move(candidates))
-.set("shardings", shardings_json(i)));
+                       .set("shardings", shardings_json(i)));
     }
     Json relayouts = Json::array();
     for (const RouteComparison& routes : routes_) relayouts.push(routes.json());

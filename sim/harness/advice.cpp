@@ -120,7 +120,8 @@ Advice advise(const Program& program, const Machine& machine, Prediction& predic
     }
     const Count cores = options.threads ? available_cores() : 1;
     if (options.compile) {
-        advice.recompiled = try_each(used, machine, options.config, cores, compiling_pricer(options.compile));
+        advice.recompiled =
+            try_each(used, machine, options.config, cores, compiling_pricer(options.compile));
     }
     std::erase_if(used, [](const MachineResource* resource) { return resource->needs_compiling; });
     advice.same_program = try_each(
@@ -144,14 +145,17 @@ void recompile_for_first(Advice& advice, const Machine& machine, Cycles before,
     if (advice.same_program.empty()) return;
     const Improvement& first = advice.same_program.front();
     if (first.settings.empty() || first.cycles.real() > (1 - kLeastHelp) * before.real()) return;
-    for (const Improvement& anew : try_each({first.resource}, machine, nullptr, 1, compiling_pricer(compile)))
+    for (const Improvement& anew :
+         try_each({first.resource}, machine, nullptr, 1, compiling_pricer(compile)))
         advice.first_recompiled = anew.cycles;
 }
 
 std::string bottleneck_of(const std::vector<std::size_t>& stages, const Program& program,
                           const Prediction& prediction, const Advice* advice) {
     // A stage that no chip waits for has no repeats, and still has a bottleneck of its own.
-    const auto runs = [&](std::size_t i) { return stages.size() == 1 ? 1 : program.stages[i].repeats; };
+    const auto runs = [&](std::size_t i) {
+        return stages.size() == 1 ? 1 : program.stages[i].repeats;
+    };
     std::map<std::string_view, Cycles> under;
     Cycles whole;
     for (const std::size_t i : stages) {
@@ -175,7 +179,8 @@ std::string bottleneck_of(const std::vector<std::size_t>& stages, const Program&
     }
     // What no key changes was not tried, so a small gain elsewhere does not displace it.
     const double least = has_no_key(longest) ? kLeastSingleSaving : kLeastHelp;
-    const bool stays = best.empty() || is_one_of(longest, best) || most.real() < least * whole.real();
+    const bool stays =
+        best.empty() || is_one_of(longest, best) || most.real() < least * whole.real();
     return std::string(stays ? longest : best);
 }
 

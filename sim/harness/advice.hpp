@@ -63,7 +63,8 @@ Advice advise(const Program& program, const Machine& machine, Prediction& predic
 
 /// A compiler tiles for the machine that it has, so the same program may show only part of a gain.
 /// This compiles once more, for the first change, if that is of any help.
-void recompile_for_first(Advice& advice, const Machine& machine, Cycles before, const Recompiler& compile);
+void recompile_for_first(Advice& advice, const Machine& machine, Cycles before,
+                         const Recompiler& compile);
 
 /// What limits some stages together: the resource that saves them the most cycles. Where none is of
 /// help, or `advice` is null, it is the bottleneck under which they spend the most cycles.

@@ -1,6 +1,6 @@
 #include "sim/harness/divergence.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>

@@ -1,6 +1,6 @@
 #include "sim/harness/resources.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>
@@ -19,7 +19,9 @@ constexpr auto kDoubled = MachineResource::Change::doubled;
 constexpr auto kHalved = MachineResource::Change::halved;
 
 bool uses_arrays(const Program&, const Counters& counts) { return counts.macs > 0; }
-bool uses_accumulators(const Program&, const Counters& counts) { return counts.macs > 0 || counts.drain_bytes > 0; }
+bool uses_accumulators(const Program&, const Counters& counts) {
+    return counts.macs > 0 || counts.drain_bytes > 0;
+}
 bool uses_vector_cores(const Program&, const Counters& counts) {
     return counts.vector_operations > 0 || counts.vector_fill_bytes > 0;
 }
@@ -29,7 +31,9 @@ bool uses_scratchpad(const Program&, const Counters& counts) {
 }
 bool uses_chip_links(const Program&, const Counters& counts) { return counts.chip_link_bytes > 0; }
 bool uses_node_links(const Program&, const Counters& counts) { return counts.node_link_bytes > 0; }
-bool uses_exchanges(const Program&, const Counters& counts) { return counts.exchange_read_bytes > 0; }
+bool uses_exchanges(const Program&, const Counters& counts) {
+    return counts.exchange_read_bytes > 0;
+}
 bool uses_interlink(const Program&, const Counters& counts) { return counts.interlink_packets > 0; }
 bool uses_host(const Program& program, const Counters&) {
     return std::ranges::any_of(program.stages, &Stage::awaits_host);

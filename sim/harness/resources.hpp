@@ -33,7 +33,9 @@ struct MachineResource {
     /// A constant of the model to halve where the machine allows no better value of the keys.
     std::string_view stand_in;
 
-    [[nodiscard]] std::string_view verb() const { return change == Change::doubled ? "double" : "halve"; }
+    [[nodiscard]] std::string_view verb() const {
+        return change == Change::doubled ? "double" : "halve";
+    }
     /// "double gmem bandwidth".
     [[nodiscard]] std::string phrase() const;
 };

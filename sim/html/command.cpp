@@ -9,7 +9,8 @@ namespace {
 /// Those that name an output, and those that mean nothing without one.
 bool is_about_files(std::string_view flag) {
     constexpr std::array<std::string_view, 10> kFlags = {
-        "json", "html", "vcd", "output", "table", "save", "restart", "slurm", "slurm-tasks", "sbatch"};
+        "json", "html",    "vcd",   "output",      "table",
+        "save", "restart", "slurm", "slurm-tasks", "sbatch"};
     return std::ranges::count(kFlags, flag) > 0 || flag.starts_with("trace") ||
            flag.ends_with("-trace");
 }

@@ -1,6 +1,6 @@
 #include "sim/html/page.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "isa/figures/figures.hpp"
 #include "sim/html/assets.hpp"

@@ -85,15 +85,17 @@ private:
 Json sweep_extras(const sweep::Plan& plan) {
     Json axes = Json::array();
     for (const sweep::Axis& axis : plan.axes) {
-        axes.push(
-            Json::object().set("keys", texts_json(axis.keys)).set("texts", texts_json(axis.values)));
+        axes.push(Json::object()
+                      .set("keys", texts_json(axis.keys))
+                      .set("texts", texts_json(axis.values)));
     }
     Json compiled_once = Json::array();
     for (const auto& [name, input] : plan.programs) {
         if (plan.compile_once && needs_compiling(input.location)) compiled_once.push(name);
     }
     Json json = Json::object().set("axes", std::move(axes));
-    json.set("configs", locations_json(plan.configs)).set("programs", locations_json(plan.programs));
+    json.set("configs", locations_json(plan.configs))
+        .set("programs", locations_json(plan.programs));
     json.set("cycle_limit", plan.cycle_limit ? Json(*plan.cycle_limit) : Json());
     return json.set("compiled_once", std::move(compiled_once));
 }

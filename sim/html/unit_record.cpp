@@ -1,6 +1,6 @@
 #include "sim/html/unit_record.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>
@@ -57,9 +57,7 @@ void UnitRecord::close(Cycles length) {
     for (trace::Bins& each : bins_) each.cover(end);
 }
 
-bool UnitRecord::had_work() const {
-    return bins(Cause::idle).end() == 0_cy && !totals_.empty();
-}
+bool UnitRecord::had_work() const { return bins(Cause::idle).end() == 0_cy && !totals_.empty(); }
 
 Cycles UnitRecord::stalled() const {
     Cycles cycles;

@@ -1,6 +1,6 @@
 #include "sim/replay/replay_report.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <functional>

@@ -1,6 +1,6 @@
 #include "sim/report/advice_report.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cmath>
 
@@ -30,7 +30,8 @@ void add_change_rows(TableRows& rows, const std::vector<std::string>& labels, Cy
     }
     const std::size_t first = rows.size();
     for (std::size_t i = 0; i < std::max(labels.size(), lines.size()); ++i) {
-        rows.push_back({i < labels.size() ? labels[i] : "", "", "", i < lines.size() ? lines[i] : ""});
+        rows.push_back(
+            {i < labels.size() ? labels[i] : "", "", "", i < lines.size() ? lines[i] : ""});
     }
     rows[first][1] = fmt::format("{:.2f}x", speedup_at(after, findings));
     rows[first][2] = duration_text(findings.machine.nanoseconds(after.real()));
@@ -40,7 +41,8 @@ void add_joint_rows(TableRows& rows, const JointImprovement& joint, const Findin
     std::vector<std::string> labels;
     labels.reserve(joint.resources.size());
     for (const MachineResource* resource : joint.resources) {
-        labels.push_back(fmt::format("{} {}", labels.empty() ? "together," : "  and", resource->phrase()));
+        labels.push_back(
+            fmt::format("{} {}", labels.empty() ? "together," : "  and", resource->phrase()));
     }
     add_change_rows(rows, labels, joint.cycles, joint.settings, findings);
 }
@@ -51,9 +53,12 @@ std::string advice_remarks(const Findings& findings) {
     std::string text;
     const Advice& advice = *findings.advice;
     if (const std::optional<Cycles> anew = advice.first_recompiled;
-        anew && std::abs(anew->real() / advice.same_program.front().cycles.real() - 1) >= kLeastDifference) {
-        text += fmt::format("  Compiled anew, the first gives {:.2f}x, {}. --advice recompile does that for each.\n",
-                            speedup_at(*anew, findings), duration_text(findings.machine.nanoseconds(anew->real())));
+        anew && std::abs(anew->real() / advice.same_program.front().cycles.real() - 1) >=
+                    kLeastDifference) {
+        text += fmt::format(
+            "  Compiled anew, the first gives {:.2f}x, {}. --advice recompile does that for "
+            "each.\n",
+            speedup_at(*anew, findings), duration_text(findings.machine.nanoseconds(anew->real())));
     }
     if (const std::string bottleneck = findings.bottleneck(); has_no_key(bottleneck)) {
         text += fmt::format("  No key sets the rate of {}, so that is not tried.\n", bottleneck);
@@ -88,16 +93,17 @@ std::string advice_text(const Findings& findings, bool full) {
     TableRows rows = {{"change", "speedup", "predicted", "--set"}};
     std::size_t shown = 0;
     for (const Improvement& each : advice.changes()) {
-        if (!full && (shown++ == kMostShown || saving_at(each.cycles, findings) < kLeastHelp)) break;
-        add_change_rows(rows, {each.resource->phrase()},
-                        each.cycles, each.settings, findings);
+        if (!full && (shown++ == kMostShown || saving_at(each.cycles, findings) < kLeastHelp))
+            break;
+        add_change_rows(rows, {each.resource->phrase()}, each.cycles, each.settings, findings);
     }
     if (advice.together) add_joint_rows(rows, *advice.together, findings);
-    return fmt::format("What would help, {}\n{}{}",
-                       advice.recompiled ? "compiled anew for each change" : "with the same program",
-                       rows.size() > 1 ? table_text(rows, "<>><")
-                                       : "  No resource that is twice as good saves 1%.\n",
-                       advice_remarks(findings));
+    return fmt::format(
+        "What would help, {}\n{}{}",
+        advice.recompiled ? "compiled anew for each change" : "with the same program",
+        rows.size() > 1 ? table_text(rows, "<>><")
+                        : "  No resource that is twice as good saves 1%.\n",
+        advice_remarks(findings));
 }
 
 void add_advice_json(Json& json, const Findings& findings) {

@@ -1,6 +1,6 @@
 #include "sim/report/chips.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <map>
@@ -20,7 +20,8 @@ Cycles busiest_link(std::string_view kind, const Figures& figures, const Program
     for (std::size_t i = 0; i < figures.stages.size(); ++i) {
         for (const ResourceFigures& resource : figures.stages[i].resources) {
             if (!resource.name.starts_with(kind)) continue;
-            most = std::max(most, busy[resource.name] += resource.busy * runs_in_totals(figures, program, i));
+            most = std::max(
+                most, busy[resource.name] += resource.busy * runs_in_totals(figures, program, i));
         }
     }
     return std::min(most, figures.cycles);
@@ -36,12 +37,15 @@ TableRows linked_chips_rows(const Findings& findings) {
     std::string text = chips_text(findings.machine);
     if (findings.simulation) {
         const Count simulated = findings.simulation->chips_simulated;
-        text += simulated == chips ? "; all are simulated"
-                                   : fmt::format("; {} simulated, and the rest do the same", simulated);
+        text += simulated == chips
+                    ? "; all are simulated"
+                    : fmt::format("; {} simulated, and the rest do the same", simulated);
     }
     const ByCause& cycles = findings.best().by_cause;
-    return {{"system", text},
-            {"communication", share_text(cycles[Cause::communication].real(), cycles.total().real()) + " of the time"}};
+    return {
+        {"system", text},
+        {"communication",
+         share_text(cycles[Cause::communication].real(), cycles.total().real()) + " of the time"}};
 }
 
 std::string use_heading(const Machine& machine) {
@@ -54,7 +58,8 @@ void add_link_rows(TableRows& rows, const Findings& findings) {
     const auto add = [&](const char* kind, Count carried, const std::string& amount) {
         if (carried == 0) return;
         const Cycles busy = busiest_link(kind, figures, findings.program);
-        rows.push_back({kind, fmt::format("the busiest is held for {} of the time; {} in all", share_text(busy.real(), figures.cycles.real()), amount)});
+        rows.push_back({kind, fmt::format("the busiest is held for {} of the time; {} in all",
+                                          share_text(busy.real(), figures.cycles.real()), amount)});
     };
     const Counters& counters = figures.counters;
     add("chip link", counters.chip_link_bytes, binary_size(Bytes(counters.chip_link_bytes)));

@@ -1,6 +1,6 @@
 #include "sim/report/detail_tables.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "isa/base/text.hpp"
 #include "isa/formats/text/named_instructions.hpp"
@@ -33,10 +33,12 @@ std::string unit_table(const Simulation& simulation) {
         for (const CauseDeclaration& each : causes())
             rows.back().push_back(grouped(unit.by_cause[each.cause]));
     }
-    return "\nSimulated cycles of each unit\n" + table_text(rows, "<" + std::string(kCauseCount, '>'));
+    return "\nSimulated cycles of each unit\n" +
+           table_text(rows, "<" + std::string(kCauseCount, '>'));
 }
 
-std::string instruction_table(const Findings& findings, std::size_t index, NamedInstructions& named) {
+std::string instruction_table(const Findings& findings, std::size_t index,
+                              NamedInstructions& named) {
     const Stage& stage = findings.program.stages[index];
     const StageFigures& predicted = findings.prediction.figures.stages[index];
     const std::vector<Bytes>& distinct = findings.prediction.stages[index].distinct;

@@ -25,7 +25,9 @@ Bytes unpriced_bytes(const Program& program) {
         const auto* copy = std::get_if<HostCopy>(&step.action);
         if (copy == nullptr) continue;
         // Reading a sharded result is no more of the run than reading any other.
-        if (step.after_stages == std::ssize(program.stages) && !program.stages.empty() && reads_another_mesh(*copy, program.stages.back())) continue;
+        if (step.after_stages == std::ssize(program.stages) && !program.stages.empty() &&
+            reads_another_mesh(*copy, program.stages.back()))
+            continue;
         if (std::exchange(stage, step.after_stages) != step.after_stages) written.clear();
         Bytes bytes(copy->piece_bytes);
         Count end = copy->to + copy->piece_bytes;

@@ -1,6 +1,6 @@
 #include "sim/report/mapping_run.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

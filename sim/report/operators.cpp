@@ -1,6 +1,6 @@
 #include "sim/report/operators.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <map>
@@ -61,7 +61,8 @@ void add_phase_rows(TableRows& rows, std::vector<OperatorTotals> phase, const st
             others.cycles += phase.back().cycles;
             others.macs += phase.back().macs;
             others.gmem += phase.back().gmem;
-            others.stages.insert(others.stages.end(), phase.back().stages.begin(), phase.back().stages.end());
+            others.stages.insert(others.stages.end(), phase.back().stages.begin(),
+                                 phase.back().stages.end());
         }
         phase.push_back(others);
     }
@@ -73,7 +74,8 @@ void add_phase_rows(TableRows& rows, std::vector<OperatorTotals> phase, const st
         rows.push_back({excerpt(each.name), duration_text(time / real(steps)),
                         share_text(each.cycles.real(), whole.real()),
                         multiplies ? three_digits(real(each.macs) / time / 1000) : "-",
-                        binary_size(Bytes(each.gmem.count() / steps)), findings.bottleneck(each.stages)});
+                        binary_size(Bytes(each.gmem.count() / steps)),
+                        findings.bottleneck(each.stages)});
     }
 }
 
@@ -93,9 +95,11 @@ Json operators_json(const Figures& figures, const Program& program, const Machin
     return list;
 }
 
-std::vector<std::vector<std::size_t>> stages_by_operator(const Figures& figures, const Program& program) {
+std::vector<std::vector<std::size_t>> stages_by_operator(const Figures& figures,
+                                                         const Program& program) {
     std::vector<std::vector<std::size_t>> stages;
-    for (OperatorTotals& each : operator_totals(figures, program)) stages.push_back(std::move(each.stages));
+    for (OperatorTotals& each : operator_totals(figures, program))
+        stages.push_back(std::move(each.stages));
     return stages;
 }
 

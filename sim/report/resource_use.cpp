@@ -1,6 +1,6 @@
 #include "sim/report/resource_use.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "isa/base/real.hpp"
 #include "isa/base/text.hpp"
@@ -35,7 +35,8 @@ std::string array_text(const Findings& findings, const Utilisation& use) {
     std::string text = fmt::format("{} of peak, {} useful MACs", fine_share_text(use.useful_array),
                                    grouped(in_arrays));
     if (in_arrays < macs - macs / 100) {
-        text += fmt::format("; with padding {}, {} MACs", fine_share_text(use.array), grouped(macs));
+        text +=
+            fmt::format("; with padding {}, {} MACs", fine_share_text(use.array), grouped(macs));
     }
     if (useful > in_arrays + useful / 100)
         text += fmt::format("; {} more are not done in the arrays", grouped(useful - in_arrays));
@@ -48,7 +49,8 @@ std::string gmem_text(const Findings& findings, const Utilisation& use) {
     return fmt::format(
         "{} of peak, {} read, {} written{}", share_text(use.gmem, 1),
         size_text(counters.gmem_read_bytes), size_text(counters.gmem_write_bytes),
-        dirty > 0_B ? fmt::format(" ({} of it from the L2 after the end)", binary_size(dirty)) : "");
+        dirty > 0_B ? fmt::format(" ({} of it from the L2 after the end)", binary_size(dirty))
+                    : "");
 }
 
 /// The instruction that moves the most bytes beyond its distinct ones, over the whole run.
@@ -60,7 +62,8 @@ std::string repeated_traffic(const Findings& findings) {
     for (std::size_t i = 0; i < prediction.stages.size(); ++i) {
         const std::vector<Bytes>& distinct = prediction.stages[i].distinct;
         for (std::size_t each = 0; each < distinct.size(); ++each) {
-            const Bytes excess = prediction.figures.stages[i].instructions[each].moved - distinct[each];
+            const Bytes excess =
+                prediction.figures.stages[i].instructions[each].moved - distinct[each];
             const double over_run = excess.real() * real(findings.program.stages[i].repeats);
             if (over_run <= most) continue;
             most = over_run;
@@ -92,7 +95,8 @@ std::string cause_table(const Findings& findings) {
     const auto add = [&](const std::string& label, const ByCause& cycles) {
         rows.push_back({label});
         const Cycles whole = cycles.total() - cycles[Cause::idle] - cycles[Cause::communication];
-        for (const Cause cause : shown) rows.back().push_back(share_text(cycles[cause].real(), whole.real()));
+        for (const Cause cause : shown)
+            rows.back().push_back(share_text(cycles[cause].real(), whole.real()));
     };
     const auto add_kind = [&](const std::string& kind, ByCause CausesByKind::*part) {
         if (findings.simulation)
@@ -117,8 +121,9 @@ std::string use_table(const Findings& findings) {
     if (figures.counters.macs > 0 || useful_macs(figures, program) > 0)
         rows.push_back({"array", array_text(findings, use)});
     if (figures.counters.link_transfers > 0) {
-        rows.push_back({"NoC", fmt::format("{} of all links, {} flit crossings", share_text(use.noc, 1),
-                                       grouped(figures.counters.link_transfers))});
+        rows.push_back(
+            {"NoC", fmt::format("{} of all links, {} flit crossings", share_text(use.noc, 1),
+                                grouped(figures.counters.link_transfers))});
     }
     rows.push_back({"gmem", gmem_text(findings, use)});
     add_link_rows(rows, findings);

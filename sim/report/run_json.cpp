@@ -5,10 +5,10 @@
 #include "isa/formats/assembly.hpp"
 #include "isa/machine/area.hpp"
 #include "sim/harness/limits.hpp"
+#include "sim/report/advice_report.hpp"
 #include "sim/report/chips.hpp"
 #include "sim/report/figures_json.hpp"
 #include "sim/report/host_copies.hpp"
-#include "sim/report/advice_report.hpp"
 #include "sim/report/notes.hpp"
 #include "sim/report/operators.hpp"
 #include "sim/report/serving.hpp"
@@ -20,8 +20,11 @@ namespace {
 
 Json with_utilisation(Json json, const Figures& figures, const Findings& findings) {
     const Utilisation use = utilisation(figures, findings.program, findings.machine);
-    json.set("utilisation",
-             Json::object().set("array", use.array).set("noc", use.noc).set("gmem", use.gmem).set("useful_array", use.useful_array));
+    json.set("utilisation", Json::object()
+                                .set("array", use.array)
+                                .set("noc", use.noc)
+                                .set("gmem", use.gmem)
+                                .set("useful_array", use.useful_array));
     return json;
 }
 
@@ -61,7 +64,8 @@ Json term_json(const DivergenceTerm& term, const Program& program) {
         json.set("instruction", term.instruction);
         json.set("text", instruction_text(program.stages[term.stage], term.instruction));
     }
-    json.set("cycles", term.cycles).set("divergence_cycles", 0 - term.cycles)
+    json.set("cycles", term.cycles)
+        .set("divergence_cycles", 0 - term.cycles)
         .set("cause", causes()[static_cast<std::size_t>(term.cause)].name);
     if (!term.resource.empty()) json.set("resource", term.resource);
     json.set("explanation", explain(term, program));
@@ -134,8 +138,10 @@ Json run_json(const Findings& findings, bool full) {
         json.set("simulated", with_utilisation(simulation_json(*simulation, program, machine),
                                                simulation->figures, findings));
     }
-    json.set("analytic", with_utilisation(with_bottlenecks(prediction_json(findings.prediction, program, machine), findings),
-                                          findings.prediction.figures, findings));
+    json.set("analytic",
+             with_utilisation(
+                 with_bottlenecks(prediction_json(findings.prediction, program, machine), findings),
+                 findings.prediction.figures, findings));
     add_advice_json(json, findings);
     if (findings.divergence) json.set("divergence", divergence_json(findings, full));
     if (findings.simulation && findings.simulation->check) {

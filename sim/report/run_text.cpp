@@ -1,6 +1,6 @@
 #include "sim/report/run_text.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>
@@ -35,13 +35,12 @@ std::string headline(const Findings& findings) {
     const std::string time = duration_text(machine.nanoseconds(findings.best().cycles.real()));
     const bool stopped = findings.simulation && !findings.simulation->complete;
     const ValueCheck* check = value_check(findings);
-    return fmt::format(
-        "{} on {} at {}: {}{}{}\n", excerpt(findings.program.name), machine.name,
-        measure_text(machine.clock_hz, Measure::frequency, machine.clock_hz),
-        stopped ? "stopped after " + time
-                : fmt::format("{}, limited by {}", time, findings.bottleneck()),
-        check != nullptr && check->mismatches > 0 ? "; its values are WRONG" : "",
-        unpriced_remark(findings.program));
+    return fmt::format("{} on {} at {}: {}{}{}\n", excerpt(findings.program.name), machine.name,
+                       measure_text(machine.clock_hz, Measure::frequency, machine.clock_hz),
+                       stopped ? "stopped after " + time
+                               : fmt::format("{}, limited by {}", time, findings.bottleneck()),
+                       check != nullptr && check->mismatches > 0 ? "; its values are WRONG" : "",
+                       unpriced_remark(findings.program));
 }
 
 std::string model_warnings_text(const Findings& findings) {
@@ -83,7 +82,8 @@ std::string answers(const Findings& findings) {
     return table_text(rows, "<>><") + model_warnings_text(findings);
 }
 
-/// The chips, a model's figures in its user's terms, whether it fits, and whether its values are right.
+/// The chips, a model's figures in its user's terms, whether it fits, and whether its values are
+/// right.
 std::string outcome_table(const Findings& findings, bool is_model) {
     const Program& program = findings.program;
     const Machine& machine = findings.machine;

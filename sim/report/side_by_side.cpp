@@ -1,6 +1,6 @@
 #include "sim/report/side_by_side.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>
@@ -18,8 +18,9 @@ double nanoseconds_of(const Findings& findings) {
     return findings.machine.nanoseconds(findings.best().cycles.real());
 }
 
-/// The run's time, divided as the cycles of each stage's clusters were, or of its vector cores where
-/// it has none. The parts add up to the whole, so they compare across clocks and numbers of units.
+/// The run's time, divided as the cycles of each stage's clusters were, or of its vector cores
+/// where it has none. The parts add up to the whole, so they compare across clocks and numbers of
+/// units.
 double nanoseconds_for(const Findings& findings, Cause cause) {
     double cycles = 0;
     for (std::size_t i = 0; i < findings.best().stages.size(); ++i) {
@@ -28,8 +29,8 @@ double nanoseconds_for(const Findings& findings, Cause cause) {
             stage.active_clusters > 0 ? causes_by_kind(stage).clusters : stage.by_cause;
         const double active = (spent.total() - spent[Cause::idle]).real();
         if (active == 0) continue;
-        cycles += (stage.cycles * findings.program.stages[i].repeats).real() *
-                  spent[cause].real() / active;
+        cycles += (stage.cycles * findings.program.stages[i].repeats).real() * spent[cause].real() /
+                  active;
     }
     return findings.machine.nanoseconds(cycles);
 }

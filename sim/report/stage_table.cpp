@@ -1,6 +1,6 @@
 #include "sim/report/stage_table.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <map>
@@ -67,7 +67,8 @@ void gather_numbered(std::vector<StageLine>& lines) {
         std::string pattern = line.label;
         const std::size_t first = pattern.find_first_of("0123456789");
         const std::size_t end = pattern.find_first_not_of("0123456789", first);
-        if (end != std::string::npos && pattern[end] != ' ') pattern.replace(first, end - first, "*");
+        if (end != std::string::npos && pattern[end] != ' ')
+            pattern.replace(first, end - first, "*");
         const auto [position, is_new] = positions.try_emplace(pattern, gathered.size());
         if (is_new) {
             gathered.push_back({line.label, {}});
@@ -100,7 +101,8 @@ void fold_shortest(std::vector<StageLine>& lines, std::size_t kept, const Findin
         if (is_kept[i]) {
             shown.push_back(std::move(lines[i]));
         } else {
-            others.stages.insert(others.stages.end(), lines[i].stages.begin(), lines[i].stages.end());
+            others.stages.insert(others.stages.end(), lines[i].stages.begin(),
+                                 lines[i].stages.end());
         }
     }
     shown.push_back(std::move(others));

@@ -76,8 +76,7 @@ double memory_path_cycles(const Figures& figures, const Program& program, const 
 
 Utilisation utilisation(const Figures& figures, const Program& program, const Machine& machine) {
     // The last sweep or write of a run may still be under way at its end, and is counted whole.
-    const double span =
-        std::max(figures.cycles.real(), 1.0) * real(interlink::mesh_count(machine));
+    const double span = std::max(figures.cycles.real(), 1.0) * real(interlink::mesh_count(machine));
     const auto share = [&](double used, double per_cycle) {
         return used > 0 ? std::min(used / (per_cycle * span), 1.0) : 0;
     };

@@ -12,8 +12,8 @@ struct Utilisation {
     double array = 0;
     /// Flit crossings, against every link kept full both ways.
     double noc = 0;
-    /// Bytes read and written before the end, against `gmem.bandwidth`; or the busier direction of the memory
-    /// ports' shared path, if that is fuller.
+    /// Bytes read and written before the end, against `gmem.bandwidth`; or the busier direction of
+    /// the memory ports' shared path, if that is fuller.
     double gmem = 0;
     /// `array` without the padding.
     double useful_array = 0;

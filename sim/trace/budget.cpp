@@ -1,6 +1,6 @@
 #include "sim/trace/budget.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

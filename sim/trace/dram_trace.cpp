@@ -1,6 +1,6 @@
 #include "sim/trace/dram_trace.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace tpusim {
 namespace {

@@ -1,6 +1,6 @@
 #include "sim/trace/flit_trace.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "isa/machine/interlink.hpp"
 #include "sim/trace/links.hpp"

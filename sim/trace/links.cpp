@@ -1,6 +1,6 @@
 #include "sim/trace/links.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <span>
 #include <utility>

@@ -1,4 +1,4 @@
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cstring>
@@ -128,7 +128,8 @@ public:
     void rate(std::string& out, TrackId on, std::string_view /*name*/, Cycles at,
               double bytes_per_cycle) override {
         add(out,
-            timed(at, event(proto::event::kCounter, on).real(proto::event::kValue, bytes_per_cycle)));
+            timed(at,
+                  event(proto::event::kCounter, on).real(proto::event::kValue, bytes_per_cycle)));
     }
 
     std::string opening(const Json& about) override {
@@ -136,11 +137,12 @@ public:
         add(out, Message()
                      .integer(proto::packet::kFlags, proto::packet::kClearsInterned)
                      .message(proto::packet::kInterned, interned_));
-        describe(out, Message()
-                          .integer(proto::track::kUuid, kRoot)
-                          .text(proto::track::kName, fmt::format("{} on {}", about["program"].text(),
-                                                                 about["machine"].text()))
-                          .integer(proto::track::kChildOrder, proto::track::kOrderByRank));
+        describe(out,
+                 Message()
+                     .integer(proto::track::kUuid, kRoot)
+                     .text(proto::track::kName, fmt::format("{} on {}", about["program"].text(),
+                                                            about["machine"].text()))
+                     .integer(proto::track::kChildOrder, proto::track::kOrderByRank));
         return out;
     }
     [[nodiscard]] Bytes opening_size() const override {
@@ -171,7 +173,8 @@ private:
             .message(proto::packet::kEvent, event);
     }
     static void add(std::string& out, Message packet) {
-        out += Message().message(proto::kPacket, packet.integer(proto::packet::kSequence, 1)).bytes();
+        out +=
+            Message().message(proto::kPacket, packet.integer(proto::packet::kSequence, 1)).bytes();
     }
     static void describe(std::string& out, const Message& track) {
         add(out, Message().message(proto::packet::kTrack, track));

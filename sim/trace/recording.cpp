@@ -20,7 +20,8 @@ Selection selection_from(const Arguments& arguments, const Machine& machine) {
             refuse("--{} narrows --trace and --vcd; add one of them", flag);
     }
     for (const char* flag : {"trace-format", "trace-budget"}) {
-        if (arguments.has(flag) && !arguments.has("trace")) refuse("--{} needs --trace; add it", flag);
+        if (arguments.has(flag) && !arguments.has("trace"))
+            refuse("--{} needs --trace; add it", flag);
     }
     Selection selection;
     if (const auto text = arguments.text("trace-cycles")) selection.limit_cycles(*text);
@@ -41,9 +42,9 @@ std::optional<Bytes> trace_budget(const Arguments& arguments) {
     constexpr Bytes kLeast{128 << 10};
     const std::string text = arguments.text("trace-budget").value_or(kUsualTraceBudget);
     if (lowercase(trim(text)) == "none") return std::nullopt;
-    const Bytes size = refusing_at([] { return std::string("--trace-budget"); }, [&] {
-        return Bytes(checked_round(parse_measure(text, Measure::size, 1)));
-    });
+    const Bytes size =
+        refusing_at([] { return std::string("--trace-budget"); },
+                    [&] { return Bytes(checked_round(parse_measure(text, Measure::size, 1))); });
     if (size < kLeast) {
         refuse("--trace-budget {}: too small for a trace; give {} or more, or none", excerpt(text),
                binary_size(kLeast));
@@ -54,14 +55,18 @@ std::optional<Bytes> trace_budget(const Arguments& arguments) {
 }  // namespace
 
 std::vector<Option> trace_options() {
-    return {{"trace", "PATH", "write a timeline for Perfetto (ui.perfetto.dev): binary to a .pftrace, otherwise JSON"},
-            {"vcd", "PATH", "write unit states and link activity for a waveform viewer"},
-            {"trace-cycles", "FROM..TO", "limit those two to a window of cycles"},
-            {"trace-units", "LIST", "limit them to some clusters and vector cores: c0..3,v0"},
-            {"trace-format", "json|perfetto", "choose the format of --trace whatever its name"},
-            {"trace-budget", "SIZE|none", fmt::format("leave units out of --trace to stay under this (default {})", kUsualTraceBudget)},
-            {"flit-trace", "PATH", "write every flit and DRAM burst of in-order cores as CSV"},
-            {"dram-trace", "PATH", "write the DRAM's requests as a trace for Ramulator 2"}};
+    return {
+        {"trace", "PATH",
+         "write a timeline for Perfetto (ui.perfetto.dev): binary to a .pftrace, otherwise JSON"},
+        {"vcd", "PATH", "write unit states and link activity for a waveform viewer"},
+        {"trace-cycles", "FROM..TO", "limit those two to a window of cycles"},
+        {"trace-units", "LIST", "limit them to some clusters and vector cores: c0..3,v0"},
+        {"trace-format", "json|perfetto", "choose the format of --trace whatever its name"},
+        {"trace-budget", "SIZE|none",
+         fmt::format("leave units out of --trace to stay under this (default {})",
+                     kUsualTraceBudget)},
+        {"flit-trace", "PATH", "write every flit and DRAM burst of in-order cores as CSV"},
+        {"dram-trace", "PATH", "write the DRAM's requests as a trace for Ramulator 2"}};
 }
 
 Recording::Recording(const Arguments& arguments, const Findings& findings)
@@ -92,7 +97,8 @@ Recording::Recording(const Arguments& arguments, const Findings& findings)
 
 void Recording::finish(std::string interruption) {
     const Ending& ending = recorder_.finish(std::move(interruption));
-    if (const std::string missing = perfetto_ != nullptr ? perfetto_->left_out() : ""; !missing.empty())
+    if (const std::string missing = perfetto_ != nullptr ? perfetto_->left_out() : "";
+        !missing.empty())
         fmt::print(stderr, "tpusim: {}\n", missing);
     const bool shows_some =
         std::any_of(ending.stages.begin(), ending.stages.end(), [&](const StageRun& run) {

@@ -14,7 +14,9 @@ constexpr std::size_t kBlockBytes = kBlockSpans * sizeof(Span);
 /// Goes through one track: its blocks in the file, and then the one in memory.
 class Spool::Reader {
 public:
-    Reader(Track track, const TemporaryFile& file) : track_(std::move(track)), file_(&file) { load(); }
+    Reader(Track track, const TemporaryFile& file) : track_(std::move(track)), file_(&file) {
+        load();
+    }
 
     [[nodiscard]] bool done() const { return position_ == block_.size(); }
     [[nodiscard]] const Span& span() const { return block_[position_]; }

@@ -1,6 +1,6 @@
 #include "sim/trace/stage_tracks.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <map>
 
@@ -43,7 +43,8 @@ Parts parts_by_operation(const Stage& stage, const StageFigures& figures) {
 
 class StageTracks {
 public:
-    StageTracks(EventFile& file, TrackId group, const Findings& findings, const Selection& selection)
+    StageTracks(EventFile& file, TrackId group, const Findings& findings,
+                const Selection& selection)
         : file_(file), group_(group), findings_(findings), selection_(selection) {}
 
     void add_simulated(const Ending& ending, const std::string& left_out) {
@@ -51,12 +52,15 @@ public:
         for (std::size_t i = 0; i < ending.stages.size(); ++i) {
             add_stage(stages, i, ending.stages[i], Json::object());
         }
-        const auto mark = [&](TrackId on, std::string_view name, Cycles at, const std::string& why) {
+        const auto mark = [&](TrackId on, std::string_view name, Cycles at,
+                              const std::string& why) {
             file_.mark(on, name, std::clamp(at, selection_.from(), selection_.to()),
                        file_.details(Json::object().set("why", why)));
         };
-        if (!ending.interruption.empty()) mark(stages, "cut short", ending.end(), ending.interruption);
-        if (!left_out.empty()) mark(file_.add_track(group_, "left out", 0), "left out", {}, left_out);
+        if (!ending.interruption.empty())
+            mark(stages, "cut short", ending.end(), ending.interruption);
+        if (!left_out.empty())
+            mark(file_.add_track(group_, "left out", 0), "left out", {}, left_out);
     }
 
     void add_predicted(TrackId shares) {
@@ -71,7 +75,8 @@ public:
             Parts by_cause;
             add_waits_and_work(by_cause, "", figures.by_cause);
             divide(track(shares, "predicted share by cause"), run, by_cause);
-            divide(track(shares, "predicted share by operation"), run, parts_by_operation(stage, figures));
+            divide(track(shares, "predicted share by operation"), run,
+                   parts_by_operation(stage, figures));
             for (const ResourceFigures& resource : figures.resources) {
                 add(track(shares, "predicted busy: " + resource.name), resource.name,
                     {run.start, run.start + std::min(resource.busy, run.length)},

@@ -1,4 +1,4 @@
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "isa/base/random.hpp"
 #include "isa/base/text.hpp"

@@ -1,4 +1,4 @@
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "analytic/vector/tracker.hpp"
 #include "tests/support/predicted.hpp"

@@ -1,6 +1,6 @@
 // The parts of scripts/benchmark that must be timed, or are quicker, inside one process.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>

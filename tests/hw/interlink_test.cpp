@@ -1,4 +1,4 @@
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "isa/check/remote_drains.hpp"
 #include "isa/formats/assembly.hpp"
@@ -74,13 +74,15 @@ TEST_CASE("interlink: two clusters of a mesh that send at once deadlock its pack
                 "kick {0} {{\ndrain subtiles={1} to=send(unit={0} buffer=accumulator mesh=1)\n}}\n",
                 unit, count);
         };
-        const std::string at_once = round_of_meshes(
-            {{0, fmt::format("{}{}await (1,1) 1\nawait {} 1\n", kick("(1,1)"), kick(second), second)}});
+        const std::string at_once =
+            round_of_meshes({{0, fmt::format("{}{}await (1,1) 1\nawait {} 1\n", kick("(1,1)"),
+                                             kick(second), second)}});
         CHECK(contains(bench.fault(at_once), "must take turns"));
         CHECK(contains(compiler_objection(bench, at_once), "can deadlock the packer"));
 
-        const std::string in_turn = round_of_meshes(
-            {{0, fmt::format("{}await (1,1) 1\n{}await {} 1\n", kick("(1,1)"), kick(second), second)}});
+        const std::string in_turn =
+            round_of_meshes({{0, fmt::format("{}await (1,1) 1\n{}await {} 1\n", kick("(1,1)"),
+                                             kick(second), second)}});
         CHECK(bench.report(in_turn)["simulated"]["interlink_packets"].integer() == subtiles / 2);
         CHECK(compiler_objection(bench, in_turn).empty());
     }
@@ -173,8 +175,9 @@ TEST_CASE("interlink: a move into another mesh's staging store is refused") {
 }
 
 TEST_CASE("interlink: like cells of two meshes that write one memory at once are a fault") {
-    const std::string text =
-        round_of_meshes({{0, far_memory_drain(1, 64)}, {1, "kick (1,1) {\ndrain subtiles=64 to=0x10_0001_0000\n}\nawait (1,1) 1\n"}});
+    const std::string text = round_of_meshes(
+        {{0, far_memory_drain(1, 64)},
+         {1, "kick (1,1) {\ndrain subtiles=64 to=0x10_0001_0000\n}\nawait (1,1) 1\n"}});
     CHECK(contains(chained(one_cluster()).fault(text), "knows a sender by its cell"));
 }
 
@@ -195,8 +198,9 @@ TEST_CASE("interlink: the checker refuses routes that do not exist") {
         {word_move(16, 0x1000, 1), "off a word"}};
     for (const auto& each : cases) {
         INFO(each.first);
-        CHECK(contains(checker_message(bench.with("gmem.size=8GiB"), round_of_meshes({{0, each.first}})),
-                       each.second));
+        CHECK(contains(
+            checker_message(bench.with("gmem.size=8GiB"), round_of_meshes({{0, each.first}})),
+            each.second));
     }
     CHECK(contains(checker_message(bench, "round {\nring 1\n}\n"), "only a mesh's block"));
     CHECK(contains(checker_message(one_cluster(), round_of_meshes({{0, "ring 1\n"}})),

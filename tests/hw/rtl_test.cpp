@@ -122,7 +122,7 @@ TEST_CASE("rtl: linked meshes have the RTL's cycles, landing times, packets and 
     check_rtl_runs(source_path("tests/data/links"), "runs.csv", 5);
 }
 
-TEST_CASE("rtl: so have all reference runs of linked meshes" * doctest::skip(!has_shared())) {
+TEST_CASE("rtl: so have all reference runs of linked meshes" * needs_shared()) {
     check_rtl_runs(shared_path("links"), "runs.csv", 5);
 }
 

@@ -160,16 +160,17 @@ TEST_CASE("advice: an exchange's is about its links, and the simulator bears it 
         Count bytes = 0;
         std::string_view first;
     };
-    const Collective all[] = {{"h200 chips.count=8", 1 << 25, "chip link"},
-                              {"h200 chips.count=16 nodes.bandwidth=5GB/s", 1 << 23, "node link"},
-                              {"h200 chips.count=16 nodes.latency=50us", 4096, "node latency"},
-                              {"tpuv4 chips.count=16", 4096, "link latency"},
-                              {"h200 chips.count=2 switch.reduces=false exchange.direct_bandwidth=10GB/s "
-                               "exchange.fenced_bandwidth=10GB/s exchange.flagged_bandwidth=10GB/s",
-                               1 << 21, "sender"},
-                              {"h200 chips.count=2 exchange.direct_setup=90us "
-                               "exchange.fenced_setup=90us exchange.flagged_setup=90us",
-                               4096, "exchange setup"}};
+    const Collective all[] = {
+        {"h200 chips.count=8", 1 << 25, "chip link"},
+        {"h200 chips.count=16 nodes.bandwidth=5GB/s", 1 << 23, "node link"},
+        {"h200 chips.count=16 nodes.latency=50us", 4096, "node latency"},
+        {"tpuv4 chips.count=16", 4096, "link latency"},
+        {"h200 chips.count=2 switch.reduces=false exchange.direct_bandwidth=10GB/s "
+         "exchange.fenced_bandwidth=10GB/s exchange.flagged_bandwidth=10GB/s",
+         1 << 21, "sender"},
+        {"h200 chips.count=2 exchange.direct_setup=90us "
+         "exchange.fenced_setup=90us exchange.flagged_setup=90us",
+         4096, "exchange setup"}};
     for (const Collective& each : all) {
         INFO(each.machine);
         const Machine machine = linked_machine(each.machine);

@@ -96,7 +96,9 @@ TEST_CASE("html: a long run on 132 clusters makes a small page that needs no oth
 TEST_CASE("html: thousands of units stay within a stage's room, those that waited most first") {
     const Scratch scratch;
     const std::string text = "grid g (i=4096) { fill from=i*0x1000 entries=1 format=bf16 }\n";
-    const Json data = page_data(cli({"--config", "h200", "--set", "crossbar.clusters=4096", scratch.write("p.s", text), "--html", "-"}).out);
+    const Json data = page_data(cli({"--config", "h200", "--set", "crossbar.clusters=4096",
+                                     scratch.write("p.s", text), "--html", "-"})
+                                    .out);
     const Json& stage = data["extras"]["timeline"]["stages"].at(0);
     CHECK(stage["with_work"].integer() == 4096);
     CHECK(stage.compact().size() < 1'000'000);

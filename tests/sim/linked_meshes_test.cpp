@@ -56,7 +56,8 @@ TEST_CASE("linked meshes: a move keeps its tensor's name, and its links' time an
     CHECK(contains(simulated["accesses"].compact(), "\"y\""));
     // Meshes 0 and 1 send 4 words and a ring to each of meshes 3 and 2, in 3 cycles each.
     CHECK(simulated["busy_cycles"]["interlink 1>3"].integer() == 4 * 5 * 3);
-    CHECK(report["analytic"]["stages"].at(0)["busy_cycles"]["interlink 1>3"].integer() == 4 * 5 * 3);
+    CHECK(report["analytic"]["stages"].at(0)["busy_cycles"]["interlink 1>3"].integer() ==
+          4 * 5 * 3);
     CHECK(simulated["energy_by_part_pj"]["network"].real() ==
           doctest::Approx(40 * simulated["interlink_beats"].real()));
 }

@@ -132,7 +132,8 @@ TEST_CASE("sweep budgets: any axis can be the workloads, and each is held to wha
     const Scratch scratch;
     cli_json({"sweep", "-c", "h200", model.path(), "--dim", "length=64", "--vary",
               "crossbar.clusters=4,8", "--vary", "option.phase=prefill,decode", "--together",
-              "option.phase", "--set", "dispatch.host_turnaround=0", "--simulate", "0", "-o", scratch.path("out")});
+              "option.phase", "--set", "dispatch.host_turnaround=0", "--simulate", "0", "-o",
+              scratch.path("out")});
     const auto sweep_with = [&](const std::string& constraint) {
         return cli({"sweep", "--resume", scratch.path("out"), "--constraint", constraint}).out;
     };

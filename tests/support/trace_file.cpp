@@ -90,7 +90,8 @@ private:
     std::string annotation(WireFields& event, std::string_view name) {
         for (const std::string_view bytes : event.strings[4]) {
             WireFields each(bytes);
-            if (interned_[3].at(each.integers[1]) == name) return interned_[29].at(each.integers[17]);
+            if (interned_[3].at(each.integers[1]) == name)
+                return interned_[29].at(each.integers[17]);
         }
         return "";
     }
@@ -131,30 +132,29 @@ TraceFile::TraceFile(const std::string& path) {
     for (const std::string_view packet : file.strings[1]) reader.read(WireFields(packet));
 }
 
-    std::vector<TraceSlice> TraceFile::find(std::string_view part, std::string_view name, Count from,
-                                          Count to) const {
-        std::vector<TraceSlice> found;
-        for (const auto& [track, slices] : tracks) {
-            if (track.find(part) == std::string::npos) continue;
-            for (const TraceSlice& slice : slices) {
-                if (slice.name == name && slice.from >= from && slice.from < to)
-                    found.push_back(slice);
-            }
+std::vector<TraceSlice> TraceFile::find(std::string_view part, std::string_view name, Count from,
+                                        Count to) const {
+    std::vector<TraceSlice> found;
+    for (const auto& [track, slices] : tracks) {
+        if (track.find(part) == std::string::npos) continue;
+        for (const TraceSlice& slice : slices) {
+            if (slice.name == name && slice.from >= from && slice.from < to) found.push_back(slice);
         }
-        return found;
     }
+    return found;
+}
 
-    void TraceFile::check_no_overlaps() const {
-        for (const auto& [track, slices] : tracks) {
-            Count free_at = 0;
-            bool apart = true;
-            for (const TraceSlice& slice : slices) {
-                apart = apart && slice.from >= free_at && slice.to > slice.from;
-                free_at = slice.to;
-            }
-            const doctest::String name(track.c_str());
-            CHECK_MESSAGE(apart, name);
+void TraceFile::check_no_overlaps() const {
+    for (const auto& [track, slices] : tracks) {
+        Count free_at = 0;
+        bool apart = true;
+        for (const TraceSlice& slice : slices) {
+            apart = apart && slice.from >= free_at && slice.to > slice.from;
+            free_at = slice.to;
         }
+        const doctest::String name(track.c_str());
+        CHECK_MESSAGE(apart, name);
     }
+}
 
 }  // namespace tpusim::test

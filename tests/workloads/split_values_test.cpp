@@ -20,7 +20,8 @@ std::string on_small_chips(Count chips) {
     return fmt::format("--set {} --set chips.count={}", join(small_chips(), " --set "), chips);
 }
 
-constexpr const char* kFourHeads = R"("num_attention_heads": 4, "head_dim": 16, "num_hidden_layers": 2)";
+constexpr const char* kFourHeads =
+    R"("num_attention_heads": 4, "head_dim": 16, "num_hidden_layers": 2)";
 constexpr const char* kSixExperts = R"("num_hidden_layers": 1, "num_experts": 6,
     "num_experts_per_tok": 3, "moe_intermediate_size": 32, "shared_expert_intermediate_size": 48)";
 
@@ -72,14 +73,16 @@ TEST_CASE("split: so do their mixes, and sizes that do not divide") {
                  "--dim batch=2,length=9 --option phase=decode"});
     check_split({"qwen2_moe", R"("num_attention_heads": 4, "num_key_value_heads": 4, "head_dim": 16,
                  "num_hidden_layers": 1, "num_experts": 5, "num_experts_per_tok": 2,
-                 "moe_intermediate_size": 32, "shared_expert_intermediate_size": 40)", 4,
-                 "--dim length=7,ep=4 --option routing=skewed"});
+                 "moe_intermediate_size": 32, "shared_expert_intermediate_size": 40)",
+                 4, "--dim length=7,ep=4 --option routing=skewed"});
     // More chips than heads.
     check_split({"llama", R"("num_hidden_layers": 1)", 4, "--dim length=5,output=2"});
     // Fewer rows than replicas, and experts with biases in two parts.
-    check_split({"gpt_oss", R"("num_hidden_layers": 1, "num_local_experts": 6, "num_experts_per_tok": 2)",
-                 4, "--dim batch=4,length=4,dp=4,ep=4 --option phase=decode"});
-    check_split({"gpt_oss", R"("num_hidden_layers": 1, "num_local_experts": 6, "num_experts_per_tok": 2,
+    check_split({"gpt_oss",
+                 R"("num_hidden_layers": 1, "num_local_experts": 6, "num_experts_per_tok": 2)", 4,
+                 "--dim batch=4,length=4,dp=4,ep=4 --option phase=decode"});
+    check_split({"gpt_oss",
+                 R"("num_hidden_layers": 1, "num_local_experts": 6, "num_experts_per_tok": 2,
                  "num_attention_heads": 4, "head_dim": 16)",
                  4, "--dim batch=2,length=4,ep=2"});
 }
@@ -89,8 +92,10 @@ TEST_CASE("split: so does each kind of block") {
                  "qk_rope_head_dim": 16, "v_head_dim": 16, "n_routed_experts": 4, "num_hidden_layers": 2,
                  "num_experts_per_tok": 2, "moe_intermediate_size": 32, "first_k_dense_replace": 1)",
                  2, "--dim batch=2,length=5,output=2,ep=2"});
-    check_split({"olmo2", R"("num_hidden_layers": 1, "num_key_value_heads": 1)", 2, "--dim length=5"});
-    check_split({"falcon", R"("num_hidden_layers": 1, "alibi": true, "bias": true)", 2, "--dim length=5"});
+    check_split(
+        {"olmo2", R"("num_hidden_layers": 1, "num_key_value_heads": 1)", 2, "--dim length=5"});
+    check_split(
+        {"falcon", R"("num_hidden_layers": 1, "alibi": true, "bias": true)", 2, "--dim length=5"});
     check_split({"bert", R"("num_hidden_layers": 1, "architectures": ["BertForMaskedLM"])", 2,
                  "--dim batch=2,length=5"});
     check_split({"vit", R"("image_size": 8, "patch_size": 4, "num_hidden_layers": 1)", 4,
@@ -100,7 +105,8 @@ TEST_CASE("split: so does each kind of block") {
 }
 
 TEST_CASE("split: a share that lacks one of its collectives is caught") {
-    const ConfigFile config = tiny_model("mixtral", R"("num_hidden_layers": 2, "num_local_experts": 4)");
+    const ConfigFile config =
+        tiny_model("mixtral", R"("num_hidden_layers": 2, "num_local_experts": 4)");
     std::vector<std::string> keys = small_chips();
     keys.emplace_back("chips.count=8");
     const Machine machine = load_machine("h200", keys);
@@ -109,12 +115,14 @@ TEST_CASE("split: a share that lacks one of its collectives is caught") {
     const Workload share = share_of(model, machine, true).value();
     const Scratch scratch;
     // The compiler follows the broken share call by call, so only the whole's values can differ.
-    for (const char* name : {"layer0.attention.all_reduce1", "layer1.mlp.all_to_all2", "to_stage1.send2"}) {
+    for (const char* name :
+         {"layer0.attention.all_reduce1", "layer1.mlp.all_to_all2", "to_stage1.send2"}) {
         INFO(std::string(name));
         const auto call = std::ranges::find(share.calls, name, &Call::name);
         REQUIRE(call != share.calls.end());
         const Program program =
-            compile(without_call(share, call - share.calls.begin()), machine, {.data_seed = 1}).program;
+            compile(without_call(share, call - share.calls.begin()), machine, {.data_seed = 1})
+                .program;
         const std::string path = scratch.write("prog.bin", encode_program(program));
         const Json report = cli_json(command_words("run", "h200", path, on_small_chips(8)), 1);
         CHECK(report["check"]["mismatches"].integer() > 64);

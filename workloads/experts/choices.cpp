@@ -159,10 +159,10 @@ ChoiceResults::ChoiceResults(Compilation& compilation, const std::string& name, 
     ranks = slots > 0 ? ceil_div(first_slot + slots, tokens) - first_rank : 1;
     const Count rows = checked_mul(ranks, tokens);
     const TensorLayout layout = strip_layout({rows + band_rows(machine) - 1, width}, machine);
-    stored = slots < rows ? compilation.scratch(call.name + "." + name, layout, format)
-                          : compilation.write(
-                                compilation.temporary(name, {layout.padded().rows, width}), layout,
-                                format);
+    stored = slots < rows
+                 ? compilation.scratch(call.name + "." + name, layout, format)
+                 : compilation.write(compilation.temporary(name, {layout.padded().rows, width}),
+                                     layout, format);
 }
 
 void sum_choices(Compilation& compilation, const Call& call, const ChoiceWeights& weights,

@@ -32,7 +32,8 @@ ColumnView sent_view(const Stored& stored, const Machine& machine) {
 
 Stored read_sent(Compilation& compilation, const Call& call) {
     const TensorId x = call.inputs.at("x");
-    return compilation.read(x, sent_layout(call, compilation.machine()), row_format(compilation, x));
+    return compilation.read(x, sent_layout(call, compilation.machine()),
+                            row_format(compilation, x));
 }
 
 SlotRange slots_of_share(const Call& call, Count share) {
@@ -54,8 +55,8 @@ void lower_dispatch(Compilation& compilation, const Call& call) {
     const ColumnView x(
         read_in_like_blocks(compilation, id, matrix, banded_layout(1, matrix, machine), format));
     for_each_share(compilation, call, 0, [&](Count share, const std::string&) {
-        const ColumnView y =
-            sent_view(shared_output(compilation, call, sent_layout(call, machine), format), machine);
+        const ColumnView y = sent_view(
+            shared_output(compilation, call, sent_layout(call, machine), format), machine);
         const Count token = slots_of_share(call, share).first % matrix.rows;
         const Count head = token > 0 ? std::min(rows, matrix.rows - token) : 0;
         const Count passes = (rows - head) / matrix.rows;

@@ -36,25 +36,27 @@ void lower_experts(Compilation& compilation, const Call& call) {
                                          banded_layout(1, matrix, compilation.machine()), format);
     const RoutingProblem problem = RoutingProblem::of(call);
     NumberFormat result_format = format;
-    for_each_share(compilation, call, problem.busiest(), [&](Count share, const std::string& suffix) {
-        const Routing routing(problem, share);
-        std::optional<ChoiceResults> results;
-        const auto make_results = [&](NumberFormat written) {
-            result_format = written;
-            results.emplace(compilation, "slots" + suffix, routing.first_slot, routing.slots, written);
-            return std::pair(ColumnView(results->stored), results->origin);
-        };
-        if (routing.slots == 0) {
-            make_results(result_format);
-        } else {
-            run_experts(compilation, call, routing,
-                        {line_up_tokens(compilation, x, routing, suffix), matrix.rows, format,
-                         make_results},
-                        suffix);
-        }
-        sum_choices(compilation, call, weights, *results);
-        compilation.last_stage().launches = call.dim("launches");
-    });
+    for_each_share(compilation, call, problem.busiest(),
+                   [&](Count share, const std::string& suffix) {
+                       const Routing routing(problem, share);
+                       std::optional<ChoiceResults> results;
+                       const auto make_results = [&](NumberFormat written) {
+                           result_format = written;
+                           results.emplace(compilation, "slots" + suffix, routing.first_slot,
+                                           routing.slots, written);
+                           return std::pair(ColumnView(results->stored), results->origin);
+                       };
+                       if (routing.slots == 0) {
+                           make_results(result_format);
+                       } else {
+                           run_experts(compilation, call, routing,
+                                       {line_up_tokens(compilation, x, routing, suffix),
+                                        matrix.rows, format, make_results},
+                                       suffix);
+                       }
+                       sum_choices(compilation, call, weights, *results);
+                       compilation.last_stage().launches = call.dim("launches");
+                   });
 }
 
 Reference experts_reference(const Call& call, const InputValues& inputs, const Machine& machine) {

@@ -78,7 +78,8 @@ private:
     }
 
     [[nodiscard]] std::string part(const std::string& name, std::size_t group) const {
-        return (routing_.groups.size() == 1 ? name : fmt::format("{}{}", name, group + 1)) + suffix_;
+        return (routing_.groups.size() == 1 ? name : fmt::format("{}{}", name, group + 1)) +
+               suffix_;
     }
 
     /// For each group, a matrix of tokens for each expert.

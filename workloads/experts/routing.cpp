@@ -22,7 +22,8 @@ std::vector<Count> balanced_loads(Count pairs, Count experts, Count held) {
     for (Count left = pairs; std::ssize(loads) < experts; left -= std::min(left, most)) {
         const Count slots = std::min(left, most);
         const Count count = std::min(held, experts - std::ssize(loads));
-        for (Count i = 0; i < count; ++i) loads.push_back(slots / count + (i < slots % count ? 1 : 0));
+        for (Count i = 0; i < count; ++i)
+            loads.push_back(slots / count + (i < slots % count ? 1 : 0));
     }
     return loads;
 }
@@ -84,9 +85,12 @@ Count busiest_of(const std::vector<std::vector<Count>>& shares) {
 }  // namespace
 
 RoutingProblem RoutingProblem::of(const Call& call) {
-    return {call.dim("tokens"),        call.dim("top_k"),
-            call.dim("experts"),       call.dim("local_experts"),
-            call.settings.at("routing") == "balanced", call.dim("seed")};
+    return {call.dim("tokens"),
+            call.dim("top_k"),
+            call.dim("experts"),
+            call.dim("local_experts"),
+            call.settings.at("routing") == "balanced",
+            call.dim("seed")};
 }
 
 Count RoutingProblem::busiest() const { return busiest_of(loads_by_share(*this)); }
@@ -123,9 +127,9 @@ void Routing::assign(const std::vector<Count>& loads, bool in_one_group) {
     groups.resize(kGroupRows.size() + 1);
     for (Count expert = 0; expert < std::ssize(loads); ++expert) {
         if (loads[expert] == 0) continue;
-        Group& group =
-            groups[in_one_group ? 0
-                        : kGroupRows.end() - std::ranges::lower_bound(kGroupRows, loads[expert])];
+        Group& group = groups[in_one_group ? 0
+                                           : kGroupRows.end() - std::ranges::lower_bound(
+                                                                    kGroupRows, loads[expert])];
         group.experts.push_back(expert);
         group.slots += loads[expert];
     }
@@ -140,7 +144,8 @@ std::vector<Count> Routing::expert_by_slot() const {
     std::vector<Count> experts;
     for (const Group& group : groups) {
         for (Count member = 0; member < group.size(); ++member) {
-            experts.insert(experts.end(), group.slots_before(member + 1) - group.slots_before(member),
+            experts.insert(experts.end(),
+                           group.slots_before(member + 1) - group.slots_before(member),
                            group.experts[member]);
         }
     }

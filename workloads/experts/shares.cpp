@@ -1,6 +1,6 @@
 #include "workloads/experts/shares.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "workloads/split/plan.hpp"
 
@@ -12,7 +12,9 @@ void set_shares(Call& call, Count shares, Count stride) {
     call.dims["share_stride"] = stride;
 }
 
-Count share_count(const Call& call) { return call.dims.contains("shares") ? call.dim("shares") : 1; }
+Count share_count(const Call& call) {
+    return call.dims.contains("shares") ? call.dim("shares") : 1;
+}
 
 std::optional<Count> share_checked(const Call& call) {
     if (share_count(call) == 1) return std::nullopt;
@@ -31,7 +33,8 @@ void for_each_share(Compilation& compilation, const Call& call, Count timed,
     const auto write_on = [&](Count number) {
         const ChipRange chips{all.first + number * stride, stride};
         const Count first = compilation.stage_count();
-        write(number % share_count(call), number == timed ? "" : fmt::format(".chip{}", chips.first));
+        write(number % share_count(call),
+              number == timed ? "" : fmt::format(".chip{}", chips.first));
         for (Count i = first; i < compilation.stage_count(); ++i) {
             Stage& stage = compilation.stages()[i];
             stage.chips = chips;
@@ -40,7 +43,8 @@ void for_each_share(Compilation& compilation, const Call& call, Count timed,
         }
     };
     write_on(timed);
-    for (Count number = 0; number < all.size(compilation.machine().chips.count) / stride; ++number) {
+    for (Count number = 0; number < all.size(compilation.machine().chips.count) / stride;
+         ++number) {
         if (number != timed) write_on(number);
     }
 }

@@ -111,13 +111,15 @@ void lower_gemm(Compilation& compilation, GemmJob job) {
         operands.partials = compilation.scratch(name, parts->layout, parts->format);
     }
     if (sharded) return lower_shards(compilation, job, shards, std::move(operands));
-    add_gemm_stages(compilation, job, gemm_stages(problem, tiling, operands, machine, job.epilogue));
+    add_gemm_stages(compilation, job,
+                    gemm_stages(problem, tiling, operands, machine, job.epilogue));
 }
 
 void add_gemm_stages(Compilation& compilation, const GemmJob& job, std::vector<Stage> stages) {
     for (Stage& stage : stages) {
         const std::string dot = job.part.empty() || stage.name.empty() ? "" : ".";
-        compilation.add_stage(std::move(stage.work), job.part + dot + stage.name).chips = stage.chips;
+        compilation.add_stage(std::move(stage.work), job.part + dot + stage.name).chips =
+            stage.chips;
     }
 }
 

@@ -74,7 +74,7 @@ private:
 
     [[nodiscard]] bool ties_head() const {
         return model_.tied && model_.head == HeadKind::language && holds_head() &&
- holds(std::ssize(model_.encoder_layers));
+               holds(std::ssize(model_.encoder_layers));
     }
 
     void token_table() {
@@ -158,7 +158,8 @@ private:
     void feed_forward(const MlpConfig& block, const QuantisedParts& narrow) {
         if (block.experts == 0) return mlp(block, block.size, narrow.mlp);
         matrix(block.experts, hidden_, block.router_bias);
-        mlp(block, block.size, narrow.experts, block.held_experts > 0 ? block.held_experts : block.experts, block.top_k);
+        mlp(block, block.size, narrow.experts,
+            block.held_experts > 0 ? block.held_experts : block.experts, block.top_k);
         if (block.shared_size > 0) mlp(block, block.shared_size, narrow.shared);
         if (block.shared_gate) matrix(1, hidden_);
         if (!block.branch_norms) return;

@@ -1,6 +1,6 @@
 #include "workloads/huggingface/pass_writer.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -30,7 +30,8 @@ ModelConfig chip_model(ModelConfig model, const Split& split) {
     return model;
 }
 
-void add_layer_notes(const LayerConfig& layer, const Split& split, std::vector<std::string>& notes) {
+void add_layer_notes(const LayerConfig& layer, const Split& split,
+                     std::vector<std::string>& notes) {
     const auto note = [&](const std::string& text) {
         if (std::ranges::count(notes, text) == 0) notes.push_back(text);
     };
@@ -38,20 +39,23 @@ void add_layer_notes(const LayerConfig& layer, const Split& split, std::vector<s
         const AttentionConfig& whole = *layer.attention;
         const HeadShare share(whole, split.tensor);
         if (split.tensor > whole.heads) {
-            note(fmt::format("tp={} is more than the {} heads, so some chips have no part in "
-                             "attention; engines refuse that, and dp or pp may use them better",
-                             split.tensor, whole.heads));
+            note(
+                fmt::format("tp={} is more than the {} heads, so some chips have no part in "
+                            "attention; engines refuse that, and dp or pp may use them better",
+                            split.tensor, whole.heads));
         } else if (share.heads.held * split.tensor != whole.heads) {
-            note(fmt::format("{} heads over {} KV heads do not divide among {} chips, so each is "
-                             "timed with the {} of the busiest",
-                             whole.heads, whole.kv_heads, split.tensor, share.heads.held));
+            note(
+                fmt::format("{} heads over {} KV heads do not divide among {} chips, so each is "
+                            "timed with the {} of the busiest",
+                            whole.heads, whole.kv_heads, split.tensor, share.heads.held));
         }
         if (whole.is_latent()) {
             note("each chip of a tensor group keeps the whole latent cache; dp divides it");
         } else if (share.kv_copies > 1) {
-            note(fmt::format("there are fewer KV heads than chips in a tensor group, so {} chips "
-                             "keep a copy of each one's cache",
-                             share.kv_copies));
+            note(
+                fmt::format("there are fewer KV heads than chips in a tensor group, so {} chips "
+                            "keep a copy of each one's cache",
+                            share.kv_copies));
         }
     }
     if (layer.mlp && layer.mlp->experts % split.expert != 0) {
@@ -72,7 +76,8 @@ HeadShare::HeadShare(const AttentionConfig& whole, Count ranks) : block(whole) {
     } else {
         const Count copies = kv_copies = ranks / kv_count;
         const Count held = ceil_div(queries, copies);
-        kv_heads = runs_of(kv_count, 1, [=](const ChipPlace& place) { return place.rank / copies; });
+        kv_heads =
+            runs_of(kv_count, 1, [=](const ChipPlace& place) { return place.rank / copies; });
         heads = {whole.heads, held, [=](const ChipPlace& place, Count i) {
                      const Count kv_head = place.rank / copies;
                      const Count query = place.rank % copies * held + i;
@@ -90,13 +95,14 @@ ExpertShare::ExpertShare(const MlpConfig& whole, const Split& split)
       ranks(split.tensor / in_group),
       held(ceil_div(whole.experts, split.expert)) {
     experts = {whole.experts, held,
-               [count = whole.experts, each = held, in = in_group, over = replicas,
-                apart = ranks](const ChipPlace& place, Count i) {
+               [count = whole.experts, each = held, in = in_group, over = replicas, apart = ranks](
+                   const ChipPlace& place, Count i) {
                    return ((place.replica % over * in + place.rank / apart) * each + i) % count;
                }};
     const Count part = part_size(whole.size, ranks);
-    hidden = runs_of(whole.size, part,
-                     [part, parts = ranks](const ChipPlace& place) { return place.rank % parts * part; });
+    hidden = runs_of(whole.size, part, [part, parts = ranks](const ChipPlace& place) {
+        return place.rank % parts * part;
+    });
 }
 
 Count vocabulary_share(Count vocabulary, Count ranks) {

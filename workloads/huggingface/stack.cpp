@@ -1,6 +1,6 @@
 #include "workloads/huggingface/stack.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <span>
@@ -49,7 +49,8 @@ Count StackWriter::stage_of_layer(Count layer) const {
 LayerPlace StackWriter::place_of(std::map<Count, Count> runs) const {
     const Split& split = writer_.pass().split;
     const Count chips = split.tensor * split.data;
-    const ChipRange range = writes_all_ ? ChipRange{runs.begin()->first * chips, chips} : ChipRange{};
+    const ChipRange range =
+        writes_all_ ? ChipRange{runs.begin()->first * chips, chips} : ChipRange{};
     return {std::move(runs), range};
 }
 
@@ -143,7 +144,8 @@ void StackWriter::embed(InputKind input) {
     } else {
         stream_ = input == InputKind::image ? embed_image() : embed_audio();
     }
-    if (model_.token_types > 0) pending_ = look_up("types", model_.token_types, model_.hidden, false);
+    if (model_.token_types > 0)
+        pending_ = look_up("types", model_.token_types, model_.hidden, false);
     const Count positions = input == InputKind::audio ? model_.source_length : model_.position_rows;
     if (positions > 0) {
         add_pending();
@@ -183,7 +185,8 @@ void StackWriter::add_block(Block block, const LayerConfig& layer) {
     if (place == NormPlace::after) stream_ = norm_of_stream();
 }
 
-void StackWriter::add_layer(const LayerConfig& layer, const std::string& name, const LayerPlace& place) {
+void StackWriter::add_layer(const LayerConfig& layer, const std::string& name,
+                            const LayerPlace& place) {
     writer_.enter(name + ".attention", place);
     if (model_.parallel_norms > 0 && layer.attention && layer.mlp) {
         const TensorId input = norm_of_stream();
@@ -263,7 +266,8 @@ void StackWriter::add_head(TensorId x) {
     const TensorId logits = writer_.as_in_whole(logits_of(x), "logits");
     if (model_.head != HeadKind::language || !pass.causal) return;
     // The likeliest token: the least that any sampler does.
-    writer_.as_in_whole(writer_.call({.kernel = "row_max", .name = "sample", .inputs = {{"x", logits}}}));
+    writer_.as_in_whole(
+        writer_.call({.kernel = "row_max", .name = "sample", .inputs = {{"x", logits}}}));
 }
 
 }  // namespace tpusim::hf

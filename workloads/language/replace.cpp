@@ -61,7 +61,9 @@ void require_replaceable(const Workload& workload, std::span<const Call> calls) 
     const std::span<const Call> later(calls.data() + calls.size(),
                                       workload.calls.data() + workload.calls.size());
     for (const Call& call : calls) {
-        if (call.kernel->group_reference) refuse("{} spans chips, and a kernel runs on one; replace other calls", excerpt(call.name));
+        if (call.kernel->group_reference)
+            refuse("{} spans chips, and a kernel runs on one; replace other calls",
+                   excerpt(call.name));
     }
     for (const Call& inner : calls.first(calls.size() - 1)) {
         const auto reads_it = [&](const Call& call) {
@@ -162,9 +164,10 @@ void replace_calls(Workload& workload, const std::string& what,
         const std::span<const Call> range(call, end + 1);
         calls.push_back(refusing_at([&] { return "replacing " + excerpt(end->name); },
                                     [&] {
- Call own = replacement_for(workload, range, *kernel);
- keep_cache_writes(range, own, workload);
- return own; }));
+                                        Call own = replacement_for(workload, range, *kernel);
+                                        keep_cache_writes(range, own, workload);
+                                        return own;
+                                    }));
         was_quantised = was_quantised || std::ranges::any_of(range, &Call::quantised);
         ++replaced;
         call = end;
@@ -177,7 +180,8 @@ void replace_calls(Workload& workload, const std::string& what,
     if (workload.splitter) {
         // A chip's share is written anew.
         Splitter splitter = *workload.splitter;
-        splitter.share = [whole = workload.splitter, what, kernel](const Split& split, bool each_layer) {
+        splitter.share = [whole = workload.splitter, what, kernel](const Split& split,
+                                                                   bool each_layer) {
             Workload share = whole->share(split, each_layer);
             replace_calls(share, what, kernel);
             return share;

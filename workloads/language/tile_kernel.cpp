@@ -187,7 +187,8 @@ Workload lone_workload(const std::shared_ptr<const Kernel>& kernel, const Dims& 
     return workload;
 }
 
-GivenArray exact_output(std::string_view text, const std::string& source, const Dims& dims, const GivenArrays& arrays) {
+GivenArray exact_output(std::string_view text, const std::string& source, const Dims& dims,
+                        const GivenArrays& arrays) {
     Workload workload;
     workload.own_kernels = {kernel_from_text(text, source)};
     CallRequest request{.kernel = workload.own_kernels.front()->name, .dims = dims};
@@ -197,13 +198,15 @@ GivenArray exact_output(std::string_view text, const std::string& source, const 
         inputs[name] = array.values.get();
     }
     for (const OperandDeclaration& input : workload.own_kernels.front()->inputs) {
-        if (!inputs.contains(input.name)) refuse("input {} has no values; give every input", input.name);
+        if (!inputs.contains(input.name))
+            refuse("input {} has no values; give every input", input.name);
     }
     workload.add_call(request);
     const Call& call = workload.calls.front();
     const KernelText parsed = parse_kernel(text, source);
     on_any_machine(parsed, call);
-    return {call.output_shape, std::make_shared<const Values>(interpret(parsed, call.dims, inputs))};
+    return {call.output_shape,
+            std::make_shared<const Values>(interpret(parsed, call.dims, inputs))};
 }
 
 }  // namespace tpusim::language

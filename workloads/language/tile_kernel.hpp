@@ -25,6 +25,7 @@ void replace_calls(Workload& workload, const std::string& what,
                    const std::shared_ptr<const Kernel>& kernel);
 
 /// A kernel's output in double precision, for no machine in particular. Every input must be given.
-GivenArray exact_output(std::string_view text, const std::string& source, const Dims& dims, const GivenArrays& arrays);
+GivenArray exact_output(std::string_view text, const std::string& source, const Dims& dims,
+                        const GivenArrays& arrays);
 
 }  // namespace tpusim::language

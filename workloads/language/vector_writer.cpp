@@ -120,7 +120,8 @@ void VectorWriter::fetch(std::size_t id, const RunCode& code, const Affine& band
                         .value();
                 address = entry * (kWordBytes * kHomeWords).count() + table.address;
             } else {
-                address = plan_.views.of_load(number).address(site_.at(value.slice)) + band * tile.band_bytes;
+                address = plan_.views.of_load(number).address(site_.at(value.slice)) +
+                          band * tile.band_bytes;
             }
             set(tile.outside.value(), band, {address});
             words.push_back(vec::fill(tile.outside->descriptor, tile.word));

@@ -1,6 +1,6 @@
 #include "workloads/mapping/write_grid.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -65,10 +65,12 @@ struct Panel {
 /// Nothing if all the tiles make one panel.
 std::optional<Extent> panel_tiles(const GemmShards& shards, const Machine& machine) {
     const GemmCounts counts(shards.shard, shards.tiling, machine);
-    const Count cores = std::min(counts.cores, usable_clusters(machine, shards.epilogue != nullptr));
+    const Count cores =
+        std::min(counts.cores, usable_clusters(machine, shards.epilogue != nullptr));
     if (counts.instances <= cores) return std::nullopt;
     const auto panels = [&](Extent each) {
-        return ceil_div(counts.tiles.rows, each.rows) * ceil_div(counts.tiles.columns, each.columns);
+        return ceil_div(counts.tiles.rows, each.rows) *
+               ceil_div(counts.tiles.columns, each.columns);
     };
     Extent best;
     for (Count columns = 1; columns <= std::min(cores, counts.tiles.columns); ++columns) {
@@ -89,7 +91,8 @@ Panel panel_at(const GemmShards& shards, const GemmOperands& operands, Count mat
     panel.problem.n = tiles.columns * tiling.gn * block.columns;
     panel.tiling.band = 0;
     const auto start_at = [&](Stored& stored, Count row, Count column) {
-        const Count pitch = stored.layout.padded().rows / stored.layout.block.rows / shards.whole.batch;
+        const Count pitch =
+            stored.layout.padded().rows / stored.layout.block.rows / shards.whole.batch;
         stored.address = stored.block_address(matrix * pitch + row, column).constant();
     };
     const Count row = first.rows * tiling.gm;
@@ -184,7 +187,8 @@ std::vector<Stage> stages_along_k(const GemmShards& shards, const GemmOperands& 
 
 GemmProblem shard_problem(const GemmProblem& whole, ShardAxis axis, Count meshes,
                           const Machine& machine) {
-    const Count block = axis == ShardAxis::k ? machine.cluster.entry_depth : machine.cluster.subtile;
+    const Count block =
+        axis == ShardAxis::k ? machine.cluster.entry_depth : machine.cluster.subtile;
     GemmProblem shard = whole;
     Count& dim = shard.*dim_of(axis);
     dim = std::min(dim, round_up(ceil_div(dim, meshes), block));

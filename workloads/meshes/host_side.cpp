@@ -43,7 +43,8 @@ void add_upload(const HostStep& upload, const HostWrite& input, std::vector<Host
             return input.bytes.begin() + std::min(offset, std::ssize(input.bytes));
         };
         if (at(from) == input.bytes.end()) return;
-        writes.push_back({upload.after_stages, HostWrite{to, {at(from), at(from + copy.piece_bytes)}}});
+        writes.push_back(
+            {upload.after_stages, HostWrite{to, {at(from), at(from + copy.piece_bytes)}}});
     });
 }
 
@@ -83,11 +84,11 @@ void note_lone_stages(Program& program, const Machine& machine) {
     const auto lone = std::ranges::count_if(
         program.stages, [&](const Stage& stage) { return meshes_of(stage, machine).size() == 1; });
     if (meshes == 1 || lone == 0) return;
-    const std::string which = lone == std::ssize(program.stages)
-                                  ? "it runs"
-                                  : fmt::format("{} of its {} stages run{}", grouped(lone),
-                                                grouped(std::ssize(program.stages)),
-                                                lone == 1 ? "s" : "");
+    const std::string which =
+        lone == std::ssize(program.stages)
+            ? "it runs"
+            : fmt::format("{} of its {} stages run{}", grouped(lone),
+                          grouped(std::ssize(program.stages)), lone == 1 ? "s" : "");
     program.notes.push_back(fmt::format(
         "{} on one of the {} meshes; only GEMMs, and a relayout with the dim meshes, are sharded",
         which, meshes));

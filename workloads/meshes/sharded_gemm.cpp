@@ -105,7 +105,8 @@ private:
                    grouped(panels), kMostPanels);
         }
         const Count elements = checked_mul(checked_mul(problem_.batch, problem_.m), problem_.n);
-        const Count beats = machine_.subtile_bytes(NumberFormat::fp32).count() / kWordBytes.count() *
+        const Count beats = machine_.subtile_bytes(NumberFormat::fp32).count() /
+                            kWordBytes.count() *
                             (elements / (machine_.cluster.subtile * machine_.cluster.subtile));
         if (panels > 1 && limit && way.tilings.front().predicted + Cycles(beats) > *limit)
             refuse("a shard and the beats of its sums take longer than another way");
@@ -185,7 +186,8 @@ std::vector<ShardSearch::Way> ways_to_shard(Compilation& compilation, ShardSearc
         if (axis != pinned.value_or(axis)) continue;
         try {
             const Cycles predicted =
-                ways.emplace_back(search.price(axis, lists_all ? std::nullopt : best)).priced.predicted;
+                ways.emplace_back(search.price(axis, lists_all ? std::nullopt : best))
+                    .priced.predicted;
             best = std::min(best.value_or(predicted), predicted);
         } catch (const InputError& error) {
             if (!pinned || axis == ShardAxis::none) continue;
@@ -216,7 +218,8 @@ void separate_operands(Compilation& compilation, const GemmJob& job, const GemmS
         };
         if (operand.replicated || std::ranges::none_of(shared, overlaps)) continue;
         const Count address =
-            compilation.scratch(compilation.call().name + ".operand", stored.layout, stored.format).address;
+            compilation.scratch(compilation.call().name + ".operand", stored.layout, stored.format)
+                .address;
         copies.move(0, 0, contiguous_move(stored.address, address, stored.size()));
         stored.address = address;
     }

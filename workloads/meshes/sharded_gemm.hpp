@@ -16,7 +16,7 @@ GemmShards choose_shards(Compilation& compilation, const GemmJob& job, const Gem
 
 /// Adds the stages that bring the operands from the first mesh, compute, and bring the result back,
 /// and the host's part in that. `operands` are whole_operands(), in memory.
-void lower_shards(Compilation& compilation, const GemmJob& job,
-                                const GemmShards& shards, GemmOperands operands);
+void lower_shards(Compilation& compilation, const GemmJob& job, const GemmShards& shards,
+                  GemmOperands operands);
 
 }  // namespace tpusim

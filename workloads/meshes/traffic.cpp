@@ -45,8 +45,9 @@ void add_mover_steps(Move move, std::vector<DispatchStep>& steps) {
         const Move::Loop loop = *found;
         const auto level = found - move.loops.begin();
         Move folded = part_of(move, level, 0, kInner);
-        folded.loops.insert(folded.loops.begin() + level + 1,
-                            {loop.size / kInner, loop.from_stride * kInner, loop.to_stride * kInner});
+        folded.loops.insert(
+            folded.loops.begin() + level + 1,
+            {loop.size / kInner, loop.from_stride * kInner, loop.to_stride * kInner});
         add_mover_steps(std::move(folded), steps);
         if (const Count rest = loop.size % kInner; rest > 0)
             add_mover_steps(part_of(move, level, loop.size - rest, rest), steps);
@@ -97,11 +98,13 @@ void MeshTraffic::ring_last_receiver(Count from) {
 
 void MeshTraffic::broadcast(Count address, Bytes size, Count meshes) {
     const Count words = ceil_div(size.count(), kWordBytes.count());
-    const Count pieces = meshes > 2 ? std::clamp<Count>(words / kLeastPieceWords, 1, kMostPieces) : 1;
+    const Count pieces =
+        meshes > 2 ? std::clamp<Count>(words / kLeastPieceWords, 1, kMostPieces) : 1;
     const Count each = round_up(ceil_div(words, pieces), interlink::kMoveRunWords);
     for (Count first = 0; first < words; first += each) {
         const Count start = address + (kWordBytes * first).count();
-        const Move piece = contiguous_move(start, start, kWordBytes * std::min(each, words - first));
+        const Move piece =
+            contiguous_move(start, start, kWordBytes * std::min(each, words - first));
         for (Count from = 0; from + 1 < meshes; ++from) {
             move(from, from + 1, piece);
             ring_last_receiver(from);

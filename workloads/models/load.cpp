@@ -127,8 +127,10 @@ Workload load_workload(const std::string& kernel_or_path, const Dims& dims,
         workload = load_whole(kernel_or_path, dims, settings, data);
     } catch (const InputError& error) {
         if (!rejects_split_dim(error.what())) throw;
-        refuse("{}\n  A split is chosen for only a config.json. Any other model is data-parallel over "
-               "chips.count, and a lone kernel runs whole on each chip.", error.what());
+        refuse(
+            "{}\n  A split is chosen for only a config.json. Any other model is data-parallel over "
+            "chips.count, and a lone kernel runs whole on each chip.",
+            error.what());
     }
     // An input from a file has the whole batch.
     if (workload.splitter || find_kernel(kernel_or_path) != nullptr || !data.inputs.empty())

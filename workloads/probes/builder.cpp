@@ -1,6 +1,6 @@
 #include "workloads/probes/builder.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -1,6 +1,6 @@
 #include "workloads/probes/shapes.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -60,8 +60,7 @@ void note_links(Compilation& compilation, const std::string& tensor,
             : fmt::format("{} change mesh, for {} link credits", binary_size(links.crossing),
                           grouped(checked_round(links.credits)));
     compilation.note(
-        fmt::format("{} over {} meshes: {}{}",
-                    excerpt(tensor), relayout.sharding.meshes, fate,
+        fmt::format("{} over {} meshes: {}{}", excerpt(tensor), relayout.sharding.meshes, fate,
                     over_links ? "" : "; one mesh runs it all, so no link is simulated"));
 }
 
@@ -77,8 +76,9 @@ void lower_relayout(Compilation& compilation, const Call& call) {
         .result_is_read = compilation.at_last_call() || compilation.readers(call.output) > 0};
     const TensorLayout rows =
         TensorLayout::row_major({call.dim("rows"), call.dim("n")}, call.dim("n"));
-    const bool has_meshes = relayout.sharding.meshes > 1 && call.dim("rows") > 1 &&
-                            relayout.sharding.meshes <= interlink::mesh_count(compilation.machine());
+    const bool has_meshes =
+        relayout.sharding.meshes > 1 && call.dim("rows") > 1 &&
+        relayout.sharding.meshes <= interlink::mesh_count(compilation.machine());
     // Which routes are open over the links is not one mesh's to say.
     const credits::RelayoutPlan plan = has_meshes
                                            ? credits::plan_relayout(relayout, {.word = kWordBytes})

@@ -72,8 +72,9 @@ credits::Permutation Move::permutation() const {
 }
 
 Move Move::in_walking_order(credits::Side side) const {
-    return {from, to,
-            in_order_of(loops, side == credits::Side::scatter ? &Loop::from_stride : &Loop::to_stride)};
+    return {
+        from, to,
+        in_order_of(loops, side == credits::Side::scatter ? &Loop::from_stride : &Loop::to_stride)};
 }
 
 std::vector<Move> Move::by_way_of(Count address) const {

@@ -38,11 +38,11 @@ void schedule_phase(const SplitPlan& plan, const Machine& machine, const Figures
         const LayerPlace& place = plan.layers.at(stage.layer);
         const Count all = runs_in_pass(place);
         const Count on_slowest = place.runs.contains(slowest) ? place.runs.at(slowest) : 0;
-        // A stage that has its runs already is that of a few chips, such as one share of the experts.
+        // A stage that has its runs already is that of a few chips, such as one share of the
+        // experts.
         const Count chips = stage.chip_runs > 0 ? stage.chips.count : split.tensor * split.data;
         stage.chip_runs =
-            checked_mul(checked_mul(all * split.micro_batches, std::max<Count>(steps, 1)),
-                        chips);
+            checked_mul(checked_mul(all * split.micro_batches, std::max<Count>(steps, 1)), chips);
         if (stage.chips == ChipRange{}) stage.chips = place.chips;
         if (stage.repeats == 0) continue;
         stage.repeats =
@@ -59,7 +59,8 @@ void schedule_pipeline(const SplitPlan& plan, const Machine& machine, Program& p
     const std::size_t end = program.stages.size();
     const std::size_t first_decode = end - program.serving.decode_stages;
     schedule_phase(plan, machine, figures, 0, first_decode, 0, program);
-    schedule_phase(plan, machine, figures, first_decode, end, program.serving.decode_steps, program);
+    schedule_phase(plan, machine, figures, first_decode, end, program.serving.decode_steps,
+                   program);
 }
 
 }  // namespace tpusim

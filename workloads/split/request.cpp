@@ -32,9 +32,10 @@ void require_within(const Split& split, const SplitLimits& limits) {
         refuse("pp={} is more than the model's {} layers; lower it", split.pipeline, limits.layers);
     }
     if (split.data > limits.batch) {
-        refuse("dp={} leaves replicas without work, as the batch of all of them together is {}; "
-               "raise --dim batch, or lower dp",
-               split.data, limits.batch);
+        refuse(
+            "dp={} leaves replicas without work, as the batch of all of them together is {}; "
+            "raise --dim batch, or lower dp",
+            split.data, limits.batch);
     }
     if (split.expert > 1 && limits.experts == 0) {
         refuse("ep={}: the model has no experts; leave it out", split.expert);
@@ -114,17 +115,19 @@ Split resolve_split(const SplitRequest& request, const SplitLimits& limits, Coun
                   : !request.pipeline ? &split.pipeline
                                       : nullptr;
     if (open == nullptr ? named != chips : chips % named != 0) {
-        refuse("tp={} x pp={} x dp={} is {} chips, and the machine has {}; change them, or add "
-               "--set chips.count={}",
-               split.tensor, split.pipeline, split.data, named, chips, named);
+        refuse(
+            "tp={} x pp={} x dp={} is {} chips, and the machine has {}; change them, or add "
+            "--set chips.count={}",
+            split.tensor, split.pipeline, split.data, named, chips, named);
     }
     if (open != nullptr) *open = chips / named;
     require_within(split, limits);
     const Count sequences = ceil_div(limits.batch, split.data);
     if (request.micro_batches.value_or(1) > sequences) {
-        refuse("micro_batches={} is more than the {} sequences of a replica; lower it, or raise "
-               "--dim batch",
-               request.micro_batches.value_or(1), sequences);
+        refuse(
+            "micro_batches={} is more than the {} sequences of a replica; lower it, or raise "
+            "--dim batch",
+            request.micro_batches.value_or(1), sequences);
     }
     split.micro_batches =
         micro_batches_for(request.micro_batches.value_or(split.pipeline), sequences);
@@ -142,7 +145,8 @@ std::vector<Split> candidate_splits(const SplitRequest& pinned, const SplitLimit
         if (pinned.micro_batches.value_or(1) > sequences) return;
         const Count deep = split.pipeline * (prefills && split.pipeline > 1 ? kDeepPipeline : 1);
         for (const Count wanted : {split.pipeline, deep}) {
-            split.micro_batches = micro_batches_for(pinned.micro_batches.value_or(wanted), sequences);
+            split.micro_batches =
+                micro_batches_for(pinned.micro_batches.value_or(wanted), sequences);
             if (splits.empty() || splits.back() != split) splits.push_back(split);
         }
     };
@@ -156,7 +160,8 @@ std::vector<Split> candidate_splits(const SplitRequest& pinned, const SplitLimit
             for (const Count expert : pinned.expert ? std::set{*pinned.expert}
                                                     : expert_choices(split, limits.experts, node)) {
                 split.expert = expert;
-                if (tensor * split.data % expert == 0 && expert <= std::max<Count>(limits.experts, 1))
+                if (tensor * split.data % expert == 0 &&
+                    expert <= std::max<Count>(limits.experts, 1))
                     add(split);
             }
         }

@@ -1,6 +1,6 @@
 #include "hw/core/interlocked/cluster.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "hw/core/sweep_counts.hpp"
 

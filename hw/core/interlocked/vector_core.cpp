@@ -1,6 +1,6 @@
 #include "hw/core/interlocked/vector_core.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cmath>
 

@@ -1,6 +1,6 @@
 #include "hw/core/vector/engine.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -1,6 +1,6 @@
 #include "hw/core/vector/runner.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace tpusim::vec {
 

@@ -1,6 +1,6 @@
 #include "hw/kohakutpu/cluster/cluster.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <tuple>
 

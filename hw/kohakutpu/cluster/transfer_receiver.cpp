@@ -1,6 +1,6 @@
 #include "hw/kohakutpu/cluster/transfer_receiver.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <utility>
 

@@ -4,8 +4,8 @@
 
 namespace tpusim {
 
-Dispatcher::Dispatcher(Fabric& fabric, DispatchLink& link, interlink::Adapter& adapter, std::vector<Module*> ports,
-                       std::function<void()> on_end)
+Dispatcher::Dispatcher(Fabric& fabric, DispatchLink& link, interlink::Adapter& adapter,
+                       std::vector<Module*> ports, std::function<void()> on_end)
     : Module("dispatcher", fabric.context.calendar),
       fabric_(fabric),
       timing_(fabric.context.machine.dispatch),

@@ -15,8 +15,8 @@ class Dispatcher : public Module {
 public:
     /// `ports` gives, by a unit's Endpoint, the memory port that its instructions leave through.
     /// `on_end` is called in the cycle in which the stage's last awaited signal arrives.
-    Dispatcher(Fabric& fabric, DispatchLink& link, interlink::Adapter& adapter, std::vector<Module*> ports,
-               std::function<void()> on_end);
+    Dispatcher(Fabric& fabric, DispatchLink& link, interlink::Adapter& adapter,
+               std::vector<Module*> ports, std::function<void()> on_end);
 
     void start();
     /// The first cycle after the last awaited signal; kNever until then.

@@ -1,6 +1,6 @@
 #include "hw/kohakutpu/dispatch/schedule.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "isa/base/text.hpp"
 
@@ -113,7 +113,8 @@ private:
     }
 
     [[nodiscard]] Count missing(const AwaitRing& await) const {
-        return checked_add(awaited_rings_.at(await.mesh), await.rings) - tally_.rings.at(await.mesh);
+        return checked_add(awaited_rings_.at(await.mesh), await.rings) -
+               tally_.rings.at(await.mesh);
     }
     [[nodiscard]] std::size_t index(Coord unit) const {
         return static_cast<std::size_t>(mesh_.endpoint(unit));

@@ -53,7 +53,8 @@ Cycles Adapter::clock_links(Cycles cycle) {
 
 void Adapter::choose_packet(Tick& tick) {
     for (int turn = 0; turn < kPacketKinds; ++turn) {
-        const auto kind = static_cast<PacketKind>((static_cast<int>(sending_) + turn) % kPacketKinds);
+        const auto kind =
+            static_cast<PacketKind>((static_cast<int>(sending_) + turn) % kPacketKinds);
         if (!tick.reached(std::max(packet_at(kind), choose_at_))) continue;
         tick.acted();
         Packet packet = take_packet(kind);

@@ -79,7 +79,8 @@ bool Mover::can_read() const { return !registered_ || !skidded_; }
 std::optional<Mover::Run> Mover::walk(Tick& tick, bool commands_full, bool buffer_full,
                                       bool starved) {
     const bool closes_read = read_run_.words > 0 && !extends(read_run_, from_);
-    const bool closes_write = write_run_.words > 0 && !(move_->coalesce && extends(write_run_, to_));
+    const bool closes_write =
+        write_run_.words > 0 && !(move_->coalesce && extends(write_run_, to_));
     if (closes_write && commands_full) {
         // The writes wait for words that the open run has yet to ask for, so it is cut short.
         if (!starved || read_run_.words == 0 || !can_read()) return std::nullopt;
@@ -169,7 +170,8 @@ bool Mover::buffer_holds(Count words, Tick& tick) const {
 
 void Mover::write(Tick& tick) {
     const bool was_idle = words_to_write_ == 0;
-    const bool shows_word = !buffer_.empty() && tick.reached(buffer_.front().arrived + kQueueCycles);
+    const bool shows_word =
+        !buffer_.empty() && tick.reached(buffer_.front().arrived + kQueueCycles);
     const bool ends_run = hand_over_word(tick) && words_to_write_ == 0;
     starved_ = false;
     if (!was_idle && !ends_run) return;

@@ -1,6 +1,6 @@
 #include "hw/kohakutpu/interlink/packer.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <utility>
 

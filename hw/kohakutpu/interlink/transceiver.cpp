@@ -1,6 +1,6 @@
 #include "hw/kohakutpu/interlink/transceiver.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <utility>
 

@@ -1,6 +1,6 @@
 #include "hw/kohakutpu/interlink/unpacker.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace tpusim::interlink {
 

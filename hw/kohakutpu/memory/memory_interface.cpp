@@ -1,6 +1,6 @@
 #include "hw/kohakutpu/memory/memory_interface.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <utility>
 
@@ -81,7 +81,8 @@ void MemoryInterface::grant(int port, Cycles now) {
     const Burst burst = channel.presented().pop();
     channel.released_at = now + 1_cy;
     favoured_[arbiter] = port + 1;
-    context_.meter.memory_touched(in_own_mesh(burst.address), kWordBytes * burst.words, fabric_.number);
+    context_.meter.memory_touched(in_own_mesh(burst.address), kWordBytes * burst.words,
+                                  fabric_.number);
     if (write) {
         context_.meter.memory_stores(kWordBytes * burst.words);
     } else {
@@ -134,7 +135,8 @@ void MemoryInterface::ask_dram(const Outstanding& outstanding, Cycles from, Cycl
     const DramBurst& burst = outstanding.burst;
     const Bytes size = context_.machine.gmem.beat * burst.beats;
     if (context_.observer != nullptr) {
-        context_.observer->dram_request(fabric_.own_address(burst.address), size, burst.write, from - context_.origin);
+        context_.observer->dram_request(fabric_.own_address(burst.address), size, burst.write,
+                                        from - context_.origin);
     }
     to_dram_.send(context_.requests.add({.address = burst.address,
                                          .size = size,
@@ -184,8 +186,9 @@ void MemoryInterface::write_dram(int port, Burst burst, Cycles now) {
     // A port gives a word a cycle, so a wider path takes several ports' bursts side by side.
     write_path_free_at_ = first_word + Cycles(ceil_div(burst.words + 1, from_dram_.beat_words));
     if (channels_[port].kind == Kind::engine) channels_[port].client->write_granted(first_word);
-    ask_dram({.burst = whole_beats(port, burst, true, now), .port = port, .sent = last_word + crossing},
-             first_word + crossing, now);
+    ask_dram(
+        {.burst = whole_beats(port, burst, true, now), .port = port, .sent = last_word + crossing},
+        first_word + crossing, now);
 }
 
 void MemoryInterface::use_staging(int port, Burst burst, bool write, Cycles now) {
@@ -249,9 +252,10 @@ void MemoryInterface::stream_to_engine(ReturnPath& path, const Return& burst, Cy
 
 void MemoryInterface::collect() {
     std::vector<ResourceFigures>& resources = context_.figures.resources;
+    resources.push_back({fabric_.name(std::string(kGmemResource)),
+                         Cycles(checked_round(dram_->take_busy_cycles()))});
     resources.push_back(
-        {fabric_.name(std::string(kGmemResource)), Cycles(checked_round(dram_->take_busy_cycles()))});
-    resources.push_back({fabric_.name(std::string(kStagingResource)), std::exchange(staging_busy_, {})});
+        {fabric_.name(std::string(kStagingResource)), std::exchange(staging_busy_, {})});
 }
 
 }  // namespace tpusim

@@ -1,6 +1,6 @@
 #include "hw/kohakutpu/memory/memory_port.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <utility>

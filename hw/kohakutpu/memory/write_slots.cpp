@@ -1,6 +1,6 @@
 #include "hw/kohakutpu/memory/write_slots.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <utility>
 

@@ -28,9 +28,7 @@ public:
     Flit acknowledge(Cycles now);
 
     /// Whether every slot holds a burst that lacks words, so that none can be written and freed.
-    [[nodiscard]] bool all_incomplete() const {
-        return free_ == 0 && full_.empty() && !writing();
-    }
+    [[nodiscard]] bool all_incomplete() const { return free_ == 0 && full_.empty() && !writing(); }
     /// Whether the burst being written came from another mesh.
     [[nodiscard]] bool holds_far_burst() const {
         return writing() && slots_[writing_].far_sender != kNoHandle;

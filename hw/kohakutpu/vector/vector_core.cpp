@@ -1,6 +1,6 @@
 #include "hw/kohakutpu/vector/vector_core.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "isa/base/text.hpp"
 
@@ -135,7 +135,8 @@ void InOrderCore::take_transfer(const Flit& flit, Cycles now) {
                                  to_string(fabric_.mesh.cell(flit.from)),
                                  to_string(fabric_.mesh.cell(burst_sender_))));
     }
-    if (flit.kind == FlitKind::transfer_header) runner_.fail(now, std::string("it ") + kMixedBursts);
+    if (flit.kind == FlitKind::transfer_header)
+        runner_.fail(now, std::string("it ") + kMixedBursts);
     context_.meter.vector_receive(kWordBytes);
     write_word(burst_->address++, flit, now);
     if (--burst_->words > 0) return;

@@ -1,6 +1,6 @@
 #include "hw/kohakutpu/vector/word_sender.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <utility>
 

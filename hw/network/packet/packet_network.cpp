@@ -1,6 +1,6 @@
 #include "hw/network/packet/packet_network.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "isa/base/random.hpp"
 #include "isa/base/text.hpp"

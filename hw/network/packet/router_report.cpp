@@ -1,4 +1,4 @@
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "hw/network/packet/router_plane.hpp"
 #include "isa/base/text.hpp"

@@ -1,6 +1,6 @@
 #include "isa/formats/text/field_writer.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "isa/formats/base64.hpp"
 

@@ -63,7 +63,8 @@ double over_workloads(FormulaStep operation, const std::vector<FormulaValue>& va
         case FormulaStep::most: return most;
         case FormulaStep::sum: return sum;
         case FormulaStep::mean: return least == most ? least : sum / weight;
-        case FormulaStep::geometric_mean: return least == most ? least : std::exp(logarithms / weight);
+        case FormulaStep::geometric_mean:
+            return least == most ? least : std::exp(logarithms / weight);
         default: unknown_kind();
     }
 }

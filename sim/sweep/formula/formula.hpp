@@ -18,7 +18,8 @@ struct FormulaType {
     Kind kind = Kind::number;
     /// What its number is shown in.
     FormulaUnit unit;
-    /// Whether its names say that unit, as `area_mm2` does. A bare number beside it then has it too.
+    /// Whether its names say that unit, as `area_mm2` does. A bare number beside it then has it
+    /// too.
     bool states_unit = true;
 };
 

@@ -32,7 +32,8 @@ public:
         if (accept_word("in")) show_in(formula);
         if (const char extra = next(); at_ < text_.size()) {
             blamed_ = at_;
-            if (extra == ',') refuse("a comma parts only a function's arguments; write 1024 or 1.5");
+            if (extra == ',')
+                refuse("a comma parts only a function's arguments; write 1024 or 1.5");
             refuse("expected an operator or the end, found '{}'", excerpt(text_.substr(at_)));
         }
         return {formula.type, std::move(formula.node),
@@ -48,7 +49,8 @@ private:
     using Operators = std::initializer_list<std::pair<std::string_view, Operation>>;
 
     TypedFormula alternatives() {
-        return chain(&FormulaParser::conjunction, {{"or", Operation::either}, {"||", Operation::either}});
+        return chain(&FormulaParser::conjunction,
+                     {{"or", Operation::either}, {"||", Operation::either}});
     }
     TypedFormula conjunction() {
         return chain(&FormulaParser::negation, {{"and", Operation::both}, {"&&", Operation::both}});
@@ -92,7 +94,8 @@ private:
         return chain(&FormulaParser::product, {{"+", Operation::add}, {"-", Operation::subtract}});
     }
     TypedFormula product() {
-        return chain(&FormulaParser::signed_factor, {{"*", Operation::multiply}, {"/", Operation::divide}});
+        return chain(&FormulaParser::signed_factor,
+                     {{"*", Operation::multiply}, {"/", Operation::divide}});
     }
 
     TypedFormula signed_factor() {
@@ -120,7 +123,8 @@ private:
         const std::string_view name = word();
         if (name.empty() || is_keyword(name)) {
             refuse("expected a number, a name or (, found {}",
-                   start == text_.size() ? "the end" : fmt::format("'{}'", excerpt(text_.substr(start))));
+                   start == text_.size() ? "the end"
+                                         : fmt::format("'{}'", excerpt(text_.substr(start))));
         }
         if (accept("(")) return since(start, call(lowercase(name), start));
         return since(start, TypedFormula::of_name(names_(lowercase(name))));
@@ -128,8 +132,9 @@ private:
 
     TypedFormula call(const std::string& function, std::size_t start) {
         const std::vector<std::string> known = {"min", "max", "sum", "mean", "geomean", "abs"};
-        constexpr Operation kOfOne[] = {Operation::least, Operation::most, Operation::sum,
-                                        Operation::mean, Operation::geometric_mean, Operation::absolute};
+        constexpr Operation kOfOne[] = {
+            Operation::least, Operation::most,           Operation::sum,
+            Operation::mean,  Operation::geometric_mean, Operation::absolute};
         const auto found = std::ranges::find(known, function);
         if (found == known.end())
             refuse("{} is no function; {}", excerpt(function), suggest(function, known));
@@ -140,13 +145,15 @@ private:
             const std::size_t place = position();
             TypedFormula other = nested(&FormulaParser::alternatives);
             blamed_ = place;
-            result = since(start, joined(function == "min" ? Operation::lesser : Operation::greater_of,
-                                         std::move(result), std::move(other), names_));
+            result =
+                since(start, joined(function == "min" ? Operation::lesser : Operation::greater_of,
+                                    std::move(result), std::move(other), names_));
             several = true;
         }
         close_parenthesis();
         blamed_ = start;
-        return several ? std::move(result) : applied(kOfOne[found - known.begin()], std::move(result));
+        return several ? std::move(result)
+                       : applied(kOfOne[found - known.begin()], std::move(result));
     }
 
     TypedFormula quoted_text(char quote) {

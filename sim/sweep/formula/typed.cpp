@@ -31,7 +31,8 @@ void match_units(TypedFormula& left, TypedFormula& right, const FormulaNames& na
     }
     if (plain.bare) {
         refuse("{} needs a unit beside {}; write {}{}, or another of its kind", excerpt(plain.text),
-               excerpt(other.text), excerpt(plain.text), unit.starts_with('1') ? unit.substr(1) : unit);
+               excerpt(other.text), excerpt(plain.text),
+               unit.starts_with('1') ? unit.substr(1) : unit);
     }
     refuse("the units do not match: {} {}, and {} {}{}", excerpt(left.text), left.description(),
            excerpt(right.text), right.description(),
@@ -49,7 +50,8 @@ FormulaType type_of_product(const FormulaType& left, const FormulaType& right, i
 FormulaType type_of_power(const TypedFormula& base, const TypedFormula& exponent) {
     constexpr double kHighestExponent = 100;
     if (!exponent.type.unit.is_plain()) {
-        refuse("an exponent has no unit, and {} {}", excerpt(exponent.text), exponent.description());
+        refuse("an exponent has no unit, and {} {}", excerpt(exponent.text),
+               exponent.description());
     }
     if (base.type.unit.is_plain()) return {};
     const double power = exponent.bare.value_or(0.5);
@@ -89,7 +91,8 @@ TypedFormula TypedFormula::of_quantity(double number, const FormulaUnit& unit,
 
 std::string TypedFormula::description() const {
     switch (type.kind) {
-        case FormulaKind::number: return type.unit.is_plain() ? "has no unit" : "is in " + type.unit.text();
+        case FormulaKind::number:
+            return type.unit.is_plain() ? "has no unit" : "is in " + type.unit.text();
         case FormulaKind::condition: return "is a condition";
         case FormulaKind::text: return "is a text";
     }
@@ -116,7 +119,8 @@ TypedFormula joined(FormulaNode::Operation operation, TypedFormula left, TypedFo
     right.require(kind);
     TypedFormula result;
     if (operation == Operation::multiply || operation == Operation::divide) {
-        result.type = type_of_product(left.type, right.type, operation == Operation::divide ? -1 : 1);
+        result.type =
+            type_of_product(left.type, right.type, operation == Operation::divide ? -1 : 1);
     } else if (operation == Operation::power) {
         result.type = type_of_power(left, right);
     } else {

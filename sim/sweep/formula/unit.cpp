@@ -81,7 +81,8 @@ FormulaUnit FormulaUnit::times(const FormulaUnit& other, int power) const {
 std::array<int, 4> FormulaUnit::dimension() const {
     BasePowers sum{};
     for (const auto& [unit, power] : powers_) {
-        for (std::size_t i = 0; i < sum.size(); ++i) sum[i] += kNamedUnits[unit].dimension[i] * power;
+        for (std::size_t i = 0; i < sum.size(); ++i)
+            sum[i] += kNamedUnits[unit].dimension[i] * power;
     }
     return sum;
 }

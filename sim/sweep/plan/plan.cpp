@@ -64,7 +64,8 @@ Json deciding_json(const Plan& plan) {
     if (plan.advises) json.set("advice", true);
     if (plan.workloads.empty()) return json;
     Json workloads = Json::object();
-    for (const auto& [name, workload] : plan.workloads) workloads.set(name, point_json(workload.keys));
+    for (const auto& [name, workload] : plan.workloads)
+        workloads.set(name, point_json(workload.keys));
     json.set("workloads", std::move(workloads));
     return json;
 }
@@ -182,7 +183,9 @@ std::string difference(const Plan& plan, const Plan& other) {
         return "it was run by tpusim " + excerpt(plan.tpusim_version);
     const std::optional<std::string> part = differing_member(ours, theirs);
     if (!part) return "";
-    if (ours.find(*part) == nullptr || theirs.find(*part) == nullptr || ours[*part].kind() != Json::Kind::object) return *part + " differs";
+    if (ours.find(*part) == nullptr || theirs.find(*part) == nullptr ||
+        ours[*part].kind() != Json::Kind::object)
+        return *part + " differs";
     const std::optional<std::string> name = differing_member(ours[*part], theirs[*part]);
     if (!name) return "its axes are in another order";
     const bool input = part == "configs" || part == "programs";
@@ -193,7 +196,10 @@ void require_same_configs(const Plan& plan) {
     if (plan.tpusim_version != TPUSIM_VERSION) return;
     for (const auto& [name, input] : plan.configs) {
         if (config_digest(input.location) == input.digest) continue;
-        refuse("{} has changed since the sweep ran, so its keys are not the points'; undo that, or use only figures in formulas", excerpt(name));
+        refuse(
+            "{} has changed since the sweep ran, so its keys are not the points'; undo that, or "
+            "use only figures in formulas",
+            excerpt(name));
     }
 }
 
@@ -225,7 +231,8 @@ Plan plan_from_json(const Json& json) {
         plan.axes.push_back(make_axis(name, values));
     }
     for (const std::string& name : plan.values_of(kWorkloadKey))
-        plan.workloads[name] = {point_from_json(json["workloads"][name]), json["weights"][name].real()};
+        plan.workloads[name] = {point_from_json(json["workloads"][name]),
+                                json["weights"][name].real()};
     plan.advises = json.find("advice") != nullptr;
     plan.compile_once = json["compile_once"].text() == "true";
     if (!json["cycle_limit"].is_null()) plan.cycle_limit = Cycles(json["cycle_limit"].integer());

@@ -12,7 +12,8 @@ namespace tpusim::sweep {
 class PointConfigs {
 public:
     explicit PointConfigs(const Plan& plan) {
-        for (const auto& [name, input] : plan.configs) configs_[name] = Config::load(input.location);
+        for (const auto& [name, input] : plan.configs)
+            configs_[name] = Config::load(input.location);
     }
 
     /// The point's, with its keys set.

@@ -80,7 +80,8 @@ public:
     void read_file(const Yaml& file) {
         file.allow_only({"version", "config", "program", "set", "dims", "options", "compile",
                          "vary", "simulate", "simulate_seconds", "rank_by", "compile_once",
-                         "max_cycles", "workloads", "together", "derived", "constraints", "advice"});
+                         "max_cycles", "workloads", "together", "derived", "constraints",
+                         "advice"});
         if (const Yaml* version = file.find("version");
             version != nullptr && version->integer("version") != kSweepFormatVersion) {
             refuse("{}: this tpusim reads sweep files of version {}", version->place,
@@ -127,7 +128,8 @@ public:
         });
         if (arguments.has("workload")) drop_workloads();
         for (const std::string& text : arguments.all("workload")) {
-            refusing_at([&] { return "--workload " + excerpt(text); }, [&] { read_workload(text); });
+            refusing_at([&] { return "--workload " + excerpt(text); },
+                        [&] { read_workload(text); });
         }
         plan_.advises = plan_.advises || arguments.has("advice");
         plan_.compile_once = plan_.compile_once || arguments.has("compile-once");
@@ -216,18 +218,20 @@ private:
             refuse("{}: the workloads share one machine; set it for the whole sweep", key);
         if (varied_.contains(key)) refuse("{} is varied too; keep one", excerpt(key));
         if (trim(value).empty()) refuse("{} has no value; give one", excerpt(key));
-        if (!workload.keys.emplace(key, value).second) refuse("{} is given twice; keep one", excerpt(key));
+        if (!workload.keys.emplace(key, value).second)
+            refuse("{} is given twice; keep one", excerpt(key));
         locate(key, value);
     }
 
     void read_workloads(const Yaml& map) {
         if (map.kind != Yaml::Kind::map) {
-            refuse("{}: workloads: give each a name, as in decode: {{program: config.json}}", map.place);
+            refuse("{}: workloads: give each a name, as in decode: {{program: config.json}}",
+                   map.place);
         }
         for (std::size_t i = 0; i < map.keys.size(); ++i) {
             const Yaml& entry = map.items[i];
-            NamedWorkload* workload =
-                refusing_at([&] { return entry.place; }, [&] { return &add_workload(map.keys[i]); });
+            NamedWorkload* workload = refusing_at([&] { return entry.place; },
+                                                  [&] { return &add_workload(map.keys[i]); });
             const auto give_value = [&](const std::string& key, const Yaml& value) {
                 const std::string text = value_text(value, key);
                 refusing_at([&] { return value.place; }, [&] { give(*workload, key, text); });
@@ -302,9 +306,10 @@ void finish_plan(Plan& plan) {
     keep_used(kConfigKey, plan.configs);
     keep_used(kProgramKey, plan.programs);
     if (plan.programs.empty()) refuse("PROGRAM is missing; name a program, a kernel or a file");
-    const bool shares_program = plan.fixed.contains(kProgramKey) || std::ranges::any_of(plan.axes, [](const Axis& axis) {
-        return std::ranges::count(axis.keys, kProgramKey) > 0;
-    });
+    const bool shares_program =
+        plan.fixed.contains(kProgramKey) || std::ranges::any_of(plan.axes, [](const Axis& axis) {
+            return std::ranges::count(axis.keys, kProgramKey) > 0;
+        });
     for (const auto& [name, workload] : plan.workloads) {
         if (!workload.keys.contains(kProgramKey) && !shares_program)
             refuse("workload {} has no program; give it one", name);
@@ -334,7 +339,8 @@ std::vector<Option> point_flags() {
     }
     flags.push_back({"workload", "NAME=PROGRAM[,KEY=VALUE]...",
                      "one of several that each machine is scored on, with its own dim.NAME, "
-                     "option.NAME, compile.FLAG and weight; repeatable", true});
+                     "option.NAME, compile.FLAG and weight; repeatable",
+                     true});
     flags.push_back({"advice", "", "also predict which change would help each point most"});
     flags.push_back({"compile-once", "", "compile for the unvaried machine, not for each point's"});
     flags.push_back({"max-cycles", "N", "fail a simulation that passes this many cycles"});

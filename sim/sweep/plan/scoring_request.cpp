@@ -61,8 +61,9 @@ void read_formulas(const Yaml& file, Plan& plan) {
     if (const Yaml* figure = file.find("rank_by")) {
         // With a space after its colon, YAML reads "{max: x}" as a map.
         const bool is_map = figure->kind == Yaml::Kind::map && figure->keys.size() == 1;
-        plan.rank_by = is_map ? fmt::format("{}:{}", figure->keys[0], figure->items[0].scalar("rank_by"))
-                              : figure->scalar("rank_by");
+        plan.rank_by =
+            is_map ? fmt::format("{}:{}", figure->keys[0], figure->items[0].scalar("rank_by"))
+                   : figure->scalar("rank_by");
         plan.rank_by_place = figure->place + ": rank_by";
     }
 }
@@ -107,10 +108,12 @@ void apply_selection(const Arguments& arguments, Plan& plan) {
     for (const std::string& text : arguments.all("derive")) {
         const std::size_t equals = text.find('=');
         if (equals == std::string::npos) {
-            refuse("--derive {}: expected NAME=EXPRESSION, as in per_watt=tokens_per_s/power", excerpt(text));
+            refuse("--derive {}: expected NAME=EXPRESSION, as in per_watt=tokens_per_s/power",
+                   excerpt(text));
         }
         const std::string name = lowercase(trim(text.substr(0, equals)));
-        columns.push_back({name, std::string(trim(text.substr(equals + 1))), "--derive " + excerpt(name)});
+        columns.push_back(
+            {name, std::string(trim(text.substr(equals + 1))), "--derive " + excerpt(name)});
     }
     derive_columns(columns, plan);
 }
@@ -125,7 +128,8 @@ void read_selection(const Yaml& file, Plan& plan) {
     if (const Yaml* seconds = file.find("simulate_seconds")) {
         const Count limit = seconds->integer("simulate_seconds");
         if (limit < 0 || real(limit) > kMostSimulateSeconds) {
-            refuse("{}: simulate_seconds must be from 0 to {}", seconds->place, kMostSimulateSeconds);
+            refuse("{}: simulate_seconds must be from 0 to {}", seconds->place,
+                   kMostSimulateSeconds);
         }
         plan.simulate_seconds = real(limit);
     }

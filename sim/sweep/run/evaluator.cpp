@@ -72,7 +72,8 @@ PointFigures predicted_totals(const Program& program, const Machine& machine, bo
     totals.bottleneck = bottleneck_of(program, prediction, advice ? &*advice : nullptr);
     if (advice && !advice->same_program.empty()) {
         const Improvement& best = advice->same_program.front();
-        totals.advice = {std::string(best.resource->name), totals.cycles.real() / std::max(best.cycles.real(), 1.0)};
+        totals.advice = {std::string(best.resource->name),
+                         totals.cycles.real() / std::max(best.cycles.real(), 1.0)};
     }
     return totals;
 }

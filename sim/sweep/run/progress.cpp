@@ -1,6 +1,6 @@
 #include "sim/sweep/run/progress.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "isa/base/text.hpp"
 

@@ -32,7 +32,9 @@ Designs::Designs(const Plan& plan) : plan_(plan) {
         const Axis& axis = plan.axes[i];
         stride /= std::ssize(axis.values);
         const bool named = has_key(axis, kWorkloadKey);
-        if (!named && std::ranges::none_of(plan.together, [&](const std::string& key) { return has_key(axis, key); })) {
+        if (!named && std::ranges::none_of(plan.together, [&](const std::string& key) {
+                return has_key(axis, key);
+            })) {
             count_ *= std::ssize(axis.values);
             continue;
         }
@@ -44,7 +46,8 @@ Designs::Designs(const Plan& plan) : plan_(plan) {
             for (Count inner = 0; inner < std::ssize(axis.values); ++inner) {
                 const std::string& value = axis.values[inner];
                 offsets_.push_back(offsets[outer] + inner * stride);
-                names_.push_back(fmt::format("{}{}{}", names[outer], names[outer].empty() ? "" : " ", value));
+                names_.push_back(
+                    fmt::format("{}{}{}", names[outer], names[outer].empty() ? "" : " ", value));
                 weights_.push_back(weights[outer] * (named ? plan.workloads.at(value).weight : 1));
             }
         }

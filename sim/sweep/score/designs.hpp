@@ -7,8 +7,8 @@
 
 namespace tpusim::sweep {
 
-/// A design is the points that differ only in their workload, and are scored together. Where a sweep
-/// has no such axis, each point is a design, of the same number.
+/// A design is the points that differ only in their workload, and are scored together. Where a
+/// sweep has no such axis, each point is a design, of the same number.
 class Designs {
 public:
     /// `plan` must outlive it. Refuses a `together` that names no axis.

@@ -11,8 +11,11 @@ namespace tpusim::sweep {
 namespace {
 
 /// Names that state no unit, so that a number beside them must.
-constexpr std::pair<std::string_view, std::string_view> kShortNames[] = {
-    {"area", "area_mm2"}, {"power", "power_w"}, {"time", "time_ns"}, {"ttft", "ttft_ns"}, {"tpot", "tpot_ns"}};
+constexpr std::pair<std::string_view, std::string_view> kShortNames[] = {{"area", "area_mm2"},
+                                                                         {"power", "power_w"},
+                                                                         {"time", "time_ns"},
+                                                                         {"ttft", "ttft_ns"},
+                                                                         {"tpot", "tpot_ns"}};
 
 FormulaUnit unit_named(std::string_view name, int power = 1) {
     return FormulaUnit().times(FormulaUnit::named(name).value_or(FormulaUnit()), power);
@@ -30,14 +33,17 @@ FormulaUnit unit_of_figure(std::string_view name) {
 
 /// What a key's number is in, and what a formula shows it in.
 std::pair<FormulaUnit, FormulaUnit> units_of_key(Measure measure) {
-    const auto both = [](std::string_view name) { return std::pair(unit_named(name), unit_named(name)); };
+    const auto both = [](std::string_view name) {
+        return std::pair(unit_named(name), unit_named(name));
+    };
     switch (measure) {
         case Measure::count:
         case Measure::ratio: return {};
         case Measure::time: return {unit_named("cycle"), unit_named("ns")};
         case Measure::size: return both("B");
         case Measure::bandwidth:
-            return {unit_named("B").times(unit_named("cycle"), -1), unit_named("GB").times(unit_named("s"), -1)};
+            return {unit_named("B").times(unit_named("cycle"), -1),
+                    unit_named("GB").times(unit_named("s"), -1)};
         case Measure::frequency: return {unit_named("Hz"), unit_named("MHz")};
         case Measure::energy: return both("pJ");
         case Measure::power: return both("W");
@@ -50,7 +56,8 @@ FormulaValue value_of_key(const Parameter& declared, const Config& config, const
     if (!config.reads(declared, machine)) return {std::nan("")};
     if (!declared.measure) return {0, lowercase(trim(config.completed().setting(declared).text))};
     const FormulaUnit unit = units_of_key(*declared.measure).first;
-    return {declared.number(machine) * unit.scale() / std::pow(machine.clock_hz, unit.power_of_cycles())};
+    return {declared.number(machine) * unit.scale() /
+            std::pow(machine.clock_hz, unit.power_of_cycles())};
 }
 
 /// The keys of a sweep that are no machine's, as a formula spells them.
@@ -121,7 +128,8 @@ std::optional<FormulaName> PointNames::find_figure(const std::string& name) {
     const FormulaUnit unit = unit_of_figure(figure);
     return add({.unit = unit, .states_unit = figure == name},
                [&rows, figure, scale = unit.scale()](Count point, Model model) {
-                   const auto& figures = rows[point].by(figure == "ideal_ns" ? Model::analytic : model).figures;
+                   const auto& figures =
+                       rows[point].by(figure == "ideal_ns" ? Model::analytic : model).figures;
                    return FormulaValue{figures ? figures->value(figure) * scale : std::nan("")};
                });
 }
@@ -135,14 +143,16 @@ std::optional<FormulaName> PointNames::find_sweep_key(const std::string& name) {
         const std::optional<Count> whole = parse_integer(text);
         return whole ? std::optional(static_cast<double>(*whole)) : parse_real(text);
     };
-    const bool numeric = is_compiler_key(key) && std::ranges::all_of(plan.values_of(key), [&](const std::string& text) {
-        return number_in(text).has_value();
-    });
+    const bool numeric = is_compiler_key(key) &&
+                         std::ranges::all_of(plan.values_of(key), [&](const std::string& text) {
+                             return number_in(text).has_value();
+                         });
     return add({numeric ? FormulaType::Kind::number : FormulaType::Kind::text},
                [&plan, key, numeric, number_in](Count point, Model /*model*/) {
                    const std::optional<std::string> text = plan.value_at(point, key);
                    if (!text) return FormulaValue{std::nan("")};
-                   return numeric ? FormulaValue{number_in(*text).value_or(0)} : FormulaValue{0, lowercase(*text)};
+                   return numeric ? FormulaValue{number_in(*text).value_or(0)}
+                                  : FormulaValue{0, lowercase(*text)};
                });
 }
 
@@ -163,11 +173,14 @@ std::optional<FormulaName> PointNames::find_machine_key(const std::string& name)
 const std::vector<FormulaValue>& PointNames::machine_values(Count point) {
     const Plan& plan = table_.plan;
     const std::vector<Count> at = coordinates(plan.axes, point);
-    const auto changes_machine = [](const std::string& key) { return key == kConfigKey || is_machine_key(key); };
+    const auto changes_machine = [](const std::string& key) {
+        return key == kConfigKey || is_machine_key(key);
+    };
     Count first = 0;
     for (std::size_t i = 0; i < at.size(); ++i) {
         const Axis& axis = plan.axes[i];
-        first = first * std::ssize(axis.values) + (std::ranges::any_of(axis.keys, changes_machine) ? at[i] : 0);
+        first = first * std::ssize(axis.values) +
+                (std::ranges::any_of(axis.keys, changes_machine) ? at[i] : 0);
     }
     std::vector<FormulaValue>& values = machines_[first];
     if (values.size() == machine_keys_.size()) return values;
@@ -175,7 +188,8 @@ const std::vector<FormulaValue>& PointNames::machine_values(Count point) {
     const Config config = configs_->of(plan.point(point));
     const Machine machine = config.resolve();
     values.clear();
-    for (const Parameter* declared : machine_keys_) values.push_back(value_of_key(*declared, config, machine));
+    for (const Parameter* declared : machine_keys_)
+        values.push_back(value_of_key(*declared, config, machine));
     return values;
 }
 

@@ -29,7 +29,8 @@ struct ConstraintVerdict {
 
 /// A workload that lacks a figure is not held to it, as long as another has it. Each side of an
 /// `and` is judged alone, since they may speak of different workloads.
-void judge_constraint(const FormulaNode& condition, const FormulaInputs& inputs, ConstraintVerdict& verdict) {
+void judge_constraint(const FormulaNode& condition, const FormulaInputs& inputs,
+                      ConstraintVerdict& verdict) {
     if (condition.operation == FormulaNode::Operation::both) {
         for (const FormulaNode& side : condition.operands) judge_constraint(side, inputs, verdict);
         return;
@@ -92,26 +93,30 @@ FormulaName Scores::find_name(const std::string& name) {
 }
 
 Formula Scores::parse(const WrittenFormula& written, FormulaType::Kind kind) {
-    return refusing_at([&] { return written.place; }, [&] {
-        Formula formula =
-            parse_formula(written.text, [&](const std::string& name) { return find_name(name); });
-        if (formula.type.kind != kind) {
-            refuse("'{}' is no {}", excerpt(written.text),
-                   kind == FormulaType::Kind::condition
-                       ? "condition; compare it, as in area <= 400mm2"
-                       : "number; a condition goes in a constraint");
-        }
-        return formula;
-    });
+    return refusing_at([&] { return written.place; },
+                       [&] {
+                           Formula formula = parse_formula(
+                               written.text,
+                               [&](const std::string& name) { return find_name(name); });
+                           if (formula.type.kind != kind) {
+                               refuse("'{}' is no {}", excerpt(written.text),
+                                      kind == FormulaType::Kind::condition
+                                          ? "condition; compare it, as in area <= 400mm2"
+                                          : "number; a condition goes in a constraint");
+                           }
+                           return formula;
+                       });
 }
 
 void Scores::add_column(const WrittenFormula& written) {
     const std::string& name = written.name;
     if (!is_formula_name(name)) {
-        refuse("{}: '{}' cannot name a column; use letters, digits and _", written.place, excerpt(name));
+        refuse("{}: '{}' cannot name a column; use letters, digits and _", written.place,
+               excerpt(name));
     }
     if (std::ranges::count(names_.all(), name) > 0 || FormulaUnit::named(name)) {
-        refuse("{}: {} is a figure, a key or a unit already; choose another name", written.place, name);
+        refuse("{}: {} is a figure, a key or a unit already; choose another name", written.place,
+               name);
     }
     columns_.push_back({name, written.text, parse(written, FormulaType::Kind::number)});
 }
@@ -126,7 +131,8 @@ void Scores::read_ranking(std::string_view text) {
     ranked_name_ = whole_figure_name(lowercase(expression));
     const bool is_figure = std::ranges::count(figure_names(), ranked_name_) > 0;
     if (!is_figure && !directed) {
-        refuse("{}: is more of {} better, or less? Put max: or min: in front of it", place, excerpt(expression));
+        refuse("{}: is more of {} better, or less? Put max: or min: in front of it", place,
+               excerpt(expression));
     }
     most_ = directed ? way == "max" : is_rate(ranked_name_);
     const auto is_column = [&](const std::string& name) {
@@ -134,7 +140,8 @@ void Scores::read_ranking(std::string_view text) {
     };
     if (is_figure || is_column(ranked_name_)) return;
     if (is_column(kScoreColumn)) {
-        refuse("{}: an expression here becomes the column {}, which is taken; rename that", place, kScoreColumn);
+        refuse("{}: an expression here becomes the column {}, which is taken; rename that", place,
+               kScoreColumn);
     }
     ranked_name_ = kScoreColumn;
     columns_.push_back({kScoreColumn, expression, ranked_});
@@ -142,15 +149,18 @@ void Scores::read_ranking(std::string_view text) {
 
 DesignScore Scores::of(Count design, Model model) {
     const std::vector<Count> points = designs_.points(design);
-    const auto has_figures = [&](Count point) { return table_.rows[point].by(model).figures.has_value(); };
+    const auto has_figures = [&](Count point) {
+        return table_.rows[point].by(model).figures.has_value();
+    };
     DesignScore result{.complete = std::ranges::all_of(points, has_figures), .score = std::nan("")};
     if (!result.complete) return result;
 
     std::vector<std::vector<FormulaValue>> columns;
     const FormulaInputs inputs{designs_.weights(), [&](std::size_t slot, std::size_t workload) {
-        return slot >= kFirstColumnSlot ? columns[slot - kFirstColumnSlot][workload]
-                                        : names_.read(slot, points[workload], model);
-    }};
+                                   return slot >= kFirstColumnSlot
+                                              ? columns[slot - kFirstColumnSlot][workload]
+                                              : names_.read(slot, points[workload], model);
+                               }};
     for (const DerivedColumn& column : columns_) {
         columns.push_back(column.formula.value.evaluate(inputs));
         result.derived.push_back(in_own_unit(columns.back(), column.formula, inputs));
@@ -161,7 +171,8 @@ DesignScore Scores::of(Count design, Model model) {
         judge_constraint(constraints_[i].value, inputs, verdict);
         if (verdict.undecided) result.undecided.push_back(i);
         for (std::size_t workload = 0; workload < points.size(); ++workload) {
-            if (verdict.undecided || verdict.broken[workload]) result.violated[workload].push_back(i);
+            if (verdict.undecided || verdict.broken[workload])
+                result.violated[workload].push_back(i);
         }
     }
     std::vector<FormulaValue> ranked = ranked_.value.evaluate(inputs);
@@ -200,7 +211,8 @@ std::vector<Count> Scores::best(Count count) {
     const auto has_failed = [&](Count point) { return !table_.rows[point].error().empty(); };
     for (const Count design : order(Model::analytic)) {
         if (std::ssize(designs) == count) break;
-        if (!of(design, Model::simulated).complete && std::ranges::none_of(designs_.points(design), has_failed))
+        if (!of(design, Model::simulated).complete &&
+            std::ranges::none_of(designs_.points(design), has_failed))
             designs.push_back(design);
     }
     return designs;

@@ -1,6 +1,6 @@
 #include "sim/sweep/table/documents.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>
@@ -41,7 +41,8 @@ Json derived_json(const Scores& scores, const std::function<double(std::size_t)>
 
 std::string_view design_status(const Table& table, const std::vector<Count>& points) {
     for (const std::string_view status : {"failed", "pending", "predicted"}) {
-        if (std::ranges::any_of(points, [&](Count point) { return table.rows[point].status() == status; }))
+        if (std::ranges::any_of(points,
+                                [&](Count point) { return table.rows[point].status() == status; }))
             return status;
     }
     return "simulated";
@@ -51,7 +52,9 @@ void add_scoring(Json& json, Scores& scores) {
     const Plan& plan = scores.table().plan;
     Json derived = Json::array();
     for (const DerivedColumn& column : scores.columns()) {
-        derived.push(Json::object().set("name", column.name).set("expression", column.expression)
+        derived.push(Json::object()
+                         .set("name", column.name)
+                         .set("expression", column.expression)
                          .set("unit", column.formula.type.unit.text()));
     }
     Json constraints = Json::array();
@@ -63,7 +66,10 @@ void add_scoring(Json& json, Scores& scores) {
     }
     for (const std::string& name : plan.values_of(kWorkloadKey)) {
         const NamedWorkload& workload = plan.workloads.at(name);
-        workloads.push(Json::object().set("name", name).set("weight", workload.weight).set("keys", point_json(workload.keys)));
+        workloads.push(Json::object()
+                           .set("name", name)
+                           .set("weight", workload.weight)
+                           .set("keys", point_json(workload.keys)));
     }
     json.set("rank_by", scores.ranked_name()).set("rank_most", scores.ranks_most());
     json.set("rank_unit", scores.ranked_unit()).set("derived", std::move(derived));
@@ -92,17 +98,20 @@ void Documents::add_constraints(Json& json, const DesignScore& score,
     const std::vector<WrittenFormula>& constraints = scores_.table().plan.constraints;
     std::set<std::size_t> broken;
     for (std::size_t i = 0; i < score.violated.size(); ++i) {
-        if (workload.value_or(i) == i) broken.insert(score.violated[i].begin(), score.violated[i].end());
+        if (workload.value_or(i) == i)
+            broken.insert(score.violated[i].begin(), score.violated[i].end());
     }
     Json violated = Json::array();
     for (const std::size_t i : broken) violated.push(constraints[i].text);
-    json.set("meets_constraints", score.complete && !constraints.empty() ? Json(broken.empty()) : Json());
+    json.set("meets_constraints",
+             score.complete && !constraints.empty() ? Json(broken.empty()) : Json());
     json.set("violated", std::move(violated));
 }
 
 Json Documents::point(Count index) {
     const Row& row = scores_.table().rows[index];
-    const bool has_formulas = !scores_.columns().empty() || !scores_.table().plan.constraints.empty();
+    const bool has_formulas =
+        !scores_.columns().empty() || !scores_.table().plan.constraints.empty();
     const std::pair<Count, std::size_t> place = scores_.designs().place(index);
     Json json = Json::object();
     json.set("schema", kReportSchema).set("point", index).set("values", axis_values(index, true));
@@ -114,8 +123,9 @@ Json Documents::point(Count index) {
         if (figures && has_formulas) {
             const DesignScore score = scores_.of(place.first, model);
             entry.set("derived", derived_json(scores_, [&](std::size_t column) {
-                return score.complete ? score.derived[column][place.second] : std::nan("");
-            }));
+                          return score.complete ? score.derived[column][place.second]
+                                                : std::nan("");
+                      }));
             if (score.complete) latest = score;
         }
         json.set(model_name(model), std::move(entry));
@@ -142,7 +152,9 @@ Json Documents::design(Count index) {
             entry = Json::object().set("score", rounded_json(score.score));
             for (const char* figure : {"area_mm2", "power_w"})
                 entry.set(figure, table.most(figure, points, model));
-            entry.set("derived", derived_json(scores_, [&](std::size_t column) { return score.shared(column); }));
+            entry.set("derived", derived_json(scores_, [&](std::size_t column) {
+                          return score.shared(column);
+                      }));
         }
         json.set(model_name(model), std::move(entry));
     }
@@ -162,7 +174,8 @@ Json table_json(const Table& table) {
     for (Count i = 0; i < designs.count() && designs.groups_points(); ++i)
         grouped_points.push(documents.design(i));
     Json points = Json::array();
-    for (Count index = 0; index < std::ssize(table.rows); ++index) points.push(documents.point(index));
+    for (Count index = 0; index < std::ssize(table.rows); ++index)
+        points.push(documents.point(index));
     json.set("designs", std::move(grouped_points)).set("points", std::move(points));
     return json;
 }

@@ -17,7 +17,8 @@ public:
 
 private:
     /// Sets `meets_constraints` and `violated`, for one workload or for all.
-    void add_constraints(Json& json, const DesignScore& score, std::optional<std::size_t> workload) const;
+    void add_constraints(Json& json, const DesignScore& score,
+                         std::optional<std::size_t> workload) const;
     [[nodiscard]] Json axis_values(Count point, bool with_workloads) const;
 
     Scores scores_;

@@ -74,7 +74,8 @@ void add_formula_columns(std::vector<JsonColumn>& columns, const Scores& scores)
     for (const Model model : kModels) {
         const std::string part(model_name(model));
         for (const DerivedColumn& column : scores.columns()) {
-            columns.push_back({unit_heading(fmt::format("{}.derived.{}", part, column.name), column.formula.type.unit.text()),
+            columns.push_back({unit_heading(fmt::format("{}.derived.{}", part, column.name),
+                                            column.formula.type.unit.text()),
                                {part, "derived", column.name}});
         }
     }
@@ -91,7 +92,9 @@ void write_csv(const Table& table, const std::string& path) {
     if (documents.scores().designs().groups_points()) optional.push_back({"design", {"design"}});
     add_formula_columns(optional, documents.scores());
     for (const char* part : {"resource", "speedup"}) {
-        if (table.plan.advises) optional.push_back({fmt::format("analytic.advice.{}", part), {"analytic", "advice", part}});
+        if (table.plan.advises)
+            optional.push_back(
+                {fmt::format("analytic.advice.{}", part), {"analytic", "advice", part}});
     }
     Cells cells = {"point"};
     for (const Axis& axis : axes) cells.push_back(unit_heading(axis.name(), axis.unit));

@@ -1,6 +1,6 @@
 #include "sim/sweep/table/ranking.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>
@@ -43,9 +43,10 @@ RankingCheck check_ranking(Scores& scores) {
     RankingCheck check{.noun = scores.designs().groups_points() ? "design" : "point",
                        .simulated_order = scores.order(Model::simulated),
                        .seconds = plan.simulate_seconds};
-    const double best = check.simulated_order.empty()
-                            ? -HUGE_VAL
-                            : scores.cost(scores.of(check.simulated_order.front(), Model::simulated));
+    const double best =
+        check.simulated_order.empty()
+            ? -HUGE_VAL
+            : scores.cost(scores.of(check.simulated_order.front(), Model::simulated));
     const auto is_tried = [&](Count point) { return table.rows[point].simulated.tried(); };
     double worst_so_far = -HUGE_VAL;
     Count rank = 0;
@@ -61,7 +62,8 @@ RankingCheck check_ranking(Scores& scores) {
             continue;
         }
         check.predicted_order.push_back(design);
-        check.changed = check.changed || is_lower_by(kClearMargin, scores.cost(simulated), worst_so_far);
+        check.changed =
+            check.changed || is_lower_by(kClearMargin, scores.cost(simulated), worst_so_far);
         worst_so_far = std::max(worst_so_far, scores.cost(simulated));
         if (simulated.score == 0 || !std::isfinite(simulated.score)) continue;
         const double error = percent_off(predicted.score, simulated.score);
@@ -75,12 +77,11 @@ std::vector<std::string> ranking_findings(const RankingCheck& check) {
     const std::size_t simulated = check.simulated_order.size();
     if (check.changed) {
         findings.push_back(fmt::format(
-            "The simulator changes the ranking: it orders the {}s {}, and the prediction {}.", check.noun,
-            points_text(check.simulated_order), points_text(check.predicted_order)));
+            "The simulator changes the ranking: it orders the {}s {}, and the prediction {}.",
+            check.noun, points_text(check.simulated_order), points_text(check.predicted_order)));
     } else if (simulated > 1) {
-        findings.push_back(
-            fmt::format("The simulator keeps the order of the {} {}s that it ran.",
-                        grouped(std::ssize(check.simulated_order)), check.noun));
+        findings.push_back(fmt::format("The simulator keeps the order of the {} {}s that it ran.",
+                                       grouped(std::ssize(check.simulated_order)), check.noun));
     }
     if (simulated > 0) {
         findings.push_back(fmt::format("The prediction is {:+.1f}% off{}.", check.worst_error_pct,

@@ -40,19 +40,24 @@ FigureReaders make_figure_readers() {
                              {"cycles", [](F f) { return f.cycles.real(); }},
                              {"energy_pj", [](F f) { return f.energy_pj; }}};
     for (const PowerFigure& figure : kPowerFigures)
-        readers.emplace_back(figure.first, [figure](F f) { return (f.*figure.second).value_or(kLacking); });
+        readers.emplace_back(figure.first,
+                             [figure](F f) { return (f.*figure.second).value_or(kLacking); });
     for (const ServingField& figure : kServingFields)
-        readers.emplace_back(figure.first, [figure](F f) { return (f.serving.*figure.second).value_or(kLacking); });
+        readers.emplace_back(
+            figure.first, [figure](F f) { return (f.serving.*figure.second).value_or(kLacking); });
     readers.emplace_back("useful_macs", [](F f) { return real(f.useful_macs); });
     readers.emplace_back("ideal_ns", [](F f) { return f.ideal_ns.value_or(kLacking); });
     readers.emplace_back("clusters", [](F f) { return real(f.clusters); });
     readers.emplace_back("vector_cores", [](F f) { return real(f.vector_cores); });
     for (const MemoryFigure& figure : kMemoryFigures)
-        readers.emplace_back(figure.first, [figure](F f) { return (f.memory.*figure.second).real(); });
+        readers.emplace_back(figure.first,
+                             [figure](F f) { return (f.memory.*figure.second).real(); });
     for (const CounterDeclaration& counter : counter_declarations())
-        readers.emplace_back(counter.name, [field = counter.field](F f) { return real(f.counters.*field); });
+        readers.emplace_back(counter.name,
+                             [field = counter.field](F f) { return real(f.counters.*field); });
     for (const CauseDeclaration& each : causes()) {
-        readers.emplace_back(fmt::format("by_cause.{}", each.name), [cause = each.cause](F f) { return f.by_cause[cause].real(); });
+        readers.emplace_back(fmt::format("by_cause.{}", each.name),
+                             [cause = each.cause](F f) { return f.by_cause[cause].real(); });
     }
     return readers;
 }
@@ -117,7 +122,8 @@ bool Row::fits() const {
 double Table::most(std::string_view figure, const std::vector<Count>& points, Model model) const {
     double largest = std::nan("");
     for (const Count point : points) {
-        if (const auto& figures = rows[point].by(model).figures) largest = std::fmax(largest, figures->value(figure));
+        if (const auto& figures = rows[point].by(model).figures)
+            largest = std::fmax(largest, figures->value(figure));
     }
     return largest;
 }
@@ -149,7 +155,8 @@ Json point_figures_json(const PointFigures& figures) {
         json.set("warnings", figures.warnings ? model_warnings_json(*figures.warnings) : Json());
     }
     if (const auto& advice = figures.advice) {
-        json.set("advice", Json::object().set("resource", advice->resource).set("speedup", advice->speedup));
+        json.set("advice",
+                 Json::object().set("resource", advice->resource).set("speedup", advice->speedup));
     }
     return json;
 }

@@ -94,7 +94,8 @@ struct Table {
     std::vector<Row> rows;
 
     /// The largest value of a figure among some points. NaN where `model` gives none of them one.
-    [[nodiscard]] double most(std::string_view figure, const std::vector<Count>& points, Model model) const;
+    [[nodiscard]] double most(std::string_view figure, const std::vector<Count>& points,
+                              Model model) const;
 };
 
 Json point_figures_json(const PointFigures& figures);
