@@ -22,7 +22,10 @@ void store_mesh_chain(Machine& machine, std::string_view text) {
         chain.push_back(*mesh);
     }
     if (chain.empty()) refuse("the list is empty; name at least one mesh, as in [0]");
-    const auto is_stretch = [&] { return !std::ranges::search(kMeshOrder, chain).empty(); };
+    const auto is_stretch = [&] {
+        return std::search(kMeshOrder.begin(), kMeshOrder.end(), chain.begin(), chain.end()) !=
+               kMeshOrder.end();
+    };
     // A line is the same from either end.
     if (!is_stretch()) std::ranges::reverse(chain);
     if (!is_stretch()) {
