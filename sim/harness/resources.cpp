@@ -101,8 +101,6 @@ const std::vector<MachineResource>& machine_resources() {
         {"busiest link", kDoubled, "link width", {"noc.flit"}},
         {"network latency", kHalved, "", {"noc.hop_cycles", "noc.endpoint_cycles"}},
         {"relay time", kHalved, "", {"cluster.relay_cycles"}, uses_arrays},
-        {"interlink delay", kHalved, "", {"interlink.delay"}, uses_interlink},
-        {"interlink credits", kDoubled, "", {"interlink.credits"}, uses_interlink},
         {"launch", kHalved, "launch time", {"dispatch.launch", "dispatch.instance_cycles"}},
         {"dispatcher", kHalved, "dispatch time", {"dispatch.flit_cycles", "dispatch.kick_cycles"}},
         {"memory port", kDoubled, "reads in flight", {"gmem.reads_in_flight"}},

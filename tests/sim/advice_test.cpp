@@ -209,7 +209,7 @@ TEST_CASE("advice: a slow host limits a decode step, with advice or without") {
 }
 
 TEST_CASE(
-    "advice: a long interlink wants credits, and a full one is named though no key widens it") {
+    "advice: a long interlink wants credits, and a busy mover is named though no key speeds it") {
     const Dims dims = {{"meshes", 4}, {"a", 8}, {"b", 8}, {"n", 256}};
     const Machine machine = linked_machine("kohakutpu-4 interlink.delay=400cycles");
     const Program program = compile(lone_kernel("relayout", dims), machine).program;
@@ -222,10 +222,12 @@ TEST_CASE(
     CHECK(savings.first >= 0.95 * savings.second);
     CHECK(savings.first > 0.2);
 
+    // With no delay, words cross in 3 cycles and land in 7, so the movers wait and the links do
+    // not.
     const std::string text =
         advised_text("kohakutpu-4", "relayout", "--dim meshes=4,a=16,b=16,n=512");
-    CHECK(contains(text, "limited by interlink "));
-    CHECK(contains(text, "No key sets the rate of interlink "));
+    CHECK(contains(text, "limited by mesh 1 mover"));
+    CHECK(contains(text, "No key sets the rate of mesh 1 mover"));
 }
 
 TEST_CASE("advice: diff compiles a kernel once, and so reproduces a change") {

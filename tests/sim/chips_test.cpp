@@ -48,8 +48,8 @@ TEST_CASE("chips: a model's figures are the same with one chip for all, and the 
     const std::string model = scratch.write("config.json", kTinyLlama);
     const std::vector<std::array<const char*, 3>> cases = {
         {"h200", "--set crossbar.clusters=8 --set gmem.model=banked --dim tp=2,dp=2",
-         "4 chips on a switch, 1 simulated"},
-        {"tpuv4", "--dim tp=2,pp=2", "4 chips in a 2x2x1 mesh, 2 simulated"}};
+         "4 chips on a switch; 1 simulated"},
+        {"tpuv4", "--dim tp=2,pp=2", "4 chips in a 2x2x1 mesh; 2 simulated"}};
     for (const std::array<const char*, 3>& each : cases) {
         std::vector<std::string> command = run_on_chips(
             each[0], model, std::string("--set chips.count=4 --dim batch=2,length=16 ") + each[1]);

@@ -50,7 +50,8 @@ TEST_CASE("linked meshes: the advice names a slow link, and the simulator agrees
 }
 
 TEST_CASE("linked meshes: a move keeps its tensor's name, and its links' time and energy count") {
-    const Json report = run_on_four_meshes("relayout", "--dim a=8,b=8,meshes=4");
+    const Json report =
+        run_on_four_meshes("relayout", "--dim a=8,b=8,meshes=4 --set energy.flit_hop=40pJ");
     const Json& simulated = report["simulated"]["stages"].at(0);
     CHECK(simulated["accesses"].compact().find("(result)") == std::string::npos);
     CHECK(contains(simulated["accesses"].compact(), "\"y\""));
@@ -74,7 +75,7 @@ TEST_CASE("linked meshes: traces and the page tell the meshes apart") {
     CHECK(has_work("mesh 3 cluster"));
     CHECK(has_work("mesh 0 vector core"));
     CHECK_FALSE(has_work("mesh 1 cluster"));
-    CHECK(trace.counters.contains("Network/interlink 2>3"));
+    CHECK(trace.counters.contains("Between meshes/interlink 2>3"));
     CHECK(contains(read_file(scratch.path("w.vcd")), "mesh_3_cluster_1_0"));
     const std::string page = read_file(scratch.path("p.html"));
     CHECK(contains(page, R"j("name":"mesh 2 vector core (2,3)")j"));
