@@ -107,13 +107,13 @@ TEST_CASE("packet network: a stream runs at a flit a cycle on each plane") {
         "to=32*(i%4) } }";
     // 512 packets of 2 KiB and a header leave the memory's tile.
     constexpr Count kFlits = 512 * 65;
-    constexpr Count kRoundTrip = 300;
+    constexpr Count kLeastTrip = 300;
     const Count one = plain_tiles().cycles(stream);
     CHECK(one >= kFlits);
-    CHECK(one <= kFlits + kRoundTrip);
+    CHECK(one <= kFlits + kLeastTrip);
     const Count two = plain_tiles().with("noc.planes=x y / y x").cycles(stream);
     CHECK(two >= kFlits / 2);
-    CHECK(two <= kFlits / 2 + kRoundTrip);
+    CHECK(two <= kFlits / 2 + kLeastTrip);
 }
 
 TEST_CASE("packet network: random programs on random tiles end, and compute as on a crossbar") {

@@ -43,10 +43,12 @@ TEST_CASE("no output replaces a file that another file names") {
         words.push_back(last);
         return words;
     };
+    REQUIRE(cli(with(sweep, scratch.path("first.json"))).status == 0);
     for (const Words& command :
          {Words{"calibrate", "-c", machine, "-o", base},
           Words{"analyze", "-c", machine, program, "--html", scratch.path("link")},
-          Words{"calibrate", "-c", "h200", "--measurements", table, "-o", program},
+          Words{"calibrate", "-c", "h200", "--measurements", table, "--fit", "dispatch.launch",
+                "-o", program},
           with(sweep, scratch.path("s/sweep.json")), with(sweep, scratch.path("s/journal/a.jsonl")),
           with(sweep, base)}) {
         INFO(command.front(), " ", command.back());
@@ -82,7 +84,8 @@ TEST_CASE("a binary file of an unknown kind is called that") {
     for (const Words& command :
          {Words{"run", "-c", "h200", file}, Words{"config", "-c", file}, Words{"map", file},
           Words{"disasm", file}, Words{"compile", "-c", "h200", file, "-o", scratch.path("p")},
-          Words{"sweep", file}, Words{"calibrate", "-c", "h200", "--measurements", file}}) {
+          Words{"sweep", "-c", "h200", "--vary", "l2.size=4,8MiB", file},
+          Words{"calibrate", "-c", "h200", "--measurements", file}}) {
         INFO(command.front());
         CHECK(contains(cli_error(command), "binary file of an unknown kind"));
     }
