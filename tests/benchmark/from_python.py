@@ -47,7 +47,8 @@ def variants() -> None:
             )
 
             def price() -> int:
-                program = tpusim.compile(machine, kernels[kernel], **dims, **next(tilings))
+                variant = kernels[kernel].using(**next(tilings))
+                program = tpusim.compile(machine, variant, dims=dims)
                 return tpusim.predict(machine, program).cycles
 
             print(f"{kernel} on {name}: {rate(price):,.0f} variants lowered and priced a second")
