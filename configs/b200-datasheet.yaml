@@ -1,5 +1,5 @@
 # An NVIDIA B200 SXM as it could be described before any was timed: its published sizes and peaks, and
-# the H200's estimates and fitted constants for all else. docs/gpus.md gives its error and the sources.
+# the H200's estimates and fitted constants for all else. docs/gpus.md lists the sources.
 extends: h200
 name: b200-datasheet
 clock: 1.86 GHz                   # the clock behind the datasheet's tensor peak [6]

@@ -1,5 +1,5 @@
 # An NVIDIA B200 SXM, described as a tile machine: its datasheet, and eight constants fitted on bf16
-# GEMMs. docs/gpus.md gives the command, the errors and the sources, and docs/chips.md those of its links.
+# GEMMs. docs/accuracy.md gives the commands and the errors, and docs/gpus.md the sources.
 extends: b200-datasheet
 name: b200
 crossbar:

@@ -1,5 +1,5 @@
-# A Tenstorrent Blackhole p150. docs/tenstorrent.md lists the sources in brackets, says what is left
-# out, and gives the command that made each "fitted" constant. What [1] gives is Wormhole's.
+# A Tenstorrent Blackhole p150. docs/tenstorrent.md lists the sources in brackets, and
+# docs/accuracy.md gives the command that made each "fitted" constant. What [1] gives is Wormhole's.
 extends: noc/blackhole
 name: blackhole
 store:

@@ -1,5 +1,5 @@
-# An NVIDIA H200 SXM, described as a tile machine. docs/gpus.md says what that leaves out, lists the
-# sources in brackets, and gives the command that made each "fitted" constant.
+# An NVIDIA H200 SXM, described as a tile machine. docs/gpus.md lists the sources in brackets, and
+# docs/accuracy.md gives the command that made each "fitted" constant.
 name: h200
 clock: 1.83 GHz                   # the clock behind the datasheet's tensor peak [1]
 core:

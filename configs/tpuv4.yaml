@@ -1,5 +1,5 @@
-# A Google TPU v4, both cores working as one. docs/tpus.md lists the sources in brackets, says what is
-# left out, and gives the command that made each "fitted" constant.
+# A Google TPU v4, both cores working as one. docs/tpus.md lists the sources in brackets, and
+# docs/accuracy.md gives the command that made each "fitted" constant.
 name: tpuv4
 clock: 1.05 GHz                   # [3]
 core:

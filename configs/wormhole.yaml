@@ -1,5 +1,5 @@
-# A Tenstorrent Wormhole n150. docs/tenstorrent.md lists the sources in brackets, says what is left
-# out, and gives the command that made each "fitted" constant.
+# A Tenstorrent Wormhole n150. docs/tenstorrent.md lists the sources in brackets, and
+# docs/accuracy.md gives the command that made each "fitted" constant.
 extends: noc/wormhole
 name: wormhole
 store:

@@ -1,3 +1,4 @@
+#!/usr/bin/env python3
 """Hold the first advice of a report against the simulator's best single change.
 
 Each case is a seeded kernel, collective or small transformer on a bundled machine, or on several

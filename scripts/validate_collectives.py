@@ -1,3 +1,4 @@
+#!/usr/bin/env python3
 """Hold a bundled GPU's links against measured collectives, or fit their constants.
 
 FOLDER has the tables that docs/chips.md describes. Constants are fitted on every other row, and the

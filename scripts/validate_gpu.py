@@ -2,7 +2,7 @@
 """Holds the GPU configs against tables of measured kernel times, and draws the result.
 
 The folder may hold gemm_DEVICE.csv, gemm_repeat.csv, gemm_independent.csv, gemm_fp8.csv,
-gemm_b200_quant.csv, membound.csv and attention.csv; docs/gpus.md says where they come from.
+gemm_b200_quant.csv, membound.csv and attention.csv; docs/accuracy.md says where they come from.
 Nothing is fitted here.
 """
 
@@ -238,7 +238,7 @@ def main() -> None:
             if path.exists():
                 run_table(args, path, studies)
         except KeyError as column:
-            parser.error(f"{path}: the column {column} is missing; see docs/gpus.md")
+            parser.error(f"{path}: the column {column} is missing; see docs/accuracy.md")
         except (OSError, ValueError, csv.Error) as why:
             parser.error(f"{path}: {why}")
     if not studies:

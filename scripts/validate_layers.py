@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Holds h200 against measured times of routed experts and of latent attention.
 
-The folder may hold moe_h200.csv and mla_h200.csv; docs/attention.md says where they come from.
+The folder may hold moe_h200.csv and mla_h200.csv; docs/accuracy.md says where they come from.
 One fixed cost for each table is fitted on every other row, and the rest are reported apart.
 """
 
@@ -109,7 +109,7 @@ def main() -> None:
             points = predict(args, TABLES[name], rows)
             lines += report(name, rows, points)
         except KeyError as column:
-            parser.error(f"{path}: the column {column} is missing; see docs/attention.md")
+            parser.error(f"{path}: the column {column} is missing; see docs/accuracy.md")
         except (OSError, ValueError, ZeroDivisionError, csv.Error) as why:
             parser.error(f"{path}: {why}")
         if args.rows and rows:

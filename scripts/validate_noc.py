@@ -1,6 +1,7 @@
+#!/usr/bin/env python3
 """Hold `tpusim noc --replay` against transfers timed on Tenstorrent's chips, or fit its constants.
 
-FOLDER has the tables and traces that docs/replay.md describes. The 1st, 3rd, 5th... rows of each
+FOLDER has the tables and traces that docs/accuracy.md describes. The 1st, 3rd, 5th... rows of each
 group are the fitted half.
 """
 

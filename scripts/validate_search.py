@@ -1,3 +1,4 @@
+#!/usr/bin/env python3
 """Hold the compiler's search against the model and the simulator, on changed machines.
 
 Each case is a seeded GEMM, linear layer or convolution on a bundled machine with some keys scaled.

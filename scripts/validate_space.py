@@ -1,3 +1,4 @@
+#!/usr/bin/env python3
 """Hold the prediction and its warnings against the simulator, on machines that are not bundled.
 
 Each kernel is compiled anew for each machine, so the compiler is free to pick what the model

@@ -1,6 +1,7 @@
+#!/usr/bin/env python3
 """Hold `wormhole` or `blackhole` against measured GEMMs, or write them as a table for a fit.
 
-FOLDER has the tables that docs/tenstorrent.md describes. They are rewritten as one table that
+FOLDER has the tables that docs/accuracy.md describes. They are rewritten as one table that
 `tpusim calibrate` reads, with each row's fidelity and the tensors that it keeps in L1.
 """
 

@@ -1,6 +1,7 @@
+#!/usr/bin/env python3
 """Hold a bundled TPU, or the Gemmini example, against the times measured on it.
 
-FOLDER has the tables that docs/tpus.md describes. They are rewritten as one table that `tpusim
+FOLDER has the tables that docs/accuracy.md describes. They are rewritten as one table that `tpusim
 calibrate` reads, in which each GEMM's larger operand starts on the chip.
 """
 

@@ -1,5 +1,5 @@
 # The networks and the DRAM of a Tenstorrent Wormhole n150. docs/replay.md lists the sources in
-# brackets, and gives the command that made each "fitted" constant.
+# brackets, and docs/accuracy.md gives the command that made each "fitted" constant.
 clock: 1 GHz                      # [1]
 core:
   kind: interlocked

@@ -19,8 +19,8 @@ namespace {
 
 std::string overview(const std::vector<Command>& commands) {
     std::string text =
-        "tpusim simulates a tile accelerator cycle by cycle, predicts the same figures in closed\n"
-        "form, and says where the two differ.\n\n"
+        "tpusim simulates a tile accelerator cycle by cycle, predicts the same figures with an\n"
+        "analytic model, and says where the two differ.\n\n"
         "Usage: tpusim [run] --config MACHINE PROGRAM\n"
         "       tpusim COMMAND ...   (each has --help)\n\nCommands:\n";
     for (const Command& command : commands) {
