@@ -75,17 +75,17 @@ bool write_with_registers(const std::vector<LaneInstruction>& instructions, unsi
         int to = instruction.result;
         if (instruction.kind != Kind::store && instruction.kind != Kind::put) {
             // A pick in the register of either choice takes one move, and not two.
-            const std::optional<int> chosen = instruction.kind != Kind::pick ? std::nullopt
-                                              : instruction.operands[3].held_in
-                                                  ? instruction.operands[3].held_in
-                                                  : instruction.operands[2].held_in;
+            const int chosen = instruction.kind == Kind::pick
+                                   ? instruction.operands[3].held_in.value_or(
+                                         instruction.operands[2].held_in.value_or(-1))
+                                   : -1;
             if (const std::optional<int> home = wanted[to]; home && last_read[*home] <= i) {
                 to = *home;
             } else if (unused == 0) {
                 return false;
             } else {
-                to = chosen && ((unused >> real[*chosen]) & 1U) != 0 ? real[*chosen]
-                                                                     : std::countr_zero(unused);
+                to = chosen >= 0 && ((unused >> real[chosen]) & 1U) != 0 ? real[chosen]
+                                                                         : std::countr_zero(unused);
             }
             unused &= ~(1U << to);
             real[instruction.result] = to;
