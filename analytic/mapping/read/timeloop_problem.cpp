@@ -91,7 +91,9 @@ Problem read_timeloop_problem(const Yaml& yaml, const Scope& variables) {
     }
     const Fields shape(fields["shape"], {"name", "dimensions", "coefficients", "data-spaces"});
     Problem problem;
-    if (const Yaml* name = shape.find("name")) problem.name = name_in(*name, "name");
+    // The front end writes an empty name for a shape that has none.
+    const Yaml* title = shape.find("name");
+    if (title != nullptr && !title->scalar("name").empty()) problem.name = name_in(*title, "name");
     for (const Yaml& name : shape["dimensions"].list("dimensions")) {
         add_named(problem.dimensions, {name_in(name, "dimension")}, "dimension", name.place);
     }

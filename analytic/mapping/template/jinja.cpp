@@ -81,6 +81,7 @@ private:
     void read_statement(const std::string& word, Statement& statement, int depth) {
         if (word == "if") return read_choice(statement, depth);
         if (word == "for") return read_loop(statement, depth);
+        if (word == "raw") return read_raw(statement);
         if (word == "set") {
             statement.kind = Statement::Kind::set;
             statement.names = tag_.names();
@@ -91,10 +92,24 @@ private:
             statement.values.push_back(tag_.expression());
             if (tag_.accept(",")) statement.values.push_back(tag_.expression());
         } else {
-            refuse("Jinja's '{}' is not supported; use set, if, for, assert or include_text()",
+            refuse("Jinja's '{}' is not supported; use set, if, for, raw, assert or include_text()",
                    excerpt(word));
         }
         close_tag("%}");
+    }
+
+    /// Everything up to endraw is text, whatever tags it seems to hold.
+    void read_raw(Statement& raw) {
+        const int opened = line_;
+        close_tag("%}");
+        for (std::size_t open = text_.find("{%", position_); open != std::string_view::npos;
+             open = text_.find("{%", open + 2)) {
+            const char mark = open_tag(open);
+            if (!tag_.accept("endraw")) continue;
+            raw = {Statement::Kind::text, line_, text_before(open, mark)};
+            return close_tag("%}");
+        }
+        refuse("the 'raw' on line {} is not closed; add {{% endraw %}}", opened);
     }
 
     void read_choice(Statement& choice, int depth) {
@@ -130,15 +145,23 @@ private:
     /// Gives the second letter of the tag that it opens, or 0 at the end.
     char text_until_tag(std::vector<Statement>& body) {
         const std::size_t open = std::min(find_tag(text_, position_), text_.size());
-        std::string_view piece = text_.substr(position_, open - position_);
-        const char mark = open + 2 < text_.size() ? text_[open + 2] : '\0';
-        if (mark == '-') piece = piece.substr(0, piece.find_last_not_of(kTemplateSpace) + 1);
+        const std::string_view piece = text_before(open, open_tag(open));
         if (!piece.empty()) body.push_back({Statement::Kind::text, line_, piece});
         advance(open);
-        if (open == text_.size()) return '\0';
+        return open == text_.size() ? '\0' : text_[open + 1];
+    }
+
+    /// Starts to read the tag at `open`, and gives the letter after its brace and sign.
+    char open_tag(std::size_t open) {
+        const char mark = open + 2 < text_.size() ? text_[open + 2] : '\0';
         tag_ =
             Parser(text_, expression::Dialect::jinja, open + (mark == '-' || mark == '+' ? 3 : 2));
-        return text_[open + 1];
+        return mark;
+    }
+
+    [[nodiscard]] std::string_view text_before(std::size_t open, char mark) const {
+        const std::string_view piece = text_.substr(position_, open - position_);
+        return mark == '-' ? piece.substr(0, piece.find_last_not_of(kTemplateSpace) + 1) : piece;
     }
 
     void skip_comment() {

@@ -20,7 +20,8 @@ struct Rendered {
 /// Whether `text` has a tag of Jinja's outside its YAML comments.
 bool is_template(std::string_view text);
 
-/// Renders `{{ }}`, `{# #}`, and the statements set, if, for and assert, onto the end of `out`.
+/// Renders `{{ }}`, `{# #}`, and the statements set, if, for, raw and assert, onto the end of
+/// `out`.
 void render_template(std::string_view text, const std::string& source, expression::Scope& scope,
                      Rendered& out);
 
