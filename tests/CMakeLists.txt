@@ -18,7 +18,7 @@ set_source_files_properties(support/cli.cpp PROPERTIES COMPILE_DEFINITIONS
 add_dependencies(tpusim_tests tpusim)
 add_subdirectory(fuzz)
 target_link_libraries(tpusim_tests PRIVATE tpusim_fuzz_models tpusim_fuzz_onnx tpusim_fuzz_language
-  tpusim_fuzz_formula)
+  tpusim_fuzz_formula tpusim_fuzz_mapping)
 
 foreach(folder isa hw analytic workloads sim)
   add_test(NAME ${folder} COMMAND tpusim_tests --source-file=*tests/${folder}/*

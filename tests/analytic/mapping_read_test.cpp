@@ -50,6 +50,9 @@ TEST_CASE("map: other spellings of a Timeloop file read the same") {
                              {"target: RF", "target: rf"},
                              {"depth: 16, meshX: 4", "entries: 16, meshY: 1"},
                              {"name: System", "name: System\n    attributes: {technology: 45nm}"},
+                             {"factors: P=16", "factors: P=0"},
+                             {"depth: 16", "depth: 16, metadata_storage_depth: 4"},
+                             {"mapping:", "sparse_optimizations: {}\nERT: {}\nmapping:"},
                              {"mapping:", "mapper: {timeout: 1}\nmapping:"}}) {
         CAPTURE(change.now);
         CHECK(mapping::evaluate(study_in(with_change(text, change.old, change.now))).energy_pj ==
@@ -59,19 +62,18 @@ TEST_CASE("map: other spellings of a Timeloop file read the same") {
 
 TEST_CASE("map: an unsupported feature is refused by name") {
     check_changes_refused(
-        "conv1d",
-        {{"mapping:", "sparse_optimizations: {}\nmapping:", "sparsity is not supported"},
-         {"P: 16}", "P: 16, densities: {Inputs: 0.5}}", "sparsity is not supported"},
-         {"depth: 16", "depth: 16, metadata_storage_depth: 4", "sparsity is not supported"},
-         {"K=4}", "K=4, link_transfers: true}", "neighbour links is not supported"},
-         {"class: regfile", "class: XY_NoC", "neighbour links"},
-         {"mapping:", "ERT: {}\nmapping:", "an Accelergy table is not supported"},
-         {"[[[K]], [[R]]]", "[[[K]], [[K]]]", "a repeated dimension is not supported"}});
-    check_changes_refused("gemv_accelforge",
-                          {{"  - name: Gemv", "  - name: First\n  - name: Gemv", "2 Einsums"},
-                           {"size: 1024", "size: 1024\n    leak_power: 1", "leakage"},
-                           {"!Temporal", "!Sequential", "'!Sequential' is not supported"},
-                           {"[m, k]", "[m * k]", "the index 'm * k' is not supported"}});
+        "conv1d", {{"mapping:", "sparse_optimizations: {targets: [{name: RF}]}\nmapping:",
+                    "sparsity is not supported"},
+                   {"P: 16}", "P: 16, densities: {Inputs: 0.5}}", "sparsity is not supported"},
+                   {"K=4}", "K=4, link_transfers: true}", "neighbour links is not supported"},
+                   {"class: regfile", "class: XY_NoC", "neighbour links"},
+                   {"[[[K]], [[R]]]", "[[[K]], [[K]]]", "a repeated dimension is not supported"}});
+    check_changes_refused(
+        "gemv_accelforge",
+        {{"  - name: Gemv", "  - name: First\n  - name: Gemv", "2 Einsums"},
+         {"mapping:", "ERT: {tables: [{name: MAC}]}\nmapping:", "an Accelergy table"},
+         {"!Temporal", "!Sequential", "'!Sequential' is not supported"},
+         {"[m, k]", "[m * k]", "the index 'm * k' is not supported"}});
 }
 
 TEST_CASE("map: a mistake in a file is refused with its place and a fix") {
@@ -79,7 +81,7 @@ TEST_CASE("map: a mistake in a file is refused with its place and a fix") {
                           {{"depth:", "dept:", "did you mean depth?"},
                            {"target: RF", "target: MAC", "the choices are DRAM, RF"},
                            {"P=16", "Z=16", "Z: unknown dimension"},
-                           {"P=16", "P=0", "a trip count of 1 or more"},
+                           {"P=16", "P=-1", "a trip count of 1 or more"},
                            {"K=4}", "K=4 P=1000000000000000000}", "past 2^63"},
                            {"P=16", "P=4 P=4", "P has two factors"},
                            {"P=16", "\"P=16,17\"", "use 1 to its factor, 16"},

@@ -31,6 +31,13 @@ void tile_kernel(std::string_view input);
 /// A sweep's constraint or derived column, which is then evaluated.
 void formula(std::string_view input);
 
+/// An expression of a mapping's files, as Python and as Jinja, which is then evaluated.
+void expression(std::string_view input);
+/// A Jinja template, which is rendered, and read as YAML with its includes.
+void jinja(std::string_view input);
+/// A problem, an architecture and a mapping, in Timeloop's form or AccelForge's, then counted.
+void mapping_files(std::string_view input);
+
 /// A mesh, four linked meshes and a crossbar.
 const std::vector<Machine>& machines();
 

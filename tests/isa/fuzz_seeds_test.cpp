@@ -31,6 +31,9 @@ TEST_CASE("fuzz: every target holds on its seeds") {
     replay_seeds("bundle", fuzz::bundle);
     replay_seeds("units", fuzz::units);
     replay_seeds("formula", fuzz::formula);
+    replay_seeds("expression", fuzz::expression);
+    replay_seeds("jinja", fuzz::jinja);
+    replay_seeds("mapping_files", fuzz::mapping_files);
     replay_seeds("csv", fuzz::csv);
     replay_seeds("assembly", fuzz::models);
     replay_seeds("../../data/onnx", fuzz::onnx_file);
