@@ -1,6 +1,7 @@
 """Kernels of tpusim.language: their values, their cycles, and their place in a workload."""
 
 import inspect
+import pickle
 import runpy
 from pathlib import Path
 from typing import Any
@@ -178,6 +179,67 @@ def test_a_kernel_is_swept(tiny_llama: Path) -> None:
     swept = tpusim.sweep("h200", tiny_llama, {"dim.length": [16]}, replace=replace, simulate=0)
     alone = tpusim.compile("h200", tiny_llama, length=16, replace=replace)
     assert swept.points[0]["analytic"]["cycles"] == tpusim.predict("h200", alone).cycles
+
+
+def test_a_kernels_parameters_are_axes() -> None:
+    dims = {"m": 256, "n": 128, "k": 64}
+    axes = {("bm", "bn"): [32, 64], "bk": np.array([16, 64]), "l2.size": ["4MiB"]}
+    swept = tpusim.sweep("h200", swiglu, axes, dims=dims, simulate=0)
+    rows = swept.to_frame()[["bm", "bn", "bk", "analytic.cycles"]].values.tolist()
+    assert [row[:3] for row in rows] == [[32, 32, 16], [32, 32, 64], [64, 64, 16], [64, 64, 64]]
+    machine = tpusim.Machine("h200", {"l2.size": "4MiB"})
+    for bm, bn, bk, cycles in rows:
+        alone = tpusim.compile(machine, swiglu, dims=dims, bm=bm, bn=bn, bk=bk)
+        assert cycles == tpusim.predict(machine, alone).cycles
+    head, row = [line for line in repr(swept).splitlines() if "program" in line or "=" in line][:2]
+    assert head.index("program") + len("program") == row.index(".tile") + len(".tile")
+
+
+def test_a_sweep_varies_what_is_replaced(root: Path, tiny_llama: Path) -> None:
+    both = {
+        "attention": flash_attention.using(bm=32, bn=32),
+        "gate_up+silu_mul": root / "tests/data/language/gate_up.tile",
+    }
+    choices = [None, {"attention": flash_attention}, both]
+    programs = [tpusim.compile("h200", tiny_llama, length=32, replace=each) for each in choices]
+    expected = [tpusim.predict("h200", program).cycles for program in programs]
+    assert len(set(expected)) == 3
+
+    def cycles(**keywords: Any) -> Any:
+        swept = tpusim.sweep("h200", tiny_llama, simulate=0, **keywords)
+        return swept.to_frame()["analytic.cycles"].tolist()
+
+    assert cycles(vary={"compile.replace": choices}, length=32) == expected
+    assert cycles(vary={"dim.length": [32]}, replace=both) == expected[2:]
+    assert cycles(workloads={"own": {"replace": both}, "plain": {}}, length=32) == expected[::-2]
+
+
+def test_a_sweep_does_not_resume_over_a_changed_kernel(tiny_llama: Path) -> None:
+    def sweep(bm: int) -> None:
+        flash_attention.using(bm=bm, bn=32).save("flash.tile")
+        replace = {"attention": "flash.tile"}
+        tpusim.sweep("h200", tiny_llama, {"dim.length": 8}, replace=replace, folder="to")
+
+    sweep(32)
+    with pytest.raises(tpusim.InputError, match="flash.tile has changed"):
+        sweep(64)
+
+
+@pytest.mark.parametrize("machine", ["h200", "kohakutpu"])
+def test_indices_read_as_numpys(machine: str) -> None:
+    @tl.kernel(x="2, m, n", y="m, 32")
+    def tail(x: tl.Tensor, y: tl.Tensor) -> None:
+        y[...] = x[-1, ..., -32:] * x[0, -2, -48:-16] + x[0, ..., :-32]
+
+    x = normal(2, 9, 64)
+    expected = x[-1, ..., -32:] * x[0, -2, -48:-16] + x[0, ..., :-32]
+    assert_close(output(machine, tail, {"x": x}), expected)
+
+
+def test_a_kernel_crosses_processes() -> None:
+    variant = axpy.using(size=64)
+    text = variant.text()
+    assert pickle.loads(pickle.dumps(variant)).text() == text != axpy.text()
 
 
 def test_a_shared_fill_that_never_runs_costs_nothing() -> None:

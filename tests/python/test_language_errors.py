@@ -22,6 +22,7 @@ MISTAKES = {
     "transpose the second": "y[rows, :] = t @ t #!",
     "takes 2 indices": "y[rows, :] = x[rows, 0, 0] #!",
     "keep it from 0 to 63": "y[rows, :] = t + x[64, :] #!",
+    "goes from -1": "y[rows, :] = x[-1:31, :] #!",
     "must be a whole number": "y[rows, :] = t + x[i * i, :] #!",
     "cannot be stored": "y[rows, :] = x[rows, 0:16] #!",
     "every instance along": "y[0:32, :] = t #!",
@@ -65,6 +66,14 @@ def test_a_mistake_names_its_line(words: str) -> None:
 def test_what_a_machine_lacks_is_named_at_the_line() -> None:
     line, message = refusal("y[rows, :] = tl.exp(t) @ x[:, :] #!", "kohakutpu")
     assert f"mine.py:{line}: this dot takes a computed tile" in message
+
+
+@pytest.mark.parametrize(
+    "shape, names", [("n, N", "dim n and dim N"), ("n, X", "tensor x and dim X")]
+)
+def test_names_that_differ_only_in_case_are_refused(shape: str, names: str) -> None:
+    with pytest.raises(tpusim.InputError, match=rf"errors\.py:\d+: {names} have one name"):
+        tl.kernel(x=shape)(lambda x: None)
 
 
 def test_a_gap_in_the_output_is_named_at_the_declaration() -> None:

@@ -27,7 +27,8 @@ def test_the_four_calls_give_the_commands_reports(cli: Cli) -> None:
     for result, model in ((predicted, "analytic"), (simulated, "simulated")):
         for figure in ("cycles", "time_ns", "energy_pj"):
             assert getattr(result, figure) == result.to_dict()[model][figure]
-    assert predicted.cycles != simulated.cycles
+    assert predicted.cycles != simulated.cycles == dict(simulated)["cycles"]
+    assert dict(machine)["l2.size"] == 40 << 20
 
 
 @pytest.mark.parametrize(
@@ -38,6 +39,7 @@ def test_the_four_calls_give_the_commands_reports(cli: Cli) -> None:
         ("linear", dict(m=8, n=64, k=64, bias=True, activation="clip", high=6, fuse=False),
          "--dim m=8,n=64,k=64 --option bias=yes,activation=clip,high=6 --fuse no"),
         ("transpose", dict(x=(4, 16, 32), perm=[1, 0, 2]), "--option x=4:16:32,perm=1:0:2"),
+        ("gemm", dict(m=8, n=8, k=8, dtype=np.float16), "--dim m=8,n=8,k=8 --dtype fp16"),
         ("softmax", dict(dims={"m": 4, "n": 64}, seed=0), "--dim m=4,n=64 --seed 0"),
     ],
 )
@@ -49,7 +51,7 @@ def test_keywords_are_dims_options_and_flags(
 
 
 def test_a_model_has_its_serving_figures(h200: Machine, tiny_llama: Path) -> None:
-    program = tpusim.compile(h200, tiny_llama, length=8, output=2)
+    program = tpusim.compile(h200, tiny_llama, length=16 / 2, output=2)
     predicted = tpusim.predict(h200, program)
     assert 0 < predicted.tpot_ns < predicted.time_ns
     assert predicted.to_frame("operators")["time_ns"].sum() == pytest.approx(predicted.time_ns)
@@ -85,6 +87,10 @@ def test_misuse_is_refused(h200: Machine, gemm: Program) -> None:
         tpusim.predict(gemm, h200)
     with pytest.raises(TypeError, match="compile"):
         tpusim.predict(h200, "gemm")
+    with pytest.raises(TypeError, match="keys go second"):
+        Machine({"extends": "h200"})
+    with pytest.raises(TypeError, match="replace is a dict"):
+        tpusim.compile(h200, "gemm", m=8, n=8, k=8, replace="mine.tile")
     with pytest.raises(AttributeError, match="no field 'cycle'"):
         tpusim.predict(h200, gemm).cycle
 

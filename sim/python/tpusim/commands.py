@@ -20,8 +20,9 @@ from . import _core
 from .errors import CheckFailed, Error, InputError, MachineFault
 from .files import Path, Sources, files_at, guarded
 from .flags import Choices, flag_words, flags_of, words_of
+from .language.definition import Kernel
 from .machine import Machine, as_machine
-from .program import Program, WorkloadSource
+from .program import Program, WorkloadSource, replacements_of
 from .pytorch import TorchModel
 from .report import Report, StoredForms
 
@@ -72,6 +73,10 @@ class Job:
                 break
         return path
 
+    def shown(self, text: str) -> str:
+        """As reports have it, without the temporary folder."""
+        return text.replace(self._folder.name + os.sep, "")
+
     def operand(self, what: Any) -> str:
         """The name of a file for what is only in memory, or else the name as it is."""
         if isinstance(what, (Program, Machine)):
@@ -82,8 +87,8 @@ class Job:
             return self.file(what.name, what._as_config(), ".yaml")
         if isinstance(what, TorchModel) and self._kept:
             return self.file(pathlib.Path(what).stem, bytes(what), ".onnx")
-        if hasattr(what, "_workload"):
-            return self.file(what.name, what.text().encode(), ".tile")
+        if isinstance(what, Kernel):
+            return self.file(what._title, what.text().encode(), ".tile")
         self._sources |= files_at(what)
         return str(os.fspath(what))
 
@@ -100,11 +105,18 @@ class Job:
     def choices(self, what: Any, keywords: Mapping[str, Any]) -> tuple[Any, Choices]:
         """Sorts keywords as compile() does. A kernel of the user's takes its parameters."""
         keywords = dict(keywords)
-        if hasattr(what, "_taking"):
+        flags = flags_of(self._command)
+        if isinstance(what, Kernel):
             what = what._taking(keywords)
-        if isinstance(replaced := keywords.get("replace"), Mapping):
-            keywords["replace"] = {calls: self.operand(by) for calls, by in replaced.items()}
-        return what, Choices.of(what, flags_of(self._command), keywords)
+        if keywords.get("replace") is not None:
+            if "replace" not in flags:
+                raise TypeError(f"{self._command}() has no keyword 'replace'; compile() has")
+            keywords["replace"] = self.replacements(keywords["replace"])
+        return what, Choices.of(what, flags, keywords)
+
+    def replacements(self, given: Any) -> list[str]:
+        """Each as OP=FILE."""
+        return [f"{calls}={self.operand(by)}" for calls, by in replacements_of(given).items()]
 
     def add_keywords(self, what: Any, keywords: Mapping[str, Any]) -> Any:
         """Returns `what`, with those that are its own parameters."""
@@ -134,7 +146,7 @@ class Job:
         if status not in (0, 1):
             raise self._error(status)
         forms = {form: self._read(path) for form, path in files.items() if os.path.exists(path)}
-        stored = StoredForms(forms.get("json", "{}"), self._read(printed), forms.get("html"))
+        stored = StoredForms(forms.get("json", "{}"), self._read_tables(printed), forms.get("html"))
         return kind(stored, self._sources)
 
     def checked(self, result: Result, check: bool = True) -> Result:
@@ -178,10 +190,17 @@ class Job:
         return Error(f"tpusim {self._command} died of signal {-status}; memory may have run out")
 
     def _text(self, written: bytes) -> str:
-        return written.decode(errors="replace").replace(self._folder.name + os.sep, "")
+        return self.shown(written.decode(errors="replace"))
 
     def _read(self, path: str) -> str:
         return self._text(pathlib.Path(path).read_bytes())
+
+    def _read_tables(self, path: str) -> str:
+        """A cell keeps its width without the folder's name, so that the columns still line up."""
+        folder = os.fsencode(self._folder.name + os.sep)
+        cell = re.compile(rb"(?<=  )\S+(?: \S+)*")
+        written = pathlib.Path(path).read_bytes()
+        return self._text(cell.sub(lambda x: x[0].replace(folder, b"").rjust(len(x[0])), written))
 
 
 def _paths(folder: str, name: str, suffix: str = "") -> Iterable[str]:

@@ -23,7 +23,7 @@ Settings = Mapping[str, Any] | list[str] | tuple[str, ...]
 
 def text_of(value: Any, separator: str = ":") -> str:
     """A value as the command reads it. `separator` goes between the items of a list."""
-    if isinstance(value, Report):
+    if isinstance(value, (Report, type)):
         raise TypeError(f"expected a number, a string or a list, found a {type(value).__name__}")
     if hasattr(value, "tolist"):
         value = value.tolist()
@@ -78,6 +78,9 @@ def flag_words(name: str, value: Any, placeholder: str) -> list[str]:
         return [flag] if value else []
     if name == "advice" and isinstance(value, bool):
         value = "same" if value else "none"
+    if placeholder == "FORMAT" and not isinstance(value, str):
+        # A type or a dtype of NumPy's or PyTorch's.
+        value = getattr(value, "__name__", str(value)).removeprefix("torch.")
     if isinstance(value, Mapping):
         return [f"{flag}={key}={text_of(item)}" for key, item in value.items()]
     # Sizes, such as a tile's MxN.
@@ -124,8 +127,8 @@ class Choices:
                 choices.dims[name] = _size(name, value)
             elif name in flags:
                 choices.flags += flag_words(name, value, flags[name])
-            elif isinstance(value, numbers.Integral) and not isinstance(value, bool):
-                choices.dims[name] = int(value)
+            elif isinstance(value, numbers.Real) and text_of(value).removeprefix("-").isdecimal():
+                choices.dims[name] = _size(name, value)
             else:
                 choices.options[name] = text_of(value)
         return choices
@@ -137,6 +140,6 @@ class Choices:
 
 def _size(name: str, value: Any) -> int:
     text = text_of(value)
-    if not text.removeprefix("-").isdecimal():
+    if not text.removeprefix("-").isdecimal() or abs(int(text)) >= 1 << 63:
         raise InputError(f"--dim {name}={text}: expected a whole number")
     return int(text)

@@ -29,6 +29,11 @@ class Machine(Report):
     """
 
     def __init__(self, config: Path, settings: Settings | None = None) -> None:
+        if not isinstance(config, (str, os.PathLike)):
+            raise TypeError(
+                f"expected a file or a bundled name, found a {type(config).__name__}; keys go "
+                'second, as in Machine("h200", {"clock": "1GHz"}), or to a machine\'s replace()'
+            )
         name = os.fspath(config)
         texts = list(settings_of(settings).items())
         self._loaded, sources = guarded(lambda: _core.load_machine(name, texts))

@@ -165,6 +165,13 @@ class Program(Report):
         return program
 
 
+def replacements_of(given: Any) -> Mapping[str, Any]:
+    """What a `replace` keyword holds."""
+    if given is not None and not isinstance(given, Mapping):
+        raise TypeError(f'replace is a dict, such as {{"attention": my_kernel}}, not {given!r}')
+    return given or {}
+
+
 def _loaded_kernel(kernel: Any) -> _core.Kernel:
     if isinstance(kernel, (str, os.PathLike)):
         return _core.load_kernel(os.fspath(kernel))
@@ -215,7 +222,7 @@ def compile(
         what = what._taking(keywords)
     choices = Choices.of(what, flags_of("compile"), keywords)
     replacements, read = guarded(
-        lambda: {calls: _loaded_kernel(kernel) for calls, kernel in (replace or {}).items()}
+        lambda: {calls: _loaded_kernel(by) for calls, by in replacements_of(replace).items()}
     )
     program = Recipe(as_machine(machine), what, choices, shapes, arrays, replacements).compile()
     program._sources |= read

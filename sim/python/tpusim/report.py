@@ -94,6 +94,10 @@ class Report:
     def __iter__(self) -> Iterator[str]:
         return iter(self._fields)
 
+    def keys(self) -> list[str]:
+        """The names of its items, so that dict() takes it."""
+        return list(self)
+
     def __dir__(self) -> list[str]:
         return sorted({*super().__dir__(), *self._fields})
 

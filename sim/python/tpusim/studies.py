@@ -23,7 +23,11 @@ Programs = Program | Path | Iterable[Program | Path]
 
 
 def _listed(programs: Programs) -> list[Program | Path]:
-    return [programs] if isinstance(programs, (Program, str, os.PathLike)) else list(programs)
+    alone = isinstance(programs, (Program, str)) or not isinstance(programs, Iterable)
+    listed: list[Any] = [programs] if alone else list(programs)  # type: ignore[arg-type]
+    if not all(isinstance(each, (Program, str, os.PathLike)) for each in listed):
+        raise TypeError("expected Programs or their files; pass a kernel to compile() first")
+    return listed
 
 
 class Comparison(Report):

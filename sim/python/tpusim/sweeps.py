@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import os
 from collections.abc import Iterable, Mapping
 from typing import Any
@@ -9,6 +10,7 @@ from typing import Any
 from .commands import Job, Operand
 from .errors import InputError
 from .flags import flag_words, text_of
+from .language.definition import Kernel
 from .machine import Machine
 from .report import Path, Report
 
@@ -23,6 +25,8 @@ class Sweep(Report):
     """
 
     _main_table = "points"
+    #: For each value of the axis "program": the arguments of the kernel that were varied.
+    _arguments: Mapping[str, dict[str, Any]] = {}
 
     def _row(self, record: dict[str, Any]) -> dict[str, Any]:
         if "status" not in record:
@@ -31,15 +35,35 @@ class Sweep(Report):
         # A model that did not run has no columns of its own.
         absent = [model for model in ("analytic", "simulated") if record[model] is None]
         rest = {key: record[key] for key in record if key not in ("schema", "values", *absent)}
-        return {number: record[number], **record["values"], **rest}
+        arguments = self._arguments.get(record["values"].get("program"), {})
+        return {number: record[number], **arguments, **record["values"], **rest}
+
+
+def _listed(values: Any) -> list[Any]:
+    alone = isinstance(values, (str, Report, Mapping)) or not isinstance(values, Iterable)
+    return [values] if alone else list(values)
+
+
+def _take_arguments(what: Any, vary: dict[Any, Any]) -> list[dict[str, Any]]:
+    """Takes the axes that are a kernel's own parameters, and gives their combinations."""
+    axes = []
+    for keys in list(vary) if isinstance(what, Kernel) else ():
+        names = _listed(keys)
+        if all(name in what.parameters for name in names):
+            if isinstance(values := vary.pop(keys), str) and ".." in values:
+                raise InputError(f"{text_of(keys, '+')} goes to Python, so give it a list")
+            axes.append([dict.fromkeys(names, value) for value in _listed(values)])
+    choices = itertools.product(*axes) if axes else ()
+    return [{name: value for part in each for name, value in part.items()} for each in choices]
 
 
 def _axis_word(job: Job, keys: Any, values: Any) -> str:
     name = text_of(keys, "+")
-    if isinstance(values, (str, Report)) or not isinstance(values, Iterable):
-        values = [values]
+    values = _listed(values)
     if name in ("config", "program"):
         values = [job.operand(value) for value in values]
+    if name == "compile.replace":
+        values = [";".join(job.replacements(value)) or "none" for value in values]
     # Within one value, a list is the sides of a tile, the rows of a layout, or a set.
     separator = "x" if name.startswith("compile.") else " / " if "layout" in name else " "
     return f"--vary={name}=" + ",".join(text_of(value, separator) for value in values)
@@ -54,7 +78,11 @@ def _workload_text(job: Job, name: str, given: Any, shared: Operand | None) -> s
         raise InputError(f"workload {name} has no program; give it one, or give sweep() one")
     keys = [f"dim.{dim}={size}" for dim, size in choices.dims.items()]
     keys += [f"option.{option}={word}" for option, word in choices.options.items()]
-    keys += [f"compile.{flag[2:]}{'' if '=' in flag else '=yes'}" for flag in choices.flags]
+    flags: dict[str, list[str]] = {}
+    for flag in choices.flags:
+        key, _, value = flag.removeprefix("--").partition("=")
+        flags.setdefault(key, []).append(value or "yes")
+    keys += [f"compile.{key}={';'.join(items)}" for key, items in flags.items()]
     return ",".join([job.operand(what), *keys, f"weight={text_of(weight)}"])
 
 
@@ -77,7 +105,8 @@ def sweep(
 
     `what` is a program, or what compile() takes, or a sweep file; that may name the machine itself.
     `vary` has a list or a range for each key, and keys in a tuple move together. The key "config"
-    takes machines, and "program" what `what` takes.
+    takes machines, "program" what `what` takes, and "compile.replace" what compile()'s `replace`
+    takes. A parameter of a kernel of your own is a key too.
 
     `derived={"per_watt": "tokens_per_s / power"}` adds columns. Only the points that meet the
     `constraints`, such as "area <= 400mm2", are ranked. If none does, it raises CheckFailed, unless
@@ -93,10 +122,22 @@ def sweep(
     kept = None if folder is None else os.path.abspath(folder) + "-inputs"
     with Job("sweep", machine, kept) as job:
         what = job.add_keywords(what, keywords)
-        job.words += [_axis_word(job, keys, values) for keys, values in (vary or {}).items()]
+        axes = dict(vary or {})
+        variants = {}
+        if arguments := _take_arguments(what, axes):
+            if workloads or "program" in axes or not isinstance(what, Kernel):
+                raise InputError(
+                    "a kernel's parameters vary the program, so they cannot go with other programs "
+                    "or workloads; vary a dim, and name it in `together`"
+                )
+            variants = {job.operand(what.using(**each)): each for each in arguments}
+            what, axes["program"] = None, list(variants)
+        job.words += [_axis_word(job, keys, values) for keys, values in axes.items()]
         job.words += flag_words("constraint", constraints, "CONDITION")
         job.words += flag_words("derive", derived, "NAME=EXPRESSION")
         for name, given in (workloads or {}).items():
             job.words.append(f"--workload={name}={_workload_text(job, name, given, what)}")
         job.add_output(folder)
-        return job.checked(job.run(Sweep, [] if what is None else [what]), check)
+        result = job.run(Sweep, [] if what is None else [what])
+        result._arguments = {job.shown(path): each for path, each in variants.items()}
+        return job.checked(result, check)

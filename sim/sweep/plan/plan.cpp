@@ -62,6 +62,7 @@ Json deciding_json(const Plan& plan) {
     json.set("tpusim", plan.tpusim_version);
     // Only where they are used, so that an earlier release's sweeps keep their identity.
     if (plan.advises) json.set("advice", true);
+    if (!plan.kernels.empty()) json.set("kernels", inputs_json(plan.kernels, false));
     if (plan.workloads.empty()) return json;
     Json workloads = Json::object();
     for (const auto& [name, workload] : plan.workloads)
@@ -109,6 +110,18 @@ std::optional<std::string> differing_member(const Json& a, const Json& b) {
 }
 
 }  // namespace
+
+std::vector<std::pair<std::string, std::string>> replacements_in(std::string_view value) {
+    std::vector<std::pair<std::string, std::string>> replacements;
+    if (lowercase(value) == "none") return replacements;
+    for (const std::string_view item : split(value, kItemSeparator)) {
+        const std::size_t equals = item.find('=');
+        if (equals == std::string_view::npos)
+            refuse("{}: expected OP=FILE or none, and found '{}'", kReplaceKey, excerpt(item));
+        replacements.emplace_back(trim(item.substr(0, equals)), trim(item.substr(equals + 1)));
+    }
+    return replacements;
+}
 
 Count Plan::point_count() const {
     Count count = 1;
@@ -173,6 +186,7 @@ void Plan::take_fingerprints() {
         const bool kernel = find_kernel(input.location) != nullptr;
         input.digest = kernel ? "" : digest_of(read_file(input.location));
     }
+    for (auto& [name, input] : kernels) input.digest = digest_of(read_file(input.location));
 }
 
 std::string difference(const Plan& plan, const Plan& other) {
@@ -188,7 +202,7 @@ std::string difference(const Plan& plan, const Plan& other) {
         return *part + " differs";
     const std::optional<std::string> name = differing_member(ours[*part], theirs[*part]);
     if (!name) return "its axes are in another order";
-    const bool input = part == "configs" || part == "programs";
+    const bool input = part == "configs" || part == "programs" || part == "kernels";
     return excerpt(*name) + (input ? " has changed" : " differs");
 }
 
@@ -215,6 +229,7 @@ Json plan_json(const Plan& plan) {
     for (const std::string& key : deciding.keys()) json.set(key, deciding[key]);
     json.set("configs", inputs_json(plan.configs, true));
     json.set("programs", inputs_json(plan.programs, true));
+    if (!plan.kernels.empty()) json.set("kernels", inputs_json(plan.kernels, true));
     json.set("simulate", plan.simulate).set("rank_by", plan.rank_by);
     json.set("simulate_seconds", plan.simulate_seconds ? Json(*plan.simulate_seconds) : Json());
     add_scoring_json(json, plan);
@@ -238,6 +253,7 @@ Plan plan_from_json(const Json& json) {
     if (!json["cycle_limit"].is_null()) plan.cycle_limit = Cycles(json["cycle_limit"].integer());
     plan.configs = inputs_from_json(json["configs"]);
     plan.programs = inputs_from_json(json["programs"]);
+    if (const Json* kernels = json.find("kernels")) plan.kernels = inputs_from_json(*kernels);
     plan.tpusim_version = json["tpusim"].text();
     plan.simulate = std::max<Count>(0, json["simulate"].integer());
     const Json* seconds = json.find("simulate_seconds");

@@ -18,7 +18,14 @@ constexpr double kMostSimulateSeconds = 1e7;
 /// Values by canonical key.
 using Point = std::map<std::string, std::string>;
 
-/// A machine or a program that the sweep names.
+/// Parts the items of a flag that is repeated, since commas part the values of an axis.
+constexpr char kItemSeparator = ';';
+constexpr const char* kReplaceKey = "compile.replace";
+
+/// The operators and the files in a value of kReplaceKey: "OP=FILE;OP=FILE", or "none".
+std::vector<std::pair<std::string, std::string>> replacements_in(std::string_view value);
+
+/// A machine, a program or a kernel's file that the sweep names.
 struct Input {
     /// An absolute path, or the name of a bundled machine or a kernel.
     std::string location;
@@ -58,6 +65,8 @@ struct Plan {
     /// By the names that they were given.
     std::map<std::string, Input> configs;
     std::map<std::string, Input> programs;
+    /// The files that kReplaceKey names.
+    std::map<std::string, Input> kernels;
     std::string tpusim_version;
 
     // These may change between runs of one sweep.

@@ -120,8 +120,8 @@ public:
         for_each_pair(arguments, "option", ',', fix_pair(kOptionPrefix));
         for (const std::string& flag : compile_keys()) {
             if (!arguments.has(flag)) continue;
-            fix_pair(kCompilePrefix)(flag,
-                                     flag == "ignore-fit" ? "yes" : join(arguments.all(flag), ","));
+            const std::string items = join(arguments.all(flag), std::string(1, kItemSeparator));
+            fix_pair(kCompilePrefix)(flag, flag == "ignore-fit" ? "yes" : items);
         }
         for_each_pair(arguments, "vary", '\0', [&](std::string_view name, std::string_view list) {
             vary(parse_axis(name, list));
@@ -284,6 +284,9 @@ private:
                        suggest(name, kernel_names()));
             }
             plan_.programs[name].location = kernel ? name : path.string();
+        } else if (key == kReplaceKey) {
+            for (const auto& [calls, file] : replacements_in(name))
+                plan_.kernels[file].location = (folder_ / file).lexically_normal().string();
         }
     }
 
@@ -292,6 +295,16 @@ private:
     std::set<std::string> fixed_;
     std::set<std::string> varied_;
 };
+
+void keep_used_kernels(Plan& plan) {
+    std::map<std::string, Input> used;
+    std::vector<std::string> values = plan.values_of(kReplaceKey);
+    if (plan.fixed.contains(kReplaceKey)) values.push_back(plan.fixed.at(kReplaceKey));
+    for (const std::string& value : values) {
+        for (const auto& [calls, file] : replacements_in(value)) used[file] = plan.kernels.at(file);
+    }
+    plan.kernels = std::move(used);
+}
 
 /// Drops what a later source overrode, and refuses a plan that lacks a part.
 void finish_plan(Plan& plan) {
@@ -305,6 +318,7 @@ void finish_plan(Plan& plan) {
     };
     keep_used(kConfigKey, plan.configs);
     keep_used(kProgramKey, plan.programs);
+    keep_used_kernels(plan);
     if (plan.programs.empty()) refuse("PROGRAM is missing; name a program, a kernel or a file");
     const bool shares_program =
         plan.fixed.contains(kProgramKey) || std::ranges::any_of(plan.axes, [](const Axis& axis) {

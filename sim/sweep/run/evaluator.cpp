@@ -24,14 +24,18 @@ namespace tpusim::sweep {
 namespace {
 
 /// The command line of `tpusim compile` that a point stands for.
-Arguments compile_arguments(const Point& point, const std::string& location) {
-    Arguments arguments{.positional = {location}};
+Arguments compile_arguments(const Plan& plan, const Point& point) {
+    Arguments arguments{.positional = {plan.programs.at(point.at(kProgramKey)).location}};
     for (const auto& [key, value] : point) {
         if (!is_compiler_key(key)) continue;
         const std::string kind = key.substr(0, key.find('.'));
         const std::string name = key.substr(kind.size() + 1);
-        if (key.starts_with(kCompilePrefix)) {
-            arguments.flags[name] = {value};
+        if (key == kReplaceKey) {
+            for (const auto& [calls, file] : replacements_in(value))
+                arguments.flags[name].push_back(calls + "=" + plan.kernels.at(file).location);
+        } else if (key.starts_with(kCompilePrefix)) {
+            for (const std::string_view item : split(value, kItemSeparator))
+                arguments.flags[name].emplace_back(item);
         } else {
             arguments.flags[kind].push_back(fmt::format("{}={}", name, value));
         }
@@ -116,7 +120,7 @@ void Evaluator::refuse_if_hopeless() {
             const Config config = configs_.of(point);
             const Machine machine = config.resolve();
             if (compiles(point)) {
-                compile_options_from(compile_arguments(point, ""));
+                compile_options_from(compile_arguments(plan_, point));
                 workload_of(point);
             } else {
                 loaded_program(point, config, machine);
@@ -153,8 +157,7 @@ bool Evaluator::compiles(const Point& point) const { return compiles_.at(point.a
 const Workload& Evaluator::workload_of(const Point& point) {
     Point source = without_machine_keys(point);
     if (source != workload_.source) {
-        const std::string& location = plan_.programs.at(point.at(kProgramKey)).location;
-        Workload workload = workload_from(compile_arguments(point, location));
+        Workload workload = workload_from(compile_arguments(plan_, point));
         workload_ = {std::move(source), std::move(workload)};
     }
     return workload_.value;
@@ -164,7 +167,7 @@ const Program& Evaluator::compiled_program(const Point& point, const Machine& ma
     Point source = plan_.compile_once ? without_machine_keys(point) : point;
     if (source != program_.source) {
         const Machine target = plan_.compile_once ? config_compiled_for(point).resolve() : machine;
-        const CompileOptions options = compile_options_from(compile_arguments(point, ""));
+        const CompileOptions options = compile_options_from(compile_arguments(plan_, point));
         Program program = compile(workload_of(point), target, options).program;
         program_ = {std::move(source), std::move(program)};
     }

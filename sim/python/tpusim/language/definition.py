@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 import functools
+import importlib
 import inspect
-import os
 import re
+import sys
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field, replace
-from typing import Any
+from dataclasses import dataclass, field, fields, replace
+from typing import Any, NoReturn
 
 from .. import _core
+from ..files import files_at, write
 from ..flags import text_of
 from ..machine import Machine
 from ..program import Shape, packed_arrays
@@ -54,7 +56,7 @@ class Kernel:
 
     def save(self, path: Path) -> None:
         """Writes its text, for a workload file or the command line. Name it NAME.tile."""
-        _core.write_file(os.fspath(path), self._text.encode())
+        write(path, self._text.encode(), files_at(self.place[0]))
 
     def reference(self, inputs: Mapping[str, Any], /, **dims: int) -> Any:
         """Its output as a NumPy array, worked out on the host in double precision."""
@@ -65,9 +67,28 @@ class Kernel:
         shape, values = _core.exact_output(self._text, dims, arrays)
         return numpy.frombuffer(values).reshape(shape).copy()
 
+    def __call__(self, *operands: object, **keywords: object) -> NoReturn:
+        fail(
+            f"{self.name} is a kernel, so pass it to tpusim.compile(); reference() works out its "
+            "output on the host, and kernels share code through plain functions"
+        )
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """By name, as a function is. Its module has the kernel under that name."""
+        module, name = self.function.__module__, self.function.__qualname__
+        if getattr(getattr(sys.modules.get(module), name, None), "function", None) is self.function:
+            return _imported, (module, name, self.arguments)
+        return Kernel, tuple(getattr(self, each.name) for each in fields(self))
+
     def __repr__(self) -> str:
         arguments = ", ".join(f"{name}={value!r}" for name, value in self.arguments.items())
         return f"<Kernel {self.name}({arguments})>"
+
+    @property
+    def _title(self) -> str:
+        """For a file that holds it."""
+        words = [f"{name}={getattr(to, '__name__', to)}" for name, to in self.arguments.items()]
+        return " ".join([self.name, *words])
 
     @functools.cached_property
     def _text(self) -> str:
@@ -119,6 +140,21 @@ class Kernel:
         return _core.lone_workload(self._loaded, dims, {**options, **given})
 
 
+def _imported(module: str, name: str, arguments: dict[str, Any]) -> Kernel:
+    found: Kernel = getattr(importlib.import_module(module), name)
+    return found.using(**arguments)
+
+
+def _require_distinct(tensors: list[str], dims: list[str], place: Place) -> None:
+    """Names are read in any letter case, so those that differ only in it would be merged."""
+    seen: dict[str, str] = {}
+    names = [("tensor", name) for name in tensors] + [("dim", name) for name in dims]
+    for kind, name in names:
+        other = seen.setdefault(name.lower(), f"{kind} {name}")
+        if other != f"{kind} {name}":
+            fail(f"{other} and {kind} {name} have one name, as case is ignored; rename one", place)
+
+
 def kernel(
     *, defaults: Mapping[str, int] | None = None, **shapes: str
 ) -> Callable[[Callable[..., object]], Kernel]:
@@ -148,6 +184,8 @@ def kernel(
         for name, axes in tensors.items():
             if not all(_FACTOR.fullmatch(factor) for axis in axes for factor in axis):
                 fail(f'each axis of {name} is a product of dims and numbers: "m, 2 * n"', place)
+        dims = [dim for shape in shapes.values() for dim in re.findall(r"[A-Za-z_]\w*", shape)]
+        _require_distinct(list(tensors), dims, place)
         presets = {dim.lower(): int(size) for dim, size in (defaults or {}).items()}
         others = tuple(name for name in names if name not in shapes)
         return Kernel(function, tensors, presets, others, place)

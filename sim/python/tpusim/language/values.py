@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import math
 import numbers
 from collections.abc import Callable
@@ -141,6 +142,18 @@ def record(form: str, *operands: object, is_tile: bool = False) -> Tile:
     return Tile(name, trace, trace.trips[-1], False)
 
 
+def _from_the_start(index: Any, size: Operand) -> Any:
+    """`-3:5` stays, to be refused: it is more likely a halo than NumPy's empty slice."""
+    def counts_back(number: object) -> bool:
+        return isinstance(number, int) and number < 0
+
+    if not isinstance(index, slice):
+        return size + index if counts_back(index) else index
+    if index.stop is not None and not counts_back(index.stop):
+        return index
+    return slice(_from_the_start(index.start, size), _from_the_start(index.stop, size), index.step)
+
+
 class Tensor:
     """An operand in memory. It has an index for each factor of its declared shape.
 
@@ -153,9 +166,21 @@ class Tensor:
         #: The size of each factor: a number, or the Tile that stands for a dim.
         self.shape = shape
 
+    def _spelled_out(self, index: tuple[Any, ...]) -> list[Any]:
+        """Without `...`, and without numbers that count from the end."""
+        left_out = len(self.shape) - sum(one is not None and one is not ... for one in index)
+        sizes = iter(self.shape)
+        given: list[Any] = []
+        for one in index:
+            if one is ...:
+                given += [slice(None) for _ in itertools.islice(sizes, max(left_out, 0))]
+            else:
+                given.append(one if one is None else _from_the_start(one, next(sizes, 0)))
+        return given
+
     def _subscript(self, index: object) -> tuple[str, list[object], bool]:
         """Its form and operands, and whether a None makes a column of it."""
-        given = index if isinstance(index, tuple) else (index,)
+        given = self._spelled_out(index if isinstance(index, tuple) else (index,))
         sides = [one for one in given if one is None or isinstance(one, slice)]
         forms = []
         operands: list[object] = []
