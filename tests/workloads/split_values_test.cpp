@@ -104,6 +104,19 @@ TEST_CASE("split: so does each kind of block") {
                  "--dim length=3,source=5,output=2,tp=2,pp=3"});
 }
 
+TEST_CASE("split: a part that is mostly padding is held to the size of its values") {
+    // The last chip has 2 of the 50 logits, and the errors of int8.
+    const ConfigFile config = tiny_model("mt5", R"("d_model": 64, "d_ff": 80, "d_kv": 16,
+        "num_layers": 1, "num_heads": 4, "num_attention_heads": 4, "head_dim": 16,
+        "num_hidden_layers": 2)");
+    const Json report = compile_and_run(
+        "edge-npu", config.path(), "--dim batch=2,length=5,output=2 --data",
+        "--set chips.count=4 --set chips.topology=ring --set links.bandwidth=10GB/s "
+        "--set links.latency=1us");
+    CHECK(report["check"]["values"].integer() > 4000);
+    CHECK(report["check"]["mismatches"].integer() == 0);
+}
+
 TEST_CASE("split: a share that lacks one of its collectives is caught") {
     const ConfigFile config =
         tiny_model("mixtral", R"("num_hidden_layers": 2, "num_local_experts": 4)");

@@ -27,6 +27,12 @@ constexpr double kLeastPositive = 0.1;
 /// An in-order cluster emits anything smaller as zero.
 constexpr double kSmallestEmitted = 0x1p-14;
 
+/// The last chip's part of a product may be mostly padding, which says nothing of its errors.
+double size_without_zeros(Values values) {
+    std::erase(values, 0.0);
+    return values.empty() ? 0 : root_mean_square(values);
+}
+
 /// The largest step between two values, as a share of them.
 double relative_step(NumberFormat format) {
     const NumberFormat elements = rounded_as(format);
@@ -186,7 +192,9 @@ private:
         const Stored& stored = output.copies.at(0);
         const double of_split = take_from_whole(call.output, reference.values);
         const double size = root_mean_square(reference.values);
-        reference.scale = std::max(reference.scale, size);
+        const bool may_be_padded = seeding_.whole != nullptr && call.kernel->macs;
+        reference.scale =
+            std::max(reference.scale, may_be_padded ? size_without_zeros(reference.values) : size);
         const HostExpect tolerance = tolerance_of(call, reference, of_split);
         round_as_stored(reference.values, stored);
         if (!all_finite(reference.values)) {
