@@ -57,10 +57,14 @@ Count L2Cache::search_set(const Request& request) const {
 }
 
 L2Cache::Beats L2Cache::beats_of(const Request& request) const {
-    const Count offset = request.address & (shape_.line.count() - 1);
-    const Count first = offset >> beat_shift_;
-    const Count last = (offset + request.size.count() - 1) >> beat_shift_;
-    return ~Beats{0} >> (63 - (last - first)) << first;
+    Beats beats = 0;
+    request.for_each_run([&](Count address, Bytes size) {
+        const Count offset = address & (shape_.line.count() - 1);
+        const Count first = offset >> beat_shift_;
+        const Count last = (offset + size.count() - 1) >> beat_shift_;
+        beats |= ~Beats{0} >> (63 - (last - first)) << first;
+    });
+    return beats;
 }
 
 L2Cache::Beats L2Cache::valid_beats(Count way, Count line) const {

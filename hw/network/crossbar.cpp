@@ -38,7 +38,7 @@ void Crossbar::inject(Handle handle, Cycles /*now*/) {
     request.tail = request.head;
     request.delay.noc = 4 * hop_;
     if (!request.write) {
-        count_flits(kLinksEndToEnd);
+        count_flits(kLinksEndToEnd * request.runs);
         reads_.push(handle, cycle_of(request.head + 2 * hop_));
         wake_at(reads_.ready_at());
         return;
@@ -53,7 +53,7 @@ void Crossbar::response(Handle handle, Cycles now) {
     Request& request = context_.requests[handle];
     count_flits(flits_of(request));
     if (request.write) {
-        count_flits(kLinksEndToEnd);
+        count_flits(kLinksEndToEnd * request.runs);
         request.tail += 2 * hop_;
         deliver(request.core, handle, now);
         return;

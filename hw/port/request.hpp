@@ -17,6 +17,8 @@ struct Request {
     Count address = 0;
     Bytes size;
     bool write = false;
+    /// A gather: `size` is in this many equal runs, `run_stride` apart within one L2 line.
+    std::uint16_t runs = 1;
 
     /// The slice, bank or channel that holds the address, and the address within that.
     int target = 0;
@@ -29,6 +31,7 @@ struct Request {
     int receiver_stride = 1;
     /// For the part that made the request. No other reads it.
     Handle tag = kNoHandle;
+    int run_stride = 0;
 
     /// When its first and its last byte reach the next part. A memory channel answers with the
     /// cycles in which the first and the last beat are on its bus.
@@ -40,6 +43,14 @@ struct Request {
     /// long before `tail`.
     Cycles memory_latency;
     Delay delay;
+
+    /// Calls visit(address, size) for each run.
+    template <typename Visit>
+    void for_each_run(const Visit& visit) const {
+        if (runs == 1) return visit(address, size);
+        const Bytes run(size.count() / runs);
+        for (Count i = 0; i < runs; ++i) visit(address + i * run_stride, run);
+    }
 };
 
 /// Requests are named by handle. Any call through a port may add one, and so move the others.

@@ -42,7 +42,7 @@ public:
     void memory_stores(Bytes size) { counts_.stored += size; }
     /// All three, for a request that a memory system takes.
     void memory_serves(const Request& request) {
-        memory_touched(request.address, request.size);
+        request.for_each_run([&](Count address, Bytes size) { memory_touched(address, size); });
         if (request.write) return memory_stores(request.size);
         memory_delivers(request.size * request.receivers);
     }

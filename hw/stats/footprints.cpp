@@ -31,7 +31,7 @@ void Footprints::WordSet::add(Count address, Bytes size) {
 
 Bytes Footprints::WordSet::size() const { return kWordBytes * words_; }
 
-void Footprints::RangeSet::add(Bytes begin, Bytes end) {
+void Footprints::RangeSet::insert(Bytes begin, Bytes end) {
     const auto first =
         std::ranges::lower_bound(ranges_, begin, std::less<>(), &std::pair<Bytes, Bytes>::second);
     if (first != ranges_.end() && first->first <= begin && end <= first->second) return;
@@ -41,6 +41,7 @@ void Footprints::RangeSet::add(Bytes begin, Bytes end) {
         end = std::max(end, last->second);
     }
     ranges_.insert(ranges_.erase(first, last), {begin, end});
+    latest_ = {begin, end};
 }
 
 Bytes Footprints::RangeSet::size() const {
@@ -53,11 +54,6 @@ void Footprints::touch_memory(Count mesh, Count address, Bytes size) {
     Memories& memories = meshes_[mesh];
     if (address >= kOnChipBase) return memories.on_chip.add(address - kOnChipBase, size);
     memories.gmem.add(address, size);
-}
-
-void Footprints::touch(int unit, Store store, Bytes offset, Bytes size) {
-    if (unit >= std::ssize(units_)) units_.resize(unit + 1);
-    units_[unit][static_cast<std::size_t>(store)].add(offset, offset + size);
 }
 
 std::vector<LevelFigures> Footprints::take(const Machine& machine) {

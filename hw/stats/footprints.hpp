@@ -18,7 +18,10 @@ public:
     enum class Store : std::uint8_t { l1_a, l1_b, accumulator, vector_l1 };
 
     void touch_memory(Count mesh, Count address, Bytes size);
-    void touch(int unit, Store store, Bytes offset, Bytes size);
+    void touch(int unit, Store store, Bytes offset, Bytes size) {
+        if (unit >= std::ssize(units_)) units_.resize(unit + 1);
+        units_[unit][static_cast<std::size_t>(store)].add(offset, offset + size);
+    }
     /// The levels that were touched, and a fresh start.
     std::vector<LevelFigures> take(const Machine& machine);
 
@@ -38,10 +41,16 @@ private:
     /// Disjoint ranges in order: a unit uses a few buffers over and over.
     class RangeSet {
     public:
-        void add(Bytes begin, Bytes end);
+        void add(Bytes begin, Bytes end) {
+            if (begin < latest_.first || end > latest_.second) insert(begin, end);
+        }
         [[nodiscard]] Bytes size() const;
 
     private:
+        void insert(Bytes begin, Bytes end);
+
+        /// The range that last grew, which soon holds a whole ring of buffers.
+        std::pair<Bytes, Bytes> latest_;
         std::vector<std::pair<Bytes, Bytes>> ranges_;
     };
 

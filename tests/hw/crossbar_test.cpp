@@ -124,6 +124,21 @@ TEST_CASE("crossbar: an L2 that writes through pays the DRAM for each write, in 
     }
 }
 
+TEST_CASE("crossbar: short runs that go as one request move the same bytes in the same time") {
+    const std::string program = R"(grid g (u=4) { for i < 64 {
+        fill from=window(1048576*u + 16384*i + 256 run=1 stride=640) entries=21 format=fp8 to=21*(i%4)
+    } })";
+    const Bench gathered = plain_crossbar().with("cluster.bytes_in_flight=64KiB");
+    // A limit on misses counts requests, so each run is one.
+    const Json apart = gathered.with("l2.misses_in_flight=4096").report(program)["simulated"];
+    const Json together = gathered.report(program)["simulated"];
+    for (const char* count : {"gmem_read_bytes", "l2_read_bytes", "link_transfers"}) {
+        CHECK(together[count].integer() == apart[count].integer());
+    }
+    CHECK(together["levels"].compact() == apart["levels"].compact());
+    CHECK(together["cycles"].real() == doctest::Approx(apart["cycles"].real()).epsilon(0.01));
+}
+
 TEST_CASE("crossbar: a shared fill asks the L2 once") {
     const auto program = [](Count share) {
         return fmt::format("grid g (i=4) {{ fill entries=32 format=bf16 share={} }}", share);

@@ -1,6 +1,26 @@
 #include "hw/core/interlocked/copy_engine.hpp"
 
 namespace tpusim {
+namespace {
+
+/// Short runs in one line cost the simulator a request each. They may go as one where no part
+/// charges by the request, so long as that is a small share of what may be in flight.
+Bytes largest_gather(const Machine& machine) {
+    constexpr Count kShare = 64;
+    constexpr Bytes kMost = 64_B * 1024;
+    if (!machine.has_cache() || machine.l2.misses_in_flight > 0 ||
+        machine.gmem.model != GmemModel::ideal) {
+        return 0_B;
+    }
+    switch (machine.network_kind()) {
+        case NetworkKind::crossbar: break;
+        case NetworkKind::flit_mesh:
+        case NetworkKind::packet: return 0_B;
+    }
+    return std::min(kMost, Bytes(machine.cluster.bytes_in_flight.count() / kShare));
+}
+
+}  // namespace
 
 CopyEngine::CopyEngine(Context& context, Responder& network, Pool<CopyJob>& jobs, int core)
     : Module("copy_engine", context.calendar),
@@ -10,7 +30,8 @@ CopyEngine::CopyEngine(Context& context, Responder& network, Pool<CopyJob>& jobs
       jobs_(jobs),
       core_(core),
       block_(context.machine.request_block().count()),
-      limit_(context.machine.cluster.bytes_in_flight) {
+      limit_(context.machine.cluster.bytes_in_flight),
+      largest_gather_(largest_gather(context.machine)) {
     network.connect(*this);
 }
 
@@ -36,6 +57,14 @@ void CopyEngine::enqueue(Lane& lane, Handle job, const MemoryExtent& extent, Byt
                      cycles_per_byte});
 }
 
+Count CopyEngine::runs_to_gather(const Pending& next) const {
+    const Count run = next.run.count();
+    if (next.gap <= 0 || run % kWordBytes.count() != 0) return 1;
+    const Count room = block_ - (next.address & (block_ - 1)) - run;
+    return std::min(room / (run + next.gap) + 1,
+                    std::min(next.left, largest_gather_).count() / run);
+}
+
 void CopyEngine::issue(Lane& lane, Cycles now) {
     const bool write = &lane == &writes_;
     while (!lane.arrivals.empty() && lane.arrivals.front().at <= now) {
@@ -43,8 +72,11 @@ void CopyEngine::issue(Lane& lane, Cycles now) {
     }
     while (!lane.queue.empty()) {
         Pending& next = lane.queue.front();
-        const Bytes size =
+        const Bytes piece =
             std::min({next.left, next.left_in_run, Bytes(block_ - (next.address & (block_ - 1)))});
+        const Count runs = piece <= largest_gather_ && piece == next.run ? runs_to_gather(next) : 1;
+        const Count stride = runs > 1 ? piece.count() + next.gap : 0;
+        const Bytes size = piece * runs;
         if (lane.in_flight + size > limit_) {
             if (!lane.arrivals.empty()) wake_at(lane.arrivals.front().at);
             return;
@@ -55,19 +87,21 @@ void CopyEngine::issue(Lane& lane, Cycles now) {
             requests_.add({.address = next.address,
                            .size = size,
                            .write = write,
+                           .runs = static_cast<std::uint16_t>(runs),
                            .core = core_,
                            .first_receiver = job.receivers > 0 ? job.first_receiver : core_,
                            .receivers = std::max(job.receivers, 1),
                            .receiver_stride = job.receiver_stride,
                            .tag = next.job,
+                           .run_stride = static_cast<int>(stride),
                            .head = start});
         map_.locate(requests_[request]);
         to_network_.send(request, now);
         lane.source_free = start + size.real() * next.cycles_per_byte;
         lane.in_flight += size;
-        next.address += size.count();
+        next.address += (runs - 1) * stride + piece.count();
         next.left -= size;
-        next.left_in_run -= size;
+        next.left_in_run -= piece;
         if (next.left_in_run == 0_B) {
             next.address += next.gap;
             next.left_in_run = next.run;

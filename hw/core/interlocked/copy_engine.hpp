@@ -95,6 +95,8 @@ private:
 
     static void enqueue(Lane& lane, Handle job, const MemoryExtent& extent, Bytes from, Bytes to,
                         double cycles_per_byte);
+    /// How many of the whole runs that come next can go as one request; at least 1.
+    [[nodiscard]] Count runs_to_gather(const Pending& next) const;
     void issue(Lane& lane, Cycles now);
     void response(Handle request, Cycles now) override;
     void retry(int target, Cycles now) override { to_network_.retry(target, now); }
@@ -109,6 +111,7 @@ private:
     int core_;
     Count block_;
     Bytes limit_;
+    Bytes largest_gather_;
     Lane reads_;
     Lane writes_;
 };

@@ -56,13 +56,14 @@ void Scoreboard::add(const Issued& issued) {
     };
     for (std::size_t engine = 0; engine < kEngines; ++engine) {
         const Queue& other = queues_[engine];
-        if (&other == &own) continue;
+        if (&other == &own || (other.stores & entry.stores) == 0) continue;
         Count latest = other.entries.size();
         while (latest > 0 && !conflicts(other.entries[latest - 1])) --latest;
         entry.needs[engine] = other.done + latest;
     }
     entry.number = own.done + own.entries.size();
     own.entries.push(entry);
+    own.stores |= entry.stores;
     ++held_;
 }
 

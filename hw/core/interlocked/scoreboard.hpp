@@ -72,6 +72,8 @@ private:
         Ring<Entry> entries;
         Count started = 0;
         Count done = 0;
+        /// What any of its entries has touched.
+        unsigned stores = 0;
     };
 
     Queue& queue(Engine engine) { return queues_[static_cast<std::size_t>(engine)]; }
