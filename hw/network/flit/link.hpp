@@ -67,9 +67,11 @@ public:
     /// it is woken when the register frees.
     [[nodiscard]] Cycles free_at() const { return free_at_; }
 
+    /// A sender that knows the receiver's type names it, and saves two virtual calls.
+    template <typename To = Receiver>
     void send(const Flit& flit, Cycles now) {
-        if (receiver_->has_room(flit)) {
-            cross(flit, now + 1_cy);
+        if (static_cast<To*>(receiver_)->has_room(flit)) {
+            cross<To>(flit, now + 1_cy);
         } else {
             held_ = flit;
             free_at_ = kNever;
@@ -81,7 +83,12 @@ public:
     Flit replace(const Flit& flit) { return std::exchange(held_, flit); }
 
     void retry(Cycles now) {
-        if (free_at_ != kNever || !receiver_->has_room(held_)) return;
+        if (free_at_ == kNever) send_held(now);
+    }
+
+private:
+    [[gnu::noinline]] void send_held(Cycles now) {
+        if (!receiver_->has_room(held_)) return;
         cross(held_, now + 1_cy);
         if (Module** module = std::get_if<Module*>(&sender_)) {
             (*module)->wake_at(free_at_);
@@ -91,13 +98,13 @@ public:
         if (feeder_ != nullptr) feeder_->wake_at(now);
     }
 
-private:
+    template <typename To = Receiver>
     void cross(const Flit& flit, Cycles at) {
         free_at_ = at;
         ++monitor_->crossings;
         monitor_->last_crossing = at;
         if (monitor_->watcher) monitor_->watcher(flit, from_, to_, at);
-        receiver_->deliver(flit, at);
+        static_cast<To*>(receiver_)->deliver(flit, at);
     }
 
     Cycles free_at_;

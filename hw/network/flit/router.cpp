@@ -33,12 +33,12 @@ void Router::Input::deliver(const Flit& flit, Cycles at) {
     queue.push(flit, ready);
 }
 
-void Router::Input::forward(Cycles now) {
+Flit Router::Input::take(Cycles now) {
     const Flit flit = queue.pop();
     router->allocator_.give_turn(*this, std::max(queue.stale_ready_at(), now + 1_cy),
                                  !queue.empty());
     made_room(now);
-    wants->link.send(flit, now);
+    return flit;
 }
 
 void Router::Output::link_frees(Cycles at) {

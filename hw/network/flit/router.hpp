@@ -39,8 +39,8 @@ public:
             return queue.size() < router->capacity_;
         }
         void deliver(const Flit& flit, Cycles at) override;
-        /// Sends its first flit, and asks for the next one's turn.
-        void forward(Cycles now);
+        /// Gives up its first flit, and asks for the next one's turn.
+        Flit take(Cycles now);
         /// The output for its first flit.
         [[nodiscard]] Output& route() const {
             const Direction way = router->routes_[static_cast<std::size_t>(queue.front().to)];
@@ -52,8 +52,6 @@ public:
         TimedQueue<Flit> queue;
         /// What it asks for in this cycle.
         Output* wants = nullptr;
-        /// Among the inputs whose turn is in the same cycle.
-        Input* next = nullptr;
     };
 
     /// `routes` gives the output for each Endpoint.

@@ -1,6 +1,7 @@
 #include "hw/network/flit/switch_allocator.hpp"
 
 #include <bit>
+#include <span>
 #include <utility>
 
 namespace tpusim {
@@ -8,15 +9,25 @@ namespace tpusim {
 SwitchAllocator::SwitchAllocator(Calendar& calendar, const Machine::Noc& design, Count routers)
     : Module("switch_allocator", calendar),
       rotates_(design.arbitration == Arbitration::rotating),
-      turns_(2 * std::bit_ceil(static_cast<std::size_t>(design.hop_cycles.count()) + 2)),
+      turns_(std::bit_ceil(static_cast<std::size_t>(design.hop_cycles.count()) + 2)),
+      cycle_mask_(std::ssize(turns_) - 1),
       asking_(routers * kDirections + 1),
       leaving_(asking_.size()),
       passing_(asking_.size()) {}
 
+void SwitchAllocator::Turns::grow() {
+    const std::size_t held = room.size();
+    room.resize(2 * held + 1);
+    end = room.data() + held;
+    room_end = room.data() + room.size();
+}
+
 std::size_t SwitchAllocator::gather_requests(Cycles now) {
     std::size_t count = 0;
-    for (Router::Input* next = std::exchange(first_at(now), nullptr); next != nullptr;) {
-        Router::Input& input = *std::exchange(next, next->next);
+    Turns& turns = turns_at(now);
+    for (Router::Input* next :
+         std::span(turns.room.data(), std::exchange(turns.end, turns.room.data()))) {
+        Router::Input& input = *next;
         Router::Output& output = input.route();
         if (const Cycles frees = output.link.free_at(); frees == kNever) {
             output.sleepers |= 1U << input.side;
@@ -31,7 +42,7 @@ std::size_t SwitchAllocator::gather_requests(Cycles now) {
     return count;
 }
 
-Cycles SwitchAllocator::step(Cycles now) {
+[[gnu::flatten]] Cycles SwitchAllocator::step(Cycles now) {
     stepping_ = true;
     const std::size_t asking = gather_requests(now);
     const auto rotated = static_cast<unsigned>(
@@ -55,13 +66,18 @@ Cycles SwitchAllocator::step(Cycles now) {
     const auto grant = [&](Router::Input& input) {
         input.wants->requests = 0;
         input.wants->favoured = input.side + 1;
-        input.forward(now);
+        return input.take(now);
     };
-    for (std::size_t i = 0; i < passing; ++i) grant(*passing_[i]);
-    for (std::size_t i = 0; i < leaving; ++i) grant(*leaving_[i]);
+    for (Router::Input* input : std::span(passing_).first(passing)) {
+        input->wants->link.send<Router::Input>(grant(*input), now);
+    }
+    for (Router::Input* input : std::span(leaving_).first(leaving)) {
+        input->wants->link.send(grant(*input), now);
+    }
     stepping_ = false;
-    for (Count ahead = 1; ahead < std::ssize(turns_) / 2; ++ahead) {
-        if (first_at(now + Cycles(ahead)) != nullptr) return now + Cycles(ahead);
+    for (Count ahead = 1; ahead <= cycle_mask_; ++ahead) {
+        const Turns& turns = turns_at(now + Cycles(ahead));
+        if (turns.end != turns.room.data()) return now + Cycles(ahead);
     }
     return kNever;
 }

@@ -14,11 +14,10 @@ public:
 
     /// If `asks`, the input's first flit asks for its output in cycle `at`, within a hop from now.
     void give_turn(Router::Input& input, Cycles at, bool asks) {
-        const std::size_t slot = at.count() & (turns_.size() / 2 - 1);
-        Router::Input*& first = turns_[2 * slot + static_cast<std::size_t>(asks)];
-        const std::array<Router::Input*, 2> next = {input.next, first};
-        input.next = next[static_cast<std::size_t>(asks)];
-        first = &input;
+        Turns& turns = turns_at(at);
+        if (turns.end == turns.room_end) turns.grow();
+        *turns.end = &input;
+        turns.end += static_cast<std::size_t>(asks);
         if (!stepping_ && asks) wake_at(at);
     }
 
@@ -26,17 +25,25 @@ public:
     void align_priority(Cycles origin) { origin_ = origin; }
 
 private:
+    /// The inputs whose turn is in one cycle.
+    struct Turns {
+        [[gnu::noinline]] void grow();
+
+        std::vector<Router::Input*> room;
+        Router::Input** end = nullptr;
+        Router::Input** room_end = nullptr;
+    };
+
     Cycles step(Cycles now) override;
-    Router::Input*& first_at(Cycles cycle) {
-        return turns_[2 * (cycle.count() & (turns_.size() / 2 - 1)) + 1];
-    }
+    Turns& turns_at(Cycles cycle) { return turns_[cycle.count() & cycle_mask_]; }
     std::size_t gather_requests(Cycles now);
 
     bool rotates_;
     Cycles origin_;
     bool stepping_ = false;
-    /// Two lists for each cycle of a hop: one that nobody reads, and the inputs whose turn it is.
-    std::vector<Router::Input*> turns_;
+    /// For each cycle of a hop.
+    std::vector<Turns> turns_;
+    Count cycle_mask_;
     std::vector<Router::Input*> asking_;
     /// The winners whose flits leave the mesh, and those whose flits go to another router.
     std::vector<Router::Input*> leaving_;
