@@ -20,8 +20,7 @@ public:
     void from_timeloop() {
         note(
             "Timeloop estimates the windows of {} from a few trips, and moves the elements that a "
-            "stride "
-            "skips; here they are counted exactly, so tiles and traffic may differ",
+            "stride skips; here they are counted exactly, so tiles and traffic may differ",
             [&](const Access& access) { return has_window(access.tensor); });
         note("Timeloop may pass {} between neighbours; here every child is fed by its parent",
              [&](const Access& access) { return may_use_links(access); });
@@ -42,9 +41,12 @@ public:
             [&](const Access& access) { return is_output(access) && !access.is_outermost; });
         note(
             "AccelForge fetches {} again on every trip of the loops above a tile; here what the "
-            "last "
-            "tile held is kept",
+            "last tile held is kept",
             [&](const Access& access) { return outlasts_a_trip(access); });
+        note(
+            "AccelForge lets each child that adds to {} by itself start with a plain write; here "
+            "only an element's first update does, and the others read it",
+            [&](const Access& access) { return is_summed_apart(access); });
         note(
             "AccelForge charges for parts of an access to {}; here each total is rounded up to "
             "whole accesses",
@@ -100,6 +102,16 @@ private:
             if (!uses(tensor, loop.dimension)) return !access.child && loop.level >= access.level;
             return has_window(access.tensor);
         });
+    }
+
+    /// Children share a sum, over a fanout that may not reduce it.
+    [[nodiscard]] bool is_summed_apart(const Access& access) const {
+        const Tensor& tensor = study_.problem.tensors[access.tensor];
+        return tensor.is_output && std::ranges::any_of(nest_.loops, [&](const NestLoop& loop) {
+                   if (!loop.axis || uses(tensor, loop.dimension)) return false;
+                   const Axis& axis = study_.architecture.levels[loop.level].fanout[*loop.axis];
+                   return (axis.unicast >> access.tensor & 1U) != 0;
+               });
     }
 
     [[nodiscard]] bool outlasts_a_trip(const Access& access) const {

@@ -40,12 +40,23 @@ bool covers(const Mapping& mapping, const Problem& problem) {
 
 Documents::Documents(const std::vector<Yaml>& roots, std::optional<ArchUnits> units) {
     sections_.units = units;
+    std::vector<std::pair<std::string, std::string>> unknown;
     for (const Yaml& root : roots) {
         sources_.push_back(root.place.substr(0, root.place.rfind(':')));
         if (root.kind != Yaml::Kind::map)
             root.allow_only({"problem", "workload", "architecture", "arch", "mapping"});
-        for (std::size_t i = 0; i < root.keys.size(); ++i) add_section(root.keys[i], root.items[i]);
+        for (std::size_t i = 0; i < root.keys.size(); ++i) {
+            if (add_section(root.keys[i], root.items[i])) continue;
+            unknown.emplace_back(root.items[i].place, root.keys[i]);
+        }
     }
+    if (unknown.empty()) return;
+    // Removing the key would be wasted work on an architecture that cannot be counted.
+    if (sections_.is_workload) check_accelforge_tags(sections_.architecture);
+    const auto& [place, name] = unknown[0];
+    refuse("{}: {}: unknown key; {}", place, excerpt(name),
+           suggest(name,
+                   {"problem", "workload", "architecture", "arch", "mapping", "variables", "ERT"}));
 }
 
 Documents Documents::load(const std::vector<std::string>& paths, const TemplateVariables& variables,
@@ -56,7 +67,7 @@ Documents Documents::load(const std::vector<std::string>& paths, const TemplateV
     return Documents(roots, units);
 }
 
-void Documents::add_section(const std::string& name, const Yaml& value) {
+bool Documents::add_section(const std::string& name, const Yaml& value) {
     const std::string key = plain_key(name);
     const auto has = [&](const char* part) { return key.find(part) != std::string::npos; };
     const auto set_once = [&](Yaml& slot) {
@@ -67,7 +78,7 @@ void Documents::add_section(const std::string& name, const Yaml& value) {
     // These steer a search, or describe components to an energy estimator.
     if (has("ignore") || has("components") || has("globals") ||
         find_name({"version", "mapper", "mapspace", "config", "model", "art"}, key)) {
-        return;
+        return true;
     }
     if (key == "problem" || key == "workload") {
         set_once(sections_.problem);
@@ -88,11 +99,10 @@ void Documents::add_section(const std::string& name, const Yaml& value) {
         (key == "renames" ? sections_.renames : sections_.variables).push_back(value);
     } else if (key == "dumped_by_timeloop_front_end") {
         sections_.is_processed = value.boolean(key);
-    } else if (!check_feature(key, value)) {
-        refuse("{}: {}: unknown key; {}", value.place, excerpt(name),
-               suggest(name, {"problem", "workload", "architecture", "arch", "mapping", "variables",
-                              "ERT"}));
+    } else {
+        return check_feature(key, value);
     }
+    return true;
 }
 
 void Documents::require(const Yaml& section, const char* names) const {
@@ -137,9 +147,8 @@ Mapping Documents::mapping(const Problem& problem, const Architecture& architect
     if (yaml.items.empty() && !covers(mapping, problem)) {
         refuse(
             "{}: no 'mapping' section has any entries, and tpusim does not search for a mapping; "
-            "also name "
-            "a file that holds one, such as the timeloop-mapper.map.yaml that Timeloop's search "
-            "writes",
+            "also name a file that holds one, such as the timeloop-mapper.map.yaml that Timeloop's "
+            "search writes",
             join(sources_, ", "));
     }
     return mapping;

@@ -32,7 +32,8 @@ public:
     [[nodiscard]] Study study() const;
 
 private:
-    void add_section(const std::string& name, const Yaml& value);
+    /// Says whether it knows the name.
+    bool add_section(const std::string& name, const Yaml& value);
     void require(const Yaml& section, const char* names) const;
 
     Sections sections_;

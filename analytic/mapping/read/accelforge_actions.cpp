@@ -165,8 +165,7 @@ void convert_from_si(Architecture& architecture, std::optional<double> compute_r
         if (!compute_rate) {
             refuse(
                 "{}: the memories' throughputs are read as actions a second, and nothing says how "
-                "long a "
-                "cycle is; give {} a throughput, or add --arch-units cycles",
+                "long a cycle is; give {} a throughput, or add --arch-units cycles",
                 place, architecture.multiplier.name);
         }
         *rate /= *compute_rate;

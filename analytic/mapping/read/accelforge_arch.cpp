@@ -8,7 +8,14 @@
 namespace tpusim::mapping {
 namespace {
 
+void check_component_tag(const Yaml& node) {
+    if (find_name({"memory", "compute", "container", "fanout"}, node.tag)) return;
+    refuse_unsupported(node, fmt::format("a node tagged '!{}'", excerpt(node.tag)),
+                       "use !Memory, !Container or !Compute");
+}
+
 Fields component_in(const Yaml& node, const std::string& kind) {
+    check_component_tag(node);
     std::vector<std::string> keys = {"name", "spatial"};
     if (kind == "memory") keys.insert(keys.end(), {"size", "bits_per_action", "bits_per_value"});
     if (kind == "memory" || kind == "compute") {
@@ -16,9 +23,6 @@ Fields component_in(const Yaml& node, const std::string& kind) {
                     {"actions", "leak_power", "total_latency", "enabled", "component_class",
                      "energy_scale", "throughput_scale", "latency_scale", "actions_scale",
                      "n_parallel_instances", "skip_initial_output_write"});
-    } else if (kind != "container" && kind != "fanout") {
-        refuse_unsupported(node, fmt::format("a node tagged '!{}'", excerpt(node.tag)),
-                           "use !Memory, !Container or !Compute");
     }
     return {node,
             keys,
@@ -178,6 +182,18 @@ private:
 };
 
 }  // namespace
+
+void check_accelforge_tags(const Yaml& branch) {
+    const Yaml* nodes = branch.find("nodes");
+    if (nodes == nullptr) return;
+    for (const Yaml* node : flattened(*nodes, "nodes")) {
+        if (find_name({"hierarchical", "fork"}, node->tag)) {
+            check_accelforge_tags(*node);
+        } else {
+            check_component_tag(*node);
+        }
+    }
+}
 
 Architecture read_accelforge_arch(const Sections& sections, const Scope& variables,
                                   const Problem& problem) {

@@ -19,6 +19,8 @@ bool has_timeloop_nodes(const Sections& sections);
 Problem read_accelforge_workload(const Sections& sections, const Scope& variables);
 Architecture read_accelforge_arch(const Sections& sections, const Scope& variables,
                                   const Problem& problem);
+/// Refuses a kind of node that is not supported, without working out any value.
+void check_accelforge_tags(const Yaml& branch);
 Mapping read_accelforge_mapping(const Yaml& yaml, const Scope& variables, const Problem& problem,
                                 const Architecture& architecture);
 /// The component that a mapping computes on; null if it does not say.
