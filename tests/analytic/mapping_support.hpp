@@ -2,9 +2,12 @@
 
 #include <string>
 
+#include "analytic/mapping/evaluate.hpp"
+#include "analytic/mapping/notes.hpp"
 #include "analytic/mapping/read.hpp"
 #include "isa/base/error.hpp"
 #include "isa/base/random.hpp"
+#include "isa/base/text.hpp"
 #include "isa/io/file.hpp"
 #include "tests/support/cli.hpp"
 
@@ -24,7 +27,28 @@ inline std::string with_change(std::string text, const std::string& old, const s
 }
 
 inline mapping::Study study_in(const std::string& text) {
-    return mapping::Documents({Yaml::parse(text, "m.yaml")}).study();
+    return mapping::Documents({mapping::parse_document(text, "m.yaml")}).study();
+}
+
+/// The message with which `work` is refused, or "" if it is not.
+template <typename Work>
+std::string refusal_of(const Work& work) {
+    try {
+        work();
+    } catch (const InputError& error) {
+        return error.what();
+    }
+    return "";
+}
+
+inline std::string refusal_of_study(const std::string& text) {
+    return refusal_of([&] { mapping::evaluate(study_in(text)); });
+}
+
+/// The report's notes, a line each.
+inline std::string notes_of_study(const std::string& text) {
+    const mapping::Study study = study_in(text);
+    return join(mapping::notes_on(study, mapping::evaluate(study)), "\n");
 }
 
 inline Json access_in(const Json& report, const std::string& level, const std::string& tensor) {
