@@ -33,7 +33,8 @@ def predictions() -> None:
 
 def variants() -> None:
     """Each is traced, lowered and priced anew, at the next of a few tilings that all fit."""
-    kernels = runpy.run_path(str(Path(__file__).parents[2] / "docs/examples/python/kernels.py"))
+    examples = Path(__file__).parents[2] / "docs/examples/python"
+    kernels = runpy.run_path(str(examples / "fused_kernels.py"))
     cases = {
         "swiglu": {"m": 4096, "n": 4096, "k": 4096},
         "flash_attention": {"tokens": 4096, "kv_heads": 8, "group": 4, "size": 128},

@@ -13,7 +13,7 @@ from random_kernels import random_kernel
 import tpusim
 import tpusim.language as tl
 
-EXAMPLES = runpy.run_path(str(Path(__file__).parents[2] / "docs/examples/python/kernels.py"))
+EXAMPLES = runpy.run_path(str(Path(__file__).parents[2] / "docs/examples/python/fused_kernels.py"))
 swiglu, flash_attention = EXAMPLES["swiglu"], EXAMPLES["flash_attention"]
 MACHINES = ["h200", "tpuv4", "wormhole"]
 #: A config, what is changed in it, and sides of tiles that it can take.

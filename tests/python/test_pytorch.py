@@ -1,5 +1,7 @@
 """PyTorch modules. Skipped without torch and onnxscript; scripts/test-pytorch has them."""
 
+import pickle
+import runpy
 from pathlib import Path
 from typing import Any
 
@@ -99,6 +101,29 @@ def test_splits_and_stacks_are_read(h200: Machine) -> None:
 def test_an_exported_program_is_taken_too(h200: Machine) -> None:
     exported = torch.export.export(torch.nn.Linear(8, 16), (torch.randn(3, 8),))
     assert tpusim.compile(h200, tpusim.from_torch(exported)).macs == 3 * 8 * 16
+
+
+def test_a_copy_outlives_its_model(h200: Machine) -> None:
+    with torch.device("meta"):
+        stored = pickle.dumps(tpusim.from_torch(torch.nn.Linear(8, 16), torch.empty(3, 8)))
+    model = pickle.loads(stored)
+    program = tpusim.compile(h200, model)
+    assert program.macs == 3 * 8 * 16
+    with pytest.raises(tpusim.InputError, match="meta device"):
+        tpusim.simulate(h200, program, model.inputs)
+
+
+def test_a_kernel_stands_for_a_modules_attention(h200: Machine, root: Path) -> None:
+    examples = runpy.run_path(str(root / "docs/examples/python/fused_kernels.py"))
+    torch.manual_seed(1)
+    module = llama(hidden_size=64, intermediate_size=96, num_hidden_layers=1, vocab_size=80,
+                   num_attention_heads=4, num_key_value_heads=2)
+    ids = torch.randint(80, (1, 12))
+    model = tpusim.from_torch(module, ids)
+    replace = {"attention_prefill": examples["flash_attention"]}
+    run = tpusim.simulate(h200, tpusim.compile(h200, model, replace=replace), model.inputs)
+    assert "flash_attention" in [operator["name"] for operator in run.operators]
+    assert error(run.outputs["logits"], module(ids).logits) < 0.02
 
 
 def test_a_failed_export_says_why() -> None:

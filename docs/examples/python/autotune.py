@@ -7,7 +7,7 @@ import itertools
 import sys
 
 import numpy as np
-from kernels import swiglu
+from fused_kernels import swiglu
 
 import tpusim
 

@@ -39,6 +39,8 @@ def packed_arrays(inputs: Mapping[str, Any] | None) -> PackedArrays:
 
     packed = {}
     for name, given in inputs.items():
+        if getattr(given, "is_meta", False):
+            raise InputError(f"input {name}: it is on the meta device; give a tensor with values")
         array = numpy.asarray(given.detach().cpu().double() if hasattr(given, "detach") else given)
         if not numpy.can_cast(array.dtype, numpy.float64, "same_kind"):
             raise InputError(f"input {name}: it holds {array.dtype}; give real numbers")

@@ -52,6 +52,14 @@ class TorchModel(os.PathLike[str]):
         with open(self._path, "rb") as file:
             return file.read()
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A copy has a file of its own, since this one's goes with it."""
+        name = os.path.basename(self._path).removesuffix(".onnx")
+        return TorchModel, (name, self.inputs), bytes(self)
+
+    def __setstate__(self, content: bytes) -> None:
+        write(self._path, content, frozenset())
+
 
 def _remove(folder: str, owner: int) -> None:
     # A forked worker has a copy of the model, but the file is not its own.
