@@ -135,7 +135,8 @@ TEST_CASE("crossbar: short runs that go as one request move the same bytes in th
     for (const char* count : {"gmem_read_bytes", "l2_read_bytes", "link_transfers"}) {
         CHECK(together[count].integer() == apart[count].integer());
     }
-    CHECK(together["stages"][0]["levels"].compact() == apart["stages"][0]["levels"].compact());
+    CHECK(together["stages"].items()[0]["levels"].compact() ==
+          apart["stages"].items()[0]["levels"].compact());
     CHECK(together["cycles"].real() == doctest::Approx(apart["cycles"].real()).epsilon(0.01));
 }
 
