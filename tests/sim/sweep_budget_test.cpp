@@ -200,4 +200,37 @@ TEST_CASE("sweep budgets: advice is predicted only where it is asked for") {
     CHECK(point["advice"]["speedup"].real() == alone["advice"].at(0)["speedup"].real());
 }
 
+TEST_CASE(
+    "sweep budgets: a small sweep names the bottleneck that a run does, and a large one says that "
+    "it does not") {
+    const Scratch scratch;
+    const std::string program =
+        scratch.write("p.s", "grid g { for k < 8 { fill entries=16 from=4096*k } }");
+    const auto swept = [&](const std::string& latencies) {
+        return std::vector<std::string>{"sweep",      "-c",
+                                        "kohakutpu",  program,
+                                        "--simulate", "0",
+                                        "--set",      "gmem.reads_in_flight=8",
+                                        "--vary",     "gmem.latency=" + latencies};
+    };
+    const auto analyzed = [&](const std::string& advice) {
+        return cli_json({"analyze", "-c", "kohakutpu", program, "--set", "gmem.reads_in_flight=8",
+                         "--set", "gmem.latency=8cycles", "--advice",
+                         advice})["analytic"]["bottleneck"]
+            .text();
+    };
+    CHECK(analyzed("same") != analyzed("none"));
+    CHECK(cli_json(swept("8,9cycles"))["points"].at(0)["analytic"]["bottleneck"].text() ==
+          analyzed("same"));
+    CHECK(cli(swept("8,9cycles")).out.find("--advice") == std::string::npos);
+    CHECK(contains(cli(swept("8..264cycles")).out, "--advice finds what would help"));
+}
+
+TEST_CASE("sweep budgets: a point whose score divides by zero is not the best") {
+    const Json report = cli_json(
+        gemm_on_six_chips({"--simulate", "0", "--rank-by", "max:1 / (crossbar.clusters - 4)",
+                           "--constraint", "Area < 9000 MM2"}));
+    CHECK(report["points"].at(report["best"].integer())["analytic"]["clusters"].integer() > 4);
+}
+
 }  // namespace tpusim::test

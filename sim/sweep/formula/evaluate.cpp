@@ -28,7 +28,7 @@ double combine_values(FormulaStep operation, const FormulaValue& left, const For
         case FormulaStep::add: return a + b;
         case FormulaStep::subtract: return a - b;
         case FormulaStep::multiply: return a * b;
-        case FormulaStep::divide: return a / b;
+        case FormulaStep::divide: return b == 0 ? kNotKnown : a / b;
         case FormulaStep::power: return std::pow(a, b);
         case FormulaStep::lesser: return std::min(a, b);
         case FormulaStep::greater_of: return std::max(a, b);

@@ -49,7 +49,8 @@ std::optional<FormulaUnit> FormulaUnit::named(std::string_view name) {
         const std::string_view known = kNamedUnits[i].name;
         if (lowercase(known) != lower) continue;
         // MW is no milliwatt, and Gb no gigabyte.
-        if (name != lower && (reads_as_bits(name) || (known[0] == 'm' && name[0] == 'M'))) break;
+        const bool reads_as_mega = known[0] == 'm' && name[0] == 'M' && !known.starts_with("mm");
+        if (name != lower && (reads_as_bits(name) || reads_as_mega)) break;
         FormulaUnit unit;
         unit.powers_[i] = 1;
         return unit;

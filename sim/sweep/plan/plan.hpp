@@ -83,6 +83,12 @@ struct Plan {
 
     /// Refuses over kMostPoints.
     [[nodiscard]] Count point_count() const;
+    /// Whether a bottleneck is the resource whose change helps most, as in the report of a run.
+    /// That takes some 20 predictions a point, so a large sweep does it only if it `advises`.
+    [[nodiscard]] bool tries_changes() const {
+        constexpr Count kMostPointsTried = 256;
+        return advises || point_count() <= kMostPointsTried;
+    }
     /// A named workload gives way to its keys.
     [[nodiscard]] Point point(Count index) const;
     [[nodiscard]] std::optional<std::string> value_at(Count index, const std::string& key) const;

@@ -66,15 +66,15 @@ PointFigures totals_of(const Figures& figures, const Program& program, const Mac
             .fits = fits(program.memory, machine)};
 }
 
-PointFigures predicted_totals(const Program& program, const Machine& machine, bool advises) {
+PointFigures predicted_totals(const Program& program, const Machine& machine, const Plan& plan) {
     Prediction prediction = predict(program, machine);
     std::optional<Advice> advice;
-    if (advises) advice = advise(program, machine, prediction, {.threads = false});
+    if (plan.tries_changes()) advice = advise(program, machine, prediction, {.threads = false});
     PointFigures totals = totals_of(prediction.figures, program, machine);
     totals.ideal_ns = prediction.ideal_ns;
     totals.warnings = prediction.warnings;
     totals.bottleneck = bottleneck_of(program, prediction, advice ? &*advice : nullptr);
-    if (advice && !advice->same_program.empty()) {
+    if (plan.advises && advice && !advice->same_program.empty()) {
         const Improvement& best = advice->same_program.front();
         totals.advice = {std::string(best.resource->name),
                          totals.cycles.real() / std::max(best.cycles.real(), 1.0)};
@@ -142,7 +142,7 @@ std::optional<PointFigures> Evaluator::evaluate(Model model, Count index, Deadli
     const Program& program =
         compiles(point) ? compiled_program(point, machine) : loaded_program(point, config, machine);
     return model == Model::analytic
-               ? predicted_totals(program, machine, plan_.advises)
+               ? predicted_totals(program, machine, plan_)
                : simulated_totals(program, machine, plan_.cycle_limit, deadline);
 }
 

@@ -305,8 +305,12 @@ std::string summary_text(Scores& scores) {
     constexpr Count kListed = 12;
     std::string text = counts_text(scores) + constraints_text(scores);
     const std::vector<Count> designs = scores.best(kListed);
-    if (!designs.empty())
+    if (!designs.empty()) {
         text += best_designs_text(scores, designs) + linked_chips_remark(scores.table());
+        if (!scores.table().plan.tries_changes())
+            text +=
+                "A bottleneck here is what takes most time. --advice finds what would help most.\n";
+    }
     const std::vector<std::string> findings = ranking_findings(check_ranking(scores));
     if (!findings.empty()) text += fmt::format("\n{}\n", join(findings, "\n"));
     return text + regimes_text(scores) + failures_text(scores.table());
