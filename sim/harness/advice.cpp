@@ -67,10 +67,10 @@ JointImprovement all_at_once(const std::vector<const MachineResource*>& resource
     JointImprovement joint{resources};
     for (const MachineResource* resource : resources) {
         std::optional<ChangedMachine> changed = with_better(*resource, machine);
+        joint.settings.emplace_back();
         if (!changed) continue;
         machine = std::move(changed->machine);
-        joint.settings.insert(joint.settings.end(), changed->settings.begin(),
-                              changed->settings.end());
+        joint.settings.back() = std::move(changed->settings);
     }
     joint.cycles = predict(program, machine).figures.cycles;
     return joint;

@@ -27,7 +27,8 @@ struct Improvement {
 /// Resources that hold a run back together, so that none of them helps much alone.
 struct JointImprovement {
     std::vector<const MachineResource*> resources;
-    std::vector<std::string> settings;
+    /// For each of the resources.
+    std::vector<std::vector<std::string>> settings;
     Cycles cycles;
 };
 

@@ -164,11 +164,12 @@ Divergence diverge(const Figures& simulated, const Figures& predicted, const Pro
 }
 
 std::string explain(const DivergenceTerm& term, const Program& program) {
-    return fmt::format("{}: {} {} {} cycles {} than predicted{}", stage_title(program, term.stage),
+    const Count cycles = checked_round(std::abs(term.cycles));
+    return fmt::format("{}: {} {} {} {} {} than predicted{}", stage_title(program, term.stage),
                        subject_of(term, program.stages[term.stage]),
-                       term.cause == Cause::working ? "worked" : "waited",
-                       grouped(checked_round(std::abs(term.cycles))),
-                       term.cycles > 0 ? "longer" : "less", whereabouts(term));
+                       term.cause == Cause::working ? "worked" : "waited", grouped(cycles),
+                       cycles == 1 ? "cycle" : "cycles", term.cycles > 0 ? "longer" : "less",
+                       whereabouts(term));
 }
 
 }  // namespace tpusim

@@ -7,7 +7,6 @@
 #include <utility>
 
 #include "isa/base/real.hpp"
-#include "isa/formats/assembly.hpp"
 #include "sim/trace/selection.hpp"
 
 namespace tpusim::html {
@@ -60,6 +59,7 @@ std::string series_text(const Columns& columns, const ValueOf& value_of) {
 Overview::Overview(const trace::Links& links, const Findings& findings)
     : links_(links),
       findings_(findings),
+      instructions_(findings.program),
       stage_loads_(links.all().size()),
       run_loads_(links.all().size()) {
     for (const StageFigures& stage : findings.prediction.figures.stages)
@@ -157,7 +157,7 @@ Json Overview::causes_by_group(const std::vector<int>& units, const Columns& col
     return json;
 }
 
-void Overview::add_units(Json& stage, std::vector<int> units, const Columns& columns) const {
+void Overview::add_units(Json& stage, std::vector<int> units, const Columns& columns) {
     // Each kind's unit that waited most comes first, then each one's second, and so on.
     std::vector<Cycles> stalled(units_.size());
     for (const int unit : units) stalled[unit] = units_[unit].stalled();
@@ -204,7 +204,7 @@ void Overview::add_units(Json& stage, std::vector<int> units, const Columns& col
     for (const int id : named) {
         if (id < 0) continue;
         texts.push(
-            Json::array().push(id).push(instruction_text(findings_.program.stages[stage_], id)));
+            Json::array().push(id).push(instructions_.text(findings_.program.stages[stage_], id)));
     }
     stage.set("units", std::move(list)).set("texts", std::move(texts));
 }

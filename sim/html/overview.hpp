@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "isa/formats/text/named_instructions.hpp"
 #include "isa/io/json.hpp"
 #include "sim/harness/findings.hpp"
 #include "sim/html/unit_record.hpp"
@@ -39,10 +40,11 @@ private:
     [[nodiscard]] Count stage_room() const;
     [[nodiscard]] Count room_of_column(const std::vector<int>& units) const;
     [[nodiscard]] Json causes_by_group(const std::vector<int>& units, const Columns& columns) const;
-    void add_units(Json& stage, std::vector<int> units, const Columns& columns) const;
+    void add_units(Json& stage, std::vector<int> units, const Columns& columns);
 
     const trace::Links& links_;
     const Findings& findings_;
+    NamedInstructions instructions_;
     /// Of one run of each stage.
     double predicted_cycles_ = 0;
     std::vector<std::string> unit_names_;

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
-#include "isa/formats/assembly.hpp"
+#include "isa/formats/text/named_instructions.hpp"
 #include "isa/machine/chip_network.hpp"
 #include "isa/machine/interlink.hpp"
 #include "isa/program/exchange_plan.hpp"
@@ -76,6 +76,7 @@ Json instructions_json(const Findings& findings) {
     const std::vector<StageFigures>& predicted = findings.prediction.figures.stages;
     const std::size_t most = std::clamp<std::size_t>(4000 / (predicted.size() + 1), 2, 100);
     const std::size_t simulated = findings.divergence ? predicted.size() : 0;
+    NamedInstructions named(findings.program);
     Json stages = Json::array();
     for (std::size_t i = 0; i < predicted.size(); ++i) {
         const auto& best = (i < simulated ? findings.best().stages[i] : predicted[i]).instructions;
@@ -94,7 +95,7 @@ Json instructions_json(const Findings& findings) {
         Json list = Json::array();
         for (const int id : ids) {
             Json json = Json::object().set("id", id).set("executions", best[id].executions);
-            json.set("text", instruction_text(findings.program.stages[i], id));
+            json.set("text", named.text(findings.program.stages[i], id));
             json.set("predicted", cycles_by_cause(predicted[i].instructions[id].cycles, units));
             if (i < simulated) json.set("simulated", cycles_by_cause(best[id].cycles, units));
             list.push(std::move(json));

@@ -18,33 +18,30 @@ double saving_at(Cycles after, const Findings& findings) {
     return 1 - 1 / speedup_at(after, findings);
 }
 
-/// Several settings go on lines of their own, so that none is cut off.
-void add_change_rows(TableRows& rows, const std::vector<std::string>& labels, Cycles after,
+/// Several settings go on lines of their own, so that none is cut off. Of several changes that are
+/// made together, only the first is given the cycles `after` them.
+void add_change_rows(TableRows& rows, const std::string& label, std::optional<Cycles> after,
                      const std::vector<std::string>& settings, const Findings& findings) {
     constexpr std::size_t kWidth = 60;
-    std::vector<std::string> lines = {settings.empty() ? "(no key: it is at its best)" : ""};
+    rows.push_back({label, "", "", settings.empty() ? "(no key: it is at its best)" : ""});
+    if (after) {
+        rows.back()[1] = fmt::format("{:.2f}x", speedup_at(*after, findings));
+        rows.back()[2] = duration_text(findings.machine.nanoseconds(after->real()));
+    }
     for (const std::string& word : settings) {
-        if (!lines.back().empty() && lines.back().size() + word.size() >= kWidth)
-            lines.emplace_back();
-        lines.back().append(lines.back().empty() ? "" : " ").append(word);
+        if (!rows.back()[3].empty() && rows.back()[3].size() + word.size() >= kWidth)
+            rows.push_back({"", "", "", ""});
+        std::string& line = rows.back()[3];
+        line.append(line.empty() ? "" : " ").append(word);
     }
-    const std::size_t first = rows.size();
-    for (std::size_t i = 0; i < std::max(labels.size(), lines.size()); ++i) {
-        rows.push_back(
-            {i < labels.size() ? labels[i] : "", "", "", i < lines.size() ? lines[i] : ""});
-    }
-    rows[first][1] = fmt::format("{:.2f}x", speedup_at(after, findings));
-    rows[first][2] = duration_text(findings.machine.nanoseconds(after.real()));
 }
 
 void add_joint_rows(TableRows& rows, const JointImprovement& joint, const Findings& findings) {
-    std::vector<std::string> labels;
-    labels.reserve(joint.resources.size());
-    for (const MachineResource* resource : joint.resources) {
-        labels.push_back(
-            fmt::format("{} {}", labels.empty() ? "together," : "  and", resource->phrase()));
+    for (std::size_t i = 0; i < joint.resources.size(); ++i) {
+        add_change_rows(rows, (i == 0 ? "together, " : "  and ") + joint.resources[i]->phrase(),
+                        i == 0 ? std::optional(joint.cycles) : std::nullopt, joint.settings[i],
+                        findings);
     }
-    add_change_rows(rows, labels, joint.cycles, joint.settings, findings);
 }
 
 std::string advice_remarks(const Findings& findings) {
@@ -95,7 +92,7 @@ std::string advice_text(const Findings& findings, bool full) {
     for (const Improvement& each : advice.changes()) {
         if (!full && (shown++ == kMostShown || saving_at(each.cycles, findings) < kLeastHelp))
             break;
-        add_change_rows(rows, {each.resource->phrase()}, each.cycles, each.settings, findings);
+        add_change_rows(rows, each.resource->phrase(), each.cycles, each.settings, findings);
     }
     if (advice.together) add_joint_rows(rows, *advice.together, findings);
     return fmt::format(
@@ -122,8 +119,12 @@ void add_advice_json(Json& json, const Findings& findings) {
     if (!advice.together) return;
     Json names = Json::array();
     for (const MachineResource* resource : advice.together->resources) names.push(resource->name);
+    Json settings = Json::array();
+    for (const std::vector<std::string>& words : advice.together->settings) {
+        for (const std::string& word : words) settings.push(word);
+    }
     Json joint = Json::object();
-    joint.set("resources", std::move(names)).set("set", words_json(advice.together->settings));
+    joint.set("resources", std::move(names)).set("set", std::move(settings));
     json.set("advice_together", with_gain(std::move(joint), advice.together->cycles, findings));
 }
 

@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-#include "isa/formats/assembly.hpp"
+#include "isa/formats/text/named_instructions.hpp"
 #include "isa/machine/area.hpp"
 #include "sim/harness/limits.hpp"
 #include "sim/report/advice_report.hpp"
@@ -57,12 +57,12 @@ Json notes_json(const std::vector<std::string>& notes) {
     return list;
 }
 
-Json term_json(const DivergenceTerm& term, const Program& program) {
+Json term_json(const DivergenceTerm& term, const Program& program, NamedInstructions& named) {
     Json json = Json::object();
     json.set("stage", term.stage + 1).set("stage_name", program.stages[term.stage].name);
     if (term.instruction != DivergenceTerm::kNoInstruction) {
         json.set("instruction", term.instruction);
-        json.set("text", instruction_text(program.stages[term.stage], term.instruction));
+        json.set("text", named.text(program.stages[term.stage], term.instruction));
     }
     json.set("cycles", term.cycles)
         .set("divergence_cycles", 0 - term.cycles)
@@ -90,10 +90,11 @@ Json divergence_json(const Findings& findings, bool full) {
         stage.set("by_cause", causes_json(excess));
         stages.push(std::move(stage));
     }
+    NamedInstructions named(findings.program);
     Json terms = Json::array();
     for (const DivergenceTerm& term : divergence.terms) {
         if (!full && (terms.items().size() == kLargestTerms || std::abs(term.cycles) < 1)) break;
-        terms.push(term_json(term, findings.program));
+        terms.push(term_json(term, findings.program, named));
     }
     Json counts = Json::array();
     for (const CountDivergence& count : divergence.counts) {
@@ -112,7 +113,7 @@ Json divergence_json(const Findings& findings, bool full) {
     if (!full) return json;
     Json instructions = Json::array();
     for (const DivergenceTerm& term : divergence.instructions)
-        instructions.push(term_json(term, findings.program));
+        instructions.push(term_json(term, findings.program, named));
     json.set("instructions", std::move(instructions));
     return json;
 }

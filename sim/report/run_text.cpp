@@ -35,7 +35,11 @@ std::string headline(const Findings& findings) {
     const std::string time = duration_text(machine.nanoseconds(findings.best().cycles.real()));
     const bool stopped = findings.simulation && !findings.simulation->complete;
     const ValueCheck* check = value_check(findings);
-    return fmt::format("{} on {} at {}: {}{}{}\n", excerpt(findings.program.name), machine.name,
+    // A split model's name has all its dims.
+    constexpr std::size_t kLongestName = 160;
+    const std::string& name = findings.program.name;
+    return fmt::format("{} on {} at {}: {}{}{}\n",
+                       name.size() <= kLongestName ? printable(name) : excerpt(name), machine.name,
                        measure_text(machine.clock_hz, Measure::frequency, machine.clock_hz),
                        stopped ? "stopped after " + time
                                : fmt::format("{}, limited by {}", time, findings.bottleneck()),
@@ -69,8 +73,10 @@ std::string answers(const Findings& findings) {
     rows.push_back(row(
         "predicted", prediction.figures.cycles,
         findings.divergence ? "divergence " + signed_percent(findings.divergence->percent) : ""));
-    rows.push_back(row("floor",
-                       Cycles(static_cast<Count>(prediction.ideal_ns / machine.nanoseconds(1))),
+    // A whole count must not lose a cycle on its way through nanoseconds.
+    constexpr double kRoundingError = 1e-3;
+    const double floor = prediction.ideal_ns / machine.nanoseconds(1);
+    rows.push_back(row("floor", Cycles(static_cast<Count>(std::ceil(floor - kRoundingError))),
                        duration_text(prediction.peak_ideal_ns) + " with every unit at its peak"));
     // That compiler counts a cycle for each step, so it says nothing of any other array.
     if (prediction.bracket && machine.cluster.macs_per_cycle == machine.step_macs()) {

@@ -8,7 +8,6 @@
 #include <set>
 #include <utility>
 
-#include "isa/formats/assembly.hpp"
 #include "isa/io/json.hpp"
 #include "sim/trace/stage_tracks.hpp"
 
@@ -47,6 +46,7 @@ std::string counter_name(const Link& link, const Machine& machine) {
 PerfettoTrace::PerfettoTrace(const std::string& path, const Findings& findings, const Links& links,
                              Selection selection, const TraceOptions& options)
     : findings_(findings),
+      instructions_(findings.program),
       links_(links),
       selection_(std::move(selection)),
       file_(path, options.format),
@@ -188,7 +188,7 @@ const std::string& PerfettoTrace::details_of(int instruction) {
     if (details.empty()) {
         Json json = Json::object();
         if (instruction >= 0)
-            json.set("text", instruction_text(findings_.program.stages[stage_], instruction));
+            json.set("text", instructions_.text(findings_.program.stages[stage_], instruction));
         details = file_.details(json);
     }
     return details;

@@ -3,6 +3,7 @@
 #include <string>
 #include <vector>
 
+#include "isa/formats/text/named_instructions.hpp"
 #include "sim/harness/findings.hpp"
 #include "sim/trace/bins.hpp"
 #include "sim/trace/budget.hpp"
@@ -70,6 +71,7 @@ private:
     const std::string& details_of(int instruction);
 
     const Findings& findings_;
+    NamedInstructions instructions_;
     const Links& links_;
     Selection selection_;
     EventFile file_;

@@ -127,7 +127,8 @@ class Browser:
             self._receive()
 
     def text(self, selector: str, text: str = "") -> str:
-        return str(self.value(f"(node => node.innerText ?? node.textContent)({found(selector, text)})"))
+        node = found(selector, text)
+        return str(self.value(f"(node => node.innerText ?? node.textContent)({node})"))
 
     def texts(self, selector: str) -> list[str]:
         return list(self.value(

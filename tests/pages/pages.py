@@ -46,6 +46,10 @@ CUT_OFF_LABELS = """[...document.querySelectorAll("svg text")].filter((text) => 
   return inner.left < outer.left - 1 || inner.right > outer.right + 1;
 }).map((text) => text.textContent)"""
 
+CUT_OFF_TABLES = """[...document.querySelectorAll(".scrolls")]
+  .filter((node) => node.scrollWidth > node.clientWidth)
+  .map((node) => node.querySelector("tr").innerText)"""
+
 
 @cache
 def the_browser() -> Browser:
@@ -119,6 +123,7 @@ class PageTest(unittest.TestCase):
 
     def check_run_page(self, name: str, charts: set[str], place: str = "") -> None:
         self.check_page(name, charts, place)
+        self.assertEqual(self.browser.value(CUT_OFF_TABLES), [])
         shares = re.findall(r"(?<![−+\d.,])[\d.,]+%", self.browser.text("main"))
         self.assertLessEqual(max(map(number, shares)), 100)
 

@@ -85,11 +85,28 @@ class RunPage(PageTest):
             shown[row["cause"], row["instruction"].partition(" ")[2]] += int(number(row["cycles"]))
             self.assertIn((row["cause"], number(row["at cycle"]), number(row["longest"])), starts)
         self.assertEqual(shown, traced)
-        self.assertTrue(any(cause == "latency" and "fill" in text for cause, text in shown))
+        self.assertTrue(any(cause == "latency" and "fill" in text and LAYER in text
+                            for cause, text in shown))
+        self.assertNotIn("0x", browser.text("main"))
 
         browser.value("new Promise(done => { addEventListener('hashchange', () => "
                       "location.hash.includes('unit') || done()); history.back(); })")
         self.assertEqual(self.path()[-1], f"{STAGE} ×11")
+
+    def test_an_open_stage_ends_with_its_first_run(self) -> None:
+        report, browser = llama(), self.browser
+        pairs = zip(report["simulated"]["stages"], report["analytic"]["stages"])
+        index, stage = next((index, simulated) for index, (simulated, predicted) in enumerate(pairs)
+                            if simulated["repeats"] > 1
+                            and predicted["cycles"] > 1.005 * simulated["cycles"])
+        self.open("llama", f"#stage={index + 1}")
+        browser.focus(TIMELINE)
+        browser.press("Home")
+        simulated_width = browser.box(".cursor")["width"]
+        browser.press("ArrowDown")
+        self.assertLess(simulated_width, browser.box(".cursor")["width"])
+        browser.press("ArrowDown", "End")
+        self.assertIn(f"to {start_of(report, stage['name']) + stage['cycles']:,}\n", browser.tip())
 
     def test_the_same_by_keyboard_alone(self) -> None:
         llama()
@@ -163,9 +180,11 @@ class RunPage(PageTest):
 
     def test_a_decode_step_is_limited_by_gmem(self) -> None:
         make_page("decode", "analyze", "-c", "h200", write_llama("wide.json", width=4096),
-                  "--dim", "length=128", "--option", "phase=decode")
+                  "--dim", "length=128", "--option", "phase=decode",
+                  "--set", "dispatch.host_turnaround=0")
         self.open("decode")
-        self.assertIn("limited by gmem. To double gmem bandwidth", self.browser.text(".verdict"))
+        self.assertIn("limited by gmem. The best change, double gmem bandwidth,",
+                      self.browser.text(".verdict"))
 
     def test_clusters_and_vector_cores_have_their_own_shares(self) -> None:
         make_page("linear", "analyze", "-c", "h200", "linear", "--option", "activation=relu",

@@ -124,6 +124,7 @@ TEST_CASE("advice: two limits that hide each other are named together") {
     CHECK(contains(report["advice_together"]["resources"].compact(), "\"gmem\""));
     CHECK(contains(report["advice_together"]["resources"].compact(), "\"L2\""));
     CHECK(report["advice_together"]["resources"].items().size() == 2);
+    CHECK(report["advice_together"]["set"].items().size() == 2);
     CHECK(report["advice_together"]["saving"].real() > 0.4);
 }
 

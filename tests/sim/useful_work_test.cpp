@@ -138,6 +138,15 @@ TEST_CASE("terminal: the answer comes first, and stages and tensors have their n
     for (const Json& stage : report.json["analytic"]["stages"].items())
         CHECK(contains(table, "  " + stage["name"].text() + " "));
     CHECK(contains(full, "from=window(layer0.attention.qkv.w"));
+    CHECK(contains(full, "from=window(layers1-31.attention.qkv.w"));
+}
+
+TEST_CASE("terminal: a split model keeps its whole name") {
+    const BothForms report =
+        both_forms("analyze", "h200", llama_3_8b(),
+                   "--set chips.count=4 --dim length=16,batch=2,output=2,tp=2,pp=2 --advice none");
+    CHECK(report.json["program"].text().size() > 60);
+    CHECK(report.text.starts_with(report.json["program"].text() + " on h200"));
 }
 
 TEST_CASE("terminal: many layers share lines by their names") {

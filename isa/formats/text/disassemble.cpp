@@ -272,7 +272,9 @@ std::string instruction_text(const Stage& stage, int id) {
 }
 
 NamedInstructions::NamedInstructions(const Program& program) {
-    for (const Tensor& tensor : program.tensors) scope_.declare(tensor);
+    for (const Tensor& tensor : program.tensors) {
+        if (!tensor.name.empty()) scope_.label(tensor);
+    }
 }
 
 std::string NamedInstructions::text(const Stage& stage, int id) {

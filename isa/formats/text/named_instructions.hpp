@@ -6,7 +6,7 @@
 
 namespace tpusim {
 
-/// Writes a program's instructions as its assembly has them, with addresses from tensors' names.
+/// Writes a program's instructions for a reader, with addresses from tensors' names.
 class NamedInstructions {
 public:
     explicit NamedInstructions(const Program& program);

@@ -7,7 +7,10 @@
 namespace tpusim {
 
 void Scope::declare(const Tensor& tensor) {
-    if (!is_identifier(tensor.name)) return;
+    if (is_identifier(tensor.name)) label(tensor);
+}
+
+void Scope::label(const Tensor& tensor) {
     tensors_[tensor.name] = tensor;
     tensor_starts_[tensor.address] = tensor.name;
 }

@@ -13,7 +13,10 @@ namespace tpusim {
 /// outer one of the same name, and any index hides a tensor.
 class Scope {
 public:
+    /// Leaves out a tensor whose name an expression cannot hold, such as `layers1-31.mlp`.
     void declare(const Tensor& tensor);
+    /// Takes any name, for text that is only shown and never read back.
+    void label(const Tensor& tensor);
     void enter(std::string index) { indices_.push_back(std::move(index)); }
     void leave(std::size_t indices = 1) { indices_.resize(indices_.size() - indices); }
     [[nodiscard]] std::size_t depth() const { return indices_.size(); }

@@ -3,6 +3,9 @@ const textColumn = (name, key, cell = key) => ({ name, key, cell });
 const numberColumn = (name, key, format = grouped) => ({ name, key, cell: (item) => format(key(item), item), number: true });
 const plainColumn = (name, cell, style = "") => ({ name, cell, style });
 
+// A long key may wrap after its dot.
+const breakable = (name) => name.split(/(?<=\.)/).flatMap((part, i) => [i > 0 && html("wbr"), part]);
+
 const byName = new Intl.Collator("en", { numeric: true }).compare;
 
 // What has no value comes last, whichever the direction.
@@ -43,7 +46,7 @@ function table(allColumns, items, { shown = 25, order = {} } = {}) {
     arrange(body.rows.length);
   };
   const headings = columns.map((column) => html("th", { scope: "col", ...kind(column) },
-    column.key && items.length > 1 ? button(column.name, () => sortBy(column), { class: "sort" }) : column.name));
+    column.key && items.length > 1 ? button(breakable(column.name), () => sortBy(column), { class: "sort" }) : breakable(column.name)));
   // A button for one or two more rows would take the room of those rows.
   arrange(items.length <= shown + 2 ? items.length : shown);
   return html("div", {}, html("div", { class: "scrolls" }, html("table", {}, html("thead", {}, html("tr", {}, headings)), body)), more);

@@ -13,7 +13,7 @@ function jointAdvice({ advice, advice_together: joint }) {
 
 function runVerdict({ report, best }) {
   const [[first], joint] = [helpful(report.advice), report.advice_together];
-  const help = (first ? ` To ${first.title} would save ${share(first.saving)} of the time.` : "")
+  const help = (first ? ` The best change, ${first.title}, would save ${share(first.saving)} of the time.` : "")
     + (joint ? ` Together, ${joint.resources.length} changes would save ${share(joint.saving)}.` : "");
   return verdict(`It takes `, html("strong", {}, duration(best.figures.time_ns)), `${best.name === "predicted" ? " by the cost model" : ""}, limited by `,
     html("strong", {}, report.analytic.bottleneck), `.${help}`);

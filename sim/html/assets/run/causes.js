@@ -24,7 +24,7 @@ function divergenceCard(run, explorer) {
     terms.length === 0 ? html("p", {}, "No term differs by a whole cycle.")
       : table([numberColumn("divergence", (term) => term.divergence_cycles, signed), plainColumn("term", described)], terms, { shown: 3 }),
     unequal.length > 0 ? html("p", { class: "bad" }, `These counts should be equal, and are not: ${unequal.join(", ")}.`)
-      : html("p", { class: "good" }, "Every count that must be equal in the two models is."));
+      : html("p", { class: "good" }, "The two models agree on every count that must be equal."));
 }
 
 // A figure for each of `names` by each model, the largest first.

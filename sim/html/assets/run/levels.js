@@ -10,8 +10,8 @@ function partsTable(view, noun, parts, open) {
   const longest = largest(parts.map(cycles)) || 1;
   const kinds = UNIT_KINDS.filter(([kind]) => run.sharesOver(view.stages, model, kind));
   return table([
-    { ...textColumn(noun, (part) => String(part.stages[0].index), (part) => linkButton(timesRepeated(part), () => open(part))), style: "min-width: 15em" },
-    numberColumn(`${model} cycles`, cycles), numberColumn("of the run", (part) => cycles(part) / run.end, share),
+    { ...textColumn(noun, (part) => String(part.stages[0].index), (part) => linkButton(timesRepeated(part), () => open(part))), style: "min-width: 13em" },
+    numberColumn(`${model} cycles`, cycles), numberColumn("share", (part) => cycles(part) / run.end, share),
     plainColumn("", (part) => bar([[cycles(part) / longest, run.best.colour]]), "width: 12%"),
     run.report.divergence && numberColumn("divergence", (part) => percentOff(predicted(part), cycles(part)), (value) => signedPercent(value)),
     textColumn("limited by", (part) => part.bottleneck),

@@ -6,10 +6,11 @@ const meanOf = (values, first, end) => (values.length > 0 ? sum(values.slice(fir
 
 // Stretches of the simulated stages, each with the columns from `first` to `end` that it stands for.
 // None is much narrower than two pixels, and a stage's repeats are one stretch with all its columns.
-function stretchesOf(lanes, stages) {
+// An open stage shows only its first run.
+function stretchesOf(lanes, { stages, stage: open }) {
   return lanes.visible(stages.flatMap((stage) => {
     const { start, length, repeats, detail: { columns } } = stage;
-    const whole = { stage, first: 0, end: columns, to: stage.end };
+    const whole = { stage, first: 0, end: columns, to: open ? start + length : stage.end };
     if (lanes.pixels(length) < (repeats > 1 ? 12 : 2)) return [{ ...whole, from: start }];
     const step = Math.ceil(2 / lanes.pixels(length / columns));
     const at = (column) => start + (length * column) / columns;
@@ -28,7 +29,7 @@ function stretchTitle(stretch) {
 function addParts(lanes, view, name, parts, open) {
   const { run } = view;
   lanes.boxes(name, run.timeline ? "first" : "second", lanes.visible(parts.map((part) => ({
-    from: part.start, to: part.end, name: timesRepeated(part), open: open && (() => open(part)),
+    from: part.start, to: view.stage ? part.start + part.length : part.end, name: timesRepeated(part), open: open && (() => open(part)),
     tip: () => `${timesRepeated(part)}\n${windowText({ from: part.start, to: part.end })}\n${share((part.end - part.start) / run.end)} of the run`,
   }))), 3);
 }
@@ -164,7 +165,7 @@ function timelineChart(width, view, window, actions) {
     addPredictedShares(lanes, view);
     return lanes.finish(actions);
   }
-  const stretches = stretchesOf(lanes, stages);
+  const stretches = stretchesOf(lanes, view);
   if (view.unit) addOneUnit(lanes, view, stretches);
   for (const group of view.unit || view.stage?.isExchange ? [] : groups) {
     addUnitCounts(lanes, view, group, stretches);
