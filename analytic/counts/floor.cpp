@@ -127,11 +127,7 @@ Floor Roofline::next(const Survey& survey, const Footprint& footprint) {
     const Floor arithmetic = compute(survey);
     const Floor memory = memory_floor(survey, footprint.gmem);
     if (machine_.has_cache()) {
-        for (Region& region : footprint.gmem.all()) {
-            if (std::ranges::find(earlier_, region) == earlier_.end()) {
-                earlier_.push_back(std::move(region));
-            }
-        }
+        for (const Region& region : footprint.gmem.all()) earlier_.add(region);
     }
     return {std::max(arithmetic.active, memory.active), std::max(arithmetic.peak, memory.peak)};
 }
@@ -174,12 +170,12 @@ Floor Roofline::through_ports(const Survey& survey, const Touched& gmem) const {
 
 Floor Roofline::through_copy_engines(const Survey& survey, const Touched& gmem) const {
     const double cache = machine_.l2.size.real();
-    const auto common = [&](const std::vector<Region>& others) {
-        return static_cast<double>(common_extent(gmem.surely_read, others).most);
+    const auto common = [&](const RegionSet& others) {
+        return static_cast<double>(others.common_extent(gmem.surely_read).most);
     };
     const double resident = machine_.l2.warm ? cache : std::min(cache, common(earlier_));
-    const double read = std::max(
-        0.0, least_bytes(gmem.surely_read) - resident - (cache > 0 ? common(gmem.written) : 0));
+    const double read = std::max(0.0, least_bytes(gmem.surely_read) - resident -
+                                          (cache > 0 ? common(RegionSet(gmem.written)) : 0));
     const double written =
         std::max(0.0, least_bytes(gmem.surely_written) - cache - posted_bytes(machine_));
     const double in_flight = (machine_.cluster.bytes_in_flight * survey.placement.cores).real();

@@ -3,6 +3,7 @@
 #include <vector>
 
 #include "analytic/counts/footprint.hpp"
+#include "analytic/counts/region_set.hpp"
 
 namespace tpusim {
 
@@ -30,7 +31,7 @@ private:
 
     const Machine& machine_;
     /// What earlier stages may have left in the L2.
-    std::vector<Region> earlier_;
+    RegionSet earlier_;
 };
 
 }  // namespace tpusim

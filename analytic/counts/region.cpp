@@ -201,19 +201,4 @@ DistinctBounds extent_of(const Region& region) {
 
 DistinctBounds extent_of(std::vector<Region> regions) { return Measurer().of(std::move(regions)); }
 
-DistinctBounds common_extent(const std::vector<Region>& some, const std::vector<Region>& others) {
-    Regions near;
-    for (const Region& other : others) {
-        const auto meets = [&](const Region& region) { return region.spans_part_of(other); };
-        if (std::any_of(some.begin(), some.end(), meets)) near.push_back(other);
-    }
-    if (near.empty()) return {};
-    const DistinctBounds ours = extent_of(some);
-    const DistinctBounds theirs = extent_of(near);
-    near.insert(near.end(), some.begin(), some.end());
-    const DistinctBounds both = extent_of(std::move(near));
-    return {std::max<Count>(0, ours.least + theirs.least - both.most),
-            std::min({ours.most, theirs.most, ours.most + theirs.most - both.least})};
-}
-
 }  // namespace tpusim

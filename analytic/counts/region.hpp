@@ -46,7 +46,4 @@ DistinctBounds extent_of(const Region& region);
 /// Of the union of regions.
 DistinctBounds extent_of(std::vector<Region> regions);
 
-/// What `some` has in common with `others`.
-DistinctBounds common_extent(const std::vector<Region>& some, const std::vector<Region>& others);
-
 }  // namespace tpusim

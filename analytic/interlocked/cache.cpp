@@ -30,9 +30,8 @@ Region in_blocks(const Region& region, Bytes block) {
 
 double size_of(const Region& region) { return real(extent_of(region).most); }
 
-double shared_with(const Region& region, const std::vector<Region>& others) {
-    const auto meets = [&](const Region& other) { return region.spans_part_of(other); };
-    return std::ranges::any_of(others, meets) ? real(common_extent({region}, others).most) : 0;
+double shared_with(const Region& region, const RegionSet& others) {
+    return others.near(region).empty() ? 0 : real(others.common_extent({region}).most);
 }
 
 using Loops = std::vector<const Loop*>;
@@ -61,6 +60,9 @@ std::vector<CacheModel::Stream> CacheModel::streams_of(const Survey& survey,
                                                        const ByPhase<Phase>& phases,
                                                        Past& present) const {
     std::vector<Stream> streams;
+    // By position in present.touched.
+    std::vector<std::ptrdiff_t> last_streams;
+    std::size_t first_closing = 0;
     for (const Site& site : survey.sites) {
         for (const Access& access : site.accesses) {
             const Region bytes = region_of(site.nest, access);
@@ -85,27 +87,28 @@ std::vector<CacheModel::Stream> CacheModel::streams_of(const Survey& survey,
                 real(machine_.l2.slices);
             stream.crowding = std::ceil(lines) / lines;
             stream.fresh = (beats - shared_with(stream.beats, present.touched)) * reached;
-            for (std::size_t i = 0; i < streams.size(); ++i) {
-                if (streams[i].beats.spans_part_of(stream.beats))
-                    stream.after = static_cast<std::ptrdiff_t>(i);
-            }
+            for (const std::size_t near : present.touched.near(stream.beats))
+                stream.after = std::max(stream.after, last_streams[near]);
             if (stream.after >= 0 && stream.fresh < stream.distinct / 2 && survey.is_rectangular())
                 stream.new_at_edge =
                     stream.fresh * real(survey.grid->instances()) / stream.delivered;
             present.space += stream.fresh * stream.spread;
-            present.touched.push_back(stream.beats);
+            const std::size_t position = present.touched.add(stream.beats);
+            last_streams.resize(present.touched.all().size());
+            last_streams[position] = std::ssize(streams);
             if (access.writes && machine_.l2.write_through) {
                 stream.passed_on = stream.delivered * beats / named;
             } else if (access.writes) {
                 stream.dirtied = (beats - shared_with(stream.beats, present.written)) * reached;
                 present.dirty += stream.dirtied;
-                present.written.push_back(stream.beats);
+                present.written.add(stream.beats);
             }
             const std::size_t loops =
                 site.nest.trips.size() - kFirstGridIndex - survey.grid->dimensions.size();
             stream.closes = access.writes && loops == 0 && access.passes == 1;
             if (!access.writes) {
-                for (Stream& earlier : streams) earlier.closes = false;
+                for (; first_closing < streams.size(); ++first_closing)
+                    streams[first_closing].closes = false;
             }
             streams.push_back(std::move(stream));
         }

@@ -4,6 +4,7 @@
 #include <deque>
 #include <vector>
 
+#include "analytic/counts/region_set.hpp"
 #include "analytic/interlocked/memory_use.hpp"
 
 namespace tpusim {
@@ -21,8 +22,8 @@ private:
     struct Stream;
     /// Part of a stage that may still have lines in the L2.
     struct Past {
-        std::vector<Region> touched;
-        std::vector<Region> written;
+        RegionSet touched;
+        RegionSet written;
         /// How much of each of those regions it stands for.
         double share = 1;
         /// In bytes of whole lines.

@@ -121,7 +121,7 @@ void CacheModel::remember(Past present, const std::vector<Stream>& streams, doub
         dirty += stream.dirtied;
         if (!stream.closes) continue;
         newest.share = stream.running.back() > 0 ? stream.running.back() : stream.running.front();
-        newest.touched.push_back(stream.beats);
+        newest.touched.add(stream.beats);
         newest.space += stream.fresh * stream.spread * newest.share;
         newest.dirty += stream.dirtied * newest.share;
     }
@@ -148,12 +148,12 @@ void CacheModel::merge_oldest() {
         const Past older = std::move(past_.back());
         past_.pop_back();
         Past& both = past_.back();
-        const double touched = both.share * bytes_in(both.touched);
-        const double older_touched = older.share * bytes_in(older.touched);
-        both.touched = spans_over(std::move(both.touched), older.touched);
-        both.written = spans_over(std::move(both.written), older.written);
+        const double touched = both.share * bytes_in(both.touched.all());
+        const double older_touched = older.share * bytes_in(older.touched.all());
+        both.touched = RegionSet(spans_over(both.touched.all(), older.touched.all()));
+        both.written = RegionSet(spans_over(both.written.all(), older.written.all()));
         both.share =
-            std::min(1.0, (touched + older_touched) / std::max(bytes_in(both.touched), 1.0));
+            std::min(1.0, (touched + older_touched) / std::max(bytes_in(both.touched.all()), 1.0));
         both.resident = (both.resident * both.space + older.resident * older.space) /
                         (both.space + older.space);
         both.space += older.space;

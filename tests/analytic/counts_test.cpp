@@ -4,6 +4,7 @@
 
 #include "analytic/counts/nest.hpp"
 #include "analytic/counts/region.hpp"
+#include "analytic/counts/region_set.hpp"
 #include "isa/base/random.hpp"
 #include "tests/support/cli.hpp"
 
@@ -106,7 +107,27 @@ TEST_CASE("counts: columns of one huge matrix are united without listing its row
     const Region left(0, 96, {{256, kRows}});
     const Region right(256 + 64, 64, {{256, kRows}});
     CHECK(extent_of({left, right}).least == 128 * (kRows - 1) + 96 + 64);
-    CHECK(common_extent({left}, {right}).most == 32 * (kRows - 1));
+    CHECK(RegionSet({right}).common_extent({left}).most == 32 * (kRows - 1));
+}
+
+TEST_CASE("regions: a set finds those that a look at each finds") {
+    Random random(7);
+    const auto any_region = [&] {
+        return Region(random.between(0, 5000),
+                      random.between(1, Count{1} << random.between(0, 10)));
+    };
+    RegionSet set;
+    for (int i = 0; i < 200; ++i) {
+        const Region added = any_region();
+        const std::size_t position = set.add(added);
+        CHECK(set.add(added) == position);
+        const Region asked = any_region();
+        std::vector<std::size_t> expected;
+        for (std::size_t each = 0; each < set.all().size(); ++each) {
+            if (set.all()[each].spans_part_of(asked)) expected.push_back(each);
+        }
+        CHECK((set.near(asked) == expected));
+    }
 }
 
 }  // namespace tpusim::test
