@@ -127,7 +127,7 @@ Architecture Documents::architecture() const {
     Architecture architecture = sections_.is_workload
                                     ? read_accelforge_arch(sections_, variables, problem())
                                     : read_timeloop_architecture(sections_, variables);
-    if (!sections_.energy_table.place.empty()) {
+    if (has_energy_table()) {
         if (sections_.is_workload) {
             refuse_unsupported(sections_.energy_table, "in AccelForge's form, an Accelergy table",
                                "give each action an energy");

@@ -22,6 +22,7 @@ public:
                           std::optional<ArchUnits> units = {});
 
     [[nodiscard]] bool has_architecture() const { return !sections_.architecture.place.empty(); }
+    [[nodiscard]] bool has_energy_table() const { return !sections_.energy_table.place.empty(); }
 
     // These refuse a section that is missing.
     [[nodiscard]] Problem problem() const;

@@ -54,6 +54,9 @@ ExitStatus map_on_machine(const mapping::Documents& documents, const Arguments& 
     if (documents.has_architecture()) {
         refuse("--config gives the architecture, and so do the files; leave one of them out");
     }
+    if (documents.has_energy_table()) {
+        refuse("--config gives the energies, and so does the files' ERT; leave one of them out");
+    }
     if (arguments.has("no-first-read-elision")) {
         refuse("a machine never reads an output's first zeros; drop --no-first-read-elision");
     }
