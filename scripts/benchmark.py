@@ -140,11 +140,13 @@ def splits(bench: Bench) -> None:
         ("decode at batch 8,192", ["--dim", "batch=8192,length=4096", "--option", "phase=decode"]),
         ("prefill and decode at batch 1,024", ["--dim", "batch=1024,length=2048,output=256"]),
     ):
-        predicted = bench.once("analyze", *deepseek, *dims, "--dim", "dp=256,ep=256")
+        predicted = bench.once("analyze", *deepseek, *dims, "--dim", "dp=256,ep=256",
+                               "--advice", "none")
         ranked = bench.once("split", *deepseek, *dims, "--json", "-")
         print(
             f"DeepSeek-V3 on 256 h200, {name}: compiled and predicted in {predicted.cpu_s:.2f} s, "
-            f"{len(json.loads(ranked.output)['splits'])} splits ranked in {ranked.cpu_s:.1f} s"
+            f"{len(json.loads(ranked.output)['splits'])} splits ranked in {ranked.cpu_s:.1f} s "
+            f"({ranked.wall_s:.1f} s of wall time)"
         )
 
 

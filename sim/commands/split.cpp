@@ -11,6 +11,7 @@ namespace {
 ExitStatus run_split(const Arguments& given) {
     constexpr Count kShown = 10;
     constexpr Count kMost = 1'000'000;
+    constexpr Count kMostJobs = 1024;
     Arguments arguments = given;
     if (const auto chips = given.integer("chips", 1, kMost)) {
         arguments.flags["set"].push_back(fmt::format("chips.count={}", *chips));
@@ -22,7 +23,8 @@ ExitStatus run_split(const Arguments& given) {
     ReportOutput report(arguments);
     const SplitRanking ranking =
         rank_splits(workload, machine, compile_options_from(arguments),
-                    lowercase(arguments.text("rank-by").value_or(split_objectives().front())));
+                    lowercase(arguments.text("rank-by").value_or(split_objectives().front())),
+                    arguments.integer("jobs", 1, kMostJobs).value_or(0));
     report.emit(splits_text(ranking, machine, most), splits_json(ranking, machine));
     return ExitStatus::done;
 }
@@ -33,7 +35,8 @@ Command split_command() {
     std::vector<Option> options = {
         {"chips", "N", "the chips to use; the same as --set chips.count=N"},
         {"rank-by", "FIGURE", join(split_objectives(), ", ") + " (default: the first)"},
-        {"top", "N", "how many to list (default 10)"}};
+        {"top", "N", "how many to list (default 10)"},
+        {"jobs,j", "N", "splits to predict at once (default: one for each core)"}};
     for (Option& option : compile_flags()) {
         for (const char* taken : {"dim", "option", "dtype", "weights", "ignore-fit"}) {
             if (option.name == taken) options.push_back(option);

@@ -1,8 +1,6 @@
 #include "sim/harness/advice.hpp"
 
 #include <algorithm>
-#include <atomic>
-#include <future>
 #include <map>
 #include <numeric>
 
@@ -23,22 +21,6 @@ ChangePricer compiling_pricer(const Recompiler& compile) {
     return [&compile](const Machine& on, Improvement& improvement) {
         improvement.cycles = predict(compile(on), on).figures.cycles;
     };
-}
-
-/// Calls `work` with 0 to `count` - 1, on this thread and up to `threads` - 1 others.
-void share_among_threads(std::size_t count, Count threads,
-                         const std::function<void(std::size_t)>& work) {
-    std::atomic<std::size_t> next = 0;
-    const auto take_turns = [&] {
-        for (std::size_t index = next++; index < count; index = next++) work(index);
-    };
-    std::vector<std::future<void>> others;
-    for (Count i = 1; i < std::min(threads, static_cast<Count>(count)); ++i) {
-        // With both policies, a process that may start no more threads does the work itself.
-        others.push_back(std::async(std::launch::async | std::launch::deferred, take_turns));
-    }
-    take_turns();
-    for (std::future<void>& other : others) other.get();
 }
 
 std::vector<Improvement> try_each(const std::vector<const MachineResource*>& resources,

@@ -8,10 +8,12 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <atomic>
 #include <cerrno>
 #include <csignal>
 #include <cstdio>
 #include <cstring>
+#include <future>
 #include <list>
 #include <new>
 
@@ -180,6 +182,21 @@ Count available_cores() {
     cpu_set_t cores;
     if (::sched_getaffinity(0, sizeof cores, &cores) == 0) return CPU_COUNT(&cores);
     return std::max<Count>(1, ::sysconf(_SC_NPROCESSORS_ONLN));
+}
+
+void share_among_threads(std::size_t count, Count threads,
+                         const std::function<void(std::size_t)>& work) {
+    std::atomic<std::size_t> next = 0;
+    const auto take_turns = [&] {
+        for (std::size_t index = next++; index < count; index = next++) work(index);
+    };
+    std::vector<std::future<void>> others;
+    for (Count i = 1; i < std::min(threads, static_cast<Count>(count)); ++i) {
+        // With both policies, a process that may start no more threads does the work itself.
+        others.push_back(std::async(std::launch::async | std::launch::deferred, take_turns));
+    }
+    take_turns();
+    for (std::future<void>& other : others) other.get();
 }
 
 void run_jobs(Count count, const Job& job, const std::function<void(JobResult)>& finished,

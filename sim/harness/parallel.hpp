@@ -27,6 +27,11 @@ using Job = std::function<std::string(Count index)>;
 /// The cores that this process may run on.
 Count available_cores();
 
+/// Calls `work` with 0 to `count` - 1, on this thread and up to `threads` - 1 others. For work that
+/// simulates nothing.
+void share_among_threads(std::size_t count, Count threads,
+                         const std::function<void(std::size_t)>& work);
+
 /// Runs jobs 0 to `count` - 1, started in that order, and hands each result to `finished` in this
 /// process as it comes. A job that throws or kills its worker fails alone. Workers are processes
 /// because SystemC allows one simulation in each; they end when the caller dies or `finished`

@@ -1,11 +1,13 @@
 #include "sim/split/ranking.hpp"
 
 #include <algorithm>
+#include <atomic>
 #include <tuple>
 
 #include "isa/base/error.hpp"
 #include "isa/base/text.hpp"
 #include "isa/check/fit.hpp"
+#include "sim/harness/parallel.hpp"
 #include "workloads/build/memory_need.hpp"
 #include "workloads/split/share.hpp"
 
@@ -50,6 +52,24 @@ void time_split(const Workload& workload, const Machine& machine, CompileOptions
     }
 }
 
+void time_splits(const Workload& workload, const Machine& machine, const CompileOptions& options,
+                 Count threads, std::vector<RankedSplit>& splits) {
+    std::atomic<std::size_t> next = 0;
+    share_among_threads(std::min<std::size_t>(threads, splits.size()), threads, [&](std::size_t) {
+        // Splits have many GEMMs in common, so each thread keeps its searches.
+        CompileOptions own = options;
+        own.searches = std::make_shared<std::vector<GemmChoice>>();
+        for (std::size_t i = next++; i < splits.size(); i = next++) {
+            if (!splits[i].fits && !options.ignore_fit) continue;
+            try {
+                time_split(workload, machine, own, splits[i]);
+            } catch (const InputError& error) {
+                splits[i].error = error.what();
+            }
+        }
+    });
+}
+
 }  // namespace
 
 std::optional<double> RankedSplit::figure(const std::string& name) const {
@@ -70,7 +90,7 @@ std::vector<std::string> split_objectives() {
 }
 
 SplitRanking rank_splits(const Workload& workload, const Machine& machine, CompileOptions options,
-                         const std::string& objective) {
+                         const std::string& objective, Count workers) {
     if (!workload.model || !workload.splitter) {
         refuse(
             "{} has no splits to rank: only a Hugging Face config.json is split in more than one "
@@ -94,20 +114,15 @@ SplitRanking rank_splits(const Workload& workload, const Machine& machine, Compi
             grouped(splitter.limits.batch));
     }
     options.data_seed.reset();
-    options.searches = std::make_shared<std::vector<GemmChoice>>();
     const Compilation formats(workload, machine, options);
     SplitRanking ranking{workload.name, objective};
     for (const Split& split : candidates) {
         RankedSplit& ranked = ranking.splits.emplace_back(RankedSplit{
             .split = split, .memory = fullest_chip(splitter.loads(split), 0_B, formats)});
         ranked.fits = fits(ranked.memory, machine);
-        if (!ranked.fits && !options.ignore_fit) continue;
-        try {
-            time_split(workload, machine, options, ranked);
-        } catch (const InputError& error) {
-            ranked.error = error.what();
-        }
     }
+    time_splits(workload, machine, options, workers > 0 ? workers : available_cores(),
+                ranking.splits);
     const auto has_error = [](const RankedSplit& ranked) { return !ranked.error.empty(); };
     if (std::ranges::all_of(ranking.splits, has_error)) {
         refuse("no split can be compiled: {}", ranking.splits.front().error);

@@ -44,7 +44,8 @@ std::vector<std::string> split_objectives();
 /// Compiles and predicts each candidate split of a model over the machine's chips. Those dims of a
 /// split that the workload was loaded with stay as they are. One that does not fit is timed only
 /// with `options.ignore_fit`. Refuses what is no model, and an objective that it does not have.
+/// `workers` of 0 is a thread for each core.
 SplitRanking rank_splits(const Workload& workload, const Machine& machine, CompileOptions options,
-                         const std::string& objective = "time_ns");
+                         const std::string& objective = "time_ns", Count workers = 0);
 
 }  // namespace tpusim

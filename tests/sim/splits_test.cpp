@@ -219,7 +219,8 @@ TEST_CASE("split: the ranking has each split's own prediction, and marks those t
         CHECK(figure_of(on_chips(config.path(), 4, flags + " --dim " + split["dims"].text()),
                         "time_ns") == split["time_ns"].real());
     }
-    CHECK(contains(cli(rank("")).out, "DOES NOT FIT"));
+    CHECK(contains(cli(rank(" --jobs 1")).out, "DOES NOT FIT"));
+    CHECK(cli_json(rank(" --jobs 4")).compact() == ranking.compact());
     CHECK(cli_json(rank(" --dim pp=2"))["splits"].items().size() == 2);
     // Only a lone replica has four sequences.
     CHECK(cli_json(rank(" --dim micro_batches=4"))["splits"].items().size() == 3);

@@ -199,8 +199,7 @@ bool lower_cheapest(Compilation& compilation, std::size_t ways,
                     const std::function<void(Compilation&, std::size_t way)>& lower) {
     if (ways == 0) return false;
     std::vector<std::vector<Grid>> added(ways);
-    const std::size_t earlier =
-        ways > 1 ? Compilation(compilation).take().program.stages.size() : 0;
+    const std::size_t earlier = compilation.stages().size();
     for (std::size_t way = 0; way < ways && ways > 1; ++way) {
         Compilation trial = compilation;
         lower(trial, way);
