@@ -50,11 +50,7 @@ public:
             add_range(sum, level, 0, trips);
             return sum;
         }
-        const Histogram inner = from(level + 1);
-        const Count period = period_of(level);
-        for (Count first = 0; first < std::min(period, trips); ++first) {
-            add(sum, inner, first * steps_[level], ceil_div(trips - first, period));
-        }
+        spread(sum, from(level + 1), level, trips);
         return sum;
     }
 
@@ -84,6 +80,29 @@ private:
         for (const Count points : part) {
             sum[to] = checked_add(sum[to], checked_mul(points, times));
             if (++to == classes_) to = 0;
+        }
+    }
+
+    /// Fills `sum` with `inner` at each trip's shift. The shifts go round cycles of remainders, so
+    /// each remainder gets some whole cycles, and a window that slides along its own.
+    void spread(Histogram& sum, const Histogram& inner, std::size_t level, Count trips) const {
+        const Count period = period_of(level);
+        const Count rounds = trips / period;
+        const Count width = trips % period;
+        const auto next = [&](Count at) {
+            return at + steps_[level] - (at + steps_[level] >= classes_ ? classes_ : 0);
+        };
+        for (Count start = 0; start < classes_ / period; ++start) {
+            Count points = 0;
+            for (Count i = 0, at = start; rounds > 0 && i < period; ++i, at = next(at))
+                points = checked_add(points, checked_mul(inner[at], rounds));
+            Count head = start;
+            for (Count i = 0; i < width; ++i, head = next(head))
+                points = checked_add(points, inner[head]);
+            for (Count i = 0, tail = start; i < period; ++i, tail = next(tail), head = next(head)) {
+                points = checked_add(points - inner[tail], inner[head]);
+                sum[head] = points;
+            }
         }
     }
 
