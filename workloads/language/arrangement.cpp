@@ -56,7 +56,6 @@ public:
                 {second, both ? grid_[second].share.value_or(1) : 1});
             return std::move(found_);
         }
-        add({first, 1}, {second, 1});
         const Extent cores = core_grid(machine_);
         // With a cache, a pair is all that is worth its rendezvous.
         const Extent lines =
@@ -64,7 +63,13 @@ public:
         const auto team = [&](std::size_t index, Count most) {
             return Arrangement::Team{index, divisor_up_to(grid_[index].size, most)};
         };
-        add(team(first, lines.columns), team(second, both ? lines.rows : 1));
+        const Arrangement::Team along = team(first, lines.columns);
+        const Arrangement::Team across = team(second, both ? lines.rows : 1);
+        // With no cache, each repeat of a tile comes from DRAM. So reading alone can gain only
+        // where the teams leave cores idle.
+        if (machine_.has_cache() || along.size * across.size < machine_.cluster_count())
+            add({first, 1}, {second, 1});
+        add(along, across);
         const bool alike = grid_[first].size % lines.columns == 0 && lines.rows == 1;
         if (both && !alike) add(team(second, lines.columns), team(first, lines.rows));
         return std::move(found_);
