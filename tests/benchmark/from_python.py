@@ -2,11 +2,14 @@
 
 import itertools
 import runpy
+import statistics
 import time
 from collections.abc import Callable
 from pathlib import Path
 
 import tpusim
+
+KERNELS = runpy.run_path(str(Path(__file__).parents[2] / "docs/examples/python/fused_kernels.py"))
 
 
 def rate(work: Callable[[], object], seconds: float = 1) -> float:
@@ -33,13 +36,11 @@ def predictions() -> None:
 
 def variants() -> None:
     """Each is traced, lowered and priced anew, at the next of a few tilings that all fit."""
-    examples = Path(__file__).parents[2] / "docs/examples/python"
-    kernels = runpy.run_path(str(examples / "fused_kernels.py"))
     cases = {
         "swiglu": {"m": 4096, "n": 4096, "k": 4096},
         "flash_attention": {"tokens": 4096, "kv_heads": 8, "group": 4, "size": 128},
     }
-    for name, best in kernels["TILES"].items():
+    for name, best in KERNELS["TILES"].items():
         machine = tpusim.Machine(name)
         for (kernel, dims), tiles in zip(cases.items(), best):
             sides = itertools.product(*((side, side // 2) for side in tiles.values()))
@@ -48,13 +49,34 @@ def variants() -> None:
             )
 
             def price() -> int:
-                variant = kernels[kernel].using(**next(tilings))
+                variant = KERNELS[kernel].using(**next(tilings))
                 program = tpusim.compile(machine, variant, dims=dims)
                 return tpusim.predict(machine, program).cycles
 
             print(f"{kernel} on {name}: {rate(price):,.0f} variants lowered and priced a second")
 
 
+def errors() -> None:
+    """The prediction against the simulation, on each bundled machine, at the tilings that fit."""
+    cases = {
+        "swiglu": {"m": 512, "n": 1024, "k": 512},
+        "flash_attention": {"tokens": 512, "kv_heads": 2, "group": 4, "size": 64},
+    }
+    for kernel, dims in cases.items():
+        found = []
+        for name, side in itertools.product(tpusim.machines(), (32, 64, 128)):
+            variant = KERNELS[kernel].using(**dict.fromkeys(KERNELS[kernel].parameters, side))
+            try:
+                program = tpusim.compile(name, variant, dims=dims)
+            except tpusim.InputError:
+                continue
+            ratio = tpusim.predict(name, program).cycles / tpusim.simulate(name, program).cycles
+            found.append((abs(ratio - 1), f"{ratio - 1:+.1%} on {name} with tiles of {side}"))
+        mean = statistics.mean(error for error, _ in found)
+        print(f"{kernel}: {len(found)} predictions, {mean:.1%} off; the worst {max(found)[1]}")
+
+
 if __name__ == "__main__":
     predictions()
     variants()
+    errors()

@@ -144,14 +144,12 @@ def record(form: str, *operands: object, is_tile: bool = False) -> Tile:
 
 def _from_the_start(index: Any, size: Operand) -> Any:
     """`-3:5` stays, to be refused: it is more likely a halo than NumPy's empty slice."""
-    def counts_back(number: object) -> bool:
-        return isinstance(number, int) and number < 0
-
     if not isinstance(index, slice):
-        return size + index if counts_back(index) else index
-    if index.stop is not None and not counts_back(index.stop):
-        return index
-    return slice(_from_the_start(index.start, size), _from_the_start(index.stop, size), index.step)
+        return size + index if isinstance(index, int) and index < 0 else index
+    stop = index.stop
+    if stop is None or (isinstance(stop, int) and stop < 0):
+        return slice(_from_the_start(index.start, size), _from_the_start(stop, size), index.step)
+    return index
 
 
 class Tensor:
@@ -168,12 +166,13 @@ class Tensor:
 
     def _spelled_out(self, index: tuple[Any, ...]) -> list[Any]:
         """Without `...`, and without numbers that count from the end."""
-        left_out = len(self.shape) - sum(one is not None and one is not ... for one in index)
         sizes = iter(self.shape)
         given: list[Any] = []
         for one in index:
             if one is ...:
-                given += [slice(None) for _ in itertools.islice(sizes, max(left_out, 0))]
+                written = sum(each is not None and each is not ... for each in index)
+                left_out = itertools.islice(sizes, max(len(self.shape) - written, 0))
+                given += [slice(None) for _ in left_out]
             else:
                 given.append(one if one is None else _from_the_start(one, next(sizes, 0)))
         return given
