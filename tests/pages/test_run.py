@@ -202,7 +202,8 @@ class RunPage(PageTest):
         self.assertGreater(number(self.tile("Predicted cycles")),
                            2 * number(self.tile("Simulated cycles")))
         self.assertGreater(number(self.rows("Where the models differ")[0]["divergence"]), 0)
-        self.assertEqual(set(re.findall(r"[Dd]ivergence ([−+])", self.browser.text("main"))), {"+"})
+        signs = re.findall(r"[Dd]ivergence ([−+])", self.browser.text("main"))
+        self.assertEqual(set(signs), {"+"})
 
     def test_many_layers_are_listed_longest_first_and_none_is_lumped(self) -> None:
         report = make_page("resnet", "analyze", "-c", "h200", str(DATA / "onnx/resnet50.onnx"),

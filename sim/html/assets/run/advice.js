@@ -36,7 +36,8 @@ function adviceCard({ report, extras: { command } }) {
   const show = (advice) => mount(tried, commandBox("Try it", adviceCommand(command, advice, report.advice_recompiled)));
   const canTry = (advice) => command && advice.set.length > 0;
   if (rows.some(canTry)) show(rows.find(canTry));
-  return halfCard("What would help", `One change at a time, as predicted for ${report.advice_recompiled ? "a program compiled anew" : "the same program"}.`,
+  return halfCard("What would help", `One change at a time, as predicted for ${report.advice_recompiled ? "a program compiled anew"
+    : "the same program. A kernel or a model may gain more when it is compiled anew, as --advice recompile does"}.`,
     rows.length === 0 ? html("p", {}, "No single change saves 1% of the time.") : table([
       textColumn("change", (each) => each.title, (each) => (canTry(each) ? linkButton(each.title, () => show(each)) : each.title)),
       numberColumn("time", (each) => each.time_ns, duration), numberColumn("saves", (each) => each.saving, share),
