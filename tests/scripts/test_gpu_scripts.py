@@ -115,15 +115,17 @@ class GpuScripts(unittest.TestCase):
         def validate(*rows):
             (self.folder / "model_serving.csv").write_text(
                 "device,model,dtype,kv_dtype,tp,ep,batch,prompt,output,time_us,source,framework\n"
-                + "".join(f"h200,tiny,bf16,bf16,2,1,3,16,8,{time},x,{name}\n" for time, name in rows))
+                + "".join(f"h200,tiny,bf16,bf16,2,1,3,16,8,{time},x,{name}\n"
+                          for time, name in rows))
             return subprocess.check_output(
                 [sys.executable, "-B", ROOT / "scripts/validate_models.py", self.folder, "--tpusim",
                  TPUSIM, "--set", "dispatch.host_turnaround=300us"], text=True)
 
         def microseconds(*words):
-            return json.loads(subprocess.check_output(
+            report = subprocess.check_output(
                 [TPUSIM, "analyze", "--config", "h200", "--set", "chips.count=2", config, *words,
-                 "--set", "dispatch.host_turnaround=0", "--json", "-"]))["analytic"]["time_ns"] / 1e3
+                 "--set", "dispatch.host_turnaround=0", "--json", "-"])
+            return json.loads(report)["analytic"]["time_ns"] / 1e3
 
         (self.folder / "models.csv").write_text(
             "model,model_type,layers,hidden,heads,kv_heads,head_dim,ffn,vocab,experts,topk\n"
