@@ -73,6 +73,44 @@ L2Cache::Beats L2Cache::valid_beats(Count way, Count line) const {
 }
 
 bool L2Cache::request(Handle handle, Cycles now) {
+    if (!context_.requests[handle].is_train) return look_up(handle, now);
+    look_up_train(handle, now);
+    return true;
+}
+
+void L2Cache::look_up_train(Handle handle, Cycles now) {
+    Request one = context_.requests[handle];
+    const Count runs = std::exchange(one.runs, 1);
+    one.is_train = false;
+    one.size = Bytes(one.size.count() / runs);
+    const Beats beats = beats_of(one);
+    std::uint16_t hits = 0;
+    for (Count run = 0; run < runs; ++run, one.address += one.run_stride) {
+        const Count number = one.address >> line_shift_;
+        const std::uint32_t way = last_ways_[number & (last_ways_.size() - 1)];
+        Line& line = lines_[way];
+        if (line.tag != number || (beats & ~line.valid) != 0 || line.mshr != kNoHandle ||
+            line.filled_at > now) {
+            one.local_address = one.address;
+            look_up(context_.requests.add(one), now);
+            continue;
+        }
+        last_uses_[way] = ++uses_;
+        ++hits;
+        if (line.counted_in == stage_) continue;
+        context_.meter.memory_touched(one.address, one.size);
+        if (one.size == shape_.line) line.counted_in = stage_;
+    }
+    if (hits == 0) return context_.requests.release(handle);
+    Request& train = context_.requests[handle];
+    train.runs = hits;
+    train.size = one.size * hits;
+    context_.figures.counters.l2_read_bytes += train.size.count();
+    context_.meter.memory_delivers(train.size * train.receivers);
+    answer(handle, now);
+}
+
+bool L2Cache::look_up(Handle handle, Cycles now) {
     const Request& asked = context_.requests[handle];
     const bool write = asked.write;
     const Count number = asked.address >> line_shift_;
@@ -200,6 +238,7 @@ void L2Cache::receive(Handle message, Cycles now) {
 void L2Cache::collect(bool last_stage) {
     slices_.collect(kL2Resource);
     gmem_.collect();
+    ++stage_;
     if (!last_stage) return;
     Count dirty = 0;
     for (Line& line : lines_) dirty += std::popcount(std::exchange(line.dirty, 0));

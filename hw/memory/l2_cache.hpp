@@ -36,6 +36,8 @@ private:
         Cycles filled_at;
         /// Its fills that they have yet to answer.
         Handle mshr = kNoHandle;
+        /// The stage whose footprint is known to have all of it.
+        std::uint32_t counted_in = 0;
     };
     /// A miss status holding register. It outlives its line's eviction.
     struct Mshr {
@@ -61,6 +63,8 @@ private:
     [[nodiscard]] Beats beats_of(const Request& request) const;
     [[nodiscard]] Beats valid_beats(Count way, Count line) const;
 
+    bool look_up(Handle handle, Cycles now);
+    void look_up_train(Handle handle, Cycles now);
     void allocate(Count way, Count line, Handle handle, Cycles now);
     void fetch(Count way, Beats beats, Cycles now);
     void await_fills(Count way, Handle handle);
@@ -89,6 +93,8 @@ private:
     /// By a line's low bits, the way in which it was last seen. It spares most hits the search.
     std::vector<std::uint32_t> last_ways_;
     Count uses_ = 0;
+    /// From 1.
+    std::uint32_t stage_ = 1;
     Pool<Mshr> mshrs_;
     /// By the request's handle.
     std::vector<Pending> pending_;

@@ -10,9 +10,9 @@ class Requester {
 public:
     virtual ~Requester() = default;
 
-    /// The request comes back, once. A responder that knows the answer's times early may call
-    /// this early, even from within request(), and the requester acts when those times come.
-    /// `tail` is never more than a cycle before `now`. Responses come in any order.
+    /// The request comes back once, or a train in parts. A responder that knows the answer's times
+    /// early may call this early, even from within request(), and the requester acts when those
+    /// times come. `tail` is never more than a cycle before `now`. Responses come in any order.
     virtual void response(Handle request, Cycles now) = 0;
     /// `target` may have room for a request that it refused. Never called from within request().
     virtual void retry(int target, Cycles now) = 0;

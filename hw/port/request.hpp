@@ -17,7 +17,11 @@ struct Request {
     Count address = 0;
     Bytes size;
     bool write = false;
-    /// A gather: `size` is in this many equal runs, `run_stride` apart within one L2 line.
+    /// A train: each run is in a line of its own. The L2 answers those that hit together, and makes
+    /// a request of each other one.
+    bool is_train = false;
+    /// `size` is in this many equal runs, `run_stride` apart. Unless it is a train, they are within
+    /// one L2 line.
     std::uint16_t runs = 1;
 
     /// The slice, bank or channel that holds the address, and the address within that.

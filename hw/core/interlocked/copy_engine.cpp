@@ -1,26 +1,8 @@
 #include "hw/core/interlocked/copy_engine.hpp"
 
+#include <limits>
+
 namespace tpusim {
-namespace {
-
-/// Short runs in one line cost the simulator a request each. They may go as one where no part
-/// charges by the request, so long as that is a small share of what may be in flight.
-Bytes largest_gather(const Machine& machine) {
-    constexpr Count kShare = 64;
-    constexpr Bytes kMost = 64_B * 1024;
-    if (!machine.has_cache() || machine.l2.misses_in_flight > 0 ||
-        machine.gmem.model != GmemModel::ideal) {
-        return 0_B;
-    }
-    switch (machine.network_kind()) {
-        case NetworkKind::crossbar: break;
-        case NetworkKind::flit_mesh:
-        case NetworkKind::packet: return 0_B;
-    }
-    return std::min(kMost, Bytes(machine.cluster.bytes_in_flight.count() / kShare));
-}
-
-}  // namespace
 
 CopyEngine::CopyEngine(Context& context, Responder& network, Pool<CopyJob>& jobs, int core)
     : Module("copy_engine", context.calendar),
@@ -31,7 +13,7 @@ CopyEngine::CopyEngine(Context& context, Responder& network, Pool<CopyJob>& jobs
       core_(core),
       block_(context.machine.request_block().count()),
       limit_(context.machine.cluster.bytes_in_flight),
-      largest_gather_(largest_gather(context.machine)) {
+      coalescing_(context.machine) {
     network.connect(*this);
 }
 
@@ -57,29 +39,72 @@ void CopyEngine::enqueue(Lane& lane, Handle job, const MemoryExtent& extent, Byt
                      cycles_per_byte});
 }
 
-Count CopyEngine::runs_to_gather(const Pending& next) const {
-    const Count run = next.run.count();
-    if (next.gap <= 0 || run % kWordBytes.count() != 0) return 1;
-    const Count room = block_ - (next.address & (block_ - 1)) - run;
-    return std::min(room / (run + next.gap) + 1,
-                    std::min(next.left, largest_gather_).count() / run);
+CopyEngine::Cut CopyEngine::next_cut(const Pending& next, Bytes room, bool write) const {
+    const Count to_block_end = block_ - (next.address & (block_ - 1));
+    const Count piece = std::min({next.left.count(), next.left_in_run.count(), to_block_end});
+    const bool whole_run = piece == next.run.count() && next.gap > 0;
+    const Count stride = whole_run ? piece + next.gap : block_;
+    if (piece % kWordBytes.count() != 0) return {Bytes(piece)};
+    if (whole_run && stride < block_) {
+        const Count most = std::min(next.left, coalescing_.largest_gather).count() / piece;
+        return {Bytes(piece), std::clamp<Count>(most, 1, (to_block_end - piece) / stride + 1),
+                stride};
+    }
+    const bool line_by_line = whole_run ? (stride & (block_ - 1)) == 0 : piece == block_;
+    const Count most =
+        std::min({room, next.left, whole_run ? next.left : next.left_in_run}).count();
+    if (write || coalescing_.train_cycles_per_byte == 0 || !line_by_line || most < 2 * piece ||
+        stride > std::numeric_limits<int>::max()) {
+        return {Bytes(piece)};
+    }
+    constexpr Count kLongest = 256;
+    return {Bytes(piece), std::min(most / piece, kLongest), stride, true};
+}
+
+void CopyEngine::take_arrivals(Lane& lane, Cycles now) {
+    while (!lane.arrivals.empty() && lane.arrivals.front().at <= now) {
+        lane.in_flight -= lane.arrivals.pop().size;
+    }
+    while (!lane.trains.empty() && lane.trains.front().tail <= now.real()) {
+        const Train train = lane.trains.pop();
+        lane.in_flight -= train.run * train.runs;
+    }
+}
+
+void CopyEngine::add_arrival(Lane& lane, Cycles at, Bytes size) {
+    Ring<Arrival>& arrivals = lane.arrivals;
+    arrivals.push({at, size});
+    for (Count i = arrivals.size() - 1; i > 0 && arrivals[i - 1].at > at; --i) {
+        std::swap(arrivals[i - 1], arrivals[i]);
+    }
+}
+
+void CopyEngine::part_trains(Lane& lane) const {
+    while (!lane.trains.empty()) {
+        const Train train = lane.trains.pop();
+        const double spacing = train.run.real() * coalescing_.train_cycles_per_byte;
+        for (Count behind = train.runs - 1; behind >= 0; --behind) {
+            add_arrival(lane, cycle_after(train.tail - static_cast<double>(behind) * spacing),
+                        train.run);
+        }
+    }
 }
 
 void CopyEngine::issue(Lane& lane, Cycles now) {
     const bool write = &lane == &writes_;
-    while (!lane.arrivals.empty() && lane.arrivals.front().at <= now) {
-        lane.in_flight -= lane.arrivals.pop().size;
-    }
+    take_arrivals(lane, now);
     while (!lane.queue.empty()) {
         Pending& next = lane.queue.front();
-        const Bytes piece =
-            std::min({next.left, next.left_in_run, Bytes(block_ - (next.address & (block_ - 1)))});
-        const Count runs = piece <= largest_gather_ && piece == next.run ? runs_to_gather(next) : 1;
-        const Count stride = runs > 1 ? piece.count() + next.gap : 0;
-        const Bytes size = piece * runs;
+        const Cut cut = next_cut(next, limit_ - lane.in_flight, write);
+        const Bytes size = cut.run * cut.runs;
         if (lane.in_flight + size > limit_) {
-            if (!lane.arrivals.empty()) wake_at(lane.arrivals.front().at);
-            return;
+            if (lane.trains.empty()) {
+                if (!lane.arrivals.empty()) wake_at(lane.arrivals.front().at);
+                return;
+            }
+            part_trains(lane);
+            take_arrivals(lane, now);
+            continue;
         }
         CopyJob& job = jobs_[next.job];
         const double start = std::max(now.real(), lane.source_free);
@@ -87,21 +112,22 @@ void CopyEngine::issue(Lane& lane, Cycles now) {
             requests_.add({.address = next.address,
                            .size = size,
                            .write = write,
-                           .runs = static_cast<std::uint16_t>(runs),
+                           .is_train = cut.is_train,
+                           .runs = static_cast<std::uint16_t>(cut.runs),
                            .core = core_,
                            .first_receiver = job.receivers > 0 ? job.first_receiver : core_,
                            .receivers = std::max(job.receivers, 1),
                            .receiver_stride = job.receiver_stride,
                            .tag = next.job,
-                           .run_stride = static_cast<int>(stride),
+                           .run_stride = static_cast<int>(cut.stride),
                            .head = start});
         map_.locate(requests_[request]);
         to_network_.send(request, now);
         lane.source_free = start + size.real() * next.cycles_per_byte;
         lane.in_flight += size;
-        next.address += (runs - 1) * stride + piece.count();
+        next.address += (cut.runs - 1) * cut.stride + cut.run.count();
         next.left -= size;
-        next.left_in_run -= piece;
+        next.left_in_run -= std::min(size, next.left_in_run);
         if (next.left_in_run == 0_B) {
             next.address += next.gap;
             next.left_in_run = next.run;
@@ -119,17 +145,21 @@ void CopyEngine::response(Handle request, Cycles /*now*/) {
     requests_.release(request);
     const Cycles at = cycle_after(back.tail);
     Lane& lane = back.write ? writes_ : reads_;
-    Ring<Arrival>& arrivals = lane.arrivals;
-    arrivals.push({at, back.size});
-    for (Count i = arrivals.size() - 1; i > 0 && arrivals[i - 1].at > at; --i) {
-        std::swap(arrivals[i - 1], arrivals[i]);
-    }
-    if (!lane.queue.empty()) wake_at(at);
-
     CopyJob& job = jobs_[back.tag];
-    job.delay.latency += back.delay.latency;
-    job.delay.bandwidth += back.delay.bandwidth;
-    job.delay.noc += back.delay.noc;
+    const auto runs = static_cast<double>(back.runs);
+    if (back.is_train) {
+        lane.trains.push({back.tail, Bytes(back.size.count() / back.runs), back.runs});
+        if (!lane.queue.empty()) part_trains(lane);
+        // Each run queued behind those before it.
+        job.delay.noc += back.size.real() * coalescing_.train_cycles_per_byte * (runs - 1) / 2;
+    } else {
+        add_arrival(lane, at, back.size);
+    }
+    if (!lane.queue.empty()) wake_at(lane.arrivals.front().at);
+
+    job.delay.latency += runs * back.delay.latency;
+    job.delay.bandwidth += runs * back.delay.bandwidth;
+    job.delay.noc += runs * back.delay.noc;
     job.answered += back.size;
     job.arrives = std::max(job.arrives, at);
     if (job.answered == job.size) post(job.arrives, back.tag);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "hw/core/interlocked/coalescing.hpp"
 #include "hw/engine/module.hpp"
 #include "hw/port/address_map.hpp"
 #include "hw/port/retry_queue.hpp"
@@ -84,19 +85,36 @@ private:
         Cycles at;
         Bytes size;
     };
+    /// The same for a train, whose last run arrives at `tail`.
+    struct Train {
+        double tail = 0;
+        Bytes run;
+        Count runs = 1;
+    };
+    /// The shape of a request.
+    struct Cut {
+        Bytes run;
+        Count runs = 1;
+        Count stride = 0;
+        bool is_train = false;
+    };
     struct Lane {
         Ring<Pending> queue;
         Bytes in_flight;
         /// By rising time. They need an event only while the queue waits for their room.
         Ring<Arrival> arrivals;
+        /// They are parted into arrivals only when the queue waits.
+        Ring<Train> trains;
         /// When the source has given up all that was sent so far.
         double source_free = 0;
     };
 
     static void enqueue(Lane& lane, Handle job, const MemoryExtent& extent, Bytes from, Bytes to,
                         double cycles_per_byte);
-    /// How many of the whole runs that come next can go as one request; at least 1.
-    [[nodiscard]] Count runs_to_gather(const Pending& next) const;
+    [[nodiscard]] Cut next_cut(const Pending& next, Bytes room, bool write) const;
+    static void take_arrivals(Lane& lane, Cycles now);
+    static void add_arrival(Lane& lane, Cycles at, Bytes size);
+    void part_trains(Lane& lane) const;
     void issue(Lane& lane, Cycles now);
     void response(Handle request, Cycles now) override;
     void retry(int target, Cycles now) override { to_network_.retry(target, now); }
@@ -111,7 +129,7 @@ private:
     int core_;
     Count block_;
     Bytes limit_;
-    Bytes largest_gather_;
+    Coalescing coalescing_;
     Lane reads_;
     Lane writes_;
 };
