@@ -22,9 +22,11 @@ public:
     Item& front() { return (*this)[0]; }
     [[nodiscard]] const Item& front() const { return (*this)[0]; }
 
-    void push(const Item& item) {
+    void push(const Item& item) { extend() = item; }
+    /// The new item holds whatever its place last did.
+    Item& extend() {
         if (tail_ - head_ > mask_) grow();
-        items_[tail_++ & mask_] = item;
+        return items_[tail_++ & mask_];
     }
     Item pop() { return items_[head_++ & mask_]; }
 

@@ -11,44 +11,94 @@ void AccessMeter::attach(const Program& program, const Machine& machine) {
     tags_ = TensorTags(program);
 }
 
+void AccessMeter::open(const Stage& stage) {
+    operands_ = tags_.of(stage);
+    tallies_.assign(instruction_count(stage), {});
+}
+
 void AccessMeter::close(StageFigures& figures) {
+    for (const Tally& tally : std::exchange(tallies_, {})) {
+        if (tally.instruction == nullptr) continue;
+        if (const auto* fill = std::get_if<Fill>(&tally.instruction->operation)) {
+            count_fills(tally, *fill);
+        } else {
+            count_sweeps(tally, std::get<Gemm>(tally.instruction->operation), figures.counters);
+        }
+    }
     figures.accesses = std::exchange(counts_, {});
     figures.levels = footprints_.take(*machine_);
 }
 
-void AccessMeter::hold_entries(int unit, const Issued& issued, Side side, Count entries,
-                               Bytes entry) {
-    using enum Footprints::Store;
-    footprints_.touch(unit, side == Side::a ? l1_a : l1_b, entry * issued.l1(side),
-                      entry * entries);
+[[gnu::noinline]] AccessMeter::Tally AccessMeter::first_tally(
+    const Instruction& instruction) const {
+    const auto hold = [](Bytes slot, Count slots) { return Tally::Hold{slot, slot * slots}; };
+    if (const auto* fill = std::get_if<Fill>(&instruction.operation)) {
+        return {
+            .instruction = &instruction,
+            .a = hold(machine_->entry_bytes(machine_->held_format(fill->format)), fill->entries)};
+    }
+    const Gemm& gemm = std::get<Gemm>(instruction.operation);
+    return {.instruction = &instruction,
+            .a = hold(machine_->entry_bytes(gemm.format_of(Side::a)), gemm.gm * gemm.nk),
+            .b = hold(machine_->entry_bytes(gemm.format_of(Side::b)), gemm.gn * gemm.nk),
+            .sums = hold(machine_->subtile_bytes(NumberFormat::fp32), gemm.gm * gemm.gn)};
+}
+
+AccessMeter::Tally& AccessMeter::tally_of(const Issued& issued) {
+    Tally& tally = tallies_[issued.id()];
+    if (tally.instruction == nullptr) tally = first_tally(*issued.instruction);
+    ++tally.executions;
+    return tally;
 }
 
 void AccessMeter::fill(int unit, const Issued& issued, Bytes asked) {
-    const Fill& fill = *issued.as<Fill>();
-    const Bytes entry = machine_->entry_bytes(machine_->held_format(fill.format));
-    TensorAccesses& tensor = counts_.of(operands_[issued.id()].of(fill.side));
-    tensor[memory_level(issued.address, *machine_)].reads += asked;
-    tensor[Storage::l1].fills += entry * fill.entries;
-    hold_entries(unit, issued, fill.side, fill.entries, entry);
+    using enum Footprints::Store;
+    Tally& tally = tally_of(issued);
+    (issued.address < kOnChipBase ? tally.asked_of_gmem : tally.asked_on_chip) += asked;
+    const Side side = issued.as<Fill>()->side;
+    footprints_.touch(unit, side == Side::a ? l1_a : l1_b, tally.a.slot * issued.l1(side),
+                      tally.a.size);
 }
 
 void AccessMeter::sweep(int unit, const Issued& issued) {
-    const Gemm& gemm = *issued.as<Gemm>();
-    const OperandTags& operands = operands_[issued.id()];
+    using enum Footprints::Store;
+    Tally& tally = tally_of(issued);
+    if (!issued.accumulate) ++tally.overwrites;
+    footprints_.touch(unit, l1_a, tally.a.slot * issued.l1_a, tally.a.size);
+    footprints_.touch(unit, l1_b, tally.b.slot * issued.l1_b, tally.b.size);
+    footprints_.touch(unit, accumulator, tally.sums.slot * issued.accumulator, tally.sums.size);
+}
+
+void AccessMeter::count_fills(const Tally& tally, const Fill& fill) {
+    TensorAccesses& tensor = counts_.of(operands_[tally.instruction->id].of(fill.side));
+    tensor[memory_level(0, *machine_)].reads += tally.asked_of_gmem;
+    tensor[memory_level(kOnChipBase, *machine_)].reads += tally.asked_on_chip;
+    tensor[Storage::l1].fills += tally.a.size * tally.executions;
+}
+
+void AccessMeter::count_sweeps(const Tally& tally, const Gemm& gemm, Counters& counters) {
+    const OperandTags& operands = operands_[tally.instruction->id];
     const SweepCounts each = sweep_counts(gemm, *machine_);
-    for (const Side side : {Side::a, Side::b}) {
-        const Bytes entry = machine_->entry_bytes(gemm.format_of(side));
-        counts_.of(operands.of(side))[Storage::l1].reads +=
-            entry * (side == Side::a ? each.a_reads : each.b_reads);
-        hold_entries(unit, issued, side, (side == Side::a ? gemm.gm : gemm.gn) * gemm.nk, entry);
-    }
-    const Bytes subtile = machine_->subtile_bytes(NumberFormat::fp32);
-    const Bytes tile = subtile * gemm.gm * gemm.gn;
+    const Count a_reads = checked_mul(each.a_reads, tally.executions);
+    const Count b_reads = checked_mul(each.b_reads, tally.executions);
+    const Count updates = checked_mul(each.updates, tally.executions);
+    const Count first_touches = checked_mul(gemm.gm * gemm.gn, tally.overwrites);
+
+    counts_.of(operands.of(Side::a))[Storage::l1].reads += tally.a.slot * a_reads;
+    counts_.of(operands.of(Side::b))[Storage::l1].reads += tally.b.slot * b_reads;
     Accesses& sums = counts_.of(operands.result)[Storage::accumulator];
-    sums.updates += subtile * each.updates;
-    sums.reads += subtile * each.updates - (issued.accumulate ? 0_B : tile);
-    if (!issued.accumulate) counts_.first_touches += tile;
-    footprints_.touch(unit, Footprints::Store::accumulator, subtile * issued.accumulator, tile);
+    sums.updates += tally.sums.slot * updates;
+    sums.reads += tally.sums.slot * (updates - first_touches);
+    counts_.first_touches += tally.sums.slot * first_touches;
+
+    const auto add = [](Count& counter, Count times, Count amount) {
+        counter = checked_add(counter, checked_mul(times, amount));
+    };
+    add(counters.macs, tally.executions, each.macs);
+    add(counters.l1_a_reads, a_reads, machine_->entry_elements());
+    add(counters.l1_b_reads, b_reads, machine_->entry_elements());
+    add(counters.accumulator_updates, updates, machine_->subtile_elements());
+    add(counters.accumulator_reads, updates - first_touches, machine_->subtile_elements());
 }
 
 void AccessMeter::drain(const Issued& issued, Bytes size) {

@@ -14,7 +14,8 @@ namespace tpusim {
 class AccessMeter {
 public:
     void attach(const Program& program, const Machine& machine);
-    void open(const Stage& stage) { operands_ = tags_.of(stage); }
+    void open(const Stage& stage);
+    /// Also adds the sweeps to the figures' counters.
     void close(StageFigures& figures);
 
     /// `asked` is this cluster's part of the read.
@@ -48,13 +49,36 @@ public:
     }
 
 private:
+    /// The executions of one fill or sweep, which are multiplied out when the stage ends.
+    struct Tally {
+        /// A buffer's slots, and how much of it the instruction covers.
+        struct Hold {
+            Bytes slot;
+            Bytes size;
+        };
+        const Instruction* instruction = nullptr;
+        Count executions = 0;
+        /// The sweeps that did not accumulate.
+        Count overwrites = 0;
+        Bytes asked_of_gmem;
+        Bytes asked_on_chip;
+        /// A fill has only `a`, for its own side.
+        Hold a;
+        Hold b;
+        Hold sums;
+    };
+
+    Tally& tally_of(const Issued& issued);
+    [[nodiscard]] Tally first_tally(const Instruction& instruction) const;
+    void count_fills(const Tally& tally, const Fill& fill);
+    void count_sweeps(const Tally& tally, const Gemm& gemm, Counters& counters);
     Accesses& vector_l1() { return counts_.of(TensorTag::vector)[Storage::vector_l1]; }
-    void hold_entries(int unit, const Issued& issued, Side side, Count entries, Bytes entry);
 
     const Machine* machine_ = nullptr;
     TensorTags tags_;
     /// By Instruction::id.
     std::vector<OperandTags> operands_;
+    std::vector<Tally> tallies_;
     AccessCounts counts_;
     Footprints footprints_;
 };

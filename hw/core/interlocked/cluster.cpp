@@ -29,6 +29,7 @@ InterlockedCluster::InterlockedCluster(Context& context, Responder& network, Poo
 void InterlockedCluster::launch(Cycles from) {
     stream_ = InstructionStream(std::get<Grid>(context_.stage->work), core_,
                                 context_.placement.cores, InstructionStream::Code::whole);
+    timed_sweep_ = nullptr;
     wake_at(from);
 }
 
@@ -43,30 +44,30 @@ void InterlockedCluster::advance(Cycles now) {
     // Only a vector core's set-up is done as it starts, and so can free others or make room.
     for (bool moved = true; moved;) {
         for (; !stream_.done() && scoreboard_.has_room(); stream_.advance()) {
-            Issued issued = stream_.current();
+            const Issued& issued = stream_.current();
             const bool pays = context_.placement.uses_clusters ? issued.as<Gemm>() != nullptr
                                                                : issued.as<VectorRun>() != nullptr;
             start_up_due_ = start_up_due_ || issued.opens_instance;
-            issued.opens_instance = pays && std::exchange(start_up_due_, false);
-            scoreboard_.add(issued);
+            scoreboard_.add(issued, pays && std::exchange(start_up_due_, false));
         }
-        for (const Engine engine : {Engine::fill, Engine::sweep, Engine::drain}) {
-            while (start_next(engine, now)) {
-            }
+        while (start_next(Engine::fill, now)) {
         }
+        while (start_next(Engine::sweep, now)) {
+        }
+        start_next(Engine::drain, now);
         moved = false;
         while (start_next(Engine::vector, now)) moved = true;
     }
 }
 
-bool InterlockedCluster::start_next(Engine engine, Cycles now) {
-    const Scoreboard::Entry* next = scoreboard_.next(engine);
+[[gnu::always_inline]] inline bool InterlockedCluster::start_next(Engine engine, Cycles now) {
     const bool one_at_a_time = engine == Engine::drain || engine == Engine::vector;
-    if (next == nullptr || (one_at_a_time && scoreboard_.running(engine))) return false;
+    if (!scoreboard_.has_next(engine) || (one_at_a_time && scoreboard_.running(engine)))
+        return false;
     if (engine == Engine::fill && awaits_team_) return false;
-    if (!scoreboard_.is_ready(*next)) {
+    if (!scoreboard_.next_is_ready(engine)) {
         if (engine == Engine::vector)
-            vector_->stalls().enter(now, Cause::hazard, next->issued.id());
+            vector_->stalls().enter(now, Cause::hazard, scoreboard_.next(engine).issued.id());
         return false;
     }
     const Scoreboard::Entry& entry = scoreboard_.start(engine, now);
@@ -108,14 +109,15 @@ void InterlockedCluster::start_fill(const Scoreboard::Entry& entry, Cycles now) 
 void InterlockedCluster::start_sweep(const Issued& issued, Cycles now) {
     const Gemm& gemm = *issued.as<Gemm>();
     if (datapath_) datapath_->sweep(issued);
-    count_sweep(context_, issued);
     context_.meter.sweep(stalls_.unit(), issued);
     ++context_.figures.counters.instructions;
     context_.executed(*issued.instruction);
 
     double start = std::max(now.real(), array_free_);
     if (issued.opens_instance) start += machine_.dispatch.instance_cycles.real();
-    const SweepTime time = sweep_time(gemm, machine_, context_.placement.cores);
+    if (std::exchange(timed_sweep_, &gemm) != &gemm)
+        sweep_time_ = sweep_time(gemm, machine_, context_.placement.cores);
+    const SweepTime time = sweep_time_;
     array_free_ = start + time.busy;
     const Cycles from = cycle_after(start);
     const Cycles to = cycle_after(array_free_);
@@ -206,17 +208,17 @@ void InterlockedCluster::copy_done(Count tag, const Delay& delay, Cycles now) {
         return;
     }
     last_event_ = now;
-    if (scoreboard_.next(Engine::sweep) == nullptr)
+    if (!scoreboard_.has_next(Engine::sweep))
         account_for_wait(static_cast<int>(-1 - tag), &delay, now);
 }
 
 void InterlockedCluster::complete(Engine engine, Count number, const Delay* delay, Cycles now) {
     const Scoreboard::Entry& entry = scoreboard_.at(engine, number);
-    const Scoreboard::Entry* sweep = scoreboard_.next(Engine::sweep);
-    if (sweep == nullptr || Scoreboard::needs(*sweep, engine, number)) {
+    if (!scoreboard_.has_next(Engine::sweep) ||
+        scoreboard_.next_needs(Engine::sweep, engine, number)) {
         account_for_wait(entry.issued.id(), delay, now);
     }
-    if (engine != Engine::sweep) {
+    if (engine != Engine::sweep && context_.observer != nullptr) {
         const int unit = (engine == Engine::vector ? vector_->stalls() : stalls_).unit();
         context_.note_activity(unit, engine, entry.issued.id(), entry.started, now);
     }

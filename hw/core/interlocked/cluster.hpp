@@ -6,6 +6,7 @@
 #include "hw/core/interlocked/pairing.hpp"
 #include "hw/core/interlocked/scoreboard.hpp"
 #include "hw/core/interlocked/shared_fills.hpp"
+#include "isa/program/sweep.hpp"
 
 namespace tpusim {
 
@@ -57,6 +58,9 @@ private:
     bool start_up_due_ = false;
     /// Fills go out in order, so none passes one that waits for the cores that share it.
     bool awaits_team_ = false;
+    /// The last sweep of this stage, whose time the next one usually has too.
+    const Gemm* timed_sweep_ = nullptr;
+    SweepTime sweep_time_;
     double array_free_ = 0;
     Cycles last_sums_at_;
     Cycles last_event_;

@@ -5,92 +5,86 @@
 
 namespace tpusim {
 
-Engine Scoreboard::note_storage(Entry& entry) const {
-    constexpr std::size_t kAccumulator = 2;
-    constexpr std::size_t kVectorL1 = 3;
-    const Issued& issued = entry.issued;
-    const auto touch = [&](std::size_t storage, Count from, Count size) {
-        entry.touches[storage] = {from, from + size};
-        entry.stores |= 1U << storage;
-    };
-    const auto touch_l1 = [&](Side side, Count entries) {
-        touch(static_cast<std::size_t>(side), issued.l1(side), entries);
-    };
+[[gnu::always_inline]] inline void Scoreboard::touch(Engine engine, Store store, Count from,
+                                                     Count size, Needs& needs) {
+    if (size <= 0) return;
+    const std::size_t own = index(engine);
+    const Count to = from + size;
+    for (unsigned others = touchers_[store] & ~(1U << own); others != 0; others &= others - 1) {
+        const int other = std::countr_zero(others);
+        const Ring<Touch>& earlier = touches_[store][other];
+        for (Count i = earlier.size() - 1; i >= 0; --i) {
+            if (earlier[i].from >= to || earlier[i].to <= from) continue;
+            needs[other] = std::max(needs[other], earlier[i].number + 1);
+            break;
+        }
+    }
+    Ring<Touch>& touches = touches_[store][own];
+    while (!touches.empty() && touches.front().number < done_[own]) touches.pop();
+    touches.push({from, to, added_[own]});
+    touchers_[store] |= 1U << own;
+}
+
+Engine Scoreboard::touch_storage(const Issued& issued, Needs& needs) {
+    const auto l1 = [](Side side) { return side == Side::a ? l1_a : l1_b; };
     if (const auto* fill = issued.as<Fill>()) {
-        touch_l1(fill->side, fill->entries);
+        touch(Engine::fill, l1(fill->side), issued.l1(fill->side), fill->entries, needs);
         return Engine::fill;
     }
     if (const auto* gemm = issued.as<Gemm>()) {
-        touch_l1(Side::a, gemm->gm * gemm->nk);
-        touch_l1(Side::b, gemm->gn * gemm->nk);
-        touch(kAccumulator, issued.accumulator, gemm->gm * gemm->gn);
+        touch(Engine::sweep, l1_a, issued.l1_a, gemm->gm * gemm->nk, needs);
+        touch(Engine::sweep, l1_b, issued.l1_b, gemm->gn * gemm->nk, needs);
+        touch(Engine::sweep, accumulator, issued.accumulator, gemm->gm * gemm->gn, needs);
         return Engine::sweep;
     }
     if (const auto* drain = issued.as<Drain>()) {
-        touch(kAccumulator, issued.accumulator, drain->subtiles);
+        touch(Engine::drain, accumulator, issued.accumulator, drain->subtiles, needs);
         if (std::holds_alternative<Transfer>(drain->to)) {
             const Bytes size = machine_.subtile_bytes(drain->format) * drain->subtiles;
-            touch(kVectorL1, issued.address, size.count() / kWordBytes.count());
+            touch(Engine::drain, vector_l1, issued.address, size.count() / kWordBytes.count(),
+                  needs);
         }
         return Engine::drain;
     }
     if (const auto* run = issued.as<VectorRun>()) {
-        touch(kVectorL1, issued.vector_l1, run->taken_words);
-        touch_l1(run->fed_side, run->fed_entries);
+        touch(Engine::vector, vector_l1, issued.vector_l1, run->taken_words, needs);
+        touch(Engine::vector, l1(run->fed_side), issued.l1(run->fed_side), run->fed_entries, needs);
     }
     return Engine::vector;
 }
 
-void Scoreboard::add(const Issued& issued) {
-    Entry entry;
+void Scoreboard::add(const Issued& issued, bool opens_instance) {
+    Needs needs{};
+    const std::size_t own = index(touch_storage(issued, needs));
+    if (started_[own] == added_[own]) next_needs_[own] = needs;
+    Entry& entry = entries_[own].extend();
     entry.issued = issued;
-    Queue& own = queue(note_storage(entry));
-    const auto conflicts = [&](const Entry& earlier) {
-        for (unsigned both = entry.stores & earlier.stores; both != 0; both &= both - 1) {
-            const int i = std::countr_zero(both);
-            const auto [from, to] = entry.touches[i];
-            if (std::max(from, earlier.touches[i].from) < std::min(to, earlier.touches[i].to))
-                return true;
-        }
-        return false;
-    };
-    for (std::size_t engine = 0; engine < kEngines; ++engine) {
-        const Queue& other = queues_[engine];
-        if (&other == &own || (other.stores & entry.stores) == 0) continue;
-        Count latest = other.entries.size();
-        while (latest > 0 && !conflicts(other.entries[latest - 1])) --latest;
-        entry.needs[engine] = other.done + latest;
-    }
-    entry.number = own.done + own.entries.size();
-    own.entries.push(entry);
-    own.stores |= entry.stores;
+    entry.issued.opens_instance = opens_instance;
+    entry.number = added_[own]++;
+    entry.done = false;
+    entry.needs = needs;
     ++held_;
 }
 
-bool Scoreboard::is_ready(const Entry& entry) const {
-    for (std::size_t engine = 0; engine < kEngines; ++engine) {
-        if (queues_[engine].done < entry.needs[engine]) return false;
-    }
-    return true;
-}
-
 const Issued& Scoreboard::any_unfinished() const {
-    const auto* busy = std::find_if(queues_.begin(), queues_.end(),
-                                    [](const Queue& each) { return !each.entries.empty(); });
-    return busy->entries.front().issued;
+    const auto* busy = std::find_if(entries_.begin(), entries_.end(),
+                                    [](const Ring<Entry>& each) { return !each.empty(); });
+    return busy->front().issued;
 }
 
 const Scoreboard::Entry& Scoreboard::start(Engine engine, Cycles at) {
-    Queue& of = queue(engine);
-    Entry& entry = of.entries[of.started++ - of.done];
+    const std::size_t own = index(engine);
+    Entry& entry = entries_[own][started_[own]++ - done_[own]];
     entry.started = at;
+    if (has_next(engine)) next_needs_[own] = next(engine).needs;
     return entry;
 }
 
 void Scoreboard::finish(Engine engine, Count number) {
-    Queue& of = queue(engine);
-    of.entries[number - of.done].done = true;
-    for (; !of.entries.empty() && of.entries.front().done; ++of.done, --held_) of.entries.pop();
+    Ring<Entry>& entries = entries_[index(engine)];
+    Count& done = done_[index(engine)];
+    entries[number - done].done = true;
+    for (; !entries.empty() && entries.front().done; ++done, --held_) entries.pop();
 }
 
 }  // namespace tpusim

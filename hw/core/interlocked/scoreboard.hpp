@@ -13,78 +13,81 @@ namespace tpusim {
 class Scoreboard {
 public:
     static constexpr std::size_t kEngines = 4;
+    /// By engine: how many of its instructions must be done first.
+    using Needs = std::array<Count, kEngines>;
 
-    struct Entry {
+    struct alignas(64) Entry {
         Issued issued;
         /// Its position among its engine's instructions.
         Count number = 0;
         Cycles started;
         bool done = false;
-
-    private:
-        friend class Scoreboard;
-        struct Span {
-            Count from = 0;
-            Count to = 0;
-        };
-        /// One bit for each of `touches` that is set.
-        unsigned stores = 0;
-        /// In both sides of L1, the accumulator and the vector L1.
-        std::array<Span, 4> touches{};
-        /// By engine: how many of its instructions must be done first.
-        std::array<Count, kEngines> needs{};
+        Needs needs{};
     };
 
     explicit Scoreboard(const Machine& machine) : machine_(machine) {}
 
     [[nodiscard]] bool has_room() const { return held_ < machine_.dispatch.instruction_queue; }
     [[nodiscard]] bool empty() const { return held_ == 0; }
-    void add(const Issued& issued);
+    void add(const Issued& issued, bool opens_instance);
 
-    /// The engine's first instruction that has not started, if there is one.
-    [[nodiscard]] const Entry* next(Engine engine) const {
-        const Queue& of = queue(engine);
-        return of.started - of.done < of.entries.size() ? &of.entries[of.started - of.done]
-                                                        : nullptr;
+    /// An engine's next instruction is its first that has not started.
+    [[nodiscard]] bool has_next(Engine engine) const {
+        return started_[index(engine)] < added_[index(engine)];
     }
-    [[nodiscard]] bool is_ready(const Entry& entry) const;
-    /// Whether `entry` has to wait for that instruction.
-    [[nodiscard]] static bool needs(const Entry& entry, Engine engine, Count number) {
-        return number < entry.needs[static_cast<std::size_t>(engine)];
+    [[nodiscard]] const Entry& next(Engine engine) const {
+        return at(engine, started_[index(engine)]);
+    }
+    [[nodiscard]] bool next_is_ready(Engine engine) const {
+        const Needs& needs = next_needs_[index(engine)];
+        return ((done_[0] - needs[0]) | (done_[1] - needs[1]) | (done_[2] - needs[2]) |
+                (done_[3] - needs[3])) >= 0;
+    }
+    /// Whether `engine`'s next has to wait for that instruction of `other`.
+    [[nodiscard]] bool next_needs(Engine engine, Engine other, Count number) const {
+        return number < next_needs_[index(engine)][index(other)];
     }
     [[nodiscard]] bool running(Engine engine) const {
-        return queue(engine).started > queue(engine).done;
+        return started_[index(engine)] > done_[index(engine)];
     }
     /// The number of the engine's oldest instruction that is not done.
-    [[nodiscard]] Count oldest(Engine engine) const { return queue(engine).done; }
+    [[nodiscard]] Count oldest(Engine engine) const { return done_[index(engine)]; }
     /// One that is not done, for a message; the window must not be empty.
     [[nodiscard]] const Issued& any_unfinished() const;
 
     /// Marks next(engine) started. The reference lasts until the window next changes.
     const Entry& start(Engine engine, Cycles at);
     [[nodiscard]] const Entry& at(Engine engine, Count number) const {
-        return queue(engine).entries[number - queue(engine).done];
+        return entries_[index(engine)][number - done_[index(engine)]];
     }
     void finish(Engine engine, Count number);
 
 private:
-    struct Queue {
-        Ring<Entry> entries;
-        Count started = 0;
-        Count done = 0;
-        /// What any of its entries has touched.
-        unsigned stores = 0;
+    enum Store : std::uint8_t { l1_a, l1_b, accumulator, vector_l1, kStores };
+    /// A range of one store, and the instruction that touches it.
+    struct Touch {
+        Count from = 0;
+        Count to = 0;
+        Count number = 0;
     };
 
-    Queue& queue(Engine engine) { return queues_[static_cast<std::size_t>(engine)]; }
-    [[nodiscard]] const Queue& queue(Engine engine) const {
-        return queues_[static_cast<std::size_t>(engine)];
-    }
-    Engine note_storage(Entry& entry) const;
+    static constexpr std::size_t index(Engine engine) { return static_cast<std::size_t>(engine); }
+    /// Notes the touch, and raises `needs` to the latest instructions that it conflicts with.
+    void touch(Engine engine, Store store, Count from, Count size, Needs& needs);
+    Engine touch_storage(const Issued& issued, Needs& needs);
 
     const Machine& machine_;
-    std::array<Queue, kEngines> queues_;
     Count held_ = 0;
+    /// How many of each engine's instructions have got that far.
+    std::array<Count, kEngines> added_{};
+    std::array<Count, kEngines> started_{};
+    std::array<Count, kEngines> done_{};
+    /// A copy for each engine's next, which is asked for far more often than it changes.
+    std::array<Needs, kEngines> next_needs_{};
+    std::array<Ring<Entry>, kEngines> entries_;
+    /// By store: a bit for each engine that has touched it, and their touches in order.
+    std::array<unsigned, kStores> touchers_{};
+    std::array<std::array<Ring<Touch>, kEngines>, kStores> touches_;
 };
 
 }  // namespace tpusim

@@ -31,7 +31,6 @@ const Issued* ArrayPipeline::reader_of(Side side, Count entry, Cycles at) const 
 
 Cycles ArrayPipeline::start_sweep(const Issued& issued, Cycles now) {
     const Gemm& gemm = *issued.as<Gemm>();
-    count_sweep(fabric_.context, issued);
     if (datapath_ != nullptr) datapath_->sweep(issued);
     const Count subtiles = gemm.gm * gemm.gn;
     const Cycles paced(gemm.nk > 1 ? ceil_div(timing_.reuse_cycles.count(), subtiles) : 1);
