@@ -84,6 +84,11 @@ void L2Cache::look_up_train(Handle handle, Cycles now) {
     one.is_train = false;
     one.size = Bytes(one.size.count() / runs);
     const Beats beats = beats_of(one);
+    // The lines lie anywhere in the host's memory, so their loads had better overlap.
+    for (Count run = 0; run < runs; ++run) {
+        const Count number = (one.address + run * one.run_stride) >> line_shift_;
+        __builtin_prefetch(&lines_[last_ways_[number & (last_ways_.size() - 1)]]);
+    }
     std::uint16_t hits = 0;
     for (Count run = 0; run < runs; ++run, one.address += one.run_stride) {
         const Count number = one.address >> line_shift_;
@@ -123,13 +128,18 @@ bool L2Cache::look_up(Handle handle, Cycles now) {
     }
     Counters& counters = context_.figures.counters;
     (write ? counters.l2_write_bytes : counters.l2_read_bytes) += asked.size.count();
-    context_.meter.memory_serves(asked);
+    if (!write && lines_[way].tag == number && lines_[way].counted_in == stage_) {
+        context_.meter.memory_delivers(asked.size * asked.receivers);
+    } else {
+        context_.meter.memory_serves(asked);
+    }
 
     if (!write && missing == 0 && lines_[way].tag == number && lines_[way].mshr == kNoHandle) {
         last_uses_[way] = ++uses_;
         answer(handle, std::max(now, lines_[way].filled_at));
         return true;
     }
+    const bool whole = asked.size == shape_.line;
     // The look-up itself is a wait, so that an answer which comes at once does not end it early.
     if (handle >= pending_.size()) pending_.resize(handle + 1);
     pending_[handle] = {.waits = 1};
@@ -137,6 +147,7 @@ bool L2Cache::look_up(Handle handle, Cycles now) {
     Line& line = lines_[way];
     last_uses_[way] = ++uses_;
     line.valid |= beats;
+    if (whole) line.counted_in = stage_;
     if (!write) {
         if (missing != 0) fetch(way, missing, now);
         if (line.mshr != kNoHandle) await_fills(way, handle);

@@ -88,6 +88,14 @@ void Crossbar::multicast(Request& request) {
         return request.first_receiver + rank * request.receiver_stride;
     };
     const Passage sent{request.head, request.tail};
+    if (request.receivers == 1) {
+        const int core = request.first_receiver;
+        Passage copy = sent;
+        const double at_group = descend(CrossbarLevel::group, group_of(core), copy, request.size);
+        request.delay.noc += at_group + descend(CrossbarLevel::cluster, core, copy, request.size);
+        request.tail = copy.tail + hop_;
+        return count_flits(2 * flits_of(request));
+    }
     double latest = sent.tail;
     double queued = 0;
     Count links = 0;

@@ -57,7 +57,8 @@ struct Place {
 
     [[nodiscard]] Count at(Indices indices) const {
         if (depth == 1) return base.at(indices);
-        const Count buffer = (turn.at(indices) % depth + depth) % depth;
+        const Count rest = turn.at(indices) % depth;
+        const Count buffer = rest < 0 ? rest + depth : rest;
         return checked_add(base.at(indices), checked_mul(pitch, buffer));
     }
     bool operator==(const Place&) const = default;

@@ -140,6 +140,27 @@ TEST_CASE("crossbar: short runs that go as one request move the same bytes in th
     CHECK(together["cycles"].real() == doctest::Approx(apart["cycles"].real()).epsilon(0.01));
 }
 
+TEST_CASE("crossbar: a train of reads takes the time of its lines one by one") {
+    // Half of each second fill has just missed, and the rest of the lines hit.
+    const std::string program = R"(grid g (u=4) { for i < 32 {
+        fill from=window(8192*i run=4 stride=262144) entries=32 format=bf16 to=32*(i%4) share=2
+        fill side=b from=16384*(i + u) entries=48 format=bf16 to=48*(i%4)
+    } })";
+    for (const char* window : {"6KiB", "20KiB", "256KiB"}) {
+        const Bench trains = plain_crossbar()
+                                 .with("l2.slices=1")
+                                 .with("l2.bandwidth=1024B/cycle")
+                                 .with(fmt::format("cluster.bytes_in_flight={}", window));
+        const Json apart = trains.with("l2.misses_in_flight=4096").report(program)["simulated"];
+        const Json together = trains.report(program)["simulated"];
+        for (const char* count : {"gmem_read_bytes", "l2_read_bytes", "link_transfers"}) {
+            CHECK(together[count].integer() == apart[count].integer());
+        }
+        CHECK(together["conserved"].compact() == "true");
+        CHECK(together["cycles"].real() == doctest::Approx(apart["cycles"].real()).epsilon(0.002));
+    }
+}
+
 TEST_CASE("crossbar: a shared fill asks the L2 once") {
     const auto program = [](Count share) {
         return fmt::format("grid g (i=4) {{ fill entries=32 format=bf16 share={} }}", share);
