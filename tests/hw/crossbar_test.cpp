@@ -149,7 +149,7 @@ TEST_CASE("crossbar: a train of reads takes the time of its lines one by one") {
     for (const char* window : {"6KiB", "20KiB", "256KiB"}) {
         const Bench trains = plain_crossbar()
                                  .with("l2.slices=1")
-                                 .with("l2.bandwidth=1024B/cycle")
+                                 .with("crossbar.cluster_bandwidth=64B/cycle")
                                  .with(fmt::format("cluster.bytes_in_flight={}", window));
         const Json apart = trains.with("l2.misses_in_flight=4096").report(program)["simulated"];
         const Json together = trains.report(program)["simulated"];
