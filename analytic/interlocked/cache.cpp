@@ -219,8 +219,11 @@ void CacheModel::inherit(Stream& stream, double space) {
     double between = 0;
     for (Past& past : past_) {
         const double kept = share_under(between + past.space, between + space, capacity_);
+        // Older stages have left no more, and regions that interleave are slow to measure.
+        if (kept == 0) break;
         const double shared =
-            std::min(unseen, past.share * shared_with(stream.beats, past.touched));
+            unseen == 0 ? 0
+                        : std::min(unseen, past.share * shared_with(stream.beats, past.touched));
         unseen -= shared;
         cold -= shared * kept;
         if (stream.writes) {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <numbers>
+#include <tuple>
 
 #include "isa/vector/instruction.hpp"
 #include "workloads/build/cheapest.hpp"
@@ -195,20 +196,60 @@ void with_fewest_value_parts(Compilation& compilation, const Attention& attentio
     }
 }
 
+namespace {
+
+std::vector<Stored> computed_operands(const Compilation& compilation) {
+    std::vector<Stored> operands;
+    for (const auto& [operand, id] : compilation.call().inputs) {
+        const TensorState& tensor = compilation.tensors()[id];
+        if (!tensor.logical.computed) continue;
+        operands.insert(operands.end(), tensor.copies.begin(), tensor.copies.end());
+    }
+    return operands;
+}
+
+bool are_alike(const WayTaken& one, const WayTaken& other) {
+    const auto request = [](const Call& call) {
+        return std::tie(call.kernel, call.dims, call.settings, call.reals, call.lists, call.shapes);
+    };
+    const auto lie_alike = [](const Stored& a, const Stored& b) {
+        return a.format == b.format && a.layout.same_as(b.layout);
+    };
+    return request(one.call) == request(other.call) &&
+           std::ranges::equal(one.operands, other.operands, lie_alike);
+}
+
+std::size_t cheapest_way(const Compilation& compilation, std::size_t ways,
+                         const std::function<void(Compilation&, std::size_t way)>& lower) {
+    if (ways == 1) return 0;
+    std::vector<std::vector<Grid>> added(ways);
+    for (std::size_t way = 0; way < ways; ++way) {
+        Compilation trial = compilation;
+        lower(trial, way);
+        for (Count i = compilation.stage_count(); i < trial.stage_count(); ++i) {
+            added[way].push_back(std::get<Grid>(std::move(trial.stages()[i].work)));
+        }
+    }
+    return cheapest(added, compilation.machine());
+}
+
+}  // namespace
+
 bool lower_cheapest(Compilation& compilation, std::size_t ways,
                     const std::function<void(Compilation&, std::size_t way)>& lower) {
     if (ways == 0) return false;
-    std::vector<std::vector<Grid>> added(ways);
-    const std::size_t earlier = compilation.stages().size();
-    for (std::size_t way = 0; way < ways && ways > 1; ++way) {
-        Compilation trial = compilation;
-        lower(trial, way);
-        std::vector<Stage> stages = trial.take().program.stages;
-        for (std::size_t i = earlier; i < stages.size(); ++i) {
-            added[way].push_back(std::get<Grid>(std::move(stages[i].work)));
-        }
+    WayTaken now{compilation.call(), computed_operands(compilation)};
+    std::vector<WayTaken>& taken = compilation.ways_taken();
+    const auto like =
+        std::ranges::find_if(taken, [&](const WayTaken& each) { return are_alike(each, now); });
+    // A scratchpad's free room, and so a way's price, differs from layer to layer.
+    if (like != taken.end() && like->way < ways && compilation.machine().scratchpad.size == 0_B) {
+        now.way = like->way;
+    } else {
+        now.way = cheapest_way(compilation, ways, lower);
+        taken.push_back(now);
     }
-    lower(compilation, cheapest(added, compilation.machine()));
+    lower(compilation, now.way);
     return true;
 }
 

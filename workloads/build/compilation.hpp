@@ -61,6 +61,13 @@ struct TensorState {
     bool zero_margins = false;
 };
 
+/// Which of a call's ways was the cheapest, with its computed operands lying so.
+struct WayTaken {
+    Call call;
+    std::vector<Stored> operands;
+    std::size_t way = 0;
+};
+
 /// What a kernel lowers itself into: the program so far, its memory and its tensors.
 class Compilation {
 public:
@@ -153,6 +160,9 @@ public:
     GemmTiling choose_tiling(const GemmProblem& problem, const Epilogue* epilogue = nullptr,
                              const std::string& part = "");
 
+    /// The ways that lower_cheapest() has taken, for the like calls of later layers.
+    std::vector<WayTaken>& ways_taken() { return ways_taken_; }
+
     [[nodiscard]] const Call& call() const { return *call_; }
     [[nodiscard]] const std::vector<Call>& calls() const { return workload_.calls; }
     /// Null for the first.
@@ -197,6 +207,7 @@ private:
     std::vector<TensorState> tensors_;
     Compiled compiled_;
     const Call* call_ = nullptr;
+    std::vector<WayTaken> ways_taken_;
 };
 
 }  // namespace tpusim
