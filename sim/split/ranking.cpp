@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <atomic>
+#include <mutex>
 #include <tuple>
 
 #include "isa/base/error.hpp"
@@ -52,15 +53,42 @@ void time_split(const Workload& workload, const Machine& machine, CompileOptions
     }
 }
 
+/// Splits have many GEMMs in common, so the threads pass their tile searches on to each other.
+class SearchExchange {
+public:
+    /// One thread's, with how many of them and of the exchange's it has seen.
+    struct Searches {
+        std::shared_ptr<std::vector<GemmChoice>> own = std::make_shared<std::vector<GemmChoice>>();
+        std::ptrdiff_t given = 0;
+        std::ptrdiff_t taken = 0;
+    };
+
+    void trade(Searches& searches) {
+        const std::scoped_lock lock(mutex_);
+        std::vector<GemmChoice>& own = *searches.own;
+        const std::ptrdiff_t made = std::ssize(own);
+        own.insert(own.end(), all_.begin() + searches.taken, all_.end());
+        all_.insert(all_.end(), own.begin() + searches.given, own.begin() + made);
+        searches.given = std::ssize(own);
+        searches.taken = std::ssize(all_);
+    }
+
+private:
+    std::mutex mutex_;
+    std::vector<GemmChoice> all_;
+};
+
 void time_splits(const Workload& workload, const Machine& machine, const CompileOptions& options,
                  Count threads, std::vector<RankedSplit>& splits) {
     std::atomic<std::size_t> next = 0;
+    SearchExchange exchange;
     share_among_threads(std::min<std::size_t>(threads, splits.size()), threads, [&](std::size_t) {
-        // Splits have many GEMMs in common, so each thread keeps its searches.
+        SearchExchange::Searches searches;
         CompileOptions own = options;
-        own.searches = std::make_shared<std::vector<GemmChoice>>();
+        own.searches = searches.own;
         for (std::size_t i = next++; i < splits.size(); i = next++) {
             if (!splits[i].fits && !options.ignore_fit) continue;
+            exchange.trade(searches);
             try {
                 time_split(workload, machine, own, splits[i]);
             } catch (const InputError& error) {
