@@ -70,7 +70,7 @@ gmem:
   channels: 6                     # stacks, since one request spans a stack's 16 channels
 dram:
   preset: hbm3
-chips:                            # docs/chips.md has the sources and the fit
+chips:                            # docs/chips.md has the sources, and docs/accuracy.md the fit
   topology: switch                # NVSwitch
   per_node: 8
 links:

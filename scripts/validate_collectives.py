@@ -1,8 +1,8 @@
 #!/usr/bin/env python3
 """Hold a bundled GPU's links against measured collectives, or fit their constants.
 
-FOLDER has the tables that docs/chips.md describes. Constants are fitted on every other row, and the
-errors of the two halves are given apart. The rows of one table and one number of GPUs are the
+FOLDER has the tables that docs/accuracy.md describes. Constants are fitted on every other row, and
+the errors of the two halves are given apart. The rows of one table and one number of GPUs are the
 stages of one workload, so a whole table takes three runs.
 """
 

@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Holds whole models on one to eight GPUs against measured steps and loaded servers.
 
-The folder holds models.csv, and may hold model_step.csv and model_serving.csv; docs/parallelism.md
+The folder holds models.csv, and may hold model_step.csv and model_serving.csv; docs/accuracy.md
 says where they come from. Nothing is fitted here, but the last line gives the figure that the GPUs'
 dispatch.host_turnaround is taken from.
 """
