@@ -78,7 +78,7 @@ def time_gemm(torch: Any, shape: Shape, dtype: str, replays: int) -> float:
         mark.record()
     torch.cuda.synchronize()
     milliseconds = statistics.median(a.elapsed_time(b) for a, b in zip(marks, marks[1:]))
-    return float(milliseconds) * 1000 / calls
+    return float(milliseconds * 1000 / calls)
 
 
 def load_torch() -> Any:

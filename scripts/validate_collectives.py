@@ -116,7 +116,7 @@ def errors(
 
 
 def mean_size(values: list[float]) -> float:
-    return statistics.mean(map(abs, values))
+    return statistics.mean(abs(each) for each in values)
 
 
 def solve(rows: list[list[float]]) -> list[float]:
