@@ -4,6 +4,7 @@ import argparse
 import csv
 import json
 import os
+import re
 import statistics
 import subprocess
 import tempfile
@@ -13,8 +14,14 @@ from dataclasses import dataclass
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
-#: BookSim 2 on an 8x8 mesh at a load of 0.22, measured on a two-core AMD EPYC virtual machine.
-BOOKSIM_HOPS_PER_S = 331_000
+#: The mesh of `tpusim noc` at a load of 0.22, in BookSim 2's terms.
+BOOKSIM_CONFIG = """
+topology = mesh; k = 8; n = 2; routing_function = dor; traffic = uniform; injection_rate = 0.22;
+packet_size = 1; num_vcs = 1; vc_buf_size = 8; wait_for_tail_credit = 0; speculative = 1;
+vc_allocator = islip; sw_allocator = islip; alloc_iters = 1; routing_delay = 0; credit_delay = 0;
+vc_alloc_delay = 1; sw_alloc_delay = 1; st_prepare_delay = 0; st_final_delay = 1;
+sim_type = latency; warmup_periods = 1; sample_period = 5000; max_samples = 4;
+"""
 
 
 @dataclass
@@ -25,20 +32,24 @@ class Timed:
     output: str
 
 
+@dataclass
 class Bench:
-    def __init__(self, build: Path, rtl: Path, scratch: Path) -> None:
-        self.build, self.rtl, self.scratch = build, rtl, scratch
+    build: Path
+    rtl: Path
+    scratch: Path
+    booksim: Path | None
+    baseline: Path | None
 
-    def once(self, *words: object) -> Timed:
+    def once(self, *words: object, program: Path | None = None, check: bool = True) -> Timed:
         start = time.perf_counter()
         with tempfile.TemporaryFile("w+") as output, tempfile.TemporaryFile("w+") as errors:
-            command = [str(word) for word in (self.build / "tpusim", *words)]
+            command = [str(word) for word in (program or self.build / "tpusim", *words)]
             child = subprocess.Popen(command, stdout=output, stderr=errors)
             _, status, used = os.wait4(child.pid, 0)
             wall = time.perf_counter() - start
             output.seek(0)
             errors.seek(0)
-            if status:
+            if status and check:
                 raise SystemExit(f"{' '.join(command)} failed: {errors.read()}")
             return Timed(used.ru_utime + used.ru_stime, wall, used.ru_maxrss / 1024, output.read())
 
@@ -67,7 +78,7 @@ def rtl(bench: Bench) -> None:
         )
         ratios.append(float(row["rtl_cpu_s"]) / run.cpu_s)
     print(
-        f"{statistics.geometric_mean(ratios):.0f} times the RTL under Verilator, from "
+        f"{statistics.geometric_mean(ratios):.0f} times the RTL's recorded speed, from "
         f"{min(ratios):.0f} to {max(ratios):.0f}, on the {len(rows)} runs that took it 5 s or more"
     )
     print(f"start-up alone: {bench.median('--version').cpu_s * 1e3:.1f} ms")
@@ -81,10 +92,41 @@ def values(bench: Bench) -> None:
 
 
 def noc(bench: Bench) -> None:
-    run = bench.median("noc", "--rate", 0.22, "--cycles", 200_000, "--json", "-", runs=3)
-    rate = json.loads(run.output)["flit_hops"] / run.cpu_s
-    ratio = rate / BOOKSIM_HOPS_PER_S
-    print(f"8x8 mesh: {rate / 1e6:.1f} M flit-hops/s, {ratio:.0f} times BookSim")
+    cycles = 200_000
+    config = bench.scratch / "booksim.cfg"
+    config.write_text(BOOKSIM_CONFIG)
+    rates, ratios = [], []
+    for _ in range(5):
+        run = bench.once("noc", "--rate", 0.22, "--cycles", cycles, "--json", "-")
+        rates.append(json.loads(run.output)["flit_hops"] / run.cpu_s)
+        if bench.booksim:
+            # Its status is not 0 when it succeeds.
+            peer = bench.once(config, program=bench.booksim, check=False)
+            if not (taken := re.search(r"Time taken is (\d+) cycles", peer.output)):
+                raise SystemExit(f"{bench.booksim} did not finish a run; name BookSim 2's program")
+            ratios.append(cycles / run.cpu_s / (int(taken[1]) / peer.cpu_s))
+    print(f"8x8 mesh: {statistics.median(rates) / 1e6:.1f} M flit-hops/s")
+    if ratios:
+        print(f"{statistics.median(ratios):.0f} times BookSim, from {min(ratios):.0f} to "
+              f"{max(ratios):.0f} in five pairs of runs")
+
+
+def baseline(bench: Bench) -> None:
+    if not bench.baseline:
+        print("skipped; --baseline names another tpusim to time side by side")
+        return
+    for name, what in (
+        ("8192 cubed", ["gemm", "--dim", "m=8192", "--dim", "n=8192", "--dim", "k=8192"]),
+        ("Llama-3-8B, prefill of 2,048",
+         [str(ROOT / "tests/data/workloads/llama-3-8b.json"), "--dim", "length=2048"]),
+    ):
+        sides = {bench.scratch / "old.bin": bench.baseline, bench.scratch / "new.bin": None}
+        for path, program in sides.items():
+            bench.once("compile", "--config", "h200", *what, "-o", path, program=program)
+        pairs = [[bench.once("--config", "h200", path, program=program).cpu_s
+                  for path, program in sides.items()] for _ in range(5)]
+        old, new = map(statistics.median, zip(*pairs))
+        print(f"{name} on h200: {new:.2f} s against {old:.2f} s, {old / new:.2f} times as fast")
 
 
 def gemm(bench: Bench) -> None:
@@ -222,6 +264,7 @@ PARTS: dict[str, Callable[[Bench], None]] = {
     "python": python,
     "mapping": mapping,
     "models": models,
+    "baseline": baseline,
     "splits": splits,
     "sweeps": sweeps,
     "growth": growth,
@@ -234,6 +277,8 @@ def main() -> None:
     parser = argparse.ArgumentParser(prog="scripts/benchmark", description=__doc__)
     parser.add_argument("parts", nargs="*", metavar="PART", help=f"any of {', '.join(PARTS)}")
     parser.add_argument("--rtl", type=Path, default=ROOT / "tests/data/rtl", help="RTL runs")
+    parser.add_argument("--booksim", type=Path, help="BookSim 2's program, to run side by side")
+    parser.add_argument("--baseline", type=Path, help="another tpusim, to run side by side")
     args = parser.parse_args()
     if unknown := set(args.parts) - set(PARTS):
         parser.error(f"no part is called {', '.join(unknown)}; use {', '.join(PARTS)}")
@@ -241,7 +286,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as scratch:
         for part in args.parts or PARTS:
             print(f"== {part}", flush=True)
-            PARTS[part](Bench(build, args.rtl, Path(scratch)))
+            PARTS[part](Bench(build, args.rtl, Path(scratch), args.booksim, args.baseline))
 
 
 if __name__ == "__main__":

@@ -39,7 +39,7 @@ Count place_tenants(const std::vector<Tenant>& tenants, bool share_room) {
 
 /// Deepens the rings, those of inner loops first. Gives the room taken, which is over `capacity`
 /// only at the least depths.
-Count deepen(std::vector<Tenant> tenants, Count capacity) {
+Count deepen(const std::vector<Tenant>& tenants, Count capacity) {
     Count doubled = 0;
     for (const Tenant& tenant : tenants) {
         doubled = checked_add(doubled, checked_mul(2, tenant.buffers->blocks.area()));
