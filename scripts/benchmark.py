@@ -125,7 +125,7 @@ def baseline(bench: Bench) -> None:
             bench.once("compile", "--config", "h200", *what, "-o", path, program=program)
         pairs = [[bench.once("--config", "h200", path, program=program).cpu_s
                   for path, program in sides.items()] for _ in range(5)]
-        old, new = map(statistics.median, zip(*pairs))
+        old, new = (statistics.median(pair[side] for pair in pairs) for side in (0, 1))
         print(f"{name} on h200: {new:.2f} s against {old:.2f} s, {old / new:.2f} times as fast")
 
 
