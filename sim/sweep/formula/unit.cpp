@@ -66,7 +66,8 @@ std::string FormulaUnit::advice_on(std::string_view name) {
 }
 
 FormulaUnit FormulaUnit::times(const FormulaUnit& other, int power) const {
-    constexpr int kHighestPower = 12;
+    // A unit is written with a power of one digit.
+    constexpr int kHighestPower = 9;
     FormulaUnit product = *this;
     for (const auto& [unit, own] : other.powers_) {
         const int sum = product.powers_[unit] += own * power;
