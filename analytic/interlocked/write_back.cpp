@@ -1,5 +1,6 @@
 // When the L2's dirty lines leave it.
 #include "analytic/interlocked/cache_stream.hpp"
+#include "isa/base/real.hpp"
 
 namespace tpusim {
 namespace {

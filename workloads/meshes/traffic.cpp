@@ -75,7 +75,7 @@ Move contiguous_move(Count from, Count to, Bytes bytes) {
 }
 
 MeshTraffic::MeshTraffic(const Machine& machine)
-    : machine_(machine), unrung_(machine.interlink.chain.size()), awaited_(unrung_.size()) {
+    : unrung_(machine.interlink.chain.size()), awaited_(unrung_.size()) {
     for (const Count mesh : machine.interlink.chain) scripts_.push_back({mesh});
 }
 

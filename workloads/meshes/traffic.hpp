@@ -27,7 +27,6 @@ public:
 private:
     void ring_last_receiver(Count from);
 
-    const Machine& machine_;
     std::vector<MeshScript> scripts_;
     /// By sender: the mesh that its last moves went to, until that has been rung.
     std::vector<std::optional<Count>> unrung_;

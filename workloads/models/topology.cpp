@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <set>
 
+#include "isa/base/context.hpp"
 #include "isa/base/error.hpp"
 #include "isa/base/text.hpp"
 #include "workloads/models/topology_form.hpp"

@@ -1,6 +1,7 @@
 #include "sim/sweep/score/designs.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "isa/base/error.hpp"
 #include "isa/base/text.hpp"
