@@ -13,6 +13,10 @@ get_target_property(parts tpusim_hw SOURCES)
 list(FILTER parts EXCLUDE REGEX "/hw/systemc/")
 set_source_files_properties(${parts} PROPERTIES UNITY_GROUP parts)
 target_compile_options(tpusim_hw PRIVATE $<$<CONFIG:Release>:-O3>)
+# GCC's limits on inlining are set for smaller units than this one. Its pairing of fields into
+# vectors stalls on those that were just stored one by one.
+target_compile_options(tpusim_hw PRIVATE
+  "$<$<AND:$<CONFIG:Release>,$<CXX_COMPILER_ID:GNU>>:-fno-tree-slp-vectorize;--param=max-inline-insns-auto=150;--param=max-inline-insns-single=400;--param=inline-unit-growth=150>")
 target_link_libraries(tpusim_hw PUBLIC tpusim::isa tpusim_systemc)
 
 add_subdirectory(standalone)

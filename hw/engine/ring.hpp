@@ -29,6 +29,7 @@ public:
         return items_[tail_++ & mask_];
     }
     Item pop() { return items_[head_++ & mask_]; }
+    void drop() { ++head_; }
 
 private:
     static constexpr std::size_t kFirstSize = 4;

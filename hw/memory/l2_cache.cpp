@@ -1,5 +1,6 @@
 #include "hw/memory/l2_cache.hpp"
 
+#include <algorithm>
 #include <bit>
 
 namespace tpusim {
@@ -84,35 +85,67 @@ void L2Cache::look_up_train(Handle handle, Cycles now) {
     one.is_train = false;
     one.size = Bytes(one.size.count() / runs);
     const Beats beats = beats_of(one);
-    // The lines lie anywhere in the host's memory, so their loads had better overlap.
-    for (Count run = 0; run < runs; ++run) {
-        const Count number = (one.address + run * one.run_stride) >> line_shift_;
-        __builtin_prefetch(&lines_[last_ways_[number & (last_ways_.size() - 1)]]);
-    }
-    std::uint16_t hits = 0;
-    for (Count run = 0; run < runs; ++run, one.address += one.run_stride) {
-        const Count number = one.address >> line_shift_;
-        const std::uint32_t way = last_ways_[number & (last_ways_.size() - 1)];
-        Line& line = lines_[way];
-        if (line.tag != number || (beats & ~line.valid) != 0 || line.mshr != kNoHandle ||
-            line.filled_at > now) {
-            one.local_address = one.address;
+    readies_.resize(std::max<std::size_t>(readies_.size(), runs));
+    // Copies, which the compiler need not load again after each store.
+    const std::span ways(last_ways_);
+    const std::span lines(lines_);
+    const std::span readies(readies_);
+    const Count shift = line_shift_;
+    const Count stride = one.run_stride;
+    std::size_t hits = 0;
+    for (Count run = 0, address = one.address; run < runs; ++run, address += stride) {
+        const Count number = address >> shift;
+        Count way = ways[number & (ways.size() - 1)];
+        if (!lines[way].answers(number, beats)) {
+            one.address = one.local_address = address;
+            way = find_way(one);
+            fetch_if_clean(way, number, beats, now);
+        }
+        Line& line = lines[way];
+        if (!line.answers(number, beats)) {
             look_up(context_.requests.add(one), now);
             continue;
         }
         last_uses_[way] = ++uses_;
-        ++hits;
+        readies[hits++] = std::max(now, line.filled_at);
         if (line.counted_in == stage_) continue;
-        context_.meter.memory_touched(one.address, one.size);
+        context_.meter.memory_touched(address, one.size);
         if (one.size == shape_.line) line.counted_in = stage_;
     }
     if (hits == 0) return context_.requests.release(handle);
-    Request& train = context_.requests[handle];
-    train.runs = hits;
-    train.size = one.size * hits;
-    context_.figures.counters.l2_read_bytes += train.size.count();
-    context_.meter.memory_delivers(train.size * train.receivers);
-    answer(handle, now);
+    const Bytes served = one.size * static_cast<Count>(hits);
+    context_.figures.counters.l2_read_bytes += served.count();
+    context_.meter.memory_delivers(served * one.receivers);
+    answer_in_trains(handle, one.size, readies.first(hits));
+}
+
+// A read that pushes out a dirty line waits for that too, and so needs a request of its own.
+void L2Cache::fetch_if_clean(Count way, Count line, Beats beats, Cycles now) {
+    const Beats missing = beats & ~valid_beats(way, line);
+    if (lines_[way].tag != line) {
+        if (lines_[way].dirty != 0) return;
+        allocate(way, line, kNoHandle, now);
+    }
+    lines_[way].valid |= beats;
+    if (missing != 0) fetch(way, missing, now);
+}
+
+// A run stays in a train if its line is there before the core's link has carried those ahead of it.
+void L2Cache::answer_in_trains(Handle handle, Bytes run, std::span<Cycles> readies) {
+    const double spacing = run.real() / context_.machine.crossbar.cluster_bandwidth;
+    if (!std::ranges::is_sorted(readies)) std::ranges::sort(readies);
+    for (std::size_t first = 0, end = 0; first < readies.size(); first = end) {
+        for (double due = readies[first].real(); end < readies.size() && readies[end].real() <= due;
+             due += spacing) {
+            ++end;
+        }
+        const Handle part =
+            end == readies.size() ? handle : context_.requests.add(context_.requests[handle]);
+        Request& train = context_.requests[part];
+        train.runs = static_cast<std::uint16_t>(end - first);
+        train.size = run * train.runs;
+        answer(part, readies[first]);
+    }
 }
 
 bool L2Cache::look_up(Handle handle, Cycles now) {

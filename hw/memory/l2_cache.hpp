@@ -1,5 +1,6 @@
 #pragma once
 
+#include <span>
 #include <vector>
 
 #include "hw/engine/module.hpp"
@@ -38,6 +39,11 @@ private:
         Handle mshr = kNoHandle;
         /// The stage whose footprint is known to have all of it.
         std::uint32_t counted_in = 0;
+
+        /// Whether it is known when it has these beats of that line.
+        [[nodiscard]] bool answers(Count line, Beats beats) const {
+            return tag == line && (beats & ~valid) == 0 && mshr == kNoHandle;
+        }
     };
     /// A miss status holding register. It outlives its line's eviction.
     struct Mshr {
@@ -65,6 +71,8 @@ private:
 
     bool look_up(Handle handle, Cycles now);
     void look_up_train(Handle handle, Cycles now);
+    void fetch_if_clean(Count way, Count line, Beats beats, Cycles now);
+    void answer_in_trains(Handle handle, Bytes run, std::span<Cycles> readies);
     void allocate(Count way, Count line, Handle handle, Cycles now);
     void fetch(Count way, Beats beats, Cycles now);
     void await_fills(Count way, Handle handle);
@@ -98,6 +106,8 @@ private:
     Pool<Mshr> mshrs_;
     /// By the request's handle.
     std::vector<Pending> pending_;
+    /// When each run of the train in hand that hit has its data.
+    std::vector<Cycles> readies_;
     /// By slice, where `l2.misses_in_flight` limits them.
     std::vector<Count> misses_;
     StoreBanks slices_;

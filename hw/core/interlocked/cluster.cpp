@@ -11,6 +11,9 @@ MemoryExtent extent_of(const Window& window, Count address, Count blocks, Bytes 
     return {address, block * blocks, block * window.run, window.stride};
 }
 
+/// The message that frees the next fill. Any other names the engine that has finished.
+constexpr Handle kTeamReady = Scoreboard::kEngines;
+
 /// A fill's copy is tagged with its number. A drain's outlives its entry, so it carries its id.
 Count drain_tag(int instruction) { return -1 - instruction; }
 
@@ -188,8 +191,15 @@ void InterlockedCluster::write_l1(Side side, Count first_word, Count words,
     if (datapath_) std::copy(bytes.begin(), bytes.end(), datapath_->l1(side, offset, size).begin());
 }
 
+void InterlockedCluster::team_ready(Cycles now) {
+    last_event_ = now;
+    if (scoreboard_.has_next(Engine::fill) && scoreboard_.next_is_ready(Engine::fill))
+        return post(now, kTeamReady);
+    awaits_team_ = false;
+}
+
 void InterlockedCluster::receive(Handle message, Cycles now) {
-    if (message == SharedFills::kTeamReady) {
+    if (message == kTeamReady) {
         awaits_team_ = false;
         advance(now);
         return;

@@ -12,7 +12,10 @@ namespace tpusim {
 
 /// An interlocked cluster. Its program is resident, and its fills, sweeps, drains and vector runs
 /// go on side by side, held back only by the scoreboard. Its stall counter is the array's.
-class InterlockedCluster : public Unit, public VectorHost, private CopyListener {
+class InterlockedCluster : public Unit,
+                           public VectorHost,
+                           private CopyListener,
+                           private TeamListener {
 public:
     InterlockedCluster(Context& context, Responder& network, Pool<CopyJob>& jobs,
                        SharedFills& shared_fills, int core);
@@ -33,6 +36,7 @@ private:
     Cycles step(Cycles now) override;
     /// The oldest instruction of the engine that `message` names is done, or its team is ready.
     void receive(Handle message, Cycles now) override;
+    void team_ready(Cycles now) override;
     void copy_sent(Count tag, Cycles at) override;
     void copy_done(Count tag, const Delay& delay, Cycles now) override;
 

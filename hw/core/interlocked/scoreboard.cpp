@@ -1,28 +1,46 @@
 #include "hw/core/interlocked/scoreboard.hpp"
 
 #include <algorithm>
-#include <bit>
 
 namespace tpusim {
+
+[[gnu::noinline]] std::size_t Scoreboard::find_range(std::vector<Range>& ranges, Count from,
+                                                     Count to) const {
+    const auto known =
+        std::ranges::find_if(ranges, [&](const Range& each) { return each.is(from, to); });
+    if (known != ranges.end()) return known - ranges.begin();
+    std::erase_if(ranges, [&](const Range& each) { return are_done(each.touches); });
+    Range fresh{from, to};
+    for (Range& each : ranges) {
+        if (each.meets(from, to)) each.overlaps = fresh.overlaps = true;
+    }
+    ranges.push_back(fresh);
+    return ranges.size() - 1;
+}
 
 [[gnu::always_inline]] inline void Scoreboard::touch(Engine engine, Store store, Count from,
                                                      Count size, Needs& needs) {
     if (size <= 0) return;
-    const std::size_t own = index(engine);
     const Count to = from + size;
-    for (unsigned others = touchers_[store] & ~(1U << own); others != 0; others &= others - 1) {
-        const int other = std::countr_zero(others);
-        const Ring<Touch>& earlier = touches_[store][other];
-        for (Count i = earlier.size() - 1; i >= 0; --i) {
-            if (earlier[i].from >= to || earlier[i].to <= from) continue;
-            needs[other] = std::max(needs[other], earlier[i].number + 1);
-            break;
+    auto& [ranges, latest] = stores_[store];
+    // A ring is used in turn, so it is mostly the last range found or the next.
+    if (ranges.empty() || !ranges[latest].is(from, to)) {
+        latest = latest + 1 < ranges.size() ? latest + 1 : 0;
+        if (ranges.empty() || !ranges[latest].is(from, to)) latest = find_range(ranges, from, to);
+    }
+    const auto wait_for = [&](const Range& range) {
+        for (std::size_t other = 0; other < kEngines; ++other) {
+            if (other != index(engine)) needs[other] = std::max(needs[other], range.touches[other]);
+        }
+    };
+    Range& range = ranges[latest];
+    wait_for(range);
+    if (range.overlaps) {
+        for (const Range& each : ranges) {
+            if (each.meets(from, to)) wait_for(each);
         }
     }
-    Ring<Touch>& touches = touches_[store][own];
-    while (!touches.empty() && touches.front().number < done_[own]) touches.pop();
-    touches.push({from, to, added_[own]});
-    touchers_[store] |= 1U << own;
+    range.touches[index(engine)] = added_[index(engine)] + 1;
 }
 
 Engine Scoreboard::touch_storage(const Issued& issued, Needs& needs) {
@@ -61,7 +79,7 @@ void Scoreboard::add(const Issued& issued, bool opens_instance) {
     entry.issued = issued;
     entry.issued.opens_instance = opens_instance;
     entry.number = added_[own]++;
-    entry.done = false;
+    entry.done_early = false;
     entry.needs = needs;
     ++held_;
 }
@@ -81,10 +99,19 @@ const Scoreboard::Entry& Scoreboard::start(Engine engine, Cycles at) {
 }
 
 void Scoreboard::finish(Engine engine, Count number) {
-    Ring<Entry>& entries = entries_[index(engine)];
-    Count& done = done_[index(engine)];
-    entries[number - done].done = true;
-    for (; !entries.empty() && entries.front().done; ++done, --held_) entries.pop();
+    const std::size_t own = index(engine);
+    Ring<Entry>& entries = entries_[own];
+    if (number != done_[own]) {
+        entries[number - done_[own]].done_early = true;
+        ++done_early_[own];
+        return;
+    }
+    for (;; --done_early_[own]) {
+        entries.drop();
+        ++done_[own];
+        --held_;
+        if (done_early_[own] == 0 || !entries.front().done_early) return;
+    }
 }
 
 }  // namespace tpusim

@@ -21,7 +21,8 @@ public:
         /// Its position among its engine's instructions.
         Count number = 0;
         Cycles started;
-        bool done = false;
+        /// Before an earlier one of its engine.
+        bool done_early = false;
         Needs needs{};
     };
 
@@ -39,9 +40,7 @@ public:
         return at(engine, started_[index(engine)]);
     }
     [[nodiscard]] bool next_is_ready(Engine engine) const {
-        const Needs& needs = next_needs_[index(engine)];
-        return ((done_[0] - needs[0]) | (done_[1] - needs[1]) | (done_[2] - needs[2]) |
-                (done_[3] - needs[3])) >= 0;
+        return are_done(next_needs_[index(engine)]);
     }
     /// Whether `engine`'s next has to wait for that instruction of `other`.
     [[nodiscard]] bool next_needs(Engine engine, Engine other, Count number) const {
@@ -64,14 +63,30 @@ public:
 
 private:
     enum Store : std::uint8_t { l1_a, l1_b, accumulator, vector_l1, kStores };
-    /// A range of one store, and the instruction that touches it.
-    struct Touch {
+    struct alignas(64) Range {
         Count from = 0;
         Count to = 0;
-        Count number = 0;
+        /// The last instruction of each engine that touched just this range.
+        Needs touches{};
+        /// Whether another range has held any of it.
+        bool overlaps = false;
+
+        [[nodiscard]] bool is(Count begin, Count end) const { return from == begin && to == end; }
+        [[nodiscard]] bool meets(Count begin, Count end) const { return from < end && begin < to; }
+    };
+    /// The ranges of one store that are in use, and which of them was touched last.
+    struct Ranges {
+        std::vector<Range> all;
+        std::size_t latest = 0;
     };
 
     static constexpr std::size_t index(Engine engine) { return static_cast<std::size_t>(engine); }
+    [[nodiscard]] bool are_done(const Needs& needs) const {
+        return ((done_[0] - needs[0]) | (done_[1] - needs[1]) | (done_[2] - needs[2]) |
+                (done_[3] - needs[3])) >= 0;
+    }
+    /// Adds it if it is new, and then forgets those that nothing in the window touches.
+    std::size_t find_range(std::vector<Range>& ranges, Count from, Count to) const;
     /// Notes the touch, and raises `needs` to the latest instructions that it conflicts with.
     void touch(Engine engine, Store store, Count from, Count size, Needs& needs);
     Engine touch_storage(const Issued& issued, Needs& needs);
@@ -82,12 +97,11 @@ private:
     std::array<Count, kEngines> added_{};
     std::array<Count, kEngines> started_{};
     std::array<Count, kEngines> done_{};
+    std::array<Count, kEngines> done_early_{};
     /// A copy for each engine's next, which is asked for far more often than it changes.
     std::array<Needs, kEngines> next_needs_{};
     std::array<Ring<Entry>, kEngines> entries_;
-    /// By store: a bit for each engine that has touched it, and their touches in order.
-    std::array<unsigned, kStores> touchers_{};
-    std::array<std::array<Ring<Touch>, kEngines>, kStores> touches_;
+    std::array<Ranges, kStores> stores_;
 };
 
 }  // namespace tpusim

@@ -4,8 +4,8 @@ namespace tpusim {
 namespace {
 
 /// Where one member's whole entries of a fill begin.
-Bytes part_start(const MemoryExtent& extent, Count entries, Count rank, TeamShape shape) {
-    return Bytes(extent.size.count() / entries) * (entries * rank / shape.size);
+Bytes part_start(Bytes entry, Count entries, Count rank, TeamShape shape) {
+    return entry * (entries * rank / shape.size);
 }
 
 }  // namespace
@@ -36,10 +36,11 @@ Bytes SharedFills::join(Count core, const Fill& fill, const Member& member,
         members_[handle] = team.members;
         if (sender != nullptr) sender->push(handle);
         if (sender == nullptr || sender->size() == 1) start(handle, now);
-        for (const Member& each : team.members) each.cluster->post(now, kTeamReady);
+        for (const Member& each : team.members) each.cluster->team_ready(now);
     }
-    return part_start(extent, fill.entries, rank + 1, shape) -
-           part_start(extent, fill.entries, rank, shape);
+    const Bytes entry(extent.size.count() / fill.entries);
+    return part_start(entry, fill.entries, rank + 1, shape) -
+           part_start(entry, fill.entries, rank, shape);
 }
 
 void SharedFills::start(Handle handle, Cycles now) {
@@ -51,10 +52,10 @@ void SharedFills::start(Handle handle, Cycles now) {
     const Handle job = members_[handle].front().copies->open(
         {this, handle, extent.size, static_cast<int>(fill.first_core),
          static_cast<int>(fill.shape.size), static_cast<int>(fill.shape.stride)});
+    Bytes from;
     for (Count rank = 0; rank < fill.shape.size; ++rank) {
-        members_[handle][rank].copies->read_part(
-            job, extent, part_start(extent, fill.entries, rank, fill.shape),
-            part_start(extent, fill.entries, rank + 1, fill.shape), now);
+        const Bytes to = part_start(entry, fill.entries, rank + 1, fill.shape);
+        members_[handle][rank].copies->read_part(job, extent, std::exchange(from, to), to, now);
     }
 }
 

@@ -9,21 +9,25 @@
 
 namespace tpusim {
 
+class TeamListener {
+public:
+    virtual ~TeamListener() = default;
+    /// The last core has joined. It may be called from within the listener's own join().
+    virtual void team_ready(Cycles now) = 0;
+};
+
 /// Fills that a team of cores shares. Once every core of the team has room for one, each asks for
 /// its own part, and all receive everything. With a relay, a team has one fill of each side under
 /// way, which lasts at least as long as a sender would need to pass it on.
 class SharedFills final : public Module, private CopyListener {
 public:
-    static constexpr Handle kTeamReady = kNoHandle - 1;
-
     explicit SharedFills(Context& context);
 
     struct Member {
         CopyEngine* copies = nullptr;
         CopyListener* listener = nullptr;
         Count tag = 0;
-        /// Posted kTeamReady when the last core has joined.
-        Module* cluster = nullptr;
+        TeamListener* cluster = nullptr;
     };
 
     /// A core joins one fill at a time. Returns the bytes that it will ask for.
