@@ -11,9 +11,6 @@
 namespace tpusim::hf {
 namespace {
 
-/// Layers that are alike, by their numbers.
-using LayerGroup = std::vector<Count>;
-
 std::string group_name(const LayerGroup& group) {
     return group.size() == 1 ? fmt::format("layer{}", group.front())
                              : fmt::format("layers{}-{}", group.front(), group.back());
@@ -185,13 +182,19 @@ void StackWriter::add_block(Block block, const LayerConfig& layer) {
     if (place == NormPlace::after) stream_ = norm_of_stream();
 }
 
-void StackWriter::add_layer(const LayerConfig& layer, const std::string& name,
-                            const LayerPlace& place) {
-    writer_.enter(name + ".attention", place);
+void StackWriter::enter(const LayerGroup& group, const std::string& block) {
+    std::map<Count, Count> runs;
+    for (const Count layer : group) ++runs[stage_of_layer(layer)];
+    writer_.enter(group_name(group) + "." + block, place_of(runs));
+}
+
+void StackWriter::add_layer(const LayerGroup& group, const LayerGroup& mlps) {
+    const LayerConfig& layer = layers_[group.front()];
+    enter(group, "attention");
     if (model_.parallel_norms > 0 && layer.attention && layer.mlp) {
         const TensorId input = norm_of_stream();
         const TensorId attended = self_attention(writer_, model_, layer, input);
-        writer_.enter(name + ".mlp", place);
+        enter(group, "mlp");
         const TensorId fed = feed_forward(
             writer_, model_, layer, model_.parallel_norms == 1 ? input : norm("norm", stream_));
         pending_ = writer_.total(writer_.add("residual", attended, fed));
@@ -199,20 +202,29 @@ void StackWriter::add_layer(const LayerConfig& layer, const std::string& name,
     }
     if (layer.attention) add_block(self_attention, layer);
     if (layer.attention && writer_.pass().source_length > 0) {
-        writer_.enter(name + ".cross", place);
+        enter(group, "cross");
         add_block(cross_attention, layer);
     }
-    writer_.enter(name + ".mlp", place);
+    if (mlps.empty()) return;
+    enter(mlps, "mlp");
     if (layer.mlp) add_block(feed_forward, layer);
 }
 
 void StackWriter::add_layers() {
     const Count last = std::ssize(layers_) - 1;
-    for (const LayerGroup& group : layer_groups(layers_, writes_all_)) {
-        const Count first = group.front();
-        std::map<Count, Count> runs;
-        for (const Count layer : group) ++runs[stage_of_layer(layer)];
-        add_layer(layers_[first], group_name(group), place_of(runs));
+    const std::vector<LayerGroup> groups = layer_groups(layers_, writes_all_);
+    std::vector<LayerGroup> mlps = groups;
+    // An MLP that follows attention finds the same in every layer, so the first stands for its
+    // like.
+    for (std::size_t i = 1; i < groups.size() && !writes_all_ && model_.parallel_norms == 0; ++i) {
+        const LayerConfig& layer = layers_[groups[i].front()];
+        if (layer != layers_.front() || !layer.attention || !layer.mlp) continue;
+        mlps.front().insert(mlps.front().end(), groups[i].begin(), groups[i].end());
+        mlps[i].clear();
+    }
+    for (std::size_t i = 0; i < groups.size(); ++i) {
+        const Count first = groups[i].front();
+        add_layer(groups[i], mlps[i]);
         // Where layers stand for their like, so does the first hand-over.
         if (writes_all_ || first == 0) {
             hand_over(stage_of_layer(first),

@@ -4,6 +4,9 @@
 
 namespace tpusim::hf {
 
+/// Layers that are alike, by their numbers.
+using LayerGroup = std::vector<Count>;
+
 /// Writes an encoder or a decoder: its input, its layers and its head, in that order.
 class StackWriter {
 public:
@@ -31,7 +34,9 @@ private:
     TensorId logits_of(TensorId x);
     TensorId embed_image();
     TensorId embed_audio();
-    void add_layer(const LayerConfig& layer, const std::string& name, const LayerPlace& place);
+    void enter(const LayerGroup& group, const std::string& block);
+    /// Its MLP stands for those of `mlps`, and is left out where that is empty.
+    void add_layer(const LayerGroup& group, const LayerGroup& mlps);
     void add_block(Block block, const LayerConfig& layer);
     TensorId norm(const std::string& name, TensorId x) {
         return writer_.as_in_whole(writer_.norm(model_.norm, name, x));
