@@ -6,6 +6,7 @@
 #include "analytic/counts/region.hpp"
 #include "analytic/vector/run_profile.hpp"
 #include "isa/program/placement.hpp"
+#include "isa/program/sweep.hpp"
 
 namespace tpusim {
 
@@ -89,11 +90,6 @@ struct Survey {
     /// In a round: each unit that is given an instruction, once.
     [[nodiscard]] std::vector<Coord> kicked_units() const;
 };
-
-/// The steps of one sweep.
-constexpr Count steps_of(const Gemm& gemm) {
-    return checked_mul(checked_mul(gemm.gm, gemm.gn), gemm.nk);
-}
 
 /// How many aligned blocks of `block` bytes the runs of an access touch, over all its executions.
 Count blocks_touched(const Site& site, const Access& access, Bytes block);

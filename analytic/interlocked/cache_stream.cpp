@@ -1,8 +1,31 @@
 #include "analytic/interlocked/cache_stream.hpp"
 
+#include <cmath>
+
 #include "isa/base/real.hpp"
 
 namespace tpusim {
+namespace {
+
+/// For `waves` waves after the first `earlier` instances, which name this share anew in all.
+double swing_of(const Survey& survey, const Access& access, Count earlier, Count waves,
+                double naming) {
+    // Their pattern soon repeats.
+    constexpr Count kMostWaves = 12;
+    const Count sampled = std::min(waves, kMostWaves);
+    double before = share_named_by(earlier, *survey.grid, access);
+    double squares = 0;
+    for (Count wave = 1; wave <= sampled; ++wave) {
+        const double after =
+            share_named_by(earlier + wave * survey.placement.cores, *survey.grid, access);
+        const double over = (after - before) * real(waves) / naming - 1;
+        squares += over * over;
+        before = after;
+    }
+    return std::sqrt(squares / real(sampled));
+}
+
+}  // namespace
 
 void CacheModel::Stream::share_out(const Survey& survey, const ByPhase<Phase>& phases,
                                    const Access& access) {
@@ -18,6 +41,9 @@ void CacheModel::Stream::share_out(const Survey& survey, const ByPhase<Phase>& p
         running[i] = real(phases[i].instances) / real(survey.grid->instances());
         naming[i] = share_named_by(instances, *survey.grid, access) - named;
         named += naming[i];
+        if (!access.writes && phases[i].waves > 1 && naming[i] > 0)
+            swing[i] = swing_of(survey, access, instances - phases[i].instances, phases[i].waves,
+                                naming[i]);
     }
 }
 
@@ -54,8 +80,10 @@ AccessUse CacheModel::Stream::use() const {
             const double lost = bytes / (delivered * running[i] * share);
             const double fetched = writes ? 0 : lost;
             const bool at_edge = after >= 0 && fresh > 0 && fresh < distinct;
-            const double delayed =
-                std::min(1.0, std::max(fetched * sharers, writes ? 0 : new_at_edge));
+            // However few bytes are new there, they hold up a whole request.
+            const double on_edge =
+                std::max(new_at_edge, at_edge ? request / source->bytes().real() : 0);
+            const double delayed = std::min(1.0, std::max(fetched * sharers, writes ? 0 : on_edge));
             // What a filter's next tap finds new lies at one edge, and so falls to the same cores.
             // Otherwise a fill is taken to span two runs of lines that hit or miss apart.
             const double exposed = at_edge ? 1 : delayed * (2 - delayed);
@@ -67,6 +95,8 @@ AccessUse CacheModel::Stream::use() const {
                     .clean = clean[i]};
         };
         use.fresh[i] = misses(missed[i], 1 - repeated);
+        if (missed[i] > 0)
+            use.fresh[i].swing = swing[i] * std::min(1.0, naming[i] * distinct / missed[i]);
         if (i > 0 && !writes) {
             use.fresh[i].stray = std::min(
                 1.0, beside_lost * sharers / (delivered * (1 - running[0]) * (1 - repeated)));

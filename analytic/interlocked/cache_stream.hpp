@@ -39,6 +39,8 @@ struct CacheModel::Stream {
     /// Each phase's share of `delivered`, and of `distinct`.
     ByPhase<double> running{};
     ByPhase<double> naming{};
+    /// The standard deviation of what each of a phase's waves names anew, over their mean.
+    ByPhase<double> swing{};
     /// The bytes that miss when an instance first touches them, and on its later trips.
     ByPhase<double> missed{};
     double missed_again = 0;

@@ -1,259 +1,327 @@
 #include "analytic/interlocked/critical_path.hpp"
 
 #include <algorithm>
-#include <cmath>
 #include <numeric>
-#include <utility>
 
-#include "analytic/interlocked/opening.hpp"
+#include "analytic/interlocked/skipped.hpp"
+#include "analytic/interlocked/window.hpp"
 #include "isa/base/real.hpp"
 
 namespace tpusim {
 namespace {
 
+/// Stages of many long loops are followed more coarsely, to keep their predictions quick.
+constexpr std::size_t kFineReturns = 16;
+constexpr std::size_t kCoarseReturns = 8;
+
+constexpr std::size_t index_of(Actor actor) { return static_cast<std::size_t>(actor); }
+
+/// Takes a core's actors, its relays and its requests in order of time, since fills run ahead of
+/// what comes before them in the text.
 class PathFinder {
 public:
     PathFinder(const Survey& survey, const Plan& plan, const Prices& prices, const Machine& machine)
         : survey_(survey),
           prices_(prices),
-          machine_(machine),
-          unrolled_(unroll(survey, plan, prices.phases)),
-          timeline_(unrolled_.executions, survey.sites.size(), machine.dispatch.instruction_queue),
-          stagger_(opening_stagger(survey, unrolled_, prices, machine)),
-          requests_(timeline_, stagger_, machine.cluster.bytes_in_flight),
+          read_out_(machine.vector.load_cycles.real() / real(machine.vector.beat_words)),
+          window_size_(machine.dispatch.instruction_queue),
+          unrolled_(unroll(survey, plan, prices)),
+          window_(unrolled_, window_size_),
+          requests_(prices.stagger, machine.cluster.bytes_in_flight,
+                    unrolled_.skips.size() > 2 ? kCoarseReturns : kFineReturns),
+          next_(unrolled_.first),
           path_{.sites = std::vector<SitePath>(survey.sites.size())} {}
 
     CorePath find() {
-        const auto execute_up_to = [&](std::size_t end) {
-            while (timeline_.serial() < static_cast<Count>(end))
-                execute(unrolled_.executions[timeline_.serial()]);
-        };
-        for (const auto& [position, mark] : unrolled_.marks) {
-            execute_up_to(position);
-            apply(mark);
+        while (step()) {
         }
-        execute_up_to(unrolled_.executions.size());
         close();
         return std::move(path_);
     }
 
 private:
-    void apply(const Mark& mark) {
-        switch (mark.kind) {
-            case Mark::Kind::begin_measuring: return requests_.begin_measuring();
-            case Mark::Kind::measured_trip: return requests_.begin_measured_trip();
-            case Mark::Kind::end_measuring: return requests_.end_measuring();
-            case Mark::Kind::note: return notes_.push_back(timeline_.now());
-            case Mark::Kind::extrapolate:
-                timeline_.extrapolate(notes_.back(), mark.entered, mark.times);
-                break;
-            case Mark::Kind::repeat_in_step: timeline_.repeat_in_step(notes_.back(), mark.times);
-        }
-        notes_.pop_back();
-    }
-
-    void execute(const Execution& execution) {
-        const Site& site = *execution.site;
-        execution_ = &execution;
-        site_ = site.instruction->id;
-        double& now = start(execution.actor);
-        if (execution.opens_instance) now += prices_.instance_cycles;
-        double done = now;
-        if (execution.actor == Actor::fill) {
-            done = price().relay > 0 ? relay(site.as<Fill>()->side, now)
-                                     : read_fill(Lane::fills, now, {});
-        } else if (execution.actor == Actor::sweep) {
-            now += price().work;
-            done = now + price().latency;
-        } else if (execution.actor == Actor::drain) {
-            const double began = now;
-            now += price().work;
-            for (std::size_t i = 0; i < price().routes.size(); ++i) now = write(i, began, now);
-            done = now;
-        } else if (site.as<VectorRun>() != nullptr) {
-            execute_run(site.run);
-            done = now;
-        }
-        timeline_.finish(done);
-        last_sites_[static_cast<std::size_t>(execution.actor)] = site_;
-    }
-
-    double read_fill(Lane lane, double asked, const Overtaking& ahead) {
-        double landed = asked;
-        for (std::size_t i = 0; i < price().routes.size(); ++i) {
-            landed = std::max(
-                landed, requests_.read(lane, route_of(*execution_, i), asked, ahead, delays()));
-        }
-        return landed;
-    }
-
     /// Each side has its own sender, which passes on one fill at a time.
-    double relay(Side side, double asked) {
-        double& relayed = timeline_.at(side == Side::a ? Clock::a_relayed : Clock::b_relayed);
-        const double began = std::max(relayed, asked);
-        const double landed =
-            read_fill(Lane::relayed, began, began > asked ? overtaking(began) : Overtaking{});
-        relayed = std::max(landed, began + price().relay);
-        const double added = (began - asked) + (relayed - landed);
-        delays().noc += added;
-        delays().added[Shared::link_in] += added;
-        return relayed;
+    struct Sender {
+        std::vector<Pass> waiting;
+        std::size_t next = 0;
+        double free = 0;
+
+        [[nodiscard]] double next_at() const {
+            return next < waiting.size() ? std::max(free, waiting[next].asked) : kUnknown;
+        }
+    };
+    /// A vector core's fills, or its drains.
+    struct Copies {
+        int unfinished = 0;
+        double finished = 0;
+
+        [[nodiscard]] double all_done() const { return unfinished > 0 ? kUnknown : finished; }
+        void finish(double time) {
+            --unfinished;
+            finished = std::max(finished, time);
+        }
+    };
+
+    /// Does the earliest thing that is due. False when nothing is left.
+    bool step() {
+        const std::array due = {senders_[0].next_at(),  senders_[1].next_at(),
+                                start_of(Actor::fill),  start_of(Actor::sweep),
+                                start_of(Actor::drain), start_of(Actor::run)};
+        const std::size_t first = std::ranges::min_element(due) - due.begin();
+        if (send_before(due[first])) return true;
+        if (due[first] == kUnknown) return false;
+        if (first < senders_.size()) {
+            relay(senders_[first], due[first]);
+        } else {
+            start(static_cast<Actor>(first - senders_.size()), due[first]);
+        }
+        return true;
     }
 
-    /// The later fills that have found their buffers free, and room in the window, by `time`.
-    Overtaking overtaking(double time, bool with_relayed = false) {
-        Overtaking ahead;
-        if (!survey_.placement.uses_clusters) return ahead;
-        const std::vector<Execution>& executions = unrolled_.executions;
-        double asked = std::max(timeline_.free(Actor::fill), timeline_.admitted());
-        // Fills leave the window in order.
-        bool leaving = execution_->actor != Actor::fill;
-        Count room = timeline_.room_at(time);
-        for (Count next = timeline_.serial() + 1; next < std::ssize(executions) && room > 0;
-             ++next) {
-            const Execution& later = executions[next];
-            --room;
-            if (later.actor != Actor::fill) continue;
-            for (const std::int32_t earlier : later.after) {
-                if (earlier >= timeline_.serial()) return ahead;
-                if (earlier != Execution::kNone)
-                    asked = std::max(asked, timeline_.done_at(earlier));
+    /// Stops, and returns true, at the end of a pass.
+    bool send_before(double time) {
+        for (;;) {
+            const bool writes = requests_.next_at(true) < requests_.next_at(false);
+            if (requests_.next_at(writes) >= time) return false;
+            if (const Pass* pass = requests_.send(writes)) {
+                end_pass(*pass);
+                return true;
             }
-            if (asked > time) break;
-            const Price& its = prices_.sites[later.site->instruction->id];
-            leaving = leaving && its.relay == 0;
-            if ((its.relay > 0 && !with_relayed) || its.routes.empty()) continue;
-            requests_.overtake(ahead, route_of(later, 0), asked);
-            if (leaving && ahead.arrived <= time) ++room;
-        }
-        return ahead;
-    }
-
-    void execute_run(const RunProfile& profile) {
-        std::size_t next_access = 0;
-        for (const RunPart& part : profile.parts) {
-            const std::size_t first_access = next_access;
-            const auto trip = [&](Count /*trip*/) {
-                next_access = first_access;
-                for (const RunSegment& segment : part.segments)
-                    execute_segment(segment, next_access);
-            };
-            skip_through(
-                real(part.times), {}, timeline_.serial(), [&](const Mark& mark) { apply(mark); },
-                trip);
         }
     }
 
-    void execute_segment(const RunSegment& segment, std::size_t& next_access) {
-        double& now = timeline_.free(Actor::run);
-        double& landed = timeline_.at(Clock::vector_fills_landed);
-        double& sent = timeline_.at(Clock::vector_drains_sent);
-        now += segment.compute.real();
-        if (segment.end == SegmentEnd::barrier || segment.end == SegmentEnd::halt) {
-            wait(Wait::core_for_memory, {landed, site_});
+    /// Of the executions that hold its storage, the one that is done last.
+    [[nodiscard]] std::int32_t blocker_of(const Execution& execution) const {
+        std::int32_t last = Execution::kNone;
+        for (const std::int32_t number : execution.after) {
+            if (number != Execution::kNone &&
+                (last == Execution::kNone || done(number) >= done(last)))
+                last = number;
         }
-        if (segment.end == SegmentEnd::halt) {
-            wait(Wait::core_for_memory, {sent, site_});
+        return last;
+    }
+
+    [[nodiscard]] double start_of(Actor actor) {
+        const std::size_t own = index_of(actor);
+        if (next_[own] == Execution::kNone) return kUnknown;
+        const Execution& execution = unrolled_.executions[next_[own]];
+        if (starts_[own] == kUnknown) {
+            if (blockers_[own] != Execution::kNone && done(blockers_[own]) == kUnknown)
+                return kUnknown;
+            const std::int32_t blocker = blockers_[own] = blocker_of(execution);
+            starts_[own] = std::max(free_[own], blocker == Execution::kNone ? 0 : done(blocker));
+            if (starts_[own] == kUnknown) return kUnknown;
         }
-        now += segment.closing.real();
-        const double read_out = real(segment.walk.words) * machine_.vector.load_cycles.real() /
-                                real(machine_.vector.beat_words);
+        if (!window_.holds(execution)) return std::max(starts_[own], window_.next_room());
+        return execution.segment != nullptr ? end_of_segment(execution, starts_[own])
+                                            : starts_[own];
+    }
+
+    /// A segment is taken when it ends, which is when it asks for memory.
+    [[nodiscard]] double end_of_segment(const Execution& execution, double start) const {
+        const RunSegment& segment = *execution.segment;
+        double time = start + start_up(execution) + segment.compute.real() * execution.stretch;
+        if (segment.end == SegmentEnd::barrier || segment.end == SegmentEnd::halt)
+            time = std::max(time, vector_fills_.all_done());
+        if (segment.end == SegmentEnd::halt) time = std::max(time, vector_drains_.all_done());
+        return time + segment.closing.real() * execution.stretch;
+    }
+
+    [[nodiscard]] double start_up(const Execution& execution) const {
+        return execution.opens_instance ? prices_.instance_cycles : 0;
+    }
+
+    void start(Actor actor, double now) {
+        const std::int32_t number = next_[index_of(actor)];
+        const Execution& execution = unrolled_.executions[number];
+        double& free = free_[index_of(actor)];
+        double& began = starts_[index_of(actor)];
+        if (!window_.holds(execution)) {
+            window_.admit(now);
+            began = now;
+            return;
+        }
+        if (actor == Actor::sweep || actor == Actor::run) explain_start(execution, free, began);
+        next_[index_of(actor)] = execution.next;
+        const Price& price = *execution.price;
+        const double work = price.work * execution.stretch;
+        free = now;
+        if (actor == Actor::sweep) {
+            free += start_up(execution) + work;
+            finish(number, free + price.latency);
+        } else if (actor == Actor::run) {
+            if (execution.segment != nullptr) end_segment(number, began, now);
+            finish(number, now);
+        } else if (price.routes.empty()) {
+            finish(number, free += work);
+        } else if (price.relay > 0) {
+            sender_of(execution).waiting.push_back(pass_of(number, now, now));
+        } else {
+            requests_.ask(pass_of(number, now, now + work));
+            if (actor == Actor::drain) free = kUnknown;
+        }
+        began = kUnknown;
+    }
+
+    void end_segment(std::int32_t number, double began, double now) {
+        const Execution& execution = unrolled_.executions[number];
+        const RunSegment& segment = *execution.segment;
+        const double own =
+            start_up(execution) + (segment.compute + segment.closing).real() * execution.stretch;
+        wait(Wait::core_for_memory, execution.id(), (now - began - own) * execution.weight);
+        const double from = std::max(now, read_out_until_);
+        if (segment.end == SegmentEnd::drain || segment.end == SegmentEnd::send)
+            read_out_until_ = from + real(segment.walk.words) * read_out_ * execution.stretch;
         if (segment.end == SegmentEnd::fill) {
-            landed = std::max(
-                landed, requests_.read(Lane::vector_reads, route_of(*execution_, next_access++),
-                                       now, overtaking(now), delays()));
+            ++vector_fills_.unfinished;
+            requests_.ask(pass_of(number, now, now));
         } else if (segment.end == SegmentEnd::drain) {
-            sent = write(next_access++, now, std::max(sent, now) + read_out);
+            ++vector_drains_.unfinished;
+            requests_.ask(pass_of(number, from, read_out_until_));
         } else if (segment.end == SegmentEnd::send) {
-            sent = std::max(sent, now) + read_out;
+            vector_drains_.finished = std::max(vector_drains_.finished, read_out_until_);
         }
     }
 
-    [[nodiscard]] const Route& route_of(const Execution& execution, std::size_t access) const {
-        const Price::Routes& routes = prices_.sites[execution.site->instruction->id].routes[access];
-        return routes.at(execution.repeating, execution.phase);
+    void relay(Sender& sender, double now) {
+        Pass pass = sender.waiting[sender.next++];
+        add_relay_delay(pass, now - pass.asked);
+        pass.asked = pass.ready = now;
+        sender.free = kUnknown;
+        requests_.ask(pass);
     }
 
-    /// Returns when the last byte, which is ready at `ready`, has been sent.
-    double write(std::size_t access, double began, double ready) {
-        const Requests::Written written = requests_.write(route_of(*execution_, access), began,
-                                                          ready, overtaking(began, true), delays());
-        double& acknowledged = timeline_.at(Clock::writes_acknowledged);
-        if (written.acknowledged > acknowledged) last_writer_ = site_;
-        acknowledged = std::max(acknowledged, written.acknowledged);
-        return written.sent;
-    }
-
-    /// Moves an actor's clock on to when its next instruction can start.
-    double& start(Actor actor) {
-        const Stamp latest = timeline_.admit();
-        if (actor == Actor::sweep) hold_array(latest);
-        if (actor == Actor::run) {
-            wait(Wait::core_for_instruction, {timeline_.admitted(), site_});
-            wait(Wait::core_for_unit, {latest.time, site_});
+    void end_pass(const Pass& pass) {
+        const Execution& execution = unrolled_.executions[pass.execution];
+        pass.explain(path_.sites[execution.id()].delays);
+        if (pass.route->writes && pass.arrived > acknowledged_) {
+            acknowledged_ = pass.arrived;
+            last_writer_ = execution.id();
         }
-        double& now = timeline_.free(actor);
-        now = std::max(now, latest.time);
-        return now;
+        if (execution.actor == Actor::run) {
+            pass.route->writes ? vector_drains_.finish(pass.left)
+                               : vector_fills_.finish(pass.arrived);
+        } else if (execution.actor == Actor::drain) {
+            finish(pass.execution, free_[index_of(Actor::drain)] = pass.left);
+        } else if (execution.price->relay > 0) {
+            const double relayed =
+                std::max(pass.arrived, pass.asked + execution.price->relay * execution.stretch);
+            add_relay_delay(pass, relayed - pass.arrived);
+            finish(pass.execution, sender_of(execution).free = relayed);
+        } else {
+            finish(pass.execution, pass.arrived);
+        }
     }
 
-    void hold_array(const Stamp& until) {
-        if (until.site < 0) return;
-        const bool fill = survey_.sites[until.site].as<Fill>() != nullptr;
-        wait(fill ? Wait::array_for_memory : Wait::array_for_unit, until);
+    void finish(std::int32_t number, double time) {
+        const Execution& execution = unrolled_.executions[number];
+        window_.finish(number, time);
+        last_[index_of(execution.actor)] = std::max(last_[index_of(execution.actor)], number);
     }
 
-    void wait(Wait kind, const Stamp& until) {
-        double& now = timeline_.free(kind <= Wait::array_for_unit ? Actor::sweep : Actor::run);
-        if (until.time <= now) return;
-        timeline_.waited(kind, until.site) += until.time - now;
-        now = until.time;
+    /// It could have begun at `free`.
+    void explain_start(const Execution& execution, double free, double began) {
+        if (began <= free) return;
+        const double waited = (began - free) * execution.weight;
+        const std::int32_t blocker = blockers_[index_of(execution.actor)];
+        const bool for_storage = blocker != Execution::kNone && done(blocker) >= began;
+        if (execution.actor == Actor::run) {
+            wait(for_storage ? Wait::core_for_unit : Wait::core_for_instruction, execution.id(),
+                 waited);
+        } else {
+            hold_array(unrolled_.executions[for_storage ? blocker : window_.last_to_leave()],
+                       waited);
+        }
+    }
+
+    void hold_array(const Execution& awaited, double cycles) {
+        wait(awaited.actor == Actor::fill ? Wait::array_for_memory : Wait::array_for_unit,
+             awaited.id(), cycles);
+    }
+
+    void wait(Wait kind, int site, double cycles) {
+        path_.sites[site].waited[static_cast<std::size_t>(kind)] += std::max(0.0, cycles);
+    }
+
+    void add_relay_delay(const Pass& pass, double cycles) {
+        Delays& delays = path_.sites[unrolled_.executions[pass.execution].id()].delays;
+        delays.noc += cycles / pass.stretch;
+        delays.added[Shared::link_in] += cycles / pass.stretch;
     }
 
     /// The array waits out whatever is still going on, and then the last writes.
     void close() {
-        std::array<Stamp, kActorCount> ends;
-        for (std::size_t i = 0; i < kActorCount; ++i) {
-            ends[i] = {timeline_.done(static_cast<Actor>(i)), last_sites_[i]};
-        }
-        std::ranges::sort(ends, {}, &Stamp::time);
         const bool has_array = survey_.placement.uses_clusters;
-        if (has_array) std::ranges::for_each(ends, [&](const Stamp& end) { hold_array(end); });
+        const Actor leader = has_array ? Actor::sweep : Actor::run;
+        double now = free_[index_of(leader)];
+        std::ranges::sort(last_, {},
+                          [&](std::int32_t number) { return number < 0 ? 0 : done(number); });
+        for (const std::int32_t number : last_) {
+            if (number == Execution::kNone) continue;
+            if (has_array) hold_array(unrolled_.executions[number], done(number) - now);
+            now = std::max(now, done(number));
+        }
         const Wait for_memory = has_array ? Wait::array_for_memory : Wait::core_for_memory;
-        const Stamp written{timeline_.at(Clock::writes_acknowledged), last_writer_};
-        if (written.site >= 0) wait(for_memory, written);
-        path_.cycles = std::max(ends.back().time, written.time);
-        for (std::size_t i = 0; i < kSharedCount; ++i)
-            path_.held[i] = timeline_.held(static_cast<Shared>(i));
-        // However reads and writes share a resource, it serves them one at a time.
-        path_.cycles =
-            std::max({path_.cycles, path_.held[Shared::banks], path_.held[Shared::channels]});
-        path_.cycles += prices_.stagger.straggle + prices_.stagger.starved + prices_.stagger.uneven;
-        for (std::size_t site = 0; site < path_.sites.size(); ++site) {
-            for (std::size_t kind = 0; kind < kWaitCount; ++kind) {
-                path_.sites[site].waited[kind] =
-                    timeline_.waited(static_cast<Wait>(kind), static_cast<int>(site));
+        if (acknowledged_ > now) wait(for_memory, last_writer_, acknowledged_ - now);
+        const Skipped skipped = time_skipped(unrolled_, window_.done(), leader);
+        for (const Skipped::Unfelt& each : skipped.unfelt) {
+            if (has_array && !each.for_memory) {
+                hold_array(*each.awaited, each.cycles);
+            } else {
+                wait(for_memory, each.awaited->id(), each.cycles);
             }
         }
+        path_.cycles = std::max(now, acknowledged_) + skipped.cycles;
+        path_.held = held_by(unrolled_, 0, static_cast<std::int32_t>(unrolled_.executions.size()));
+        path_.cycles += prices_.stagger.straggle + prices_.stagger.starved + prices_.stagger.uneven;
     }
 
-    Delays& delays() { return path_.sites[site_].delays; }
-    [[nodiscard]] const Price& price() const { return prices_.sites[site_]; }
+    [[nodiscard]] double done(std::int32_t number) const { return window_.done()[number]; }
+    [[nodiscard]] Pass pass_of(std::int32_t number, double asked, double ready) const {
+        const Execution& execution = unrolled_.executions[number];
+        const Route& route = execution.route();
+        Pass pass{.route = &route,
+                  .execution = number,
+                  .paced = route.paced * execution.stretch,
+                  .asked = asked,
+                  .ready = ready};
+        if (execution.actor == Actor::fill && execution.stretch > 1) {
+            // The fills that it stands for are in flight together, as far as the window holds them.
+            pass.copies = execution.stretch;
+            pass.paced = std::max(pass.paced, pass.copies * route.least / real(window_size_));
+        } else {
+            pass.stretch = execution.stretch;
+        }
+        return pass;
+    }
+    Sender& sender_of(const Execution& execution) {
+        return senders_[static_cast<std::size_t>(execution.site->as<Fill>()->side)];
+    }
 
     const Survey& survey_;
     const Prices& prices_;
-    const Machine& machine_;
+    /// How long a vector core takes to send a word.
+    double read_out_;
+    Count window_size_;
     Unrolled unrolled_;
-    Timeline timeline_;
-    Stagger stagger_;
+    InstructionWindow window_;
     Requests requests_;
-    std::vector<Timeline::Moment> notes_;
+    // The arrays are by Actor.
+    /// Its next execution, and its last that has finished.
+    std::array<std::int32_t, kActorCount> next_;
+    std::array<std::int32_t, kActorCount> last_ = Execution{}.after;
+    /// As blocker_of() last gave for its next.
+    std::array<std::int32_t, kActorCount> blockers_ = Execution{}.after;
+    /// When it is free, and when its next can start.
+    std::array<double, kActorCount> free_{};
+    std::array<double, kActorCount> starts_{kUnknown, kUnknown, kUnknown, kUnknown};
+    std::array<Sender, 2> senders_;
+    Copies vector_fills_;
+    Copies vector_drains_;
+    double read_out_until_ = 0;
+    double acknowledged_ = 0;
+    int last_writer_ = 0;
     CorePath path_;
-    /// The one that is being worked out, and its Instruction::id.
-    const Execution* execution_ = nullptr;
-    int site_ = 0;
-    std::array<int, kActorCount> last_sites_{-1, -1, -1, -1};
-    int last_writer_ = -1;
 };
 
 }  // namespace

@@ -6,6 +6,16 @@
 
 namespace tpusim {
 
+/// Who stands still, and for what.
+enum class Wait : std::uint8_t {
+    array_for_memory,
+    array_for_unit,
+    core_for_memory,
+    core_for_unit,
+    core_for_instruction
+};
+constexpr std::size_t kWaitCount = 5;
+
 struct SitePath {
     /// By Wait.
     std::array<double, kWaitCount> waited{};

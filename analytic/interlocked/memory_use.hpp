@@ -21,6 +21,8 @@ struct Misses {
     double exposed = 0;
     /// The chance that a fill which mostly hits has a line that was lost by chance.
     double stray = 0;
+    /// The standard deviation of `fetched` from wave to wave, over its mean.
+    double swing = 0;
     /// The share of a write that is done before it pushes any dirty line out.
     double clean = 0;
     /// A write that comes when the stage has nothing left to read.

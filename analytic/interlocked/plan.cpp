@@ -92,8 +92,7 @@ public:
                           .body = steps_of(loop->body, nest, entries * trips, in_setup)};
                 follow_rings(step.rhythm, step.body, nest.trips.size() - 1);
                 follow_window(step.rhythm, step.body, nest.trips.size() - 1, window_);
-                // A relay speeds up in the ring's last turn, with no fill left to overtake it.
-                if (relays_) step.rhythm.closing += step.rhythm.span;
+                step.rhythm.mixes_fills = relays_;
                 steps.push_back(std::move(step));
             }
             nest.trips.pop_back();

@@ -12,10 +12,8 @@ struct Rhythm {
     Count period = 1;
     /// Its pace is measured over this many.
     Count span = 1;
-    /// Trips that follow a skip, in which engines that were running ahead are held back again.
-    Count closing = 2;
-    /// Two trips of such a loop say nothing of its pace, since they fit in the bytes in flight.
-    bool only_fills = false;
+    /// Some of its fills go through a relay, and the others overtake them.
+    bool mixes_fills = false;
 };
 
 /// An instruction, or a loop with the mean trips that one core gives it.

@@ -35,6 +35,20 @@ bool has(const Survey& survey) {
                                [](const Site& site) { return site.as<Kind>() != nullptr; });
 }
 
+/// The share of all the cores that one of them does not wait for, through the fills that they
+/// share.
+double share_apart(const Survey& survey) {
+    // The largest team of consecutive cores, and of cores that are further apart.
+    Count along = 1;
+    Count across = 1;
+    for (const Site& site : survey.sites) {
+        Count& team = team_of(site).stride > 1 ? across : along;
+        team = std::max(team, site.share);
+    }
+    const Count cores = survey.placement.cores;
+    return 1 - real(std::min(along * across, cores)) / real(cores);
+}
+
 class Pricer {
 public:
     explicit Pricer(const StageToPrice& stage)
@@ -42,6 +56,7 @@ public:
           first_loop_(kFirstGridIndex + stage.survey.grid->dimensions.size()),
           sweeps_(has<Gemm>(stage.survey)),
           rectangular_(stage.survey.is_rectangular()),
+          apart_(share_apart(stage.survey)),
           prices_{stage.phases} {}
 
     Prices price() {
@@ -135,7 +150,6 @@ private:
 
     void add_flow(const std::vector<Step>& body, Flow flow, const Which& which) {
         const Site* first = nullptr;
-        JoinedCores joined;
         double asked = 0;
         double most_in_run = 0;
         for (const Step& step : body) {
@@ -151,7 +165,6 @@ private:
                 flow.relay = std::max(flow.relay, prices_.sites[step.site->instruction->id].relay);
                 asked += flow.routes.back()->asked;
                 most_in_run = std::max(most_in_run, asked - before);
-                joined.add(*step.site);
                 if (first != nullptr) continue;
                 first = step.site;
                 flow.trips *= real(access.passes);
@@ -174,15 +187,12 @@ private:
         flow.waves_alike =
             sweeps_ && rectangular_ && which.phase > 0 &&
             std::ranges::none_of(body, [](const Step& step) { return step.site == nullptr; });
-        flow.in_order = stage_.router.network().staggers_cores();
+        flow.fair = stage_.router.network().is_fair();
+        flow.apart = apart_;
         Stagger stagger = add_queueing(flow, stage_.machine);
         // Vector cores take turns at memory after each fill, and not after each trip.
         if (!sweeps_ && !stage_.machine.has_cache()) stagger.lead /= real(std::ssize(flow.routes));
-        // A small read that sets a core up does not put the cores out of step as their fills do.
-        const bool sets_up =
-            sweeps_ && flow.in_order && first->in_setup && first->as<Fill>() == nullptr;
-        if (which.phase == 0 && !which.again && !sets_up)
-            note(stagger, first->instruction->id, which.writes, joined);
+        if (which.phase == 0 && !which.again) note(stagger, first->instruction->id, which.writes);
     }
 
     /// A fill waits for a free buffer. A drain, and a run, waits for the one before.
@@ -199,7 +209,7 @@ private:
         }
     }
 
-    void note(const Stagger& stagger, int site, bool writes, const JoinedCores& joined) {
+    void note(const Stagger& stagger, int site, bool writes) {
         if (!writes) {
             Stagger& all = prices_.stagger;
             all.straggle = std::max(all.straggle, stagger.straggle);
@@ -211,31 +221,21 @@ private:
         if (order >= first_flow_) return;
         first_flow_ = order;
         // The cores of a team wait for one another, so only whole teams get out of step.
-        const double others = joined.share_apart(stage_.survey.placement.cores);
-        prices_.stagger.in_order = stagger.in_order;
-        prices_.stagger.opening = writes ? 0 : stagger.opening * others;
-        prices_.stagger.lead = std::min(stagger.lead, stagger.opening) * others;
+        prices_.stagger.opening = writes ? 0 : stagger.opening * apart_;
+        prices_.stagger.lead = std::min(stagger.lead, stagger.opening) * apart_;
     }
 
     const StageToPrice& stage_;
     std::size_t first_loop_;
     bool sweeps_;
     bool rectangular_;
+    double apart_;
     double sweep_latency_ = 0;
     Prices prices_;
     std::pair<bool, int> first_flow_{true, std::numeric_limits<int>::max()};
 };
 
 }  // namespace
-
-void JoinedCores::add(const Site& site) {
-    Count& team = team_of(site).stride > 1 ? across_ : along_;
-    team = std::max(team, site.share);
-}
-
-double JoinedCores::share_apart(Count cores) const {
-    return 1 - real(std::min(along_ * across_, cores)) / real(cores);
-}
 
 Prices price_stage(const StageToPrice& stage) { return Pricer(stage).price(); }
 

@@ -41,20 +41,6 @@ struct Prices {
     double instance_cycles = 0;
 };
 
-/// The cores that wait for one another through the fills that they share.
-class JoinedCores {
-public:
-    void add(const Site& site);
-    [[nodiscard]] bool any() const { return along_ * across_ > 1; }
-    /// The share of all the cores that one of them does not wait for.
-    [[nodiscard]] double share_apart(Count cores) const;
-
-private:
-    /// The largest team of consecutive cores, and of cores that are further apart.
-    Count along_ = 1;
-    Count across_ = 1;
-};
-
 struct StageToPrice {
     const Survey& survey;
     const Plan& plan;

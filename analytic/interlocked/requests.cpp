@@ -1,211 +1,219 @@
 #include "analytic/interlocked/requests.hpp"
 
 #include <algorithm>
-#include <cmath>
+
+#include "isa/base/real.hpp"
 
 namespace tpusim {
 namespace {
 
-/// After this many round trips, queueing has spread a window's requests evenly.
-constexpr double kDistinctRounds = 4;
 constexpr double kRounding = 1e-9;
-constexpr std::array kOfReads = {Shared::link_in,  Shared::network_in, Shared::banks,
-                                 Shared::channels, Shared::misses,     Shared::reads_in_flight};
-constexpr std::array kOfWrites = {Shared::link_out, Shared::network_in, Shared::network_out,
-                                  Shared::banks, Shared::channels};
-
-inline void note(Delays& delays, const Route& route, Shared slowest, double taken) {
-    const double added = std::max(0.0, taken - route.least);
-    delays.unloaded += route.least;
-    delays.added[slowest >= Shared::reads_in_flight && route.saturated ? route.busiest : slowest] +=
-        added;
-
-    // Requests that still wait for room in flight are in no queue.
-    const double queued = std::min(added, std::max(route.residence - route.least, route.burst / 2));
-    delays.latency += route.in_memory;
-    delays.noc += route.in_hops;
-    delays.bandwidth += route.wait + route.in_channel;
-    (route.busiest < Shared::banks ? delays.noc : delays.bandwidth) +=
-        std::max(0.0, queued - route.wait);
-}
+/// A piece is at most this share of the bytes in flight, so that reads and writes can take turns.
+constexpr double kLargestPiece = 0.25;
+/// A pass of more windows than this is worked out as if it were this many, stretched.
+constexpr double kMostWindows = 16;
 
 }  // namespace
 
-inline double Requests::serve_read(Lane lane, Shared resource, const Route& route, double from) {
-    const double hold = route.holds[resource];
-    double& fills = timeline_.served(Lane::fills, resource);
-    double& served = timeline_.served(lane, resource);
-    double& writes = timeline_.served(Lane::writes, resource);
-    // Fills run ahead of the other lanes, and may be served before a write that precedes them.
-    const double start = std::max({from, served, lane == Lane::vector_reads ? writes : 0, fills});
-    // A relay that has got ahead of a write has left it none of its work.
-    if (lane != Lane::relayed || start + hold > timeline_.writing_since(resource)) writes += hold;
-    fills += hold;
-    return served = start + hold;
+void Pass::explain(Delays& delays) const {
+    const double added = std::max(0.0, (arrived - asked) / stretch - route->least);
+    delays.unloaded += route->least;
+    delays
+        .added[slowest >= Shared::reads_in_flight && route->saturated ? route->busiest : slowest] +=
+        added;
+    // Requests that still wait for room in flight are in no queue.
+    const double queued =
+        std::min(added, std::max(route->residence - route->least, route->burst / 2));
+    delays.latency += route->in_memory;
+    delays.noc += route->in_hops;
+    delays.bandwidth += route->wait + route->in_channel;
+    (route->busiest < Shared::banks ? delays.noc : delays.bandwidth) +=
+        std::max(0.0, queued - route->wait);
 }
 
-double Requests::serve_write(Shared resource, const Route& route, double from) {
-    double& served = timeline_.served(Lane::writes, resource);
-    for (const Lane lane : {Lane::vector_reads, Lane::relayed})
-        from = std::max(from, timeline_.served(lane, resource));
-    timeline_.writing_since(resource) = std::max(served, from);
-    return served = std::max(served, from) + route.holds[resource];
-}
+/// Requests that leave together.
+struct Requests::Piece {
+    /// When the first and the last of them leave.
+    double head = 0;
+    double tail = 0;
+    /// The room that they take, and their share of the pass.
+    double bytes = 0;
+    double share = 0;
+    /// One request's share of them.
+    double one = 1;
+    /// How many times their latency counts.
+    double stretch = 1;
+    /// When the first and the last would be back, if each took the mean's time.
+    struct Back {
+        double first = 0;
+        double last = 0;
 
-// A stream that has just begun moves a window at a time, and so lags an even flow by more or less.
-double Requests::lag(const Route& route, double until, double since) const {
-    const double rounds = (until - since) / route.round;
-    const bool even = rounds > kDistinctRounds || since <= even_until_;
-    const double part = even ? 0.5 : rounds - std::ceil(rounds - kRounding) + 1;
-    return route.to_first_byte + part * (route.burst - route.round);
-}
-
-Requests::Passage Requests::pass(Lane lane, const Route& route, double asked, double duration) {
-    const auto serve = [&](Shared resource, double from) {
-        timeline_.held(resource) += route.holds[resource];
-        return route.writes
-                   ? serve_write(resource, route,
-                                 from + (resource == Shared::channels ? route.clean * duration : 0))
-                   : serve_read(lane, resource, route, from);
+        void hold_until(const Back& other) {
+            first = std::max(first, other.first);
+            last = std::max(last, other.last);
+        }
+        [[nodiscard]] double mean() const { return (first + last) / 2; }
     };
-    Passage passage{.served = asked + route.least, .slowest = route.busiest};
-    for (const Shared resource : {route.outward ? Shared::link_out : Shared::link_in,
-                                  route.outward ? Shared::network_out : Shared::network_in,
-                                  Shared::banks, Shared::channels, Shared::misses}) {
-        if (route.holds[resource] == 0) continue;
-        const double from = resource <= Shared::link_out ? asked : others_asked(asked);
-        const double arrived = serve(resource, from) + route.after[resource];
-        if (arrived > passage.served) passage = {.served = arrived, .slowest = resource};
-    }
-    passage.arrived = passage.served;
-    const Shared opposite = route.outward ? Shared::network_in : Shared::network_out;
-    if (route.holds[opposite] > 0) serve(opposite, others_asked(asked));
+    /// For all of them, and for those that go on to the DRAM.
+    Back back;
+    Back from_dram;
+};
 
-    const Shared in_flight = route.writes ? Shared::writes_in_flight : Shared::reads_in_flight;
-    double& since = timeline_.busy_since(lane);
-    double& until = timeline_.served(lane, in_flight);
-    if (until <= asked) until = since = last_break_ = asked;
-    if (lane == Lane::vector_reads || lane == Lane::relayed) {
-        double& fills = timeline_.served(Lane::fills, in_flight);
-        until = std::max(until, fills);
-        fills += route.holds[in_flight];
+void Requests::Lane::give_back(double at, double bytes) {
+    if (bytes <= 0) return;
+    auto place = returns.begin();
+    while (place != returns.end() && place->at > at) ++place;
+    if (returns.size() < most_returns) {
+        returns.insert(place, {at, bytes});
+        return;
     }
-    until += route.holds[in_flight];
-    timeline_.held(in_flight) += route.holds[in_flight];
-    passage.served = std::max(passage.served, until);
-    passage.held_back = until - asked > route.round * (1 + kRounding);
-    const double arrived = passage.held_back ? until + lag(route, until, since) : 0;
-    if (arrived > passage.arrived) {
-        passage.arrived = arrived;
-        passage.slowest = in_flight;
-    }
-    return passage;
+    if (place == returns.end() || (place != returns.begin() && place[-1].at - at < at - place->at))
+        --place;
+    place->bytes += bytes;
+    place->at += (at - place->at) * bytes / place->bytes;
 }
 
-void Requests::overtake(Overtaking& overtaking, const Route& route, double asked) {
-    if (overtaking.route == nullptr) {
-        for (const Shared resource : kOfReads)
-            overtaking.served[resource] = timeline_.served(Lane::fills, resource);
-    }
-    overtaking.route = &route;
-    overtaking.asked += route.asked;
-    asked = std::max(asked, stagger_.opening);
-    overtaking.arrived = asked + route.least;
-    for (const Shared resource : kOfReads) {
-        const bool own = resource == Shared::link_in || resource == Shared::reads_in_flight;
-        double& served = overtaking.served[resource];
-        served = std::max(served, own ? asked : others_asked(asked)) + route.holds[resource];
-        overtaking.held[resource] += route.holds[resource];
-        overtaking.arrived = std::max(overtaking.arrived, served);
-    }
+Requests::Requests(const Stagger& stagger, Bytes window, std::size_t most_returns)
+    : stagger_(stagger),
+      window_(window.real()),
+      reads_{.room = window_, .most_returns = most_returns},
+      writes_(reads_) {}
+
+void Requests::ask(const Pass& pass) {
+    Lane& lane = pass.route->writes ? writes_ : reads_;
+    if (lane.next < lane.passes.size()) return lane.passes.push_back(pass);
+    lane.passes.assign(1, pass);
+    lane.next = 0;
+    schedule(lane);
 }
 
-// A core's reads leave in the order that they were asked for.
-void Requests::queue_behind(const Overtaking& overtaking, const Route& route,
-                            Passage& passage) const {
-    if (overtaking.route == nullptr) return;
-    for (const Shared resource : kOfReads) {
-        if (route.holds[resource] == 0) continue;
-        const double after =
-            resource == Shared::reads_in_flight ? route.to_first_byte / 2 : route.after[resource];
-        const double arrived = overtaking.served[resource] + route.holds[resource] + after;
-        if (arrived <= passage.arrived) continue;
-        passage.arrived = arrived;
-        passage.slowest = resource;
+void Requests::schedule(Lane& lane) const {
+    lane.next_at = kUnknown;
+    if (lane.next == lane.passes.size()) return;
+    const Pass& pass = lane.passes[lane.next];
+    const Route& route = *pass.route;
+    double at = std::max(lane.free, pass.next_ready());
+    double lacking =
+        std::min({route.request, pass.bytes() * (1 - pass.sent), window_}) * (1 - kRounding) -
+        lane.room;
+    for (auto back = lane.returns.rbegin(); lacking > 0 && back != lane.returns.rend(); ++back) {
+        lacking -= back->bytes;
+        at = std::max(at, back->at);
     }
+    lane.next_at = at;
 }
 
-// Reads and writes have a window each, and the two are served in turn.
-void Requests::share_with(const Overtaking& overtaking, const Route& route, double began,
-                          double duration, Passage& passage) {
-    const double from = others_asked(began);
-    // An epilogue writes while the array is on its next tile, whose fills are timed afterwards.
-    const double felt = std::min(began, timeline_.free(Actor::sweep));
-    double blocked = 0;
-    for (const Shared resource : kOfWrites) {
-        const double hold = route.holds[resource];
-        double& fills = timeline_.served(Lane::fills, resource);
-        if (hold == 0) continue;
-        if (overtaking.route == nullptr || overtaking.held[resource] == 0) {
-            fills += hold;
-            continue;
-        }
-        const Route& reads = *overtaking.route;
-        const double per_read_byte = reads.holds[resource] / reads.asked;
-        const double ahead = std::min(overtaking.served[resource] - from,
-                                      std::ceil(route.asked / window_) * window_ * per_read_byte);
-        const double arrived =
-            timeline_.served(Lane::writes, resource) + ahead + route.after[resource];
-        if (arrived > passage.arrived) {
-            passage.arrived = arrived;
-            passage.slowest = resource;
-        }
+inline Requests::Piece Requests::cut(Lane& lane, const Pass& pass) const {
+    const Route& route = *pass.route;
+    for (; !lane.returns.empty() && lane.returns.back().at <= lane.next_at; lane.returns.pop_back())
+        lane.room += lane.returns.back().bytes;
+    const double longest = kMostWindows * window_;
+    const double scale = pass.bytes() > longest ? pass.bytes() / longest : 1;
+    const double whole = std::min(pass.bytes(), longest);
+    const double left = whole * (1 - pass.sent);
+    const double most = std::min(lane.room, kLargestPiece * window_) * (1 + kRounding);
+    Piece piece{.head = lane.next_at, .bytes = left, .stretch = pass.stretch * scale};
+    if (left > most)
+        piece.bytes = std::min(
+            left, std::max(1.0, real(static_cast<Count>(most / route.request))) * route.request);
+    piece.share = piece.bytes / whole;
+    piece.one = std::min(1.0, route.request / piece.bytes);
+    piece.tail = piece.head + (pass.ready - pass.asked) * piece.share * (1 - piece.one);
+    return piece;
+}
 
-        // The write also has the time that the reads leave idle, so they lose only the rest of its
-        // share. Where writes queue, though, a read finds a window of them ahead of it.
-        const double window = window_ * hold / route.asked;
-        const double share =
-            std::min(hold / duration, window / (window + reads.in_flight * per_read_byte));
-        const double load = reads.load[resource];
-        const double lost = std::max(hold / share * (load + share - 1) / load,
-                                     hold >= duration ? std::min(hold, window) : 0);
-        blocked = std::max(
-            blocked, hold * (1 - reads.round / std::max(reads.round, std::min(hold, window))));
-        // The array feels that once it has used up the fills that were ahead.
-        fills = std::max(fills, others_asked(felt) - overtaking.held[resource] / load) + lost +
-                (resource == Shared::channels ? route.excess * lost / hold : 0);
+inline double Requests::write_hold(const Pass& pass, const Piece& piece) const {
+    const Route& route = *pass.route;
+    // Its first bytes may find room in the L2, and push nothing out.
+    const double pushing = std::min(piece.share, pass.sent - route.clean);
+    if (pushing <= 0) return 0;
+    const double hold = route.holds[Shared::channels] * pass.stretch * pushing / (1 - route.clean);
+    // With no read in the last half of a window, the DRAM's bus is not turned around.
+    const double start = std::max(free_[Shared::channels], piece.head);
+    const bool alone = reads_served_ < start - hold * window_ / 2 / piece.bytes;
+    return alone && !route.through_store ? hold * (1 - route.dram.turning) : hold;
+}
+
+template <Shared resource>
+inline void Requests::serve(Pass& pass, Piece& piece) {
+    const Route& route = *pass.route;
+    double hold = route.holds[resource] * pass.copies * pass.stretch * piece.share;
+    if (resource == Shared::channels && route.writes) hold = write_hold(pass, piece);
+    if (hold == 0) return;
+    const double asked = resource <= Shared::link_out ? piece.head : piece.head - stagger_.lead;
+    const double start = std::max(free_[resource], asked);
+    const double end = free_[resource] = start + hold;
+    if (resource == (route.outward ? Shared::network_in : Shared::network_out)) return;
+
+    double after = route.after[resource] * piece.stretch;
+    // A write is acknowledged once it is in a queue, which is half full on average.
+    if (resource == Shared::channels && route.writes) after -= route.dram.posted / 2;
+    if (resource == Shared::channels && !route.writes) reads_served_ = end;
+    const double single = std::min(hold, route.least - route.after[resource]);
+    const Piece::Back back{start + std::max(single, hold * piece.one) + after, end + after};
+    (resource >= Shared::channels && !route.writes ? piece.from_dram : piece.back).hold_until(back);
+
+    double done = back.last + route.overdue * piece.stretch;
+    if (resource == Shared::network_in) done += route.unfairness * (end - piece.head);
+    if (done <= pass.arrived) return;
+    pass.arrived = done;
+    pass.slowest = resource;
+}
+
+void Requests::return_room(Lane& lane, const Route& route, Piece& piece) {
+    // Requests miss whole, so the fractions are carried from piece to piece.
+    double missed = route.delayed;
+    if (missed > 0 && missed < 1) {
+        lane.unmissed += missed * piece.bytes / std::min(route.request, piece.bytes);
+        const double requests = real(static_cast<Count>(lane.unmissed));
+        lane.unmissed -= requests;
+        missed = std::min(1.0, requests * piece.one);
     }
-    if (blocked == 0) return;
-    // Reads that wait behind writes keep their room in flight, and cannot make that time up.
-    constexpr Shared kRoom = Shared::reads_in_flight;
-    const double ahead = overtaking.asked / overtaking.route->rate;
-    double& room = timeline_.served(Lane::fills, kRoom);
-    room = std::max(room, felt - ahead) + blocked;
+    const double miss = route.miss * piece.stretch;
+    lane.give_back(piece.back.mean() - miss * route.delayed, piece.bytes * (1 - missed));
+    piece.from_dram.hold_until(piece.back);
+    lane.give_back(piece.from_dram.mean() + miss * (1 - route.delayed), piece.bytes * missed);
 }
 
-double Requests::read(Lane lane, const Route& route, double asked, const Overtaking& overtaking,
-                      Delays& delays) {
-    double& issued = timeline_.issued(lane);
-    issued = std::max({issued, asked, stagger_.opening});
-    Passage passage = pass(lane, route, issued, 0);
-    queue_behind(overtaking, route, passage);
-    // The next read cannot reach any queue until nearly all of this one has been let in flight.
-    issued = std::max(issued, passage.served - route.residence - route.least);
-    const double arrived = std::max(passage.arrived, asked + route.wait + route.least);
-    note(delays, route, passage.slowest, arrived - asked);
-    return arrived;
-}
+const Pass* Requests::send(bool writes) {
+    Lane& lane = writes ? writes_ : reads_;
+    Pass& pass = lane.passes[lane.next];
+    const Route& route = *pass.route;
+    Piece piece = cut(lane, pass);
+    const bool held_back = piece.head > pass.next_ready();
+    pass.sent += piece.share;
+    lane.room -= piece.bytes;
 
-Requests::Written Requests::write(const Route& route, double began, double ready,
-                                  const Overtaking& overtaking, Delays& delays) {
-    Passage passage =
-        pass(Lane::writes, route, began, std::max(ready - began, route.holds[Shared::banks]));
-    const double duration = std::max(ready - began, std::ranges::max(route.holds));
-    share_with(overtaking, route, began, duration, passage);
-    const double arrived = std::max(passage.arrived, began + route.wait + route.least);
-    note(delays, route, passage.slowest, arrived - began);
-    const double sent = passage.held_back ? std::max(ready, arrived - route.round) : ready;
-    return {sent, std::max(arrived, sent + route.to_first_byte)};
+    const double round_trip = (route.least + route.mean_wait) * piece.stretch;
+    piece.back = {piece.head + round_trip, piece.tail + round_trip};
+    const double unqueued = piece.tail + (route.least + route.wait) * piece.stretch;
+    if (unqueued > pass.arrived) {
+        pass.arrived = unqueued;
+        pass.slowest = route.busiest;
+    }
+    serve<Shared::link_in>(pass, piece);
+    serve<Shared::link_out>(pass, piece);
+    serve<Shared::network_in>(pass, piece);
+    serve<Shared::network_out>(pass, piece);
+    serve<Shared::banks>(pass, piece);
+    serve<Shared::channels>(pass, piece);
+    serve<Shared::misses>(pass, piece);
+    if (held_back && pass.arrived < unqueued + route.least)
+        pass.slowest = writes ? Shared::writes_in_flight : Shared::reads_in_flight;
+
+    return_room(lane, route, piece);
+    lane.free = std::max(piece.tail, piece.head + pass.paced * piece.share);
+    if (!writes) stagger_.lead = std::max(stagger_.lead, route.parting);
+    const bool last = pass.sent >= 1 - kRounding;
+    if (last) {
+        pass.left = piece.head + (pass.ready - pass.asked) * piece.share;
+        pass.arrived =
+            std::max(pass.arrived, writes ? pass.left + route.to_first_byte * pass.stretch
+                                          : stagger_.opening + route.least);
+        ++lane.next;
+    }
+    schedule(lane);
+    return last ? &pass : nullptr;
 }
 
 }  // namespace tpusim

@@ -1,9 +1,14 @@
 #pragma once
 
-#include "analytic/interlocked/prices.hpp"
-#include "analytic/interlocked/timeline.hpp"
+#include <limits>
+#include <vector>
+
+#include "analytic/interlocked/unroll.hpp"
 
 namespace tpusim {
+
+/// The time of something that waits for what has yet to be worked out.
+constexpr double kUnknown = std::numeric_limits<double>::infinity();
 
 /// Why a site's passes through memory took as long as they did, summed over those worked out.
 struct Delays {
@@ -16,79 +21,89 @@ struct Delays {
     ByShared<double> added{};
 };
 
-/// Fills that come later in the text than an access, and yet have been asked for before it.
-struct Overtaking {
-    /// That of the last of them; null where there is none.
+/// One execution's pass through memory.
+struct Pass {
     const Route* route = nullptr;
+    std::int32_t execution = 0;
+    /// It moves the route's bytes `copies` times. All its times are then `stretch` times as long.
+    double copies = 1;
+    double stretch = 1;
+    /// The least time from its first request to the next pass's.
+    double paced = 0;
+    /// When it is asked for. A write's last byte is ready at `ready`.
     double asked = 0;
-    /// How long they hold each resource, when it will have served them, and when all have arrived.
-    ByShared<double> held{};
-    ByShared<double> served{};
+    double ready = 0;
+
+    /// The share of it that has been let in flight.
+    double sent = 0;
+    /// When the last of that left the core, and when it had arrived or been acknowledged.
+    double left = 0;
     double arrived = 0;
+    Shared slowest = Shared::link_in;
+
+    [[nodiscard]] double bytes() const { return route->asked * copies; }
+    /// When its next byte is ready to leave.
+    [[nodiscard]] double next_ready() const { return asked + (ready - asked) * sent; }
+    void explain(Delays& delays) const;
 };
 
-/// Times one core's passes through memory. Each resource serves reads in order, and writes in
-/// order, and is shared between the two by what each keeps in flight.
+/// Times one core's passes through memory, while the others do the like. Reads leave the core in
+/// order and so do writes, a piece at a time, as far as the bytes in flight allow. Each resource
+/// serves the pieces as they come.
 class Requests {
 public:
-    Requests(Timeline& timeline, const Stagger& stagger, Bytes window)
-        : timeline_(timeline), stagger_(stagger), window_(window.real()) {}
+    /// Room in flight comes back in at most `most_returns` parts, each of which lets a piece leave.
+    Requests(const Stagger& stagger, Bytes window, std::size_t most_returns);
 
-    /// Adds a fill, which changes nothing on the timeline until its own turn comes.
-    void overtake(Overtaking& overtaking, const Route& route, double asked);
-
-    /// Returns when the last byte has arrived.
-    double read(Lane lane, const Route& route, double asked, const Overtaking& overtaking,
-                Delays& delays);
-
-    struct Written {
-        double sent = 0;
-        double acknowledged = 0;
-    };
-    /// The first byte is ready at `began`, and the last at `ready`.
-    Written write(const Route& route, double began, double ready, const Overtaking& overtaking,
-                  Delays& delays);
-
-    /// While a loop's pace is measured, a stream that runs on from an earlier trip is taken as
-    /// even.
-    void begin_measuring() { outer_even_until_.push_back(even_until_); }
-    void begin_measured_trip() { even_until_ = last_break_; }
-    void end_measuring() {
-        even_until_ = outer_even_until_.back();
-        outer_even_until_.pop_back();
-    }
+    void ask(const Pass& pass);
+    /// When the next piece of a read, or of a write, leaves.
+    [[nodiscard]] double next_at(bool writes) const { return lane(writes).next_at; }
+    /// Sends it. If it was the last of its pass, returns that, which lasts until the next ask().
+    /// Call it in order of time.
+    const Pass* send(bool writes);
 
 private:
-    struct Passage {
-        double arrived = 0;
-        /// The same, but for the bytes in flight.
-        double served = 0;
-        /// Whether its last request had to wait for room in flight.
-        bool held_back = false;
-        Shared slowest = Shared::link_in;
+    /// Room in flight that comes back.
+    struct Return {
+        double at = 0;
+        double bytes = 0;
     };
+    struct Lane {
+        std::vector<Pass> passes;
+        std::size_t next = 0;
+        double next_at = kUnknown;
+        /// No piece leaves before this.
+        double free = 0;
+        double room = 0;
+        std::size_t most_returns = 0;
+        /// The latest first.
+        std::vector<Return> returns;
+        /// The part of a request that has yet to be counted as a miss.
+        double unmissed = 0.5;
 
-    /// A write needs `duration` to reach the store.
-    Passage pass(Lane lane, const Route& route, double asked, double duration);
-    void queue_behind(const Overtaking& overtaking, const Route& route, Passage& passage) const;
-    void share_with(const Overtaking& overtaking, const Route& route, double began, double duration,
-                    Passage& passage);
-    /// When the other cores asked for the like.
-    [[nodiscard]] double others_asked(double asked) const {
-        return asked <= stagger_.opening ? 0 : asked - stagger_.lead;
-    }
-    /// These return when the resource has served it.
-    double serve_read(Lane lane, Shared resource, const Route& route, double from);
-    double serve_write(Shared resource, const Route& route, double from);
-    [[nodiscard]] double lag(const Route& route, double until, double since) const;
+        /// With too many returns, it joins the nearest.
+        void give_back(double at, double bytes);
+    };
+    struct Piece;
 
-    Timeline& timeline_;
-    const Stagger& stagger_;
+    [[nodiscard]] const Lane& lane(bool writes) const { return writes ? writes_ : reads_; }
+    void schedule(Lane& lane) const;
+    [[nodiscard]] Piece cut(Lane& lane, const Pass& pass) const;
+    /// How long a piece of a write holds the channels.
+    [[nodiscard]] double write_hold(const Pass& pass, const Piece& piece) const;
+    template <Shared resource>
+    void serve(Pass& pass, Piece& piece);
+    static void return_room(Lane& lane, const Route& route, Piece& piece);
+
+    Stagger stagger_;
     /// A core's bytes in flight.
     double window_;
-    double last_break_ = -1;
-    double even_until_ = -1;
-    std::vector<double> outer_even_until_;
+    Lane reads_;
+    Lane writes_;
+    /// When each resource will have served all that it has been sent.
+    ByShared<double> free_{};
+    /// The same for the channels' reads.
+    double reads_served_ = -kUnknown;
 };
 
 }  // namespace tpusim

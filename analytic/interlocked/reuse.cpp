@@ -97,20 +97,32 @@ double share_across_waves(const Survey& survey, const Access& access, std::size_
 }
 
 /// Of the repeats along a dimension, which come `gap` instances after the last toucher, the share
-/// that is one wave further off than the rest. That toucher is `nearer` into its group, and groups
-/// begin only at multiples of the other dimensions' strides.
+/// that is one wave further off than the rest: those that lie less far into their wave than the
+/// gap's remainder.
 double share_a_wave_later(const Survey& survey, const Access& access, std::size_t dimension,
-                          Count nearer, Count gap) {
+                          Count gap) {
+    constexpr std::size_t kMostOffsets = 64;
     const std::vector<GridDimension>& dimensions = survey.grid->dimensions;
     const Count cores = survey.placement.cores;
+    // A repeat lies at one of `offsets` from any multiple of `grain`.
+    std::vector<Count> offsets = {0};
     Count grain = cores;
     Count stride = 1;
     for (std::size_t i = dimensions.size(); i-- > 0; stride *= dimensions[i].size) {
-        const bool moves = i <= dimension || access.address.coefficient(kFirstGridIndex + i) != 0;
-        if (moves && dimensions[i].size > 1) grain = std::gcd(grain, stride);
+        const Count size = dimensions[i].size;
+        if (size == 1 || (i > dimension && access.address.coefficient(kFirstGridIndex + i) == 0))
+            continue;
+        const std::size_t inner = offsets.size();
+        if (i <= dimension || size > static_cast<Count>(kMostOffsets / inner)) {
+            grain = std::gcd(grain, stride);
+            continue;
+        }
+        for (std::size_t k = inner; k < inner * size; ++k)
+            offsets.push_back(offsets[k - inner] + stride);
     }
-    const Count parted = (nearer % grain + gap % cores) / grain * grain;
-    return real(parted) / real(cores);
+    Count parted = 0;
+    for (const Count offset : offsets) parted += (gap % cores - offset % grain + grain - 1) / grain;
+    return real(parted * grain) / real(cores) / real(std::ssize(offsets));
 }
 
 void add_grid_reuse(Reuse& reuse, const Survey& survey, const Access& access) {
@@ -125,7 +137,7 @@ void add_grid_reuse(Reuse& reuse, const Survey& survey, const Access& access) {
         const double share = take_repeats(reuse, real(size));
         const Count gap = stride - nearer;
         const double later = gap < cores ? share_across_waves(survey, access, i, stride)
-                                         : share_a_wave_later(survey, access, i, nearer, gap);
+                                         : share_a_wave_later(survey, access, i, gap);
         nearer += stride * (size - 1);
         if (later > 0) reuse.gaps.push_back({share * later, real(gap / cores + 1)});
         if (gap < cores) {

@@ -9,8 +9,9 @@
 namespace tpusim {
 namespace {
 
-/// Fitted to the simulator, as docs/model.md says.
+// These were fitted to the simulator, as docs/model.md says.
 constexpr double kBlockedByBackpressure = 1.05;
+constexpr double kUnfairness = 0.35;
 
 }  // namespace
 
@@ -35,7 +36,7 @@ void RoutePricer::add_memory_holds(Route& route, const Demand& demand) const {
     }
     route.holds[Shared::channels] = blocks * route.block_in_channel / real(machine_.gmem.channels);
     // A full controller stops its tile's requests, and so those for others that are behind them.
-    if (machine_.gmem.model == GmemModel::banked && !network_->staggers_cores())
+    if (machine_.gmem.model == GmemModel::banked && !network_->is_fair())
         route.holds[Shared::channels] *= kBlockedByBackpressure;
     if (!demand.through_store) route.holds[Shared::channels] *= misses.crowding;
     if (store_.misses_in_flight == 0) return;
@@ -63,6 +64,8 @@ Route RoutePricer::route(const Site& site, const Access& access, const AccessUse
         route.trips_in_run = real(site.nest.greatest(site.nest.trips.back()));
     }
     const bool through_store = store_.caches_gmem || access.on_chip();
+    route.through_store = through_store;
+    if (!network_->is_fair() && !access.writes && !route.relayed) route.unfairness = kUnfairness;
     const NetworkCost links = network_->cost(
         {access.writes, route.asked, route.request, team_of(site), cores, access.on_chip()});
     const double on_links = links.serialisation;
@@ -90,6 +93,7 @@ Route RoutePricer::route(const Site& site, const Access& access, const AccessUse
     route.delayed = access.writes ? 0 : misses.delayed;
     route.miss = route.dram.latency + in_channel;
     route.stray = misses.stray;
+    route.swing = misses.swing;
     route.clean = misses.clean;
     route.after.fill(route.least - on_links);
     route.after[Shared::banks] = route.least - in_bank;

@@ -41,6 +41,9 @@ struct Route {
     /// How many requests it waits for, those of its team included.
     double requests = 1;
     bool relayed = false;
+    bool through_store = false;
+    /// How much longer than its turn the core that routers favour least waits on the busiest link.
+    double unfairness = 0;
     /// How long it holds each resource, counting the turns of the cores that share it.
     ByShared<double> holds{};
     /// From a resource's last turn until the data or the acknowledgement has arrived.
@@ -59,7 +62,9 @@ struct Route {
     /// The chance that its last request waits for the DRAM, and what that adds to the mean's time.
     double exposed = 0;
     double overdue = 0;
+    /// These two are as in Misses.
     double stray = 0;
+    double swing = 0;
     /// The share of a write that is done before it pushes any dirty line out.
     double clean = 0;
 
@@ -72,21 +77,17 @@ struct Route {
     double trips_in_run = 1;
 
     // add_queueing() sets the rest.
-    /// A request's mean wait at banks and channels.
+    /// At banks and channels: a request's mean wait, and that of a pass's slowest.
+    double mean_wait = 0;
     double wait = 0;
-    /// For a full window of requests: the time from one window to the next, how much of that the
-    /// busiest resource needs for it, and how long it stays in flight.
-    double round = 0;
+    /// Where misses that fall by chance slow its loop: the least time from one pass to the next.
+    double paced = 0;
+    /// How far apart it leaves the first core and the last, which ask for it at the same time.
+    double parting = 0;
+    /// For a full window of requests: how long the busiest resource needs for it, and how long it
+    /// stays in flight.
     double burst = 0;
     double residence = 0;
-    /// The bytes that its flow keeps in flight, and the share of each resource's time that it
-    /// takes.
-    double in_flight = 0;
-    ByShared<double> load{};
-    /// The bytes a cycle that its flow asks for.
-    double rate = 0;
-    /// How much longer than the mean the busiest channel needs for one trip of it.
-    double excess = 0;
     /// How late its data may come before its loop runs out of buffers.
     double slack = 0;
     Shared busiest = Shared::link_in;

@@ -1,7 +1,11 @@
 #include "analytic/interlocked/unroll.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <utility>
+
+#include "analytic/interlocked/range_uses.hpp"
+#include "isa/base/real.hpp"
 
 namespace tpusim {
 namespace {
@@ -11,175 +15,294 @@ constexpr std::size_t kStoreCount = 4;
 
 Store l1_of(Side side) { return side == Side::a ? Store::l1_a : Store::l1_b; }
 
-/// The ranges of one store that have been used, each with the last execution of each actor.
-class RangeUses {
-public:
-    /// Notes a use by the execution of this number, and adds to that what it must wait for.
-    void add(Count begin, Count end, Execution& execution, std::int32_t number) {
-        const std::size_t found = find(begin, end);
-        const auto own = static_cast<std::size_t>(execution.actor);
-        wait_for(uses_[found], execution);
-        if (uses_[found].overlaps) {
-            for_each_overlapping(found, [&](const Use& other) { wait_for(other, execution); });
-        }
-        execution.after[own] = Execution::kNone;
-        execution.replaces =
-            std::max(execution.replaces, std::exchange(uses_[found].last[own], number));
-    }
+/// Past this many executions, each further loop is cut to two trips, whatever its rings.
+constexpr Count kMostWorkedOut = 20'000;
+/// A loop that is stretched keeps about this many trips.
+constexpr Count kStretchedTrips = 64;
+/// Requests go in bursts, so an inner loop's pace is measured over at least this many trips.
+constexpr Count kFewestMeasured = 4;
 
-private:
-    struct Use {
-        Count begin = 0;
-        Count end = 0;
-        std::array<std::int32_t, kActorCount> last = Execution{}.after;
-        /// Whether another range holds any of it.
-        bool overlaps = false;
-    };
+bool has_sweep(const std::vector<Step>& steps) {
+    return std::ranges::any_of(steps, [](const Step& step) {
+        return step.site != nullptr ? step.site->as<Gemm>() != nullptr : has_sweep(step.body);
+    });
+}
 
-    static void wait_for(const Use& use, Execution& execution) {
-        for (std::size_t actor = 0; actor < kActorCount; ++actor)
-            execution.after[actor] = std::max(execution.after[actor], use.last[actor]);
-    }
-
-    template <typename Visit>
-    void for_each_overlapping(std::size_t position, const Visit& visit) {
-        const Use& use = uses_[position];
-        for (std::size_t i = position + 1; i < uses_.size() && uses_[i].begin < use.end; ++i)
-            visit(uses_[i]);
-        for (std::size_t i = position; i-- > 0 && uses_[i].begin + longest_ > use.begin;) {
-            if (uses_[i].end > use.begin) visit(uses_[i]);
-        }
-    }
-
-    std::size_t find(Count begin, Count end) {
-        const auto is_at = [&](std::size_t position) {
-            return position < uses_.size() && uses_[position].begin == begin &&
-                   uses_[position].end == end;
-        };
-        // A ring is used in turn, so it is mostly the last one found or the next.
-        if (is_at(latest_) || is_at(++latest_)) return latest_;
-        latest_ = std::ranges::lower_bound(uses_, begin, {}, &Use::begin) - uses_.begin();
-        for (; latest_ < uses_.size() && uses_[latest_].begin == begin; ++latest_) {
-            if (is_at(latest_)) return latest_;
-        }
-        uses_.insert(uses_.begin() + static_cast<std::ptrdiff_t>(latest_), {begin, end});
-        longest_ = std::max(longest_, end - begin);
-        for_each_overlapping(latest_,
-                             [&](Use& other) { uses_[latest_].overlaps = other.overlaps = true; });
-        return latest_;
-    }
-
-    /// By `begin`.
-    std::vector<Use> uses_;
-    std::size_t latest_ = 0;
-    Count longest_ = 0;
+/// About how long one trip of a loop takes.
+struct TripLength {
+    /// In the array, and at the busiest resource.
+    double sweeps = 0;
+    double transfers = 0;
+    /// Its drains and runs, which go on while the array is in a later loop.
+    double background = 0;
+    bool writes = false;
 };
+
+TripLength length_of(const std::vector<Step>& steps, const Prices& prices) {
+    TripLength length;
+    for (const Step& step : steps) {
+        if (step.site == nullptr) {
+            const TripLength inner = length_of(step.body, prices);
+            length.sweeps += step.trips * inner.sweeps;
+            length.transfers += step.trips * inner.transfers;
+            length.background += (inner.sweeps > 0 ? 1 : step.trips) * inner.background;
+            length.writes = length.writes || inner.writes;
+            continue;
+        }
+        const Price& price = prices.sites[step.site->instruction->id];
+        double busy = price.work;
+        for (const Price::Routes& routes : price.routes) {
+            double longest = 0;
+            for (const Route& route : routes.fresh) {
+                longest = std::max(longest, std::ranges::max(route.holds));
+                length.writes = length.writes || route.writes;
+            }
+            length.transfers += longest;
+            busy = std::max(busy, longest) + routes.fresh.front().least;
+        }
+        if (step.site->as<Gemm>() != nullptr) {
+            length.sweeps += price.work;
+        } else if (step.site->as<Fill>() == nullptr) {
+            length.background += busy;
+        }
+    }
+    return length;
+}
 
 class Unroller {
 public:
-    Unroller(const Survey& survey, const Plan& plan)
-        : survey_(survey), plan_(plan), indices_(plan.indices) {
-        constexpr std::size_t kUsualLength = 1024;
+    Unroller(const Survey& survey, const Plan& plan, const Prices& prices)
+        : survey_(survey),
+          plan_(plan),
+          prices_(prices),
+          sweeps_(has_sweep(plan.body) || has_sweep(plan.setup)),
+          indices_(plan.indices) {
+        constexpr std::size_t kUsualLength = 512;
         unrolled_.executions.reserve(kUsualLength);
-        unrolled_.marks.reserve(kUsualLength / 2);
     }
 
-    Unrolled unroll(const ByPhase<Phase>& phases) {
+    Unrolled unroll() {
         const std::size_t depth = kFirstGridIndex + survey_.grid->dimensions.size();
-        follow(plan_.setup, depth);
+        follow(plan_.setup, depth, 0);
+        const double background = length_of(plan_.body, prices_).background;
         const auto instance = [&](Count /*trip*/) {
             starting_ = true;
-            follow(plan_.body, depth);
+            last_instance_ = size();
+            follow(plan_.body, depth, background);
             ++indices_[kWaveIndex];
         };
         for (Count left = plan_.instances; phase_ < kPhaseCount; ++phase_) {
-            const Count waves = std::min(left, phases[phase_].waves);
+            const Count waves = std::min(left, prices_.phases[phase_].waves);
             left -= waves;
-            // The waves of later phases close a skip as well as its own would.
-            Rhythm rhythm = plan_.rhythm;
-            rhythm.closing = std::max<Count>(0, rhythm.closing - left);
-            if (waves > 0) repeat(real(waves), rhythm, instance);
+            // The waves of other phases settle and close a skip as well as its own would.
+            const Count span = plan_.rhythm.span;
+            skip_through(waves, plan_.rhythm, span - 1, left > 0 ? 0 : span, instance);
         }
         return std::move(unrolled_);
     }
 
 private:
-    template <typename Trip>
-    void repeat(double trips, Rhythm rhythm, const Trip& trip) {
-        const auto mark = [&](const Mark& each) {
-            unrolled_.marks.emplace_back(unrolled_.executions.size(), each);
-        };
-        skip_through(trips, rhythm, std::ssize(unrolled_.executions), mark, trip);
+    [[nodiscard]] std::int32_t size() const {
+        return static_cast<std::int32_t>(unrolled_.executions.size());
     }
 
-    void follow(const std::vector<Step>& steps, std::size_t depth) {
-        for (const Step& step : steps) {
-            if (step.site != nullptr) {
-                add(*step.site);
-                continue;
+    template <typename Trip>
+    void stretched(double factor, const Trip& trip, Count number) {
+        const double outer = std::exchange(stretch_, stretch_ * factor);
+        trip(number);
+        stretch_ = outer;
+    }
+
+    /// Works out trips until the loop has settled, then those that give its pace, and then the
+    /// last.
+    template <typename Trip>
+    void skip_through(Count trips, Rhythm rhythm, Count settling, Count closing, const Trip& trip) {
+        if (size() > kMostWorkedOut) {
+            rhythm = {};
+            settling = 1;
+            closing = 0;
+        }
+        const Count skipped =
+            (trips - settling - rhythm.span - closing) / rhythm.period * rhythm.period;
+        Count next = 0;
+        if (skipped > 0) {
+            Skip skip{.before = last_instance_,
+                      .times = real(skipped) / real(rhythm.span),
+                      .weight = weight_};
+            while (next < trips - skipped - rhythm.span - closing) {
+                skip.before = size();
+                trip(next++);
             }
-            const std::uint64_t outer = repeating_;
-            Rhythm rhythm = step.rhythm;
-            rhythm.only_fills = std::ranges::all_of(step.body, [](const Step& inner) {
-                return inner.site != nullptr && inner.site->as<Fill>() != nullptr;
-            });
-            repeat(step.trips, rhythm, [&](Count trip) {
-                indices_[depth] = trip;
-                repeating_ = outer | std::uint64_t{trip > 0} << depth;
-                follow(step.body, depth + 1);
-            });
-            repeating_ = outer;
+            skip.begin = size();
+            weight_ *= 1 + skip.times;
+            for (Count i = 0; i < rhythm.span; ++i) trip(next++);
+            weight_ = skip.weight;
+            skip.end = size();
+            unrolled_.skips.push_back(skip);
+            next += skipped;
+        }
+        while (next < trips) trip(next++);
+    }
+
+    /// A loop that runs beside the array's work may be hidden by it, so its time cannot be added
+    /// afterwards. Each trip that it keeps is stretched to stand for several.
+    template <typename Trip>
+    void stretch_through(Count trips, Count period, const Trip& trip) {
+        const Count fewest = size() > kMostWorkedOut ? 2 : kStretchedTrips;
+        if (size() > kMostWorkedOut) period = 1;
+        const Count turns = std::max<Count>(0, trips - fewest) / period;
+        const Count kept = trips - turns * period;
+        for (Count i = 0; i < kept; ++i) {
+            const Count passed = i == 0 ? 0 : checked_round(real(turns) * real(i) / real(kept - 1));
+            stretched(real(trips) / real(kept), trip, i + period * std::min(passed, turns));
         }
     }
 
+    /// `background` is the work that the code around `steps` leaves running.
+    void follow(const std::vector<Step>& steps, std::size_t depth, double background) {
+        for (const Step& step : steps) {
+            if (step.site != nullptr) {
+                add(*step.site);
+            } else {
+                follow_loop(step, depth, background);
+            }
+        }
+    }
+
+    void follow_loop(const Step& loop, std::size_t depth, double background) {
+        const std::uint64_t outer = repeating_;
+        const TripLength length = length_of(loop.body, prices_);
+        const auto trip = [&](Count number) {
+            indices_[depth] = number;
+            repeating_ = outer | std::uint64_t{number > 0} << depth;
+            follow(loop.body, depth + 1, std::max(background, length.background));
+        };
+        const auto trips = static_cast<Count>(loop.trips);
+        if (sweeps_ && (length.sweeps == 0 || length.transfers + length.background == 0)) {
+            stretch_through(trips, loop.rhythm.period, trip);
+        } else {
+            Rhythm rhythm = loop.rhythm;
+            // With no fills left to ask for, the writes and relays of the last turn go faster.
+            const Count closing = length.writes || rhythm.mixes_fills ? rhythm.span : 0;
+            if (length.background == 0) rhythm.span = round_up(kFewestMeasured, rhythm.span);
+            skip_through(trips, rhythm, trips_to_settle(length, background, trips), closing, trip);
+        }
+        if (real(trips) < loop.trips) stretched(loop.trips - real(trips), trip, trips);
+        repeating_ = outer;
+    }
+
+    /// The work that was left running must be over, and the array must have felt what that cost the
+    /// fills.
+    [[nodiscard]] Count trips_to_settle(const TripLength& length, double background,
+                                        Count trips) const {
+        constexpr double kMargin = 1.5;
+        constexpr Count kFewest = 2;
+        const double each = std::max({length.sweeps, length.transfers, length.background, 1.0});
+        const double covering = sweeps_ ? std::ceil(kMargin * background / each) : 1;
+        return kFewest + static_cast<Count>(std::min(covering, real(trips)));
+    }
+
+    Execution& append(const Site& site, Actor actor) {
+        std::int32_t& last = last_[static_cast<std::size_t>(actor)];
+        (last == Execution::kNone ? unrolled_.first[static_cast<std::size_t>(actor)]
+                                  : unrolled_.executions[last].next) = size();
+        last = size();
+        return unrolled_.executions.emplace_back(
+            Execution{.site = &site,
+                      .price = &prices_.sites[site.instruction->id],
+                      .repeating = repeating_,
+                      .stretch = stretch_,
+                      .weight = weight_,
+                      .instruction = instructions_,
+                      .actor = actor,
+                      .phase = phase_});
+    }
+
     void add(const Site& site) {
-        Execution& execution = unrolled_.executions.emplace_back(Execution{
-            .site = &site, .repeating = repeating_, .actor = Actor::run, .phase = phase_});
+        first_ = size();
         bool leads = false;
         if (const auto* fill = site.as<Fill>()) {
-            execution.actor = Actor::fill;
+            append(site, Actor::fill);
             use(l1_of(fill->side), fill->to, fill->entries);
         } else if (const auto* gemm = site.as<Gemm>()) {
-            execution.actor = Actor::sweep;
+            append(site, Actor::sweep);
             use(Store::l1_a, gemm->a, gemm->gm * gemm->nk);
             use(Store::l1_b, gemm->b, gemm->gn * gemm->nk);
             use(Store::accumulator, gemm->into, gemm->gm * gemm->gn);
             leads = true;
         } else if (const auto* drain = site.as<Drain>()) {
-            execution.actor = Actor::drain;
+            append(site, Actor::drain);
             use(Store::accumulator, drain->from, drain->subtiles);
             for (const Send& send : site.sends) use(Store::vector_l1, send.to.offset, send.words);
         } else if (const auto* run = site.as<VectorRun>()) {
+            add_segments(site);
             use(Store::vector_l1, run->takes, run->taken_words);
             use(l1_of(run->fed_side), run->feeds, run->fed_entries);
             leads = !survey_.placement.uses_clusters;
+        } else {
+            append(site, Actor::run);
         }
-        execution.opens_instance = leads && std::exchange(starting_, false);
+        unrolled_.executions[first_].opens_instance = leads && std::exchange(starting_, false);
+        ++instructions_;
     }
 
-    /// The newest execution uses this storage.
-    void use(Store store, const Place& place, Count size) {
-        if (size == 0) return;
+    void add_segments(const Site& site) {
+        std::uint32_t access = 0;
+        for (const RunPart& part : site.run.parts) {
+            const std::uint32_t first_access = access;
+            const auto trip = [&](Count /*trip*/) {
+                access = first_access;
+                for (const RunSegment& segment : part.segments) {
+                    Execution& execution = append(site, Actor::run);
+                    execution.segment = &segment;
+                    execution.access = access;
+                    execution.ends_instruction = false;
+                    if (segment.end == SegmentEnd::fill || segment.end == SegmentEnd::drain)
+                        ++access;
+                }
+            };
+            if (sweeps_) {
+                stretch_through(part.times, 1, trip);
+            } else {
+                skip_through(part.times, {}, 2, 1, trip);
+            }
+        }
+        if (size() == first_) append(site, Actor::run);
+        unrolled_.executions.back().ends_instruction = true;
+    }
+
+    /// The newest instruction uses this storage.
+    void use(Store store, const Place& place, Count length) {
+        if (length == 0) return;
         const Count begin = place.at(indices_);
-        const auto number = static_cast<std::int32_t>(unrolled_.executions.size() - 1);
-        uses_[static_cast<std::size_t>(store)].add(begin, begin + size, unrolled_.executions.back(),
-                                                   number);
+        uses_[static_cast<std::size_t>(store)].add(begin, begin + length,
+                                                   unrolled_.executions[first_], size() - 1);
     }
 
     const Survey& survey_;
     const Plan& plan_;
+    const Prices& prices_;
+    bool sweeps_;
     std::vector<Count> indices_;
     std::array<RangeUses, kStoreCount> uses_;
     Unrolled unrolled_;
+    /// The first execution of the newest instruction, and the last of each actor.
+    std::int32_t first_ = 0;
+    std::array<std::int32_t, kActorCount> last_ = Execution{}.after;
+    std::int32_t instructions_ = 0;
+    /// The first execution of the newest instance.
+    std::int32_t last_instance_ = 0;
     std::uint64_t repeating_ = 0;
+    double stretch_ = 1;
+    double weight_ = 1;
     std::uint8_t phase_ = 0;
     bool starting_ = false;
 };
 
 }  // namespace
 
-Unrolled unroll(const Survey& survey, const Plan& plan, const ByPhase<Phase>& phases) {
-    return Unroller(survey, plan).unroll(phases);
+Unrolled unroll(const Survey& survey, const Plan& plan, const Prices& prices) {
+    return Unroller(survey, plan, prices).unroll();
 }
 
 }  // namespace tpusim

@@ -3,38 +3,65 @@
 #include <array>
 #include <vector>
 
-#include "analytic/interlocked/phases.hpp"
-#include "analytic/interlocked/skipping.hpp"
+#include "analytic/interlocked/prices.hpp"
 
 namespace tpusim {
 
 enum class Actor : std::uint8_t { fill, sweep, drain, run };
 constexpr std::size_t kActorCount = 4;
 
-/// One execution of an instruction. Executions are numbered in the order of the program.
+/// One execution of an instruction, or one segment of a run. They are numbered in the order of the
+/// program.
 struct Execution {
     static constexpr std::int32_t kNone = -1;
 
     const Site* site = nullptr;
+    const Price* price = nullptr;
+    const RunSegment* segment = nullptr;
     /// A bit for each index that is past its first trip.
     std::uint64_t repeating = 0;
+    /// It does the work of this many executions at once.
+    double stretch = 1;
+    /// How many executions it counts as, for the trips that are skipped.
+    double weight = 1;
     /// By Actor: the last execution that used any of its storage, and must be done first.
     std::array<std::int32_t, kActorCount> after{kNone, kNone, kNone, kNone};
-    /// The last one of its own actor that used the very same storage.
-    std::int32_t replaces = kNone;
+    /// The next of its own actor.
+    std::int32_t next = kNone;
+    /// How many instructions come before its own.
+    std::int32_t instruction = 0;
+    /// The first of its site's accesses that it makes.
+    std::uint32_t access = 0;
     Actor actor = Actor::fill;
     std::uint8_t phase = 0;
     /// It pays for the start-up of its instance.
     bool opens_instance = false;
+    bool ends_instruction = true;
+
+    [[nodiscard]] int id() const { return site->instruction->id; }
+    [[nodiscard]] const Route& route() const { return price->routes[access].at(repeating, phase); }
+};
+
+/// Trips of a loop that are not worked out. They go at the pace of those from `begin` to `end`.
+struct Skip {
+    /// The first execution of the trip before those.
+    std::int32_t before = 0;
+    std::int32_t begin = 0;
+    std::int32_t end = 0;
+    /// How many times as many they are, and how many times the loop itself counts.
+    double times = 0;
+    double weight = 1;
 };
 
 /// The busiest core's work, with each long loop cut to the trips that must be worked out.
 struct Unrolled {
     std::vector<Execution> executions;
-    /// Each comes before the execution of that number.
-    std::vector<std::pair<std::size_t, Mark>> marks;
+    /// By Actor.
+    std::array<std::int32_t, kActorCount> first = Execution{}.after;
+    /// By rising `end`, and inner loops before outer ones.
+    std::vector<Skip> skips;
 };
 
-Unrolled unroll(const Survey& survey, const Plan& plan, const ByPhase<Phase>& phases);
+Unrolled unroll(const Survey& survey, const Plan& plan, const Prices& prices);
 
 }  // namespace tpusim

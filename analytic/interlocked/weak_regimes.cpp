@@ -10,44 +10,59 @@
 namespace tpusim {
 namespace {
 
-/// What the stage's reads are up against. Each is the most of any read, from 0 to 1.
+/// What the busiest core's passes through memory are up against.
 struct Exposure {
-    /// A delay, over that delay and the slack which the read's buffers leave.
-    double to_refresh = 0;
-    double to_misses = 0;
-    bool shares_lines = false;
-    /// In cycles: the longest wait for the DRAM, and all those of the core at an image's edge.
-    double longest_miss = 0;
-    double at_edge = 0;
-
-    void add(const Route& read) {
-        const double slack = std::max(0.0, read.slack);
-        if (read.holds[Shared::channels] > 0 && read.dram.pause > 0)
-            to_refresh = std::max(to_refresh, read.dram.pause / (read.dram.pause + slack));
-        to_misses = std::max(to_misses, read.overdue / (read.overdue + 1 + slack));
-        shares_lines = shares_lines || read.askers > 1;
-    }
-};
-
-Exposure exposure_of(const TimedStage& timed) {
-    constexpr double kLeastShareOfWaves = 0.2;
-    Exposure exposure;
-    for (const Site& site : timed.survey.sites) {
-        if (site.in_setup) continue;
-        for (const Price::Routes& routes : timed.prices.sites[site.instruction->id].routes) {
-            for (std::size_t phase = 0; phase < kPhaseCount; ++phase) {
-                const double waves = real(timed.prices.phases[phase].waves);
-                const Route& read = routes.fresh[phase];
-                if (waves == 0 || read.writes) continue;
-                exposure.longest_miss = std::max(exposure.longest_miss, read.miss);
-                if (read.overdue > 0 && read.exposed == 1) exposure.at_edge += read.miss * waves;
-                if (waves >= kLeastShareOfWaves * real(timed.survey.placement.waves))
-                    exposure.add(read);
+    explicit Exposure(const TimedStage& timed) {
+        for (const Site& site : timed.survey.sites) {
+            const double executions = timed.plan.executions[site.instruction->id];
+            for (const Price::Routes& routes : timed.prices.sites[site.instruction->id].routes) {
+                for (std::size_t phase = 0; phase < kPhaseCount; ++phase) {
+                    const double waves = real(timed.prices.phases[phase].waves);
+                    if (waves > 0)
+                        add(routes.fresh[phase], executions, waves,
+                            real(timed.survey.placement.waves));
+                }
             }
         }
+        for (double* mean : {&mixed_hits, &wait, &parting}) *mean /= std::max(1.0, bytes_);
     }
-    return exposure;
-}
+
+    /// The most of any read: a refresh, over a refresh and the slack which its buffers leave.
+    double to_refresh = 0;
+    /// Means over the bytes read: the variance of whether a request misses, and two of Route's
+    /// times.
+    double mixed_hits = 0;
+    double wait = 0;
+    double parting = 0;
+    /// In cycles: all the writes' waits in queues, and the misses of the core at an image's edge.
+    double write_waits = 0;
+    double at_edge = 0;
+    /// The smallest request for lines that other cores want too; 0 where there is none.
+    double shared_request = 0;
+
+private:
+    void add(const Route& route, double executions, double waves, double all_waves) {
+        constexpr double kLeastShareOfWaves = 0.2;
+        const double passes = executions * waves / all_waves;
+        if (route.writes) {
+            write_waits += passes * route.wait;
+            return;
+        }
+        const double bytes = passes * route.asked;
+        bytes_ += bytes;
+        mixed_hits += bytes * route.delayed * (1 - route.delayed);
+        wait += bytes * route.wait;
+        parting += bytes * route.parting;
+        if (route.overdue > 0 && route.exposed == 1) at_edge += route.miss * waves;
+        if (waves < kLeastShareOfWaves * all_waves) return;
+        if (const double pause = route.dram.pause; pause > 0 && route.holds[Shared::channels] > 0)
+            to_refresh = std::max(to_refresh, pause / (pause + std::max(0.0, route.slack)));
+        if (route.askers > 1 && (shared_request == 0 || route.request < shared_request))
+            shared_request = route.request;
+    }
+
+    double bytes_ = 0;
+};
 
 /// Shares of the stage's time.
 struct Pressure {
@@ -78,66 +93,77 @@ struct Pressure {
 };
 
 // The thresholds were chosen on the simulator's runs, as docs/model.md says.
-constexpr double kUnfairStart = 0.12;
-constexpr double kBusyNetwork = 0.65;
-constexpr double kStaggeredStart = 0.55;
-constexpr double kUnevenChannels = 0.15;
-constexpr double kUnevenSlices = 0.02;
-constexpr double kFewRequestsOnBusyDram = 0.03;
+constexpr double kUnfairStart = 0.03;
+constexpr double kLoadedNetwork = 0.41;
+constexpr double kStarvedShare = 0.02;
+constexpr double kBusyNetwork = 0.6;
+constexpr double kStaggeredStart = 0.18;
+constexpr double kBusyDram = 0.7;
+constexpr double kUnevenChannels = 0.05;
+constexpr double kStraggling = 0.12;
+constexpr double kLongRead = 0.12;
+constexpr double kLongWrites = 0.05;
+constexpr double kMixedHits = 0.006;
+constexpr double kOftenWaiting = 0.25;
 constexpr double kMostlyWaiting = 0.4;
-constexpr double kWaitingForMisses = 0.25;
-constexpr double kWaitingAtEdge = 0.15;
-constexpr double kTriangleOnBusyDram = 0.33;
-constexpr double kMarginalShare = 0.5;
-constexpr double kMarginalTime = 0.4;
+constexpr double kStalled = 0.75;
+constexpr double kWaitingAtEdge = 0.09;
+constexpr double kTriangleOnBusyDram = 0.35;
+constexpr double kMarginalShare = 1;
+constexpr double kMarginalTime = 0.8;
 constexpr double kCachefulsInFlight = 3;
-constexpr double kPausesAmongWrites = 0.35;
+constexpr double kCachefulsOfWays = 11;
+constexpr double kLittleSlack = 0.7;
+constexpr double kMixedTraffic = 0.36;
 
 }  // namespace
 
 std::vector<ModelWarning> weak_regimes(const TimedStage& timed, const MemoryUse& use,
                                        const Machine& machine) {
-    const Exposure exposed = exposure_of(timed);
+    const Exposure exposed(timed);
     const Pressure share(timed, use);
     const Stagger& stagger = timed.prices.stagger;
-    const bool routed = !timed.router.network().staggers_cores();
+    const bool routed = !timed.router.network().is_fair();
     const auto percent = [](double part) {
         return fmt::format("{:.0f}%", 100 * std::min(1.0, part));
     };
     std::vector<ModelWarning> warnings;
 
-    if (routed && (share.opening >= kUnfairStart ||
-                   (share.network >= kBusyNetwork && share.waiting >= kMostlyWaiting))) {
+    if (routed &&
+        ((share.network >= kLoadedNetwork && share.opening >= kUnfairStart) ||
+         (share.network >= kBusyNetwork && stagger.starved >= kStarvedShare * share.cycles))) {
         warnings.push_back(
             {"unfair_network", fmt::format("the busiest link is in use for {} of the time, and "
                                            "routers then favour the cores near "
                                            "the memories; how far the others fall behind is an "
-                                           "estimate, and more often too small",
+                                           "estimate, and may be off either way",
                                            percent(share.network))});
     }
-    if (!routed && share.opening >= kStaggeredStart) {
+    if (exposed.parting >= kStaggeredStart * share.cycles && share.dram >= kBusyDram) {
         warnings.push_back(
             {"staggered_start",
              fmt::format(
                  "the last core waits for {} of the time behind the others' first requests; the "
                  "order "
                  "in which they then meet is not followed, and the time may be off either way",
-                 percent(share.opening))});
+                 percent(exposed.parting / share.cycles))});
     }
+    const bool shares_lines = exposed.shared_request > 0;
     if (stagger.uneven >= kUnevenChannels * share.cycles ||
-        stagger.straggle >= kUnevenSlices * share.cycles ||
-        (routed && share.dram * exposed.longest_miss >= kFewRequestsOnBusyDram * share.cycles)) {
+        stagger.straggle >= kStraggling * share.cycles ||
+        exposed.wait >= kLongRead * share.cycles ||
+        (shares_lines && exposed.write_waits >= kLongWrites * share.cycles)) {
         warnings.push_back(
             {"hot_blocks",
              fmt::format(
-                 "many cores read the same few blocks; which of those share a {} depends on their "
+                 "a few blocks take much of the time; which of those share a {} depends on their "
                  "addresses, so the time may be off either way",
-                 machine.has_cache() ? "slice" : "channel")});
+                 machine.has_cache() ? "slice or a channel" : "channel")});
     }
     const bool triangular = !timed.survey.is_rectangular();
     if (machine.has_cache() &&
-        ((triangular && (share.waiting >= kMostlyWaiting || share.dram >= kTriangleOnBusyDram)) ||
-         exposed.to_misses * share.waiting >= kWaitingForMisses ||
+        ((triangular && share.dram >= kTriangleOnBusyDram) ||
+         (exposed.mixed_hits >= kMixedHits && share.waiting >= kOftenWaiting) ||
          exposed.at_edge * share.waiting >= kWaitingAtEdge * share.cycles)) {
         warnings.push_back(
             {"partial_misses",
@@ -153,19 +179,24 @@ std::vector<ModelWarning> weak_regimes(const TimedStage& timed, const MemoryUse&
                                           "whether it hits, so the time may be off either way",
                                           binary_size(Bytes(checked_round(use.marginal))))});
     }
-    if (machine.has_cache() && exposed.shares_lines) {
+    if (machine.has_cache() && shares_lines) {
         const double cachefuls = machine.cluster.bytes_in_flight.real() *
                                  real(timed.survey.placement.cores) / machine.l2.size.real();
-        if (cachefuls * share.dram >= kCachefulsInFlight) {
+        // A request for part of a line takes a whole way.
+        const double in_ways = cachefuls * machine.l2.line.real() / exposed.shared_request;
+        if (cachefuls * share.dram >= kCachefulsInFlight ||
+            in_ways * share.dram >= kCachefulsOfWays ||
+            (cachefuls >= 1 && share.waiting >= kStalled)) {
             warnings.push_back(
                 {"l2_drift",
                  fmt::format("the cores may keep {:.0f} times the L2's size in flight, so those "
                              "that share lines "
                              "can drift apart and each fetch them; the time may be too short",
-                             cachefuls)});
+                             in_ways)});
         }
     }
-    if (exposed.to_refresh * share.mixed >= kPausesAmongWrites) {
+    if (exposed.to_refresh >= kLittleSlack && share.mixed >= kMixedTraffic &&
+        share.waiting >= kOftenWaiting) {
         warnings.push_back(
             {"dram_pauses",
              fmt::format(

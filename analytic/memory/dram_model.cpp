@@ -36,11 +36,12 @@ DramCost DramModel::cost(const DramLoad& load) const {
     const double misses = 1 / std::clamp(load.request / rows / run, 1.0, dram.row.real() / run);
     const double traffic = load.read + load.written;
     const double writes = traffic > 0 ? load.written / traffic : 0;
-    const double run_turn = std::lerp(
-        banked.run_turn(run, false, misses),
-        banked.run_turn(run, true, misses) +
-            (load.after_reads ? 0 : banked.turnaround(run) * std::cbrt(channels / kChannelsInStep)),
-        writes);
+    const double turning =
+        load.after_reads ? 0
+                         : writes * banked.turnaround(run) * std::cbrt(channels / kChannelsInStep);
+    const double run_turn =
+        std::lerp(banked.run_turn(run, false, misses), banked.run_turn(run, true, misses), writes) +
+        turning;
     // `cost.gmem_bandwidth` already leaves out tRFC, but not the closing and opening around it.
     const double refreshing = dram.refresh.real() / dram.refresh_interval.real();
     const double at_full_rate = run / machine_.gmem.bandwidth * banked.channels();
@@ -52,8 +53,13 @@ DramCost DramModel::cost(const DramLoad& load) const {
     const double alone = std::max(banked.run_alone(run), turn * channels / runs);
     const double in_batch = (1 - std::pow(1 - writes, runs)) * banked.behind_writes(run);
     const double waits = banked.row_opening(bandwidth_ / run) + in_refresh + in_batch;
-    return {latency_ + waits + alone - turn, turn, channels / runs, greatest_exponential(runs),
-            banked.refresh_pause()};
+    return {latency_ + waits + alone - turn,
+            turn,
+            channels / runs,
+            greatest_exponential(runs),
+            banked.refresh_pause(),
+            turning / run_turn,
+            banked.posted_bytes() / bandwidth_};
 }
 
 }  // namespace tpusim

@@ -29,6 +29,10 @@ struct DramCost {
     double slowest_run = 1;
     /// How long a refresh stops all the channels.
     double pause = 0;
+    /// The share of `turn` that goes on turning the bus around.
+    double turning = 0;
+    /// How long the writes that its queues can hold take to drain.
+    double posted = 0;
 };
 
 /// The memory channels as interlocked cores meet them, with the `cost.*` keys applied.

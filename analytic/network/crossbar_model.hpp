@@ -12,7 +12,7 @@ public:
     [[nodiscard]] NetworkCost cost(const NetworkLoad& load) const override;
     [[nodiscard]] Count link_transfers(const Survey& survey, const Site& site, const Access& access,
                                        Count requests) const override;
-    [[nodiscard]] bool staggers_cores() const override { return true; }
+    [[nodiscard]] bool is_fair() const override { return true; }
     [[nodiscard]] std::string_view shared_link_name() const override { return "group link"; }
 
 private:

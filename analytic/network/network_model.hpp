@@ -53,9 +53,8 @@ public:
     /// `requests` is how many requests those executions make.
     [[nodiscard]] virtual Count link_transfers(const Survey& survey, const Site& site,
                                                const Access& access, Count requests) const = 0;
-    /// Whether the requests that cores send at one moment reach memory core by core, and so leave
-    /// the cores out of step. If not, they arrive interleaved.
-    [[nodiscard]] virtual bool staggers_cores() const = 0;
+    /// Whether it serves the cores in turn. If not, it favours those near the memories.
+    [[nodiscard]] virtual bool is_fair() const = 0;
     /// What reports call a link that cores share.
     [[nodiscard]] virtual std::string_view shared_link_name() const = 0;
 };

@@ -9,11 +9,12 @@
 namespace tpusim {
 namespace {
 
-// These two were fitted to the simulator, as docs/model.md says.
-/// Writes start from every core at once, so a rival is more often there than the load suggests.
-constexpr double kWriteBlocking = 2;
+// These were fitted to the simulator, as docs/model.md says.
+/// How often a rival is there, over what the load suggests. Writes start from every core at once.
+constexpr double kReadBlocking = 0.7;
+constexpr double kWriteBlocking = 1.4;
 /// A multicast's packets fit a buffer, and block little until each core has asked for this many.
-constexpr double kMulticastsToBlock = 5;
+constexpr double kMulticastsToBlock = 8;
 
 /// A buffer passes its depth in each round trip of a credit.
 double cycles_per_flit(const Machine& machine) {
@@ -64,7 +65,7 @@ double PacketModel::with_blocking(double cycles, double flits, const NetworkLoad
     // The backlog is taken as exponential, with a mean of a packet. Each lane must overflow.
     const double lanes = load.writes ? lanes_ : response_lanes_;
     double exposed = std::exp(-lanes * real(machine_.noc.buffer_flits) / flits);
-    if (load.writes) exposed *= kWriteBlocking;
+    exposed *= load.writes ? kWriteBlocking : kReadBlocking;
     if (load.team.size > 1)
         exposed *= std::min(1.0, load.asked / load.request / kMulticastsToBlock);
     const double packets = cycles / flits;

@@ -15,7 +15,7 @@ public:
     [[nodiscard]] NetworkCost cost(const NetworkLoad& load) const override;
     [[nodiscard]] Count link_transfers(const Survey& survey, const Site& site, const Access& access,
                                        Count requests) const override;
-    [[nodiscard]] bool staggers_cores() const override { return false; }
+    [[nodiscard]] bool is_fair() const override { return false; }
     [[nodiscard]] std::string_view shared_link_name() const override { return "busiest link"; }
 
 private:

@@ -201,9 +201,11 @@ void L2Cache::allocate(Count way, Count line, Handle handle, Cycles now) {
 }
 
 void L2Cache::fetch(Count way, Beats beats, Cycles now) {
-    Handle& mshr = lines_[way].mshr;
-    if (mshr == kNoHandle) mshr = mshrs_.add({way});
-    ++mshrs_[mshr].fills;
+    const Handle mshr = mshrs_.add({way});
+    if (const Handle earlier = std::exchange(lines_[way].mshr, mshr); earlier != kNoHandle) {
+        mshrs_[earlier].later = mshr;
+        ++mshrs_[mshr].waits;
+    }
     ask_gmem(tags_[way], beats, false, mshr, now);
 }
 
@@ -235,21 +237,23 @@ void L2Cache::response(Handle handle, Cycles now) {
 }
 
 void L2Cache::end_fill(Handle handle, Cycles arrives, Cycles now) {
-    Mshr& mshr = mshrs_[handle];
     if (shape_.misses_in_flight > 0) {
-        const auto slice = static_cast<Handle>(mshr.way / shape_.ways % shape_.slices);
+        const auto slice = static_cast<Handle>(mshrs_[handle].way / shape_.ways % shape_.slices);
         post(std::max(arrives, now), slice | kMissEnded);
     }
-    mshr.filled_at = std::max(mshr.filled_at, arrives);
-    if (--mshr.fills > 0) return;
-    if (Line& line = lines_[mshr.way]; line.mshr == handle) {
-        line.mshr = kNoHandle;
-        line.filled_at = std::max(line.filled_at, mshr.filled_at);
+    while (handle != kNoHandle) {
+        Mshr& mshr = mshrs_[handle];
+        arrives = mshr.filled_at = std::max(mshr.filled_at, arrives);
+        if (--mshr.waits > 0) return;
+        if (Line& line = lines_[mshr.way]; line.mshr == handle) {
+            line.mshr = kNoHandle;
+            line.filled_at = std::max(line.filled_at, arrives);
+        }
+        for (Handle read = mshr.first; read != kNoHandle; read = pending_[read].next) {
+            end_wait(read, std::max(arrives, now - 1_cy));
+        }
+        handle = mshrs_.take(handle).later;
     }
-    for (Handle read = mshr.first; read != kNoHandle; read = pending_[read].next) {
-        end_wait(read, std::max(mshr.filled_at, now - 1_cy));
-    }
-    mshrs_.release(handle);
 }
 
 void L2Cache::end_wait(Handle handle, Cycles ready) {

@@ -35,7 +35,7 @@ private:
         Beats dirty = 0;
         /// When the fills that the channels have answered arrive.
         Cycles filled_at;
-        /// Its fills that they have yet to answer.
+        /// The last of its fills, while they have yet to answer any.
         Handle mshr = kNoHandle;
         /// The stage whose footprint is known to have all of it.
         std::uint32_t counted_in = 0;
@@ -45,10 +45,13 @@ private:
             return tag == line && (beats & ~valid) == 0 && mshr == kNoHandle;
         }
     };
-    /// A miss status holding register. It outlives its line's eviction.
+    /// A miss status holding register, for one fill. It outlives its line's eviction, and ends no
+    /// sooner than the line's earlier fills.
     struct Mshr {
         Count way = 0;
-        int fills = 0;
+        int waits = 1;
+        /// That of the line's next fill.
+        Handle later = kNoHandle;
         Cycles filled_at;
         /// The reads that wait, linked in order through Pending::next.
         Handle first = kNoHandle;

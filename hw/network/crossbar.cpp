@@ -25,6 +25,7 @@ Crossbar::Crossbar(Context& context, Responder& memory)
     const Machine::Crossbar& shape = context.machine.crossbar;
     clusters_.assign(shape.clusters,
                      {FifoServer(shape.cluster_bandwidth), FifoServer(shape.cluster_bandwidth)});
+    asking_.assign(shape.clusters, FifoServer(shape.cluster_bandwidth));
     groups_.assign(shape.groups,
                    {FifoServer(shape.group_bandwidth), FifoServer(shape.group_bandwidth)});
     group_copies_.resize(shape.groups);
@@ -33,13 +34,17 @@ Crossbar::Crossbar(Context& context, Responder& memory)
         group_of_core_.push_back(static_cast<int>(core / 2 % shape.groups));
 }
 
-void Crossbar::inject(Handle handle, Cycles /*now*/) {
+void Crossbar::inject(Handle handle, Cycles now) {
     Request& request = context_.requests[handle];
     request.tail = request.head;
     request.delay.noc = 4 * hop_;
     if (!request.write) {
         count_flits(kLinksEndToEnd * request.runs);
-        reads_.push(handle, cycle_of(request.head + 2 * hop_));
+        const double waited = asking_[request.core].carry(request);
+        request.tail = request.head;
+        request.delay.noc += waited;
+        if (waited >= 1) return post(cycle_of(request.head + 2 * hop_), handle | kAtTarget);
+        reads_.push(handle, now + context_.machine.noc.hop_cycles * 2);
         wake_at(reads_.ready_at());
         return;
     }

@@ -11,7 +11,7 @@ namespace tpusim {
 
 /// Two levels of switches between the cores and the targets: core to group, and group to target.
 /// Read requests and acknowledgements are single flits on a network of their own, and never
-/// queue. The other queues are bounded by what the senders may have in flight.
+/// queue there. The other queues are bounded by what the senders may have in flight.
 class Crossbar final : public Module, public Network {
 public:
     Crossbar(Context& context, Responder& memory);
@@ -52,9 +52,12 @@ private:
     /// them.
     bool one_target_;
     RetryQueue to_memory_;
-    /// Reads on their way to their targets. All take the same time.
+    /// Reads that left at once, on their way to their targets. All take the same time.
     TimedQueue<Handle> reads_;
     std::vector<int> group_of_core_;
+    /// By core. It asks no faster than its link can bring the data, so that the requests which
+    /// cores send at one moment reach memory in turn.
+    std::vector<FifoServer> asking_;
     std::vector<Duplex> clusters_;
     std::vector<Duplex> groups_;
     std::vector<GroupCopy> group_copies_;

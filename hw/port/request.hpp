@@ -17,8 +17,8 @@ struct Request {
     Count address = 0;
     Bytes size;
     bool write = false;
-    /// A train: each run is in a line of its own. The L2 answers those that hit together, and makes
-    /// a request of each other one.
+    /// A train: each run is in a line of its own. The L2 answers together those whose lines are
+    /// there in time, and makes other requests of the rest.
     bool is_train = false;
     /// `size` is in this many equal runs, `run_stride` apart. Unless it is a train, they are within
     /// one L2 line.

@@ -37,6 +37,10 @@ struct Context {
         ++entry.executions;
         entry.moved += moved;
     }
+    /// Counts elements as they are written into one side of L1.
+    void count_l1_write(Side side, Count elements) {
+        (side == Side::a ? figures.counters.l1_a_fills : figures.counters.l1_b_fills) += elements;
+    }
     void note_activity(int unit, Engine engine, int instruction, Cycles from, Cycles to) const {
         if (observer == nullptr) return;
         observer->activity(unit, engine, instruction, from - origin, to - origin);

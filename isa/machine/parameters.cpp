@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <unordered_map>
 
 #include "isa/base/error.hpp"
 #include "isa/base/text.hpp"
@@ -224,10 +225,13 @@ const std::vector<Parameter>& parameters() {
 }
 
 const Parameter& parameter(std::string_view key) {
+    static const auto by_key = [] {
+        std::unordered_map<std::string_view, const Parameter*> all;
+        for (const Parameter& declared : parameters()) all.emplace(declared.key, &declared);
+        return all;
+    }();
     const std::string lower = lowercase(trim(key));
-    for (const Parameter& declared : parameters()) {
-        if (declared.key == lower) return declared;
-    }
+    if (const auto found = by_key.find(lower); found != by_key.end()) return *found->second;
     std::vector<std::string> keys;
     std::vector<std::string> siblings;
     const std::string section = lower.substr(0, lower.find('.')) + ".";

@@ -7,6 +7,10 @@
 
 namespace tpusim {
 
+constexpr Count steps_of(const Gemm& gemm) {
+    return checked_mul(checked_mul(gemm.gm, gemm.gn), gemm.nk);
+}
+
 struct SweepCounts {
     /// Of the cells that work, padding included.
     Count macs = 0;

@@ -90,8 +90,8 @@ bool is_one_of(std::string_view word, std::string_view resource) {
 
 Advice advise(const Program& program, const Machine& machine, Prediction& prediction,
               const AdviceOptions& options) {
-    // Starting a thread takes about as long as predicting a stage or two.
-    constexpr std::size_t kFewestStagesForThreads = 8;
+    // A thread, with its own heap, costs about as much as predicting twenty stages.
+    constexpr std::size_t kFewestStagesForThreads = 20;
     Advice advice;
     const Figures& before = prediction.figures;
     if (before.cycles == 0_cy) return advice;

@@ -181,9 +181,9 @@ std::vector<std::string> held_settings(const Config& config, const ChangedMachin
         given.set(declared.key, text);
     };
     // Holding an assumed value may move a later one, which had stayed by chance.
-    const Config before = config.completed();
     for (bool moved = !changed.machine.assumed_keys.empty(); moved;) {
         moved = false;
+        const Config before = config.completed();
         const Config after = given.completed();
         for (const std::string& key : changed.machine.assumed_keys) {
             const Parameter& declared = parameter(key);

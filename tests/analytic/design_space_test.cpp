@@ -62,6 +62,22 @@ TEST_CASE("design space: each known cause of divergence is priced") {
          "conv --option method=implicit --dim h=113,w=113,c=480,filters=480,r=3,s=3 "
          "--tile 576x80x32 --buffers 5 --multicast 2x2",
          15},
+        // The fills of a resident operand and of a stream go in the order of time.
+        {"-c tpuv4 --set gmem.bandwidth=292B/cycle --set gmem.latency=158cycles gemm "
+         "--dim m=3960,n=424,k=1960 --tile 992x256x1536 --buffers 2 --order n --multicast 2 "
+         "--resident 4",
+         1},
+        // Each band finds A two waves old, which only just fits.
+        {"-c h200 --set gmem.bandwidth=328B/cycle --set gmem.latency=1544cycles "
+         "--set l2.size=4MiB --set cluster.bytes_in_flight=16KiB --set crossbar.clusters=16 gemm "
+         "--dim m=1536,n=3072,k=768 --tile 384x64x64 --buffers 4 --order n --band 8 --multicast "
+         "2x2",
+         15},
+        // Some waves bring in two bands, and others one.
+        {"-c h200 --set gmem.bandwidth=328B/cycle --set gmem.latency=193cycles gemm "
+         "--dim m=1536,n=12288,k=3072 --tile 128x192x64 --buffers 5 --order n --band 8 "
+         "--multicast 2x2 --units 128",
+         7},
         // Reads and writes share the DRAM.
         {"-c tpuv4 gemm --dim batch=2,m=538,n=804,k=1419 --tile 96x256x512 --buffers 22 --order m "
          "--multicast 2 --resident 4",

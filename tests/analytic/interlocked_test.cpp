@@ -72,6 +72,15 @@ TEST_CASE("crossbar: a deep ring hides fills, and a single buffer waits for each
     CHECK(bottleneck(1) == "memory latency");
 }
 
+TEST_CASE("crossbar: the trips that are skipped count among the causes") {
+    for (const std::string& text :
+         {one_tile(5000, 1),
+          std::string("grid g (i=4000) units=8 { fill from=i*16384 entries=32 format=bf16 }")}) {
+        const Figures figures = predicted(text, round_figures()).figures;
+        CHECK(figures.by_cause[Cause::barrier].real() < 0.02 * figures.cycles.real());
+    }
+}
+
 TEST_CASE("crossbar: a line hits while what is touched between its uses fits the L2") {
     const auto fetched = [](Count mebibytes) {
         const std::string pass = fmt::format(

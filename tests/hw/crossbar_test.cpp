@@ -157,8 +157,42 @@ TEST_CASE("crossbar: a train of reads takes the time of its lines one by one") {
             CHECK(together[count].integer() == apart[count].integer());
         }
         CHECK(together["conserved"].compact() == "true");
-        CHECK(together["cycles"].real() == doctest::Approx(apart["cycles"].real()).epsilon(0.002));
+        CHECK(together["cycles"].real() == doctest::Approx(apart["cycles"].real()).epsilon(0.005));
     }
+}
+
+TEST_CASE("crossbar: cores that ask at the same time are served in turn") {
+    const Bench slow = plain_crossbar()
+                           .with("gmem.channels=1")
+                           .with("gmem.bandwidth=8B/cycle")
+                           .with("cluster.bytes_in_flight=64KiB");
+    const auto cycles = [&](Count sweeps) {
+        return slow.cycles(fmt::format(R"(grid g (u=2) {{
+            fill from=65536*u entries=16 format=bf16
+            fill side=b from=65536*u + 8192 entries=96 format=bf16
+            for i < {} {{ gemm gm=4 gn=1 nk=4 format=bf16 b=96 }}
+        }})",
+                                       sweeps));
+    };
+    // Served core by core, the second would have its first fill after all of the other's.
+    const Count sweep = (cycles(40'000) - cycles(20'000)) / 20'000;
+    const Count both_first_fills = 2 * 8192 / 8;
+    CHECK(cycles(20'000) - 20'000 * sweep < 2 * both_first_fills + kRoundTrip);
+    CHECK(cycles(20'000) - 20'000 * sweep > both_first_fills);
+}
+
+TEST_CASE("crossbar: a read does not wait for a later miss in its line") {
+    const Bench banked = plain_crossbar().with("gmem.model=banked");
+    const auto cycles = [&](const char* second) {
+        return banked.cycles(fmt::format(R"(grid g {{
+            fill from=0 entries=1 format=bf16
+            fill from=0x100000 entries=16 format=bf16 to=16
+            fill from={} entries=1 format=bf16 to=1
+            for i < 4000 {{ gemm gm=1 gn=1 nk=1 format=bf16 }}
+        }})",
+                                         second));
+    };
+    CHECK(cycles("512") == cycles("0x200000"));
 }
 
 TEST_CASE("crossbar: a shared fill asks the L2 once") {

@@ -8,8 +8,8 @@ from typing import Any
 from pages import (DATA, FOLDER, HOSTILE, PREDICTED, SIMULATED, TIMELINE, PageTest, make_page,
                    number, write_llama)
 
-LAYER = "layers1-11.mlp"
-STAGE = "layers1-11.mlp.gate_up"
+LAYER = "layers0-11.mlp"
+STAGE = "layers0-11.mlp.gate_up"
 SHORT_CONFIG = """
 clock: 1.05 GHz
 noc: {topology: crossbar}

@@ -129,7 +129,7 @@ TEST_CASE("terminal: the answer comes first, and stages and tensors have their n
                                   ", limited by gmem"));
     CHECK(report.text.find("What would help") < report.text.find("operator"));
     CHECK(lines.at(lines.size() - 4) == "2 notes");
-    CHECK(contains(report.text, "of tensor layers1-31."));
+    CHECK(contains(report.text, "of tensor layers0-31."));
     for (const char* absent : {"0x", "...", "bracket"})
         CHECK(report.text.find(absent) == std::string::npos);
 

@@ -45,6 +45,7 @@ TEST_CASE("transformer: a decode step of Llama-3-8B multiplies by each weight on
     const Count attention = 2 * 1024 * Count{4096};
     CHECK(summary["macs"].integer() == 32 * (32 * (layer + attention) + Count{128256} * 4096));
     CHECK(call_named(summary, "layers1-31.attention.qkv")["repeats"].integer() == 31);
+    CHECK(call_named(summary, "layers0-31.mlp.down")["repeats"].integer() == 32);
     CHECK(summary["model"].compact() ==
           R"({"parameters":8030261248,"active_parameters":8030261248,)"
           R"("kv_bytes_per_token":131072,"weight_macs_per_token":7504658432})");

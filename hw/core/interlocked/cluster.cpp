@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "hw/core/sweep_counts.hpp"
+#include "isa/program/sweep.hpp"
 
 namespace tpusim {
 namespace {
@@ -104,7 +104,7 @@ void InterlockedCluster::start_fill(const Scoreboard::Entry& entry, Cycles now) 
     Counters& counters = context_.figures.counters;
     ++counters.instructions;
     counters.l1_fill_bytes += extent.size.count();
-    count_l1_write(counters, fill.side, fill.entries * machine_.entry_elements());
+    context_.count_l1_write(fill.side, fill.entries * machine_.entry_elements());
     context_.executed(*issued.instruction, asked);
     context_.meter.fill(stalls_.unit(), issued, asked);
 }
@@ -186,8 +186,7 @@ void InterlockedCluster::write_l1(Side side, Count first_word, Count words,
                                    machine_.cluster.l1_size.count() / kWordBytes.count()));
     }
     context_.meter.receive(side == Side::a ? Buffer::l1_a : Buffer::l1_b, size);
-    count_l1_write(context_.figures.counters, side,
-                   size.count() / element_bytes(NumberFormat::fp16).count());
+    context_.count_l1_write(side, size.count() / element_bytes(NumberFormat::fp16).count());
     if (datapath_) std::copy(bytes.begin(), bytes.end(), datapath_->l1(side, offset, size).begin());
 }
 

@@ -1,10 +1,10 @@
 #pragma once
 
-#include "hw/core/interlocked/coalescing.hpp"
 #include "hw/engine/module.hpp"
 #include "hw/port/address_map.hpp"
 #include "hw/port/retry_queue.hpp"
 #include "hw/stats/context.hpp"
+#include "isa/machine/coalescing.hpp"
 
 namespace tpusim {
 

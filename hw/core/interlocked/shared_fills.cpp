@@ -16,29 +16,29 @@ SharedFills::SharedFills(Context& context)
 Bytes SharedFills::join(Count core, const Fill& fill, const Member& member,
                         const MemoryExtent& extent, Cycles now) {
     const TeamShape shape{fill.share, fill.share_stride};
-    const Count rank = shape.rank_of(core);
-    const Count first = shape.first_of(core);
-    if (core >= std::ssize(last_teams_)) last_teams_.resize(core + 1);
-    auto& [last_shape, last_team] = last_teams_[core];
-    if (last_team == nullptr || last_shape != shape) {
-        last_shape = shape;
-        last_team = &teams_[{first, shape}];
+    const Bytes entry(extent.size.count() / fill.entries);
+    if (core >= std::ssize(last_seats_)) last_seats_.resize(core + 1);
+    Seat& seat = last_seats_[core][static_cast<std::size_t>(fill.side)];
+    if (seat.team == nullptr || seat.shape != shape) {
+        seat = {shape, shape.first_of(core), shape.rank_of(core)};
+        seat.team = &teams_[{seat.first_core, shape}];
+        seat.team->members.resize(shape.size);
     }
-    Team& team = *last_team;
-    team.members.resize(shape.size);
+    const Count rank = seat.rank;
+    Team& team = *seat.team;
     team.members[rank] = member;
     if (++team.joined == shape.size) {
         team.joined = 0;
         Sender* sender =
             machine_.cluster.relay ? &team.senders[static_cast<std::size_t>(fill.side)] : nullptr;
-        const Handle handle = fills_.add({first, shape, extent, fill.entries, sender});
+        const Handle handle =
+            fills_.add({seat.first_core, shape, extent, entry, fill.entries, sender});
         if (handle >= members_.size()) members_.resize(handle + 1);
         members_[handle] = team.members;
         if (sender != nullptr) sender->push(handle);
         if (sender == nullptr || sender->size() == 1) start(handle, now);
         for (const Member& each : team.members) each.cluster->team_ready(now);
     }
-    const Bytes entry(extent.size.count() / fill.entries);
     return part_start(entry, fill.entries, rank + 1, shape) -
            part_start(entry, fill.entries, rank, shape);
 }
@@ -46,9 +46,11 @@ Bytes SharedFills::join(Count core, const Fill& fill, const Member& member,
 void SharedFills::start(Handle handle, Cycles now) {
     OpenFill& fill = fills_[handle];
     const MemoryExtent& extent = fill.extent;
-    const Bytes entry(extent.size.count() / fill.entries);
-    fill.relayed =
-        now + cycle_after(relay_.cycles(fill.entries, entry, extent.address >= kOnChipBase));
+    const Bytes entry = fill.entry;
+    if (fill.sender != nullptr) {
+        fill.relayed =
+            now + cycle_after(relay_.cycles(fill.entries, entry, extent.address >= kOnChipBase));
+    }
     const Handle job = members_[handle].front().copies->open(
         {this, handle, extent.size, static_cast<int>(fill.first_core),
          static_cast<int>(fill.shape.size), static_cast<int>(fill.shape.stride)});
@@ -71,15 +73,16 @@ void SharedFills::copy_done(Count tag, const Delay& delay, Cycles now) {
 }
 
 void SharedFills::receive(Handle handle, Cycles now) {
-    const OpenFill fill = fills_[handle];
-    if (fill.sender != nullptr) {
-        fill.sender->pop();
-        if (!fill.sender->empty()) start(fill.sender->front(), now);
+    const Count size = fills_[handle].shape.size;
+    const Delay delay = fills_[handle].delay;
+    if (Sender* sender = fills_[handle].sender) {
+        sender->pop();
+        if (!sender->empty()) start(sender->front(), now);
     }
     // A member may open another fill, which moves the lists.
-    for (Count rank = 0; rank < fill.shape.size; ++rank) {
+    for (Count rank = 0; rank < size; ++rank) {
         const Member member = members_[handle][rank];
-        member.listener->copy_done(member.tag, fill.delay, now);
+        member.listener->copy_done(member.tag, delay, now);
     }
     fills_.release(handle);
 }

@@ -44,10 +44,18 @@ private:
         /// By side of L1.
         std::array<Sender, 2> senders;
     };
+    /// A core's place in a team.
+    struct Seat {
+        TeamShape shape;
+        Count first_core = 0;
+        Count rank = 0;
+        Team* team = nullptr;
+    };
     struct OpenFill {
         Count first_core = 0;
         TeamShape shape;
         MemoryExtent extent;
+        Bytes entry;
         Count entries = 1;
         /// Null with no relay.
         Sender* sender = nullptr;
@@ -64,8 +72,8 @@ private:
     Relay relay_;
     /// By first core and shape.
     std::map<std::pair<Count, TeamShape>, Team> teams_;
-    /// By core: the team that it last joined, which spares most look-ups.
-    std::vector<std::pair<TeamShape, Team*>> last_teams_;
+    /// By core and side of L1: where it last joined, which spares most look-ups.
+    std::vector<std::array<Seat, 2>> last_seats_;
     Pool<OpenFill> fills_;
     /// By a fill's handle, apart from it so that their storage is used again.
     std::vector<Members> members_;

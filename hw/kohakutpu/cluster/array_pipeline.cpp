@@ -1,6 +1,6 @@
 #include "hw/kohakutpu/cluster/array_pipeline.hpp"
 
-#include "hw/core/sweep_counts.hpp"
+#include "isa/program/sweep.hpp"
 
 namespace tpusim {
 namespace {

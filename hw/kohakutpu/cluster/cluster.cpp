@@ -4,7 +4,6 @@
 
 #include <tuple>
 
-#include "hw/core/sweep_counts.hpp"
 #include "isa/base/text.hpp"
 
 namespace tpusim {
@@ -163,7 +162,7 @@ void InOrderCluster::take_response(Cycles now) {
     const Count entry = current_.l1(fill.side) + entries_received_;
     write_entry(fill.side, entry, now);
     if (datapath_) datapath_->store(fill.side, entry, fabric_.entries.take(flit.data));
-    count_l1_write(context_.figures.counters, fill.side, context_.machine.entry_elements());
+    context_.count_l1_write(fill.side, context_.machine.entry_elements());
     context_.figures.counters.l1_fill_bytes += mx7_packed_bytes;
     if (++entries_received_ < fill.entries) return;
     fabric_.finish_read(flit.record);

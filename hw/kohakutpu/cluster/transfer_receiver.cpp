@@ -4,7 +4,6 @@
 
 #include <utility>
 
-#include "hw/core/sweep_counts.hpp"
 #include "isa/base/text.hpp"
 
 namespace tpusim {
@@ -111,8 +110,8 @@ void TransferReceiver::take_word(const Flit& flit, Cycles now) {
     }
     if (buffer != Buffer::accumulator) {
         const Side side = buffer == Buffer::l1_a ? Side::a : Side::b;
-        count_l1_write(fabric_.context.figures.counters, side,
-                       fabric_.context.machine.entry_elements() / mx7_packed_words);
+        fabric_.context.count_l1_write(side,
+                                       fabric_.context.machine.entry_elements() / mx7_packed_words);
         if (offset % mx7_packed_words == mx7_packed_words - 1)
             on_entry_(side, offset / mx7_packed_words, now);
     }

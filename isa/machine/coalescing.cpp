@@ -1,4 +1,4 @@
-#include "hw/core/interlocked/coalescing.hpp"
+#include "isa/machine/coalescing.hpp"
 
 #include <algorithm>
 
