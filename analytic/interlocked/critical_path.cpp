@@ -144,7 +144,7 @@ private:
         if (actor == Actor::sweep || actor == Actor::run) explain_start(execution, free, began);
         next_[index_of(actor)] = execution.next;
         const Price& price = *execution.price;
-        const double work = price.work * execution.stretch;
+        const double work = price.work * execution.portion();
         free = now;
         if (actor == Actor::sweep) {
             free += start_up(execution) + work;
@@ -205,7 +205,7 @@ private:
             finish(pass.execution, free_[index_of(Actor::drain)] = pass.left);
         } else if (execution.price->relay > 0) {
             const double relayed =
-                std::max(pass.arrived, pass.asked + execution.price->relay * execution.stretch);
+                std::max(pass.arrived, pass.asked + execution.price->relay * execution.portion());
             add_relay_delay(pass, relayed - pass.arrived);
             finish(pass.execution, sender_of(execution).free = relayed);
         } else {

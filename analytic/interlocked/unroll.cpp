@@ -222,7 +222,7 @@ private:
         first_ = size();
         bool leads = false;
         if (const auto* fill = site.as<Fill>()) {
-            append(site, Actor::fill);
+            add_accesses(site, Actor::fill);
             use(l1_of(fill->side), fill->to, fill->entries);
         } else if (const auto* gemm = site.as<Gemm>()) {
             append(site, Actor::sweep);
@@ -231,7 +231,7 @@ private:
             use(Store::accumulator, gemm->into, gemm->gm * gemm->gn);
             leads = true;
         } else if (const auto* drain = site.as<Drain>()) {
-            append(site, Actor::drain);
+            add_accesses(site, Actor::drain);
             use(Store::accumulator, drain->from, drain->subtiles);
             for (const Send& send : site.sends) use(Store::vector_l1, send.to.offset, send.words);
         } else if (const auto* run = site.as<VectorRun>()) {
@@ -244,6 +244,15 @@ private:
         }
         unrolled_.executions[first_].opens_instance = leads && std::exchange(starting_, false);
         ++instructions_;
+    }
+
+    /// A window whose last run is short makes two.
+    void add_accesses(const Site& site, Actor actor) {
+        append(site, actor);
+        for (std::uint32_t access = 1; access < site.accesses.size(); ++access) {
+            unrolled_.executions.back().ends_instruction = false;
+            append(site, actor).access = access;
+        }
     }
 
     void add_segments(const Site& site) {

@@ -10,8 +10,8 @@ namespace tpusim {
 enum class Actor : std::uint8_t { fill, sweep, drain, run };
 constexpr std::size_t kActorCount = 4;
 
-/// One execution of an instruction, or one segment of a run. They are numbered in the order of the
-/// program.
+/// One execution of an instruction, or one of its accesses, or one segment of a run. They are
+/// numbered in the order of the program.
 struct Execution {
     static constexpr std::int32_t kNone = -1;
 
@@ -30,7 +30,7 @@ struct Execution {
     std::int32_t next = kNone;
     /// How many instructions come before its own.
     std::int32_t instruction = 0;
-    /// The first of its site's accesses that it makes.
+    /// Which of its site's accesses it makes.
     std::uint32_t access = 0;
     Actor actor = Actor::fill;
     std::uint8_t phase = 0;
@@ -39,6 +39,12 @@ struct Execution {
     bool ends_instruction = true;
 
     [[nodiscard]] int id() const { return site->instruction->id; }
+    /// How many times it takes what its instruction's price gives for the work, or for a relay.
+    [[nodiscard]] double portion() const {
+        const std::vector<Access>& all = site->accesses;
+        if (actor == Actor::run || all.size() < 2) return stretch;
+        return stretch * all[access].bytes().real() / (all[0].bytes() + all[1].bytes()).real();
+    }
     [[nodiscard]] const Route& route() const { return price->routes[access].at(repeating, phase); }
 };
 

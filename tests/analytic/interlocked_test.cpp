@@ -81,6 +81,21 @@ TEST_CASE("crossbar: the trips that are skipped count among the causes") {
     }
 }
 
+TEST_CASE("crossbar: a window's short last run takes its time") {
+    const auto cycles = [](const char* instruction, Count blocks) {
+        return predicted(fmt::format("grid g {{ for i < 40 {{ {}={} format=bf16 }} }}", instruction,
+                                     blocks),
+                         round_figures())
+            .figures.cycles.real();
+    };
+    for (const char* instruction : {"fill from=window(0x100000*i run=32 stride=65536) entries",
+                                    "drain to=window(0x100000*i run=32 stride=65536) subtiles"}) {
+        CAPTURE(instruction);
+        const double half_way = (cycles(instruction, 32) + cycles(instruction, 64)) / 2;
+        CHECK(cycles(instruction, 48) == doctest::Approx(half_way).epsilon(0.1));
+    }
+}
+
 TEST_CASE("crossbar: a line hits while what is touched between its uses fits the L2") {
     const auto fetched = [](Count mebibytes) {
         const std::string pass = fmt::format(
