@@ -154,7 +154,7 @@ def test_a_kernel_stands_for_a_models_operator(root: Path, tiny_llama: Path) -> 
     # The cache is still written.
     assert stages(own) == stages(plain)
     fused = run(**{"gate_up+silu_mul": root / "tests/data/language/gate_up.tile"})
-    assert len(stages(fused)) == len(stages(plain)) - 2
+    assert len(stages(fused)) == len(stages(plain)) - 1
     with pytest.raises(tpusim.InputError, match="did you mean attention"):
         run(atention=flash_attention)
     with pytest.raises(tpusim.InputError, match="it reads x .* has 3 inputs"):
