@@ -61,13 +61,13 @@ class RunPage(PageTest):
         stages = [each for each in report["simulated"]["stages"] if each["layer"] == LAYER]
         self.assertEqual([(row["stage"], number(row["simulated cycles"]))
                           for row in self.rows("Timeline", "stage")],
-                         [(f"{each['name']} ×11", 11 * each["cycles"]) for each in stages])
+                         [(f"{each['name']} ×12", 12 * each["cycles"]) for each in stages])
         browser.click("[aria-label=Timeline] td button", STAGE)
         start, length = start_of(report, STAGE), stage_of(report, STAGE)["cycles"]
         self.assertEqual(self.window()[0], start)
         unit = self.rows("Timeline", "unit")[0]["unit"]
         browser.click("[aria-label=Timeline] td button", unit)
-        self.assertEqual(self.path(), ["Whole run", f"{LAYER} ×11", f"{STAGE} ×11", unit])
+        self.assertEqual(self.path(), ["Whole run", f"{LAYER} ×12", f"{STAGE} ×12", unit])
         self.assertEqual(self.window(), [start, start + length])
         browser.value("document.querySelector('[aria-label=Timeline] .scrolls + button').click()")
         waits = self.rows("Timeline", "cause")
@@ -91,7 +91,7 @@ class RunPage(PageTest):
 
         browser.value("new Promise(done => { addEventListener('hashchange', () => "
                       "location.hash.includes('unit') || done()); history.back(); })")
-        self.assertEqual(self.path()[-1], f"{STAGE} ×11")
+        self.assertEqual(self.path()[-1], f"{STAGE} ×12")
 
     def test_an_open_stage_ends_with_its_first_run(self) -> None:
         report, browser = llama(), self.browser
@@ -141,7 +141,7 @@ class RunPage(PageTest):
         self.open("llama")
         label = browser.box(f"{TIMELINE} text", LAYER)
         browser.click_at(label["x"] + 5, label["y"] + 5)
-        self.assertEqual(self.path()[-1], f"{LAYER} ×11")
+        self.assertEqual(self.path()[-1], f"{LAYER} ×12")
         first, last = self.window()
         self.assertLess(first, start_of(report, STAGE))
         chart = browser.box(TIMELINE)
@@ -167,7 +167,7 @@ class RunPage(PageTest):
 
     def test_advice_on_a_short_config_can_be_tried_alone_together_and_recompiled(self) -> None:
         (FOLDER / "short.yaml").write_text(SHORT_CONFIG)
-        gemm = ("analyze", "-c", "short.yaml", "gemm", "--dim", "m=128,n=1024,k=1024")
+        gemm = ("analyze", "-c", "short.yaml", "gemm", "--dim", "m=256,n=1024,k=1024")
         report = make_page("short", *gemm)
         self.open("short")
         self.browser.click('[aria-label="What would help"] td button', "together")
