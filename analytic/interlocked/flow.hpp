@@ -41,6 +41,8 @@ struct FlowTotals {
     double mean_latency = 0;
     double longest_latency = 0;
     double most_requests = 1;
+    /// The most cores that wait for the same miss.
+    double waiting_together = 1;
     /// A fill waits for the slowest of its requests, which is this many times the mean wait.
     double slowest_wait = 1;
     /// How many trips' requests there is room for, and how many are out at once.

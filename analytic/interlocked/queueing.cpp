@@ -67,7 +67,7 @@ Stagger add_queueing(const Flow& flow, const Machine& machine) {
     const double slowed = pace_with_uneven_misses(flow, totals, wait, pace);
     for (Route* route : flow.routes) {
         route->slack = slack;
-        if (flow.fair) route->parting = parting_of(*route, flow, machine);
+        if (flow.fair) route->parting = flow.apart * parting_of(*route, totals, machine);
         // What a relay waits for then is those reads, which are timed one by one.
         set_window(*route, totals, flow.overtaken && route->relayed ? 0 : wait);
         if (slowed > pace)

@@ -71,7 +71,7 @@ Stagger stagger_of(const Flow& flow, const FlowTotals& totals, double pace,
 
 // They take turns a request at a time, or a train. Those that share any line of the loop wait for
 // the same misses, and so close up.
-double parting_of(const Route& route, const Flow& flow, const Machine& machine) {
+double parting_of(const Route& route, const FlowTotals& totals, const Machine& machine) {
     constexpr double kNearlyWhole = 0.9;
     const bool in_trains = Coalescing(machine).train_cycles_per_byte > 0 &&
                            route.request > kNearlyWhole * machine.l2.line.real();
@@ -79,10 +79,7 @@ double parting_of(const Route& route, const Flow& flow, const Machine& machine) 
         in_trains ? std::min(route.asked, machine.cluster.bytes_in_flight.real()) : route.request;
     const double longest = std::max({route.holds[Shared::network_in], route.holds[Shared::banks],
                                      route.holds[Shared::channels], route.holds[Shared::misses]});
-    double askers = route.askers;
-    for (const Route* other : flow.routes)
-        askers = std::max(askers, std::lerp(1.0, other->askers, other->delayed));
-    return flow.apart * longest * turn / route.asked / askers;
+    return longest * turn / route.asked / std::max(route.askers, totals.waiting_together);
 }
 
 }  // namespace tpusim

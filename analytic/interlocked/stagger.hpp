@@ -23,6 +23,6 @@ struct Stagger {
 Stagger stagger_of(const Flow& flow, const FlowTotals& totals, double pace, const Machine& machine);
 
 /// On a fair network: how far apart one pass leaves the first core and the last.
-double parting_of(const Route& route, const Flow& flow, const Machine& machine);
+double parting_of(const Route& route, const FlowTotals& totals, const Machine& machine);
 
 }  // namespace tpusim

@@ -92,6 +92,10 @@ void L2Cache::look_up_train(Handle handle, Cycles now) {
     const std::span readies(readies_);
     const Count shift = line_shift_;
     const Count stride = one.run_stride;
+    // The lines lie anywhere in the host's memory, so their loads had better overlap.
+    for (Count run = 0; run < runs; ++run)
+        __builtin_prefetch(
+            &lines[ways[((one.address + run * stride) >> shift) & (ways.size() - 1)]]);
     std::size_t hits = 0;
     for (Count run = 0, address = one.address; run < runs; ++run, address += stride) {
         const Count number = address >> shift;

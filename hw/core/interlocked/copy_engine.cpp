@@ -33,10 +33,10 @@ void CopyEngine::enqueue(Lane& lane, Handle job, const MemoryExtent& extent, Byt
     if (from >= to) return;
     const bool contiguous = extent.run == 0_B || extent.run.count() == extent.stride;
     const Bytes run = contiguous ? extent.size : extent.run;
-    const Count into_run = from.count() % run.count();
-    lane.queue.push({job, extent.address + from.count() / run.count() * extent.stride + into_run,
-                     to - from, run - Bytes(into_run), run, extent.stride - run.count(),
-                     cycles_per_byte});
+    const Count runs_before = from < run ? 0 : from.count() / run.count();
+    const Count into_run = from.count() - runs_before * run.count();
+    lane.queue.push({job, extent.address + runs_before * extent.stride + into_run, to - from,
+                     run - Bytes(into_run), run, extent.stride - run.count(), cycles_per_byte});
 }
 
 CopyEngine::Cut CopyEngine::next_cut(const Pending& next, Bytes room, bool write) const {

@@ -16,7 +16,6 @@ SharedFills::SharedFills(Context& context)
 Bytes SharedFills::join(Count core, const Fill& fill, const Member& member,
                         const MemoryExtent& extent, Cycles now) {
     const TeamShape shape{fill.share, fill.share_stride};
-    const Bytes entry(extent.size.count() / fill.entries);
     if (core >= std::ssize(last_seats_)) last_seats_.resize(core + 1);
     Seat& seat = last_seats_[core][static_cast<std::size_t>(fill.side)];
     if (seat.team == nullptr || seat.shape != shape) {
@@ -25,6 +24,13 @@ Bytes SharedFills::join(Count core, const Fill& fill, const Member& member,
         seat.team->members.resize(shape.size);
     }
     const Count rank = seat.rank;
+    if (seat.entries != fill.entries || seat.entry * fill.entries != extent.size) {
+        seat.entries = fill.entries;
+        seat.entry = Bytes(extent.size.count() / fill.entries);
+        seat.part = part_start(seat.entry, fill.entries, rank + 1, shape) -
+                    part_start(seat.entry, fill.entries, rank, shape);
+    }
+    const Bytes part = seat.part;
     Team& team = *seat.team;
     team.members[rank] = member;
     if (++team.joined == shape.size) {
@@ -32,15 +38,16 @@ Bytes SharedFills::join(Count core, const Fill& fill, const Member& member,
         Sender* sender =
             machine_.cluster.relay ? &team.senders[static_cast<std::size_t>(fill.side)] : nullptr;
         const Handle handle =
-            fills_.add({seat.first_core, shape, extent, entry, fill.entries, sender});
+            fills_.add({seat.first_core, shape, extent, seat.entry, fill.entries, sender});
         if (handle >= members_.size()) members_.resize(handle + 1);
-        members_[handle] = team.members;
+        // Each member writes its place anew, so what is left there does not matter.
+        members_[handle].resize(shape.size);
+        members_[handle].swap(team.members);
         if (sender != nullptr) sender->push(handle);
         if (sender == nullptr || sender->size() == 1) start(handle, now);
-        for (const Member& each : team.members) each.cluster->team_ready(now);
+        for (const Member& each : members_[handle]) each.cluster->team_ready(now);
     }
-    return part_start(entry, fill.entries, rank + 1, shape) -
-           part_start(entry, fill.entries, rank, shape);
+    return part;
 }
 
 void SharedFills::start(Handle handle, Cycles now) {
@@ -56,7 +63,9 @@ void SharedFills::start(Handle handle, Cycles now) {
          static_cast<int>(fill.shape.size), static_cast<int>(fill.shape.stride)});
     Bytes from;
     for (Count rank = 0; rank < fill.shape.size; ++rank) {
-        const Bytes to = part_start(entry, fill.entries, rank + 1, fill.shape);
+        const Bytes to = rank + 1 == fill.shape.size
+                             ? extent.size
+                             : part_start(entry, fill.entries, rank + 1, fill.shape);
         members_[handle][rank].copies->read_part(job, extent, std::exchange(from, to), to, now);
     }
 }

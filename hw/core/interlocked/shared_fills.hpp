@@ -50,6 +50,10 @@ private:
         Count first_core = 0;
         Count rank = 0;
         Team* team = nullptr;
+        /// Of its last fill, and the bytes of that which it asked for.
+        Count entries = 0;
+        Bytes entry;
+        Bytes part;
     };
     struct OpenFill {
         Count first_core = 0;
