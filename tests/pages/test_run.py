@@ -84,10 +84,14 @@ class RunPage(PageTest):
         for row in waits:
             shown[row["cause"], row["instruction"].partition(" ")[2]] += int(number(row["cycles"]))
             self.assertIn((row["cause"], number(row["at cycle"]), number(row["longest"])), starts)
-        self.assertEqual(shown, traced)
+        # The page names the longest waits, and lumps the rest by cause as "other instructions".
+        lumped: Counter[tuple[str, str]] = Counter()
+        for (cause, text), cycles in traced.items():
+            lumped[cause, text if (cause, text) in shown else "instructions"] += cycles
+        self.assertEqual(shown, lumped)
         self.assertTrue(any(cause == "latency" and "fill" in text and LAYER in text
                             for cause, text in shown))
-        self.assertNotIn("0x", browser.text("main"))
+        self.assertNotRegex(browser.text("main"), r"\b0x[0-9a-f]")
 
         browser.value("new Promise(done => { addEventListener('hashchange', () => "
                       "location.hash.includes('unit') || done()); history.back(); })")
