@@ -91,7 +91,8 @@ class RunPage(PageTest):
         self.assertEqual(shown, lumped)
         self.assertTrue(any(cause == "latency" and "fill" in text and LAYER in text
                             for cause, text in shown))
-        self.assertNotRegex(browser.text("main"), r"\b0x[0-9a-f]")
+        # An address is a tensor's name, with an offset where it has one.
+        self.assertNotRegex(browser.text("main"), r"(?<!\w \+ )\b0x[0-9a-f]")
 
         browser.value("new Promise(done => { addEventListener('hashchange', () => "
                       "location.hash.includes('unit') || done()); history.back(); })")
