@@ -13,7 +13,7 @@ namespace tpusim {
 /// outer one of the same name, and any index hides a tensor.
 class Scope {
 public:
-    /// Leaves out a tensor whose name an expression cannot hold, such as `layers1-31.mlp`.
+    /// Leaves out a tensor whose name an expression cannot hold, such as `layers0-31.mlp`.
     void declare(const Tensor& tensor);
     /// Takes any name, for text that is only shown and never read back.
     void label(const Tensor& tensor);
