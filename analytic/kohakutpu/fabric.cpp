@@ -54,6 +54,19 @@ double Fabric::behind_mover(double start, double cycles, double count) const {
     return mover_reads_ != nullptr ? mover_reads_->delay(start, cycles, count) : 0;
 }
 
+double Fabric::signal_delay(const Unit& from, double time) {
+    double clear = time;
+    for (Port& port : ports_) clear = std::max(clear, port.let_signal_pass(*from.route, time));
+    return clear - time;
+}
+
+void Fabric::delay_writes() {
+    for (int port = 0; port < std::ssize(ports_); ++port) {
+        if (const double delay = reads_->take_write_delay(port); delay > 0)
+            ports_[port].delay_writes(delay);
+    }
+}
+
 double Fabric::busiest_engine() const {
     double most = 0;
     std::vector<std::pair<double, double>> engines(ports_.size());

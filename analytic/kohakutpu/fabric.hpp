@@ -4,6 +4,7 @@
 #include <set>
 #include <vector>
 
+#include "analytic/kohakutpu/kick_order.hpp"
 #include "analytic/kohakutpu/port.hpp"
 #include "analytic/kohakutpu/read_order.hpp"
 
@@ -107,12 +108,21 @@ public:
     /// For how long the mover holds up `count` reads of the DRAM that would take `cycles`.
     [[nodiscard]] double behind_mover(double start, double cycles, double count) const;
 
+    /// For how long other units' streams that stand in the routers hold up a signal sent at `time`.
+    /// All units must have been priced up to then.
+    double signal_delay(const Unit& from, double time);
+    /// Tells the ports for how long the ReadOrder has held up their writes.
+    void delay_writes();
+
     /// The most cycles of work that one engine of one port was given.
     [[nodiscard]] double busiest_engine() const;
     /// The same for both engines together.
     [[nodiscard]] double busiest_port() const;
     /// Null unless the rates say that reads are followed.
     [[nodiscard]] ReadOrder* reads() const { return reads_; }
+    /// Null unless a grid's kicks are followed.
+    [[nodiscard]] KickOrder* kicks() const { return kicks_; }
+    void follow(KickOrder& kicks) { kicks_ = &kicks; }
     [[nodiscard]] const Rates& rates() const { return *rates_; }
     [[nodiscard]] const std::vector<Port>& ports() const { return ports_; }
     [[nodiscard]] const std::map<int, Unit>& units() const { return units_; }
@@ -121,6 +131,7 @@ private:
     const Rates* rates_;
     RouteCache* routes_;
     ReadOrder* reads_;
+    KickOrder* kicks_ = nullptr;
     bool counts_signals_;
     Packer* packer_ = nullptr;
     const MoverReads* mover_reads_ = nullptr;

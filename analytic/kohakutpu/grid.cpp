@@ -86,9 +86,12 @@ public:
         : plan_(plan_grid(grid, state.rates, vector_core)),
           fabric_(state.rates, state.routes, reads, false),
           share_(dispatch_share_of(placement, state.rates)) {
+        if (state.rates.follows_kicks)
+            fabric_.follow(
+                kicks_.emplace(state.rates, placement.cores, checked_round(share_.per_kick)));
         place_cores(grid, placement);
         for (Sequencer& sequencer : sequencers_) all_.push_back(&sequencer);
-        if (reads != nullptr) {
+        if (reads != nullptr || kicks_) {
             price_together(all_, reads);
         } else {
             for (const std::vector<Sequencer*>& group :
@@ -112,6 +115,8 @@ public:
         times_.cycles = std::max(
             {last_activity(fabric_) + 1, times_.dispatcher_busy, port_work, times_.cycles});
     }
+
+    [[nodiscard]] bool given_up() const { return kicks_ && kicks_->given_up(); }
 
     StageOutcome write(StageFigures& figures) const {
         StageTimes times = times_;
@@ -170,6 +175,7 @@ private:
     Plan plan_;
     Fabric fabric_;
     DispatchShare share_;
+    std::optional<KickOrder> kicks_;
     std::vector<Unit*> clusters_;
     std::vector<Sequencer> sequencers_;
     std::vector<Sequencer*> all_;
@@ -191,6 +197,7 @@ std::optional<StageOutcome> time_grid(const Grid& grid, const Placement& placeme
                                                      : state.vector_core(vector_cores.front());
     const GridPass pass(grid, placement, state, reads, vector_core);
     if (reads != nullptr && (reads->given_up() || reads->is_sample())) return std::nullopt;
+    if (pass.given_up()) return std::nullopt;
     for (const Coord cell : vector_cores) state.vector_core(cell) = vector_core;
     return pass.write(figures);
 }

@@ -149,7 +149,9 @@ private:
         if (reads && machine_.vector.issue == VectorIssue::serial) push(AwaitWords{});
         const double lead =
             machine_.vector.walk_cycles.real() + (reads ? kRequestPath : kStorePath);
-        push(WalkWords{walked(segment), reads, segment.closing.real(), lead});
+        WalkWords walk{walked(segment), reads, segment.closing.real(), lead};
+        if (reads && rates_.follows_reads) walk.read = rates_.word_read(access_of(segment.walk));
+        push(walk);
         push(EndWalk{});
     }
 
@@ -198,6 +200,7 @@ private:
                 rates_.write_burst({access.staged, real(rest), access.count, access.stride}).cycles;
         stream.held = rates_.bursts_held(burst) * burst_cycles;
         stream.acknowledging = rates_.acknowledging(access.staged);
+        stream.on_bus = rates_.bus_write(access);
         return stream;
     }
 
@@ -210,6 +213,13 @@ private:
         const Machine::Cluster& cluster = machine_.cluster;
         const double reopening = (cluster.accumulator_latency + cluster.reuse_cycles).real();
         return {unit, burst_words * kPeerWordCycles + reopening, true, signals};
+    }
+
+    [[nodiscard]] Access access_of(const Walk& walk) const {
+        const bool staged =
+            walk.descriptor.base != nullptr && is_staged(walk.descriptor.base->base);
+        return {staged, 1, real(walk.words),
+                mean_stride(walk.descriptor, machine_.dram.row.real())};
     }
 
     [[nodiscard]] FlitStream walked(const RunSegment& segment) const {
@@ -227,27 +237,27 @@ private:
                 stream.far = {base.mesh, base.far_unit, walk.word.unit(), stream.flits};
             return stream;
         }
-        const bool staged =
-            walk.descriptor.base != nullptr && is_staged(walk.descriptor.base->base);
-        const Access access{staged, 1, words,
-                            mean_stride(walk.descriptor, machine_.dram.row.real())};
+        const Access access = access_of(walk);
         if (segment.end == SegmentEnd::fill) {
             const Service service = rates_.single_words(access);
             stream.work = service.cycles;
             stream.round_trip = service.alone;
+            stream.streaming = std::min(service.cycles, service.each * words);
             stream.path_bound = service.path_bound;
             stream.held = real(machine_.port.queue_flits) * service.each;
             return stream;
         }
         const Service word = rates_.write_burst(access);
-        return {words,
-                2 * words,
-                stream.sending + 1,
-                1,
-                words * word.cycles,
-                rates_.bursts_held(1) * word.cycles,
-                rates_.acknowledging(staged),
-                word.path_bound};
+        stream = {words,
+                  2 * words,
+                  stream.sending + 1,
+                  1,
+                  words * word.cycles,
+                  rates_.bursts_held(1) * word.cycles,
+                  rates_.acknowledging(access.staged),
+                  word.path_bound};
+        stream.on_bus = rates_.bus_write(access);
+        return stream;
     }
 
     Plan& plan_;

@@ -53,7 +53,11 @@ struct FlitStream {
     std::optional<Delivery> delivery;
     /// For reads: the port's time for one word with none other in flight.
     double round_trip = 0;
+    /// The part of their work that other reads cannot overlap.
+    double streaming = 0;
     std::optional<FarEnd> far;
+    /// For writes that a ReadOrder must know of.
+    std::optional<BusWrite> on_bus;
 };
 
 struct FillEntries {
@@ -99,6 +103,8 @@ struct WalkWords {
     /// The vector core's own time, and the part of it before the first flit leaves.
     double cycles = 0;
     double lead = 0;
+    /// Of one word, where a ReadOrder times the walk too.
+    std::optional<EntryRead> read;
 };
 /// The end of a walk: its last flit leaves the unit.
 struct EndWalk {};

@@ -70,6 +70,38 @@ double Port::admit_request(const UnitRoute& route, double now, double arrival) {
     return rate > 0 ? std::clamp(now + std::min(ahead, room) / rate, arrival, clear) : arrival;
 }
 
+double Port::let_signal_pass(const UnitRoute& sender, double now) {
+    const std::vector<Hop>& way = sender.signal_hops;
+    const auto on_way = [&](const Hop& hop) { return std::ranges::find(way, hop) != way.end(); };
+    const auto in_the_way = [&](const Flow& flow) {
+        return flow.route != &sender && flow.progress->entered > now &&
+               std::ranges::any_of(flow.route->hops, on_way);
+    };
+    if (std::ranges::none_of(queue_.flows, in_the_way)) return now;
+    Queue then = queue_;
+    advance(then, now);
+    find_contenders(then);
+    share_out();
+    double ahead = 0;
+    double rate = 0;
+    double room = 0;
+    double clear = now;
+    for (const Flow* flow : contenders_) {
+        if (!in_the_way(*flow)) continue;
+        const std::vector<Hop>& hops = flow->route->hops;
+        const double router = rates_->router_flits * flow->per_flit;
+        const double beyond =
+            real(std::find_if(hops.rbegin(), hops.rend(), on_way) - hops.rbegin());
+        const double waiting = flow->left - (flow->reads ? flow->held : 0) - beyond * router;
+        if (waiting <= 0) continue;
+        ahead += waiting;
+        rate += flow->rate;
+        room = std::max(room, real(std::ranges::count_if(hops, on_way)) * router);
+        clear = std::max(clear, flow->progress->entered);
+    }
+    return rate > 0 ? std::min(now + std::min(ahead, room) / rate, clear) : now;
+}
+
 double Port::read_entries(const FillEntries& fill, double arrival, double cycles) {
     double start = std::max({arrival, entries_done_, words_read_});
     // The DRAM and the staging store would overtake each other, so their reads do not overlap.
@@ -96,11 +128,12 @@ void Port::shift_entries(double cycles) {
     entries_read_ += cycles;
 }
 
-void Port::send(const UnitRoute& route, FlitProgress& progress, const FlitStream& stream,
-                bool reads, double now, double begin) {
+double Port::send(const UnitRoute& route, FlitProgress& progress, const FlitStream& stream,
+                  bool reads, double now, double begin) {
     advance(queue_, now);
     if (reads) {
         begin = std::max(begin, entries_done_);
+        note_reads(route, stream);
     } else {
         burst_cycles_ = stream.work / stream.bursts;
         acknowledging_ = stream.acknowledging;
@@ -113,11 +146,15 @@ void Port::send(const UnitRoute& route, FlitProgress& progress, const FlitStream
     } else {
         queue_.flows.push_back({&route, &progress, reads, begin, stream.work, stream.held,
                                 stream.work / stream.flits, begin + stream.sending,
-                                stream.round_trip});
+                                stream.round_trip, reads ? stream.streaming / stream.work : 1,
+                                stream.first_burst > 1});
     }
+    const double overlapped = forecast_.overlapped;
     forecast_ = queue_;
     advance(forecast_, kNever);
-    work_ += stream.work;
+    const double added = stream.work - (forecast_.overlapped - overlapped);
+    work_ += added;
+    if (reads) read_work_ += added;
     if (!reads) full_ = forecast_.inside >= stream.held - kNoWork;
     // A source that is slower than the engine sets the pace itself.
     const double last_burst =
@@ -129,6 +166,22 @@ void Port::send(const UnitRoute& route, FlitProgress& progress, const FlitStream
     }
     if (forecast_.inside > 0)
         writes_done_ = std::max(writes_done_, forecast_.now + forecast_.inside);
+    return added;
+}
+
+void Port::note_reads(const UnitRoute& route, const FlitStream& stream) {
+    batching_ +=
+        std::max(0.0, stream.round_trip * stream.flits - stream.work) / kFlitsBetweenBatches;
+    if (stream.flits <= real(rates_->machine->port.queue_flits)) return;
+    if (reader_ == nullptr) reader_ = &route;
+    has_several_readers_ = has_several_readers_ || reader_ != &route;
+}
+
+void Port::delay_writes(double cycles) {
+    queue_.now += cycles;
+    forecast_ = queue_;
+    advance(forecast_, kNever);
+    writes_done_ = std::max(writes_done_, forecast_.now + forecast_.inside);
 }
 
 void Port::shift_words(double cycles) {
@@ -147,6 +200,8 @@ double Port::find_contenders(Queue& queue) {
             next_begin = std::min(next_begin, flow.begin);
         } else if (std::ranges::none_of(contenders_, [&](const Flow* earlier) {
                        if (earlier->route == flow.route) return true;
+                       // Reads that leave the engine room for more stand in nobody's way.
+                       if (flow.reads && earlier->need + flow.need <= 1) return false;
                        // A stream that already stands in a queue stays ahead of one that joins it.
                        return earlier->sent <= flow.begin &&
                               earlier->left <= earlier->per_flit * rates_->router_flits *
@@ -180,12 +235,15 @@ double Port::mixed_word(const Flow& flow, double reads_a_write_flit) const {
 }
 
 void Port::share_out() {
+    if (contenders_.size() == 1) {
+        contenders_.front()->rate = 1;
+        return;
+    }
     double reading = 0;
     double writing = 0;
     for (Flow* flow : contenders_) {
         flow->rate = 1;
-        for (std::size_t back = 0; contenders_.size() > 1 && back < flow->route->hops.size();
-             ++back) {
+        for (std::size_t back = 0; back < flow->route->hops.size(); ++back) {
             const Hop& hop = *hop_from_end(*flow->route, back);
             unsigned asking = 0;
             for (const Flow* other : contenders_) {
@@ -203,6 +261,19 @@ void Port::share_out() {
         total += flow->rate * (mixed ? mixed_word(*flow, reading / writing) : flow->per_flit);
     }
     for (Flow* flow : contenders_) flow->rate *= flow->per_flit / total;
+    if (writing == 0) overlap_reads();
+}
+
+// With no write between them, several units' reads are in flight together.
+void Port::overlap_reads() {
+    double needed = 0;
+    double shared = 0;
+    for (const Flow* flow : contenders_) {
+        needed += flow->need;
+        shared += flow->rate * flow->need;
+    }
+    for (Flow* flow : contenders_)
+        flow->rate = needed <= 1 ? 1 : std::min(1.0, flow->rate / shared);
 }
 
 void Port::pass(Flow& flow, double from, double cycles) {
@@ -227,6 +298,61 @@ void Port::pass(Flow& flow, double from, double cycles) {
     flow.left = after;
 }
 
+// A stream is taken in whole at its start. If another starts while it is still sending, and the two
+// overflow the port, they really share the room that is left.
+bool Port::reopen_intake(Queue& queue) {
+    bool overflows = false;
+    for (Flow* flow : contenders_) {
+        if (!std::exchange(flow->shares_room, false)) continue;
+        overflows = overflows || queue.inside + flow->left > flow->held;
+        std::erase_if(queue.sending, [&](const Flow& other) {
+            return other.sent <= queue.now || other.route == flow->route;
+        });
+        queue.sending.push_back(*flow);
+    }
+    if (!overflows || queue.sending.size() < 2) return false;
+    for (const Flow& sending : queue.sending) {
+        if (sending.sent <= queue.now) continue;
+        const double unsent =
+            sending.left * (sending.sent - queue.now) / (sending.sent - sending.begin);
+        auto flow = std::ranges::find(queue.flows, sending.route, &Flow::route);
+        if (flow == queue.flows.end() || flow->shares_room || flow->reads) {
+            flow = queue.flows.insert(queue.flows.begin(), sending);
+            flow->left = 0;
+        }
+        const double back = std::clamp(unsent - flow->left, 0.0, queue.inside);
+        flow->left += back;
+        queue.inside -= back;
+    }
+    return true;
+}
+
+/// Returns whether a stream is now wholly inside.
+bool Port::take_in(Queue& queue) {
+    bool finished = false;
+    auto writers = std::ssize(contenders_) - std::ranges::count_if(contenders_, &Flow::reads);
+    for (Flow* flow : contenders_) {
+        if (flow->reads) continue;
+        const double taken =
+            std::clamp((flow->held - queue.inside) / real(writers--), 0.0, flow->left);
+        flow->left -= taken;
+        queue.inside += taken;
+        finished = finished || flow->left <= kNoWork;
+    }
+    return finished;
+}
+
+void Port::note_piece(Queue& queue, double cycles) const {
+    const auto reading = std::ranges::count_if(contenders_, &Flow::reads);
+    if (reading < std::ssize(contenders_)) {
+        queue.backed_up += cycles;
+        if (reading > 0) queue.mixed += cycles;
+    } else if (reading > 1) {
+        for (const Flow* flow : contenders_) queue.overlapped += cycles * flow->rate;
+        queue.overlapped -= cycles;
+    }
+}
+
 void Port::advance(Queue& queue, double limit) {
     const auto finished = [](const Flow& flow) { return flow.left <= kNoWork; };
     while (queue.now < limit && !(queue.flows.empty() && limit == kNever)) {
@@ -236,13 +362,12 @@ void Port::advance(Queue& queue, double limit) {
             queue.now = until;
             continue;
         }
-        for (Flow* flow : contenders_) {
-            if (flow->reads) continue;
-            const double taken = std::clamp(flow->held - queue.inside, 0.0, flow->left);
-            flow->left -= taken;
-            queue.inside += taken;
+        if (reopen_intake(queue)) continue;
+        if (take_in(queue)) {
+            std::erase_if(queue.flows, finished);
+            continue;
         }
-        if (std::erase_if(queue.flows, finished) > 0 || await_write_in_progress(queue)) continue;
+        if (await_write_in_progress(queue)) continue;
         share_out();
         Flow* first = *std::ranges::min_element(
             contenders_, {}, [](const Flow* flow) { return flow->left / flow->rate; });
@@ -250,12 +375,7 @@ void Port::advance(Queue& queue, double limit) {
         const bool finishes = to_finish <= until - queue.now;
         for (Flow* flow : contenders_)
             pass(*flow, queue.now, finishes ? to_finish : until - queue.now);
-        const auto reading = std::ranges::count_if(contenders_, &Flow::reads);
-        const double passed = finishes ? to_finish : until - queue.now;
-        if (reading < std::ssize(contenders_)) {
-            queue.backed_up += passed;
-            if (reading > 0) queue.mixed += passed;
-        }
+        note_piece(queue, finishes ? to_finish : until - queue.now);
         if (finishes) first->left = 0;
         queue.now = finishes ? queue.now + to_finish : until;
         std::erase_if(queue.flows, finished);

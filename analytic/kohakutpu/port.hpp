@@ -31,6 +31,8 @@ public:
 
     /// When a request that would reach the port at `arrival` gets in past other units' streams.
     double admit_request(const UnitRoute& route, double now, double arrival);
+    /// When a signal that is sent `now` has no more of other units' streams to this port before it.
+    double let_signal_pass(const UnitRoute& sender, double now);
     /// Books the entry engine for `cycles`, and returns when it starts.
     double read_entries(const FillEntries& fill, double arrival, double cycles);
     /// Where a ReadOrder times a fill, single words still wait for about the `cycles` that it is
@@ -39,8 +41,12 @@ public:
     void note_entries_read(double time, double cycles);
     /// Queues a stream whose first burst is ready for the engine at `begin`, and brings the
     /// progress of all that are queued up to date.
-    void send(const UnitRoute& route, FlitProgress& progress, const FlitStream& stream, bool reads,
-              double now, double begin);
+    /// Returns the cycles that it adds to the engine's work.
+    double send(const UnitRoute& route, FlitProgress& progress, const FlitStream& stream,
+                bool reads, double now, double begin);
+
+    /// The writes that it has been working on took so much longer than they were priced at.
+    void delay_writes(double cycles);
 
     /// Puts off all that each engine has booked.
     void shift_entries(double cycles);
@@ -56,6 +62,12 @@ public:
     [[nodiscard]] double backed_up_share() const {
         return work_ > 0 ? forecast_.backed_up / work_ : 0;
     }
+    /// The share of that work that is reads.
+    [[nodiscard]] double read_share() const { return work_ > 0 ? read_work_ / work_ : 0; }
+    /// The cycles that those reads would take longer, if all alternated with writes.
+    [[nodiscard]] double batching() const { return batching_; }
+    /// Whether several units each read more words at once than its queue holds.
+    [[nodiscard]] bool has_several_readers() const { return has_several_readers_; }
 
 private:
     /// Amounts are in cycles of the engine.
@@ -71,6 +83,10 @@ private:
         /// When its last flit would reach the port, if nothing pushed back.
         double sent;
         double round_trip;
+        /// The share of the engine that it needs; under 1 for reads that mostly wait for memory.
+        double need;
+        /// Until it has begun: bursts of a cluster, which may have to share the port's room.
+        bool shares_room;
         double rate = 0;
         bool started = false;
     };
@@ -79,6 +95,10 @@ private:
         /// The writes inside the port. Reads go ahead of them.
         double inside = 0;
         std::vector<Flow> flows;
+        /// The latest writes of each unit, as they were at their start.
+        std::vector<Flow> sending;
+        /// The work that reads have done in the shadow of others.
+        double overlapped = 0;
         double mixed = 0;
         double backed_up = 0;
     };
@@ -88,8 +108,13 @@ private:
     /// Returns when the next flow begins.
     double find_contenders(Queue& queue);
     bool await_write_in_progress(const Queue& queue);
+    void note_reads(const UnitRoute& route, const FlitStream& stream);
+    bool reopen_intake(Queue& queue);
+    bool take_in(Queue& queue);
     void share_out();
+    void overlap_reads();
     [[nodiscard]] double mixed_word(const Flow& flow, double reads_a_write_flit) const;
+    void note_piece(Queue& queue, double cycles) const;
     void pass(Flow& flow, double from, double cycles);
 
     const Rates* rates_;
@@ -104,6 +129,11 @@ private:
     double burst_cycles_ = 1;
     double acknowledging_ = 0;
     double work_ = 0;
+    double read_work_ = 0;
+    double batching_ = 0;
+    /// The first unit whose reads overflowed its queue.
+    const UnitRoute* reader_ = nullptr;
+    bool has_several_readers_ = false;
     bool full_ = false;
     Queue queue_;
     Queue forecast_;

@@ -24,6 +24,8 @@ constexpr double kWordTurn = 2;
 constexpr double kRouterSlack = 4;
 
 constexpr int kFixedPointPasses = 6;
+/// Keeps a bus that is full of writes from dividing by nothing.
+constexpr double kMostBusWriting = 0.9;
 
 }  // namespace
 
@@ -70,7 +72,7 @@ bool Rates::memory_can_limit(const Counters& moved) const {
 
 // Ports in step meet in the same memory for all but the stagger of the time that they spend on one
 // instruction. Otherwise they meet by chance.
-double Rates::ports_on_memory(const Access& access, const PortPhase& phase) const {
+double Rates::ports_on_memory(const Access& access, const PortPhase& phase, double duty) const {
     const double ports = phase.ports;
     double meeting = access.staged ? at_staging_ : at_dram_;
     if (contention_.in_step) {
@@ -78,7 +80,7 @@ double Rates::ports_on_memory(const Access& access, const PortPhase& phase) cons
                             contention_.units / ports;
         meeting = std::max(meeting, 1 - contention_.stagger / turn);
     }
-    return 1 + (ports - 1) * meeting * contention_.duty;
+    return 1 + (ports - 1) * meeting * duty;
 }
 
 double Rates::on_dram_bus(double words) const {
@@ -153,8 +155,12 @@ Service Rates::reads(const Access& access, std::span<const PortPhase> phases, do
     const double in_flight = real(machine->gmem.reads_in_flight);
     const double alone = access.staged ? words * staging_word + kStagingRead + overhead
                                        : read_alone(access, overhead);
-    const double in_memory =
-        access.staged ? words * staging_word + kStagingTurn : on_busy_bus(access, false);
+    const bool single = words == 1 && !access.staged;
+    const double duty = single ? contention_.word_duty : contention_.duty;
+    const double bus_share =
+        single && banked_ ? 1 - std::min(contention_.bus_writing, kMostBusWriting) : 1;
+    const double in_memory = access.staged ? words * staging_word + kStagingTurn
+                                           : on_busy_bus(access, false) / bus_share;
     const double path = access.staged ? 0 : on_path(words);
     const double unshared = std::max(pace, alone / in_flight);
     double mean_pace = 0;
@@ -163,7 +169,7 @@ Service Rates::reads(const Access& access, std::span<const PortPhase> phases, do
     for (const PortPhase& phase : phases) {
         const double held =
             access.staged ? 0 : std::min(path + words * phase.blocking, std::max(path, pace));
-        const double shared = ports_on_memory(access, phase) * std::max(held, in_memory);
+        const double shared = ports_on_memory(access, phase, duty) * std::max(held, in_memory);
         mean_pace += phase.share * std::max(pace, shared);
         each += phase.share * std::max(unshared, shared);
         if (held >= in_memory && shared > unshared) on_shared_path += phase.share * shared;
@@ -198,7 +204,13 @@ EntryRead Rates::entry_read(const Access& access, double words_out, bool quantis
     return read;
 }
 
-double Rates::order_spread() const {
+EntryRead Rates::word_read(const Access& access) const {
+    EntryRead read = entry_read(access, 0, false);
+    read.restart = 0;
+    return read;
+}
+
+OrderPaces Rates::order_paces() const {
     const double words = machine->entry_bytes(NumberFormat::fp16).real() / kWordBytes.real();
     const Access access{false, words, real(machine->gmem.reads_in_flight),
                         words * kWordBytes.real()};
@@ -208,7 +220,7 @@ double Rates::order_spread() const {
         for (PortPhase& phase : phases) phase.blocking = blocking;
         return reads(access, phases, 0, pace).each;
     };
-    return with((pace / words - 1) * (1 - 1 / access.count)) - with(0);
+    return {with(0), with((pace / words - 1) * (1 - 1 / access.count))};
 }
 
 Service Rates::single_words(const Access& access) const {
@@ -226,11 +238,25 @@ Service Rates::write_burst(const Access& access) const {
     double cycles = 0;
     double on_shared_path = 0;
     for (const PortPhase& phase : contention_.bursts) {
-        const double shared = ports_on_memory(access, phase) * std::max(path, bus);
+        const double shared =
+            ports_on_memory(access, phase, contention_.duty) * std::max(path, bus);
         cycles += phase.share * std::max(alone, shared);
         if (path >= bus && shared > alone) on_shared_path += phase.share * shared;
     }
     return {cycles, cycles, 2 * on_shared_path > cycles};
+}
+
+std::optional<BusWrite> Rates::bus_write(const Access& access) const {
+    if (!banked_ || access.staged || !follows_reads) return std::nullopt;
+    const double bus = on_busy_bus(access, true);
+    const double run = banked_->run_bytes(access.words * kWordBytes.real());
+    return BusWrite{bus + banked_->turnaround(run) / banked_->channels(),
+                    bus + banked_->both_turns() / banked_->channels()};
+}
+
+double Rates::read_queue_cycles() const {
+    if (!banked_) return 0;
+    return real(machine->dram.read_queue) * banked_->layout().burst_cycles;
 }
 
 double Rates::acknowledging(bool staged) const {

@@ -41,6 +41,10 @@ struct MemoryContention {
     double stagger = 0;
     /// The share of the time that a port is at work.
     double duty = 1;
+    /// The same, as far as that work is in the way of a vector core's reads of the DRAM.
+    double word_duty = 1;
+    /// The share of the time that a banked DRAM's bus carries writes instead of such reads.
+    double bus_writing = 0;
     /// The bytes from the lowest address of gmem in use to the highest.
     double span = 1;
 };
@@ -73,6 +77,19 @@ struct EntryRead {
     double words_out = 0;
 };
 
+/// What an fp16 entry costs the busiest port, in the best order of the ports' reads and the worst.
+struct OrderPaces {
+    double best = 0;
+    double worst = 0;
+};
+
+/// What one write burst takes of a banked DRAM, whose one bus also carries the reads.
+struct BusWrite {
+    /// In a batch of writes, and where the bus is turned around for it alone.
+    double in_batch = 0;
+    double alone = 0;
+};
+
 /// The time of each elementary thing, from the machine's description and its `cost.*` keys.
 struct Rates {
     explicit Rates(const Machine& described);
@@ -86,13 +103,16 @@ struct Rates {
     [[nodiscard]] Service entries(const Access& access, double words_out, bool quantised) const;
     [[nodiscard]] EntryRead entry_read(const Access& access, double words_out,
                                        bool quantised) const;
-    /// What an fp16 entry costs the busiest port more in the worst order of the ports' reads than
-    /// in the best.
-    [[nodiscard]] double order_spread() const;
+    [[nodiscard]] EntryRead word_read(const Access& access) const;
+    [[nodiscard]] OrderPaces order_paces() const;
     /// A vector core's reads, of one word each.
     [[nodiscard]] Service single_words(const Access& access) const;
     /// One burst, as a port writes one at a time.
     [[nodiscard]] Service write_burst(const Access& access) const;
+    /// Nothing unless it goes to a banked DRAM.
+    [[nodiscard]] std::optional<BusWrite> bus_write(const Access& access) const;
+    /// The time on the bus of as many reads as a banked DRAM can queue.
+    [[nodiscard]] double read_queue_cycles() const;
     /// From a burst's landing in memory until the port knows.
     [[nodiscard]] double acknowledging(bool staged) const;
     /// The bursts of this size that a port holds before it takes no more.
@@ -120,9 +140,12 @@ struct Rates {
     double router_flits;
     /// In this stage, a ReadOrder times the fills. Otherwise each takes its port's mean pace.
     bool follows_reads = false;
+    /// In this grid, a KickOrder times the dispatcher. Otherwise each core gets its mean share.
+    bool follows_kicks = false;
 
 private:
-    [[nodiscard]] double ports_on_memory(const Access& access, const PortPhase& phase) const;
+    [[nodiscard]] double ports_on_memory(const Access& access, const PortPhase& phase,
+                                         double duty) const;
     /// The cycles for which a burst holds the path that the ports share.
     [[nodiscard]] double on_path(double words) const;
     /// The share of the accesses that find their row closed, in a banked gmem.

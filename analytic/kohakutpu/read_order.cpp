@@ -22,6 +22,7 @@ double leaves_path(const EntryRead& read, double ready, double taken) {
 
 ReadOrder::ReadOrder(const Rates& rates, bool is_sample)
     : window_(rates.machine->gmem.reads_in_flight),
+      read_queue_cycles_(rates.read_queue_cycles()),
       ports_(rates.machine->layout.ports().size()),
       is_sample_(is_sample),
       exact_(rates.machine->gmem.model == GmemModel::ideal) {}
@@ -37,8 +38,43 @@ void ReadOrder::ask(int port, double arrival, const EntryRead& read, Count entri
     }
     window.fills.insert(window.fills.begin() + static_cast<std::ptrdiff_t>(place),
                         {arrival, read, std::max<Count>(entries, 1), &progress});
-    progress.pending = true;
+    ++progress.pending;
     schedule_issue(port);
+}
+
+void ReadOrder::write(int port, double begin, double pace, Count bursts, const BusWrite& each) {
+    Window& window = ports_[port];
+    if (window.writing == window.writes.size()) {
+        writers_.push_back(port);
+        window.next_write = std::max(window.next_write, begin);
+    }
+    window.writes.push_back({begin, pace, bursts, each});
+}
+
+// Writes take the bus in their turn among the reads. They reach the DRAM in the same line, too, so
+// one waits until all the reads before it have found room in the queue.
+void ReadOrder::pass_writes(double before, double latency) {
+    double& bus_free = dram_.next.memory_free;
+    while (!writers_.empty()) {
+        const auto port =
+            std::ranges::min_element(writers_, {}, [&](int p) { return ports_[p].next_write; });
+        Window& window = ports_[*port];
+        if (window.next_write > before) return;
+        Writes& writes = window.writes[window.writing];
+        const double ready = window.next_write + latency;
+        const double delay = std::max(0.0, reads_done_ - read_queue_cycles_ - ready);
+        bus_free = std::max(bus_free, ready) +
+                   (bus_free > ready ? writes.each.in_batch : writes.each.alone);
+        window.write_delay += delay;
+        window.next_write += delay + writes.pace;
+        ++writes_passed_;
+        if (--writes.left > 0) continue;
+        if (++window.writing == window.writes.size()) {
+            writers_.erase(port);
+        } else {
+            window.next_write = std::max(window.next_write, window.writes[window.writing].begin);
+        }
+    }
 }
 
 void ReadOrder::schedule_issue(int port) {
@@ -54,7 +90,10 @@ void ReadOrder::schedule_issue(int port) {
         if (must_close >= 0) time = std::max(time, window.fills[must_close].closed);
     }
     if (window.next_issue == kNever && time != kNever) issuers_.push_back(port);
-    if (window.next_issue != kNever && time == kNever) std::erase(issuers_, port);
+    if (window.next_issue != kNever && time == kNever) {
+        *std::ranges::find(issuers_, port) = issuers_.back();
+        issuers_.pop_back();
+    }
     window.next_issue = time;
 }
 
@@ -85,9 +124,11 @@ void ReadOrder::time_answer(Memory& memory) {
     if (memory.reads.empty()) return;
     const Window& window = ports_[memory.reads.front().port];
     const EntryRead& read = window.fills[window.answering].read;
+    if (!read.staged && !writers_.empty()) pass_writes(memory.reads.front().issued, read.latency);
 
     const double ready = std::max(memory.reads.front().issued + read.latency, answer.memory_free);
     answer.memory_free = ready + read.in_memory;
+    if (!read.staged) reads_done_ = answer.memory_free;
     const double at_port = std::max(ready, answer.path_free);
     const double taken = std::max(at_port + 1, window.accepts_from);
     answer.path_free = std::max(leaves_path(read, at_port, taken), answer.memory_free);
@@ -113,7 +154,7 @@ bool ReadOrder::take_answer(Memory& memory) {
     const bool last = ++window.answered == fill.entries;
     if (last) {
         FillProgress& progress = *fill.progress;
-        progress.pending = false;
+        --progress.pending;
         progress.read = handed_over - 1 - read.quantising;
         fill.closed = window.sender_free;
         progress.at_head = fill.closed - std::max(progress.started, window.last_fill_read);

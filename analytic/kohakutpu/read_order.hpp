@@ -6,6 +6,7 @@
 #include <limits>
 #include <optional>
 #include <span>
+#include <utility>
 #include <vector>
 
 #include "analytic/kohakutpu/rates.hpp"
@@ -18,7 +19,8 @@ inline std::size_t bit_of(int port) { return port % PortSet().size(); }
 
 /// What has become of a fill that a port was asked for.
 struct FillProgress {
-    bool pending = false;
+    /// The requests that have yet to be answered.
+    int pending = 0;
     /// The port issued its first read.
     double started = 0;
     /// The last entry is ready to leave the port.
@@ -38,6 +40,10 @@ public:
     /// `progress` must last until the fill has been read.
     void ask(int port, double arrival, const EntryRead& read, Count entries,
              FillProgress& progress);
+    /// A port writes `bursts` to a banked DRAM, one every `pace` from `begin` if none is held up.
+    void write(int port, double begin, double pace, Count bursts, const BusWrite& each);
+    /// For how long a port's writes have been held up by reads, since it was last asked.
+    double take_write_delay(int port) { return std::exchange(ports_[port].write_delay, 0); }
     /// Moves on until a fill has been read, which returns true, or else to `limit`.
     bool advance(double limit);
 
@@ -47,7 +53,9 @@ public:
     /// Counts other work that following the order has cost, in reads.
     void spend(Count effort) { effort_ += effort; }
     /// Whether the stage has turned out too long to follow to its end.
-    [[nodiscard]] bool given_up() const { return effort_ > kMostEffort; }
+    [[nodiscard]] bool given_up() const {
+        return effort_ + writes_passed_ / kWritesPerRead > kMostEffort;
+    }
 
     /// The order changes only where a port runs dry, as it may while its units drain. So a sample
     /// of a long stage takes two trips of a loop that drains, and one of any other.
@@ -62,6 +70,8 @@ public:
 
 private:
     static constexpr double kNever = std::numeric_limits<double>::infinity();
+    /// Following so many writes costs about as much as following one read.
+    static constexpr Count kWritesPerRead = 4;
 
     struct Asked {
         double arrival;
@@ -72,7 +82,18 @@ private:
         /// Its last flit has left the port.
         double closed = 0;
     };
+    struct Writes {
+        double begin;
+        double pace;
+        Count left;
+        BusWrite each;
+    };
     struct Window {
+        std::vector<Writes> writes;
+        /// The writes that the next burst belongs to, and when that is issued.
+        std::size_t writing = 0;
+        double next_write = 0;
+        double write_delay = 0;
         std::vector<Asked> fills;
         /// The fills that the next read, and the next answer, belong to.
         std::size_t issuing = 0;
@@ -109,6 +130,7 @@ private:
 
     void schedule_issue(int port);
     void issue(int port, double now);
+    void pass_writes(double before, double latency);
     void time_answer(Memory& memory);
     bool take_answer(Memory& memory);
     /// Of the answers to `ports` that came while all of `together` were at work.
@@ -116,15 +138,21 @@ private:
                                                  PortSet together) const;
 
     Count window_;
+    double read_queue_cycles_;
     std::vector<Window> ports_;
     /// The ports that have both a read to issue and room for it.
     std::vector<int> issuers_;
+    /// Those that have writes which the DRAM has yet to take.
+    std::vector<int> writers_;
     /// The arbiter grants a read a cycle, and favours the port after the last.
     double arbiter_free_ = 0;
     int favoured_ = 0;
+    /// When the DRAM is done with the latest read that has been timed.
+    double reads_done_ = 0;
     Memory dram_;
     Memory staging_;
     Count effort_ = 0;
+    Count writes_passed_ = 0;
     bool is_sample_;
     /// A banked DRAM's times are means, so nothing may hang on a coincidence of a cycle or two.
     bool exact_;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <limits>
 #include <map>
 #include <optional>
 #include <vector>
@@ -41,6 +42,15 @@ public:
     [[nodiscard]] bool done() const { return next_ == plan_->size(); }
     [[nodiscard]] const Task& next() const { return (*plan_)[next_]; }
     [[nodiscard]] double ready() const { return timeline_.ready(next()); }
+    /// The same, or infinite if it is done, is held up, or cannot start before `time`.
+    [[nodiscard]] double ready_before(double time) {
+        if (not_before_ >= time || (awaited_ != nullptr && *awaited_ > 0)) return kNever;
+        return look_again();
+    }
+    /// Whether it had a task and nothing that held it up, when ready_before() last looked.
+    [[nodiscard]] bool can_go_on() const {
+        return awaited_ == nullptr && !done() && !timeline_.awaits_packer(next());
+    }
 
     /// Takes the next task. Returns true if that ended a trip of a loop which has settled.
     bool advance();
@@ -55,16 +65,25 @@ public:
     [[nodiscard]] const StreamTimeline& timeline() const { return timeline_; }
 
 private:
+    static constexpr double kNever = std::numeric_limits<double>::infinity();
+
+    double look_again();
     void open(const Repeat& repeat);
     [[nodiscard]] bool drains(std::size_t loop) const;
+    [[nodiscard]] double flits_before_handover() const;
+    bool add_flits(std::size_t from, std::size_t to, IndexSpreads& indices, double& flits) const;
     void recall_earlier_run();
     bool close_trip();
-    void set_index(int position, IndexSpread index);
+    void set_index(int position, IndexSpread index, IndexSpreads& indices) const;
+    [[nodiscard]] Count fixed_trips(const Repeat& repeat) const;
 
     const Plan* plan_;
     StreamTimeline timeline_;
     CoreAssignment assignment_;
     std::size_t next_ = 0;
+    /// What was last seen of the next task. Other streams can only put it off.
+    double not_before_ = -kNever;
+    const int* awaited_ = nullptr;
     std::vector<OpenLoop> loops_;
     IndexSpreads indices_;
     /// What rounding has left over of trip counts that were not whole.

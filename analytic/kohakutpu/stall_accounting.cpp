@@ -101,6 +101,16 @@ bool waits_for_shared_path(const std::vector<CauseCycles>& instructions,
     return lead > 0;
 }
 
+double read_share_of(const Fabric& fabric) {
+    double reading = 0;
+    double all = 0;
+    for (const auto& [order, unit] : fabric.units()) {
+        reading += unit.word_work * unit.port->read_share();
+        all += unit.word_work;
+    }
+    return all > 0 ? reading / all : 0;
+}
+
 StageStrain strain_of(const StageTimes& times, const Fabric& fabric,
                       std::span<Sequencer* const> sequencers, const Counters& moved) {
     StageStrain strain{.cycles = times.cycles};
@@ -113,9 +123,19 @@ StageStrain strain_of(const StageTimes& times, const Fabric& fabric,
     for (const auto& [order, unit] : fabric.units()) word_work[unit.route->port] += unit.word_work;
     for (std::size_t i = 0; i < word_work.size(); ++i) {
         const double duty = word_work[i] / times.cycles;
-        strain.mixed_words = std::max(strain.mixed_words, duty * fabric.ports()[i].mixed_share());
-        strain.backed_up = std::max(strain.backed_up, duty * fabric.ports()[i].backed_up_share());
+        const Port& port = fabric.ports()[i];
+        if (port.has_several_readers() && port.backed_up_share() > 0) {
+            strain.shared_port = std::max(strain.shared_port, duty);
+        }
+        strain.batching = std::max(strain.batching, port.batching() / times.cycles);
+        strain.mixed_words = std::max(strain.mixed_words, duty * port.mixed_share());
+        strain.backed_up = std::max(strain.backed_up, duty * port.backed_up_share());
     }
+    const Machine::Gmem& gmem = fabric.rates().machine->gmem;
+    strain.reads_in_flight = gmem.reads_in_flight;
+    strain.follows_kicks = fabric.kicks() != nullptr;
+    strain.order_has_mean_times = fabric.reads() != nullptr && gmem.model == GmemModel::banked;
+    strain.banked_bus = fabric.rates().both_on_banked_bus(moved) / times.cycles;
     if (moved.l1_fill_bytes == 0) {
         strain.words_on_dram =
             fabric.rates().on_dram_bus(real(moved.gmem_read_bytes) / kWordBytes.real()) /
@@ -162,7 +182,7 @@ StageOutcome write_figures(const StageTimes& times, const Fabric& fabric,
     if (at_port && waits_for_shared_path(instructions, sequencers)) {
         bottleneck = "memory path (port.path_width)";
     }
-    return {bottleneck, std::min(1.0, fabric.busiest_port() / times.cycles),
+    return {bottleneck, std::min(1.0, fabric.busiest_port() / times.cycles), read_share_of(fabric),
             strain_of(times, fabric, sequencers, figures.counters)};
 }
 

@@ -31,12 +31,26 @@ struct StageStrain {
     double order = 0;
     bool order_is_sampled = false;
     bool several_ports = false;
+    bool follows_kicks = false;
+    /// The busiest port's reads would take this long in the worst order.
+    double worst_order = 0;
+    /// The order is followed, but from a banked DRAM's mean times.
+    bool order_has_mean_times = false;
+    /// A port is at work that the reads of several vector cores overflow, as do its writes.
+    double shared_port = 0;
+    /// The worst port's single reads would take longer, if all alternated with writes.
+    double batching = 0;
+    /// A banked DRAM's one bus is busy.
+    double banked_bus = 0;
+    Count reads_in_flight = 1;
 };
 
 struct StageOutcome {
     std::string bottleneck;
     /// The share of the stage for which the busiest port is at work.
     double port_duty = 0;
+    /// The share of the ports' work on single words and writes that is reads.
+    double read_share = 0;
     StageStrain strain;
 };
 

@@ -170,6 +170,7 @@ bool measured_under_other_load(std::span<Sequencer* const> group,
 void skip_private_trips(Sequencer& sequencer) {
     const OpenLoop& loop = sequencer.loops().back();
     if (!loop.steady || loop.left == 0 || !needs_nobody(loop.steady->each)) return;
+    if (sequencer.timeline().kicks() != nullptr && loop.steady->each.flits > 0) return;
     sequencer.skip(sequencer.loops().size() - 1, loop.left,
                    real(loop.left) * period_of(loop.steady->each));
 }

@@ -20,8 +20,12 @@ void StreamTimeline::send(Unit& unit, const FlitStream& stream, double first_fli
     const double begin =
         first_flit + stream.first_burst + unit.to_port + (reads ? kReadQueue : kWriteQueue);
     if (reads) unit.answered_alone = std::max(begin, unit.progress.entered) + stream.work;
-    unit.port->send(*unit.route, unit.progress, stream, reads, unit.clock, begin);
-    unit.word_work += stream.work;
+    unit.word_work += unit.port->send(*unit.route, unit.progress, stream, reads, unit.clock, begin);
+    if (stream.on_bus) {
+        fabric_->reads()->write(unit.route->port, begin,
+                                std::max(stream.work, stream.sending) / stream.bursts,
+                                checked_round(stream.bursts), *stream.on_bus);
+    }
 }
 
 void StreamTimeline::deliver(Unit& unit, const FlitStream& stream, const Delivery& delivery) {
@@ -87,7 +91,9 @@ void StreamTimeline::receive_entries(const FillEntries& task, Unit& unit, double
         read += held_up;
         unit.port->shift_entries(held_up);
     }
-    const double own_copy = read + task.tail;
+    double own_copy = read + task.tail;
+    if (kicks() != nullptr)
+        own_copy += kicks()->link_delay(unit.route->port, own_copy, task.entry_words);
     const Coord port = rates_->machine->layout.ports()[unit.route->port];
     double copy = own_copy;
     const auto send_copy = [&](Unit& peer) {
@@ -130,6 +136,7 @@ void StreamTimeline::step(const EndFill& /*task*/, Unit& unit) {
     unit.entry_work += unit.fill.at_head;
     unit.entries_read = unit.fill.read;
     unit.port->note_entries_read(unit.fill.read, task->streaming);
+    fabric_->delay_writes();
     receive_entries(*task, unit, unit.fill.started, unit.fill.read);
 }
 
@@ -177,6 +184,10 @@ void StreamTimeline::step(const WalkWords& task, Unit& unit) {
     if (task.reads)
         first_flit += fabric_->behind_mover(first_flit, task.stream.work, task.stream.bursts);
     send(unit, task.stream, first_flit, task.reads);
+    if (task.read && !task.stream.far) {
+        fabric_->reads()->ask(unit.route->port, unit.answered_alone - task.stream.work, *task.read,
+                              checked_round(task.stream.bursts), unit.fill);
+    }
     work(unit, task.cycles);
 }
 
@@ -186,7 +197,7 @@ void StreamTimeline::step(const EndWalk& /*task*/, Unit& unit) {
 
 void StreamTimeline::step(const AwaitWords& /*task*/, Unit& unit) {
     if (unit.progress.answered == 0) return;
-    const double answered = unit.progress.answered;
+    const double answered = std::max(unit.progress.answered, unit.fill.read);
     wait(unit, std::min(unit.answered_alone, answered), Cause::latency);
     wait(unit, answered, Cause::bandwidth);
     wait(unit, answered + unit.to_port + kLanding, Cause::noc);

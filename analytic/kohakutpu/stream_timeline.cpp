@@ -55,8 +55,9 @@ StreamTotals StreamTimeline::totals() const {
 }
 
 double StreamTimeline::arrival(const Unit& unit, double ahead) const {
-    return dispatch_clock_.read_out(ahead) + kDispatcherPath +
-           rates_->hop * unit.route->routers_from_dispatcher + kIntake;
+    const double read_out = kicks() != nullptr ? kicks()->read_out(core_, static_cast<Count>(ahead))
+                                               : dispatch_clock_.read_out(ahead);
+    return read_out + kDispatcherPath + rates_->hop * unit.route->routers_from_dispatcher + kIntake;
 }
 
 double StreamTimeline::handed_over() const {
@@ -75,6 +76,7 @@ bool StreamTimeline::asks_for(const Fill& fill) const {
 double StreamTimeline::ready(const Task& task) const {
     if (task.id < 0) return current_ != nullptr ? current_->clock : 0;
     const Unit& on = *unit(task.unit);
+    if (must_offer(task)) return offered_from(on);
     if (current_ != nullptr && current_ != &on) return handed_over();
     const double time = task.flits > 0 ? std::max(on.clock, arrival(on, 0)) : on.clock;
     if (const auto* fill = std::get_if<FillEntries>(&task.action)) {
@@ -88,15 +90,25 @@ double StreamTimeline::ready(const Task& task) const {
         return std::max(time, on.array_free);
     }
     if (std::holds_alternative<EndFill>(task.action) && asked_) {
-        return awaits_reads() ? std::numeric_limits<double>::infinity() : on.fill.read;
+        return on.fill.pending > 0 ? std::numeric_limits<double>::infinity() : on.fill.read;
     }
     if (std::holds_alternative<AwaitWords>(task.action))
-        return std::max(time, on.progress.answered);
+        return std::max({time, on.progress.answered, on.fill.read});
     if (std::holds_alternative<EndDrain>(task.action) ||
         std::holds_alternative<EndWalk>(task.action)) {
         return std::max(time, on.progress.released);
     }
     return time;
+}
+
+const int* StreamTimeline::awaited(const Task& task) const {
+    if (task.flits > 0) {
+        if (kicks() == nullptr || kicks()->kicked(core_) > 0 || must_offer(task)) return nullptr;
+        return &kicks()->await(core_);
+    }
+    if (!asked_ && !std::holds_alternative<AwaitWords>(task.action)) return nullptr;
+    const int& pending = unit(task.unit)->fill.pending;
+    return pending > 0 ? &pending : nullptr;
 }
 
 bool StreamTimeline::awaits_packer(const Task& task) const {
@@ -106,25 +118,49 @@ bool StreamTimeline::awaits_packer(const Task& task) const {
            unit(task.unit)->far_streams > 0;
 }
 
-void StreamTimeline::price(const Task& task) {
+bool StreamTimeline::price(const Task& task) {
     if (const auto* kick = std::get_if<KickAt>(&task.action)) {
         dispatch_clock_.restart(kick->time);
-        return;
+        return true;
     }
     if (std::holds_alternative<ReturnCredit>(task.action)) {
         fabric_->returned_credits().insert(current_->signalled());
-        return;
+        return true;
     }
     Unit& on = *unit(task.unit);
     if (charges_.empty() || task.flits > 0 || charges_.back().id != task.id || sealed_) {
         charges_.push_back({task.id, task.unit});
         sealed_ = false;
     }
-    if (task.flits > 0) take_instructions(task, on);
+    if (task.flits > 0 && !take_instructions(task, on)) return false;
     std::visit([&](const auto& action) { step(action, on); }, task.action);
+    return true;
 }
 
-void StreamTimeline::take_instructions(const Task& task, Unit& unit) {
+bool StreamTimeline::must_offer(const Task& task) const {
+    return kicks() != nullptr && task.flits > 0 &&
+           (current_ != unit(task.unit) || kicks()->is_spent(core_));
+}
+
+double StreamTimeline::offered_from(const Unit& unit) const {
+    if (current_ == nullptr) return -rates_->kick;
+    if (current_ == &unit) return unit.clock;
+    return std::max(current_->signalled(), acknowledged_);
+}
+
+void StreamTimeline::offer(const Task& task, double instructions) {
+    Unit& on = *unit(task.unit);
+    double from = offered_from(on);
+    if (current_ != nullptr && current_ != &on) {
+        from += fabric_->signal_delay(*current_, from - current_->to_dispatcher);
+        totals_.handovers += 1;
+    }
+    kicks()->offer(core_, checked_round(instructions - taken_of_task_), from,
+                   on.route->dispatch_port);
+    current_ = &on;
+}
+
+void StreamTimeline::await_dispatcher(const Unit& unit) {
     if (current_ != nullptr && current_ != &unit) {
         dispatch_clock_.restart(handed_over());
         totals_.handovers += 1;
@@ -132,23 +168,58 @@ void StreamTimeline::take_instructions(const Task& task, Unit& unit) {
     } else if (dispatch_clock_.await_room()) {
         totals_.ties += 1;
     }
-    current_ = &unit;
-    double start = std::max(unit.clock, arrival(unit, 0));
-    double busy = 0;
-    const bool envelopes = std::holds_alternative<Envelopes>(task.action);
-    const double first_signal = start + kEnvelope + unit.to_dispatcher;
-    if (envelopes) {
-        busy = task.flits * kEnvelope;
-        start = std::max(start, arrival(unit, task.flits - 1) + kEnvelope - busy);
+}
+
+bool StreamTimeline::take_instructions(const Task& task, Unit& unit) {
+    double flits = task.flits - taken_of_task_;
+    if (kicks() != nullptr) {
+        flits = std::min(flits, real(kicks()->kicked(core_)));
+    } else {
+        await_dispatcher(unit);
     }
-    totals_.starved += start - unit.clock;
-    wait(unit, start + busy, Cause::dispatch);
-    dispatch_clock_.take(task.flits);
-    totals_.flits += task.flits;
-    if (!envelopes) return;
+    current_ = &unit;
+    if (std::holds_alternative<Envelopes>(task.action)) {
+        take_envelopes(flits, unit);
+    } else {
+        const double start = std::max(unit.clock, arrival(unit, 0));
+        totals_.starved += start - unit.clock;
+        wait(unit, start, Cause::dispatch);
+        take(flits);
+    }
+    taken_of_task_ = taken_of_task_ + flits < task.flits ? taken_of_task_ + flits : 0;
+    return taken_of_task_ == 0;
+}
+
+void StreamTimeline::take(double flits) {
+    if (kicks() != nullptr) {
+        kicks()->take(core_, checked_round(flits));
+    } else {
+        dispatch_clock_.take(flits);
+    }
+    totals_.flits += flits;
+}
+
+void StreamTimeline::take_envelopes(double flits, Unit& unit) {
+    const double first = std::max(unit.clock, arrival(unit, 0));
+    const auto done = [&](double ahead) {
+        return std::max(first + ahead * kEnvelope, arrival(unit, ahead)) + kEnvelope;
+    };
+    const double end = done(flits - 1);
+    totals_.starved += end - flits * kEnvelope - unit.clock;
+    wait(unit, end, Cause::dispatch);
+    for (Count i = 0; kicks() != nullptr && real(i + 1) < flits; ++i) {
+        unit.signal_sent = done(real(i));
+        note_signal(unit.signalled());
+    }
+    take(flits);
     unit.signal_sent = unit.clock;
-    dispatch_clock_.signalled(unit.signalled());
-    fabric_->signal(unit, {task.flits, first_signal, unit.signalled()});
+    note_signal(unit.signalled());
+    fabric_->signal(unit, {flits, first + kEnvelope + unit.to_dispatcher, unit.signalled()});
+}
+
+void StreamTimeline::note_signal(double time) {
+    if (kicks() != nullptr) return kicks()->signalled(core_, time);
+    dispatch_clock_.signalled(time);
 }
 
 // The sweep was charged whole when it started, so a wait counts only outside it.
@@ -167,7 +238,7 @@ void StreamTimeline::work(Unit& unit, double cycles) {
 void StreamTimeline::signal(Unit& unit) {
     unit.signal_sent = unit.clock;
     const double time = unit.signalled();
-    dispatch_clock_.signalled(time);
+    note_signal(time);
     fabric_->signal(unit, {1, time, time});
 }
 

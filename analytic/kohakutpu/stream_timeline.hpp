@@ -1,7 +1,7 @@
 #pragma once
 
 #include <array>
-
+#include <limits>
 #include <span>
 #include <vector>
 
@@ -66,15 +66,21 @@ public:
     /// The earliest that `task` can start. Infinite while it waits for a shared fill that nobody
     /// has asked for yet.
     [[nodiscard]] double ready(const Task& task) const;
-    [[nodiscard]] bool awaits_reads() const { return asked_ && units_[0]->fill.pending; }
+    /// A count that stays above 0 while `task` waits for reads or for its kick; or else null.
+    [[nodiscard]] const int* awaited(const Task& task) const;
     /// Whether `task` ends a stream to another mesh whose time is not known yet.
     [[nodiscard]] bool awaits_packer(const Task& task) const;
-    void price(const Task& task);
+    /// Whether the KickOrder must first be told what the stream has for the unit of `task`.
+    [[nodiscard]] bool must_offer(const Task& task) const;
+    void offer(const Task& task, double instructions);
+    /// Returns false if some of the task's instructions have yet to be kicked.
+    bool price(const Task& task);
     /// Accounts for `times` more such trips, as taking `cycles`.
     void repeat(const MeanTrip& trip, double times, double cycles);
 
     [[nodiscard]] StreamTotals totals() const;
     [[nodiscard]] ReadOrder* reads() const { return fabric_->reads(); }
+    [[nodiscard]] KickOrder* kicks() const { return fabric_->kicks(); }
     Snapshot snapshot();
     [[nodiscard]] const std::vector<Charge>& charges() const { return charges_; }
     [[nodiscard]] Unit* unit(UnitKind kind) const { return units_[static_cast<std::size_t>(kind)]; }
@@ -83,7 +89,12 @@ private:
     [[nodiscard]] double arrival(const Unit& unit, double ahead) const;
     [[nodiscard]] double handed_over() const;
     [[nodiscard]] bool asks_for(const Fill& fill) const;
-    void take_instructions(const Task& task, Unit& unit);
+    [[nodiscard]] double offered_from(const Unit& unit) const;
+    void await_dispatcher(const Unit& unit);
+    bool take_instructions(const Task& task, Unit& unit);
+    void take(double flits);
+    void take_envelopes(double flits, Unit& unit);
+    void note_signal(double time);
     void wait(Unit& unit, double until, Cause cause);
     void work(Unit& unit, double cycles);
     void signal(Unit& unit);
@@ -116,6 +127,8 @@ private:
     Count core_;
     std::span<Unit* const> team_;
     DispatchClock dispatch_clock_;
+    /// The instructions that it has taken of a task that several kicks bring.
+    double taken_of_task_ = 0;
     /// The fill that it has asked a ReadOrder for.
     std::optional<FillEntries> asked_;
     StreamTotals totals_;

@@ -1,5 +1,7 @@
 #include "analytic/kohakutpu/timing.hpp"
 
+#include <utility>
+
 #include "analytic/kohakutpu/contention.hpp"
 #include "analytic/kohakutpu/stages.hpp"
 #include "analytic/kohakutpu/warnings.hpp"
@@ -9,6 +11,18 @@ namespace kohakutpu {
 namespace {
 
 constexpr double kAlwaysAtWork = 0.95;
+/// Single words that keep the DRAM less busy seldom meet there.
+constexpr double kWordsMeet = 0.1;
+
+// Shares of a stage's time, below which following the kicks was seen to change little.
+constexpr double kBusyDispatcher = 0.75;
+constexpr double kDispatcherWithHandovers = 0.2;
+constexpr double kBacklogWithHandovers = 0.1;
+
+bool kicks_matter(const StageStrain& strain) {
+    if (!strain.hands_over) return strain.dispatcher > kBusyDispatcher;
+    return strain.dispatcher > kDispatcherWithHandovers || strain.backed_up > kBacklogWithHandovers;
+}
 
 /// Prices a stage as often as it takes to learn how its ports share the memory.
 class StagePricer {
@@ -19,35 +33,33 @@ public:
           state_(state),
           figures_(figures),
           footprint_(footprint),
-          loads_(survey, *state.rates.machine, state.routes) {}
+          loads_(survey, *state.rates.machine, state.routes),
+          vector_cores_(state.vector_cores) {}
 
     StageOutcome price() {
         share_memory(nullptr);
         const bool shared = state_.rates.memory_can_limit(figures_.counters);
-        if (!shared && state_.rates.machine->gmem.reads_in_flight == 1) return at_mean_paces();
-
-        vector_cores_ = state_.vector_cores;
+        const bool overlapped = state_.rates.machine->gmem.reads_in_flight > 1;
         const double entries = loads_.all_entries;
-        if (entries > 0 && entries < ReadOrder::kMostEffort) {
+        if ((shared || overlapped) && entries > 0 && entries < ReadOrder::kMostEffort) {
             ReadOrder reads(state_.rates, false);
-            if (std::optional<StageOutcome> outcome = pass(&reads)) return *outcome;
-            state_.vector_cores = vector_cores_;
+            if (std::optional<StageOutcome> outcome = pass(&reads, can_follow_kicks()))
+                return *outcome;
         }
-        if (entries > 0 && shared && state_.rates.machine->gmem.reads_in_flight > 1) {
+        if (entries > 0 && shared && overlapped) {
             ReadOrder sample(state_.rates, true);
-            pass(&sample);
-            state_.vector_cores = vector_cores_;
+            pass(&sample, false);
             share_memory(&sample);
             sampled_ = true;
         }
         StageOutcome outcome = at_mean_paces();
         // That took the other ports to be always at work. Try again with how much they were.
-        if (!shared || survey_.grid == nullptr || outcome.port_duty >= kAlwaysAtWork)
-            return outcome;
-        contention_.duty = outcome.port_duty;
-        state_.vector_cores = vector_cores_;
-        state_.rates.share_memory(contention_, figures_.counters);
-        return at_mean_paces();
+        const bool again = shared && survey_.grid != nullptr && learn_duties(outcome);
+        if (can_follow_kicks() && kicks_matter(outcome.strain)) {
+            if (std::optional<StageOutcome> followed = pass(nullptr, true)) return *followed;
+            return at_mean_paces();
+        }
+        return again ? at_mean_paces() : outcome;
     }
 
     void add_contention(StageStrain& strain) const {
@@ -55,21 +67,48 @@ public:
             contention_.entries.front().ports > 1 || contention_.bursts.front().ports > 1;
         strain.order_is_sampled = sampled_;
         if (contention_.entries.front().ports > 1 && strain.cycles > 0) {
-            strain.order =
-                state_.rates.order_spread() * std::ranges::max(loads_.entries) / strain.cycles;
+            const OrderPaces paces = state_.rates.order_paces();
+            const double entries = std::ranges::max(loads_.entries);
+            strain.order = (paces.worst - paces.best) * entries / strain.cycles;
+            strain.worst_order = paces.worst * entries / strain.cycles;
         }
     }
 
 private:
-    std::optional<StageOutcome> pass(ReadOrder* reads) {
+    [[nodiscard]] bool can_follow_kicks() const {
+        return survey_.grid != nullptr && survey_.placement.cores > 1 &&
+               figures_.counters.instructions <= KickOrder::kMostInstructions;
+    }
+
+    /// Returns false if the ports were always in each other's way.
+    bool learn_duties(const StageOutcome& outcome) {
+        const bool only_words = loads_.all_entries == 0;
+        if (outcome.port_duty >= kAlwaysAtWork && outcome.strain.words_on_dram < kWordsMeet)
+            return false;
+        contention_.duty = contention_.word_duty = outcome.port_duty;
+        if (only_words && outcome.strain.cycles > 0) {
+            // A port that writes leaves the path of the reads free.
+            contention_.word_duty *= outcome.read_share;
+            contention_.bus_writing =
+                state_.rates.on_dram_bus(real(figures_.counters.gmem_write_bytes) /
+                                         kWordBytes.real()) /
+                outcome.strain.cycles;
+        }
+        state_.rates.share_memory(contention_, figures_.counters);
+        return true;
+    }
+
+    std::optional<StageOutcome> pass(ReadOrder* reads, bool follows_kicks) {
+        if (std::exchange(priced_, true)) state_.vector_cores = vector_cores_;
         state_.rates.follows_reads = reads != nullptr;
+        state_.rates.follows_kicks = follows_kicks;
         if (survey_.grid != nullptr) {
             return time_grid(*survey_.grid, survey_.placement, state_, reads, figures_);
         }
         return time_round(std::get<Round>(survey_.stage->work), state_, reads, figures_);
     }
 
-    StageOutcome at_mean_paces() { return pass(nullptr).value_or(StageOutcome{}); }
+    StageOutcome at_mean_paces() { return pass(nullptr, false).value_or(StageOutcome{}); }
 
     void share_memory(const ReadOrder* sample) {
         contention_ = contention_of(loads_, footprint_, state_.routes, sample);
@@ -83,6 +122,7 @@ private:
     StageFigures& figures_;
     const Footprint& footprint_;
     PortLoads loads_;
+    bool priced_ = false;
     bool sampled_ = false;
     MemoryContention contention_;
     /// As they were before the stage.

@@ -12,6 +12,10 @@ int input_facing(Coord router, Coord from) {
     return from.x < router.x ? 3 : 4;
 }
 
+int place_of(Coord port, const Layout& layout) {
+    return static_cast<int>(std::ranges::find(layout.ports(), port) - layout.ports().begin());
+}
+
 }  // namespace
 
 std::vector<Hop> route_between(Coord from, Coord to, const Layout& layout) {
@@ -34,8 +38,10 @@ UnitRoute route_of(Coord unit, const Layout& layout) {
     const Coord port = layout.port_of(unit);
     const std::vector<Hop> signals = route_between(unit, layout.dispatcher(), layout);
     UnitRoute route{unit};
-    route.port = static_cast<int>(std::ranges::find(layout.ports(), port) - layout.ports().begin());
+    route.port = place_of(port, layout);
+    route.dispatch_port = place_of(layout.dispatch_port(unit), layout);
     route.hops = route_between(unit, port, layout);
+    route.signal_hops = signals;
     route.shared_with_signals =
         static_cast<int>(std::ranges::mismatch(route.hops, signals).in1 - route.hops.begin());
     route.routers_from_dispatcher = layout.router_hops(layout.dispatch_port(unit), unit) + 1;

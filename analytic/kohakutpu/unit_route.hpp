@@ -21,9 +21,12 @@ struct UnitRoute {
     Coord cell;
     /// Its place in Layout::ports().
     int port = 0;
+    /// The port by which its instructions leave, likewise.
+    int dispatch_port = 0;
     /// The queues on the way to its memory port, x first and then y.
     std::vector<Hop> hops;
-    /// How many of those its signals pass through too.
+    /// Those on the way to the dispatcher, and how many the two ways have in common.
+    std::vector<Hop> signal_hops;
     int shared_with_signals = 0;
     int routers_from_dispatcher = 0;
     int routers_to_dispatcher = 0;

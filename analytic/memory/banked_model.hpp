@@ -23,6 +23,8 @@ public:
     [[nodiscard]] double run_turn(double run, bool write, double misses) const;
     /// What turning the bus around adds to each written run, where reads are waiting.
     [[nodiscard]] double turnaround(double run) const;
+    /// The bus's idle time for one turn to writing and back.
+    [[nodiscard]] double both_turns() const;
     /// The mean wait of a read that finds its channel in a batch of writes.
     [[nodiscard]] double behind_writes(double run) const;
 
@@ -40,8 +42,6 @@ private:
     [[nodiscard]] double bursts_in(double run) const;
     [[nodiscard]] double burst_gap(bool write) const;
     [[nodiscard]] double bursts_in_batch(double run) const;
-    /// The bus's idle time for one turn to writing and back.
-    [[nodiscard]] double both_turns() const;
 
     const Machine& machine_;
     const Machine::Dram& dram_;

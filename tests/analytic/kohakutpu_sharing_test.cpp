@@ -42,6 +42,12 @@ std::string vector_copy(Count instances) {
                        instances);
 }
 
+std::string handing_over(Count instances) {
+    return fmt::format(R"(grid g (i={}) {{ setup {{ code {{ vhalt }} }}
+        fill entries=4; gemm gm=2 gn=2; drain subtiles=4 to=send(offset=0); run }})",
+                       instances);
+}
+
 std::string regimes(const Bench& bench, std::string_view text) {
     const Json report = bench.report(text);
     std::string names;
@@ -96,12 +102,61 @@ TEST_CASE("mesh model: a gap stands between kicks, and none after the last") {
     CHECK(contains(round["analytic"]["stages"].at(0)["bottleneck"].text(), "memory port"));
 }
 
+TEST_CASE("mesh model: cores wait for their turn at a busy dispatcher") {
+    const Bench slow{"kohakutpu", {"dispatch.kick_cycles=400cycles"}};
+    CHECK(error_of(slow, handing_over(8)) < 1);
+    CHECK(regimes(slow, handing_over(8)).empty());
+    // Their queues fill during the long fill, and then all run dry together.
+    const Bench short_queues =
+        square_mesh(2, 2,
+                    {"dispatch.kick_cycles=200cycles", "dispatch.instruction_queue=16",
+                     "gmem.reads_in_flight=4"});
+    CHECK(error_of(short_queues, R"(grid g (i=4) { fill side=b entries=200
+        for k < 40 { fill entries=1; gemm gm=2 gn=8 } })") < 2);
+}
+
+TEST_CASE("mesh model: a vector core's reads wait behind the entries of other ports") {
+    const Bench bench = square_mesh(2, 2, {"gmem.reads_in_flight=64", "gmem.bandwidth=8B/cycle"});
+    CHECK(error_of(bench, R"(round r {
+        kick (1,2) { for k < 4 { fill entries=64 } }
+        kick (1,0) { code { vfill d0, 0; vbar; vhalt }
+                     desc_dim descriptor=0 dimension=0 stride=32 bound=4
+                     for k < 40 { run } }
+        barrier })") < 5);
+}
+
+TEST_CASE("mesh model: the reads of two vector cores wait for memory together") {
+    const Bench bench = square_mesh(4, 1, {"gmem.reads_in_flight=64", "gmem.latency=500cycles"});
+    CHECK(error_of(bench, R"(grid g (i=32) {
+        setup { code { vfill d0, 0; vbar; vhalt }
+                desc_dim descriptor=0 dimension=0 stride=32 bound=4 }
+        desc_base descriptor=0 base=i*128; run })") < 5);
+}
+
+TEST_CASE("mesh model: writes take a banked DRAM's bus from the reads") {
+    const Bench bench = square_mesh(3, 3,
+                                    {"gmem.model=banked", "gmem.bandwidth=8B/cycle",
+                                     "gmem.reads_in_flight=16", "gmem.latency=512cycles"});
+    CHECK(error_of(bench, R"(grid g (i=3) { for t < 4 {
+        for k < 3 { fill from=((i*4 + t)*3 + k)*8192 entries=32; gemm gm=16 gn=16 nk=2 }
+        drain subtiles=256 to=0x10000000 + (i*4 + t)*8192 } })") < 5);
+}
+
+TEST_CASE("mesh model: drains that start together share the room in their port") {
+    const Bench bench = square_mesh(2, 1, {"gmem.latency=500cycles", "port.write_slots=64"});
+    const std::string both = R"(round r {
+        kick (1,1) { drain subtiles=400 to=0 }; kick (1,2) { drain subtiles=400 to=0x10000 }
+        await (1,1) 1 })";
+    CHECK(error_of(bench, both) < 5);
+    CHECK(regimes(bench, both) == "blocked_signals");
+}
+
 TEST_CASE("mesh model: a warning names its regime, and an ordinary run has none") {
     const Bench plain{"kohakutpu", {}};
     CHECK(regimes(plain, streaming(12, 4, 16)).empty());
-    const std::string handing_over = R"(grid g (i=8) { setup { code { vhalt } }
-        fill entries=4; gemm gm=2 gn=2; drain subtiles=4 to=send(offset=0); run })";
-    CHECK(regimes(plain.with("dispatch.kick_cycles=400cycles"), handing_over) == "busy_dispatcher");
+    // Too long for its kicks to be followed.
+    CHECK(regimes(plain.with("dispatch.kick_cycles=400cycles"), handing_over(8000)) ==
+          "busy_dispatcher");
     CHECK(regimes(plain.with("gmem.model=banked").with("clock=10GHz"), streaming(6, 4, 16)) ==
           "row_misses");
 }
