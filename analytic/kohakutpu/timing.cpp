@@ -15,7 +15,7 @@ constexpr double kAlwaysAtWork = 0.95;
 constexpr double kWordsMeet = 0.1;
 
 // Shares of a stage's time, below which following the kicks was seen to change little.
-constexpr double kBusyDispatcher = 0.75;
+constexpr double kBusyDispatcher = 0.6;
 constexpr double kDispatcherWithHandovers = 0.2;
 constexpr double kBacklogWithHandovers = 0.1;
 

@@ -13,13 +13,15 @@ constexpr double kDispatcherWithHandovers = 0.35;
 constexpr double kOrderCounts = 0.3;
 constexpr double kOrderMatters = 0.4;
 constexpr double kOrderDecides = 0.5;
+constexpr double kOutlasts = 1.15;
+constexpr double kFarOutlasts = 1.3;
 constexpr double kSomeAlternation = 0.05;
 constexpr double kLittleAlternation = 0.15;
 constexpr double kMuchAlternation = 0.4;
 constexpr double kCostlyBatches = 0.04;
 constexpr double kCoresMeet = 0.55;
 constexpr double kCoresQueue = 0.75;
-constexpr double kBusyDram = 0.55;
+constexpr double kBusyDram = 0.5;
 constexpr double kBusyBus = 0.65;
 constexpr double kFullBus = 0.85;
 constexpr double kSomeRowOpening = 0.2;
@@ -44,8 +46,10 @@ bool has_busy_dispatcher(const StageStrain& strain) {
 bool hangs_on_order(const StageStrain& strain) {
     if (strain.order_is_sampled) return strain.order > kOrderMatters;
     if (strain.hands_over && strain.order > kOrderDecides) return true;
-    return strain.order_has_mean_times && strain.reads_in_flight <= kShortWindow &&
-           strain.order > kOrderCounts && strain.worst_order > 1;
+    if (strain.order <= kOrderCounts) return false;
+    if (strain.order_meets_instructions && strain.worst_order > kOutlasts) return true;
+    return strain.order_has_mean_times &&
+           strain.worst_order > (strain.reads_in_flight <= kShortWindow ? 1 : kFarOutlasts);
 }
 
 bool mixes_words(const StageStrain& strain) {
