@@ -144,11 +144,14 @@ TEST_CASE("mesh model: writes take a banked DRAM's bus from the reads") {
 
 TEST_CASE("mesh model: drains that start together share the room in their port") {
     const Bench bench = square_mesh(2, 1, {"gmem.latency=500cycles", "port.write_slots=64"});
-    const std::string both = R"(round r {
-        kick (1,1) { drain subtiles=400 to=0 }; kick (1,2) { drain subtiles=400 to=0x10000 }
-        await (1,1) 1 })";
-    CHECK(error_of(bench, both) < 5);
-    CHECK(regimes(bench, both) == "blocked_signals");
+    const auto both = [](std::string_view first, std::string_view second) {
+        return fmt::format(R"(round r {{ kick {0} {{ drain subtiles=400 to=0 }}
+            kick {1} {{ drain subtiles=400 to=0x10000 }}; await {0} 1 }})",
+                           first, second);
+    };
+    CHECK(error_of(bench, both("(1,1)", "(1,2)")) < 5);
+    // Here the round ends before the other unit's writes are in.
+    CHECK(regimes(bench, both("(1,2)", "(1,1)")) == "blocked_signals");
 }
 
 TEST_CASE("mesh model: a warning names its regime, and an ordinary run has none") {
