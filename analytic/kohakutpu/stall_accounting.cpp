@@ -135,7 +135,6 @@ StageStrain strain_of(const StageTimes& times, const Fabric& fabric,
     strain.reads_in_flight = gmem.reads_in_flight;
     strain.follows_kicks = fabric.kicks() != nullptr;
     strain.order_has_mean_times = fabric.reads() != nullptr && gmem.model == GmemModel::banked;
-    strain.order_meets_instructions = fabric.reads() != nullptr && fabric.rates().flit <= 2;
     strain.banked_bus = fabric.rates().both_on_banked_bus(moved) / times.cycles;
     if (moved.l1_fill_bytes == 0) {
         strain.words_on_dram =

@@ -36,8 +36,6 @@ struct StageStrain {
     double worst_order = 0;
     /// The order is followed, but from a banked DRAM's mean times.
     bool order_has_mean_times = false;
-    /// A kick takes half of a link's cycles or more, and so moves requests by a cycle or two.
-    bool order_meets_instructions = false;
     /// A port is at work that the reads of several vector cores overflow, as do its writes.
     double shared_port = 0;
     /// The worst port's single reads would take longer, if all alternated with writes.

@@ -16,12 +16,12 @@ constexpr double kWordsMeet = 0.1;
 
 // Shares of a stage's time, below which following the kicks was seen to change little.
 constexpr double kBusyDispatcher = 0.6;
-constexpr double kDispatcherWithHandovers = 0.2;
+constexpr double kBusyWithHandovers = 0.2;
 constexpr double kBacklogWithHandovers = 0.1;
 
 bool kicks_matter(const StageStrain& strain) {
     if (!strain.hands_over) return strain.dispatcher > kBusyDispatcher;
-    return strain.dispatcher > kDispatcherWithHandovers || strain.backed_up > kBacklogWithHandovers;
+    return strain.dispatcher > kBusyWithHandovers || strain.backed_up > kBacklogWithHandovers;
 }
 
 /// Prices a stage as often as it takes to learn how its ports share the memory.

@@ -13,7 +13,6 @@ constexpr double kDispatcherWithHandovers = 0.35;
 constexpr double kOrderCounts = 0.3;
 constexpr double kOrderMatters = 0.4;
 constexpr double kOrderDecides = 0.5;
-constexpr double kOutlasts = 1.15;
 constexpr double kFarOutlasts = 1.3;
 constexpr double kSomeAlternation = 0.05;
 constexpr double kLittleAlternation = 0.15;
@@ -47,7 +46,6 @@ bool hangs_on_order(const StageStrain& strain) {
     if (strain.order_is_sampled) return strain.order > kOrderMatters;
     if (strain.hands_over && strain.order > kOrderDecides) return true;
     if (strain.order <= kOrderCounts) return false;
-    if (strain.order_meets_instructions && strain.worst_order > kOutlasts) return true;
     return strain.order_has_mean_times &&
            strain.worst_order > (strain.reads_in_flight <= kShortWindow ? 1 : kFarOutlasts);
 }
