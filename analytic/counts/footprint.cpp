@@ -30,6 +30,25 @@ bool fills_its_region(const IndexNest& nest, const Affine& address) {
     return true;
 }
 
+/// Without the rows of its widest stride that lie wholly outside the addresses from `begin` to
+/// `end`.
+Region clipped(const Region& region, Count begin, Count end) {
+    if (region.axes().empty()) {
+        begin = std::clamp(begin, region.begin(), region.end() - 1);
+        return {begin, std::clamp(end, begin + 1, region.end()) - begin};
+    }
+    std::vector<Region::Axis> axes = region.axes();
+    Region::Axis& rows = axes.back();
+    const Count row = region.end() - region.begin() - rows.stride * (rows.size - 1);
+    const auto rows_within = [&](Count excess) {
+        return excess < row ? 0 : std::min((excess - row) / rows.stride + 1, rows.size - 1);
+    };
+    const Count before = rows_within(begin - region.begin());
+    rows.size -= before;
+    rows.size -= rows_within(region.end() - end);
+    return {region.begin() + before * rows.stride, region.run(), std::move(axes)};
+}
+
 }  // namespace
 
 std::vector<Region> Touched::all() const {
@@ -46,7 +65,11 @@ Region region_of(const IndexNest& nest, const Access& access) {
         const Count stride = access.address.coefficient(i);
         if (stride != 0) axes.push_back({stride, nest.greatest(nest.trips[i])});
     }
-    return {access.address.constant(), access.run.count(), std::move(axes)};
+    Region box(access.address.constant(), access.run.count(), std::move(axes));
+    if (nest.is_rectangular()) return box;
+    const Region window(0, access.run.count(), access.axes);
+    return clipped(box, window.begin() - nest.greatest(access.address * -1),
+                   window.end() + nest.greatest(access.address));
 }
 
 Footprint footprint_of(const Survey& survey) {
