@@ -44,7 +44,7 @@ NetworkCost PacketModel::cost(const NetworkLoad& load) const {
     // The map is of whole cores, and the load may be of a mean number.
     const double rounds = requests * load.cores / real(cores);
     const double flits = data_flits(load.request, load.team.size);
-    const double held = flits * std::max(1.0, flit_cycles_ / lanes_);
+    const double held = flits * std::max(1.0, flit_cycles_ / lanes_of(load));
 
     const double busiest = map.flits_on(map.busiest_link(held), held);
     const bool among_writes = load.writes || map.only_on_write_planes();
@@ -63,8 +63,7 @@ NetworkCost PacketModel::cost(const NetworkLoad& load) const {
 double PacketModel::with_blocking(double cycles, double flits, const NetworkLoad& load,
                                   const TrafficMap& map) const {
     // The backlog is taken as exponential, with a mean of a packet. Each lane must overflow.
-    const double lanes = load.writes ? lanes_ : response_lanes_;
-    double exposed = std::exp(-lanes * real(machine_.noc.buffer_flits) / flits);
+    double exposed = std::exp(-lanes_of(load) * real(machine_.noc.buffer_flits) / flits);
     exposed *= load.writes ? kWriteBlocking : kReadBlocking;
     if (load.team.size > 1)
         exposed *= std::min(1.0, load.asked / load.request / kMulticastsToBlock);

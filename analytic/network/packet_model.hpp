@@ -20,6 +20,9 @@ public:
 
 private:
     [[nodiscard]] const TrafficMap& map_of(const TrafficMap::Pattern& pattern) const;
+    [[nodiscard]] double lanes_of(const NetworkLoad& load) const {
+        return load.writes ? lanes_ : response_lanes_;
+    }
     [[nodiscard]] double data_flits(double request, Count share) const;
     [[nodiscard]] double with_blocking(double cycles, double flits, const NetworkLoad& load,
                                        const TrafficMap& map) const;
