@@ -2,22 +2,20 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numbers>
 #include <numeric>
 
 #include "analytic/counts/footprint.hpp"
 #include "analytic/interlocked/cache_stream.hpp"
+#include "analytic/interlocked/first_reads.hpp"
+#include "analytic/interlocked/set_load.hpp"
 #include "isa/base/real.hpp"
 #include "isa/machine/cost_parameters.hpp"
 
 namespace tpusim {
 namespace {
 
-/// The deviation of a set's lines, over what it would be if each line fell at random. Runs of
-/// consecutive lines spread evenly, so it is under 1. It was fitted to the simulator.
-constexpr double kUnevenSets = 0.5;
-/// Further than this many deviations from full, no set loses a line.
-constexpr double kCertain = 3.5;
+/// Lines that take less than this share of the L2 are taken to fill no set.
+constexpr double kNeverFull = 0.2;
 
 /// A region of as many bytes as the aligned blocks that `region` touches.
 Region in_blocks(const Region& region, Bytes block) {
@@ -46,6 +44,19 @@ void note_loops(const Body& body, Loops& around, std::vector<Loops>& by_site) {
         } else {
             by_site[std::get<Instruction>(node.content).id] = around;
         }
+    }
+}
+
+/// `absent` is the share of the tensor that the L2 lacks when the stage begins, and `kept` the
+/// chance that it keeps a line from one wave to the next.
+void wait_for_first_reads(AccessUse& use, const ByPhase<FirstReads>& first, double absent,
+                          double kept) {
+    for (std::size_t i = 0; i < kPhaseCount; ++i) {
+        Misses& misses = use.fresh[i];
+        misses.exposed = misses.delayed =
+            std::max(std::lerp(first[i].in_wave, first[i].ever * absent, kept),
+                     std::min(1.0, misses.fetched));
+        misses.stray = 0;
     }
 }
 
@@ -92,6 +103,9 @@ std::vector<CacheModel::Stream> CacheModel::streams_of(const Survey& survey,
             if (stream.after >= 0 && stream.fresh < stream.distinct / 2 && survey.is_rectangular())
                 stream.new_at_edge =
                     stream.fresh * real(survey.grid->instances()) / stream.delivered;
+            stream.leader = stream.after >= 0 && stream.fresh < stream.distinct / 2
+                                ? streams[stream.after].leader
+                                : std::ssize(streams);
             present.space += stream.fresh * stream.spread;
             const std::size_t position = present.touched.add(stream.beats);
             last_streams.resize(present.touched.all().size());
@@ -105,7 +119,9 @@ std::vector<CacheModel::Stream> CacheModel::streams_of(const Survey& survey,
             }
             const std::size_t loops =
                 site.nest.trips.size() - kFirstGridIndex - survey.grid->dimensions.size();
-            stream.closes = access.writes && loops == 0 && access.passes == 1;
+            // A vector run that reads too goes on reading while its first writes leave.
+            stream.closes =
+                access.writes && loops == 0 && access.passes == 1 && site.accesses.front().writes;
             if (!access.writes) {
                 for (; first_closing < streams.size(); ++first_closing)
                     streams[first_closing].closes = false;
@@ -116,56 +132,47 @@ std::vector<CacheModel::Stream> CacheModel::streams_of(const Survey& survey,
     return streams;
 }
 
-// Lines fill the sets evenly, and a set that cycles through one line too many keeps none.
-double CacheModel::survival(double space) const {
-    const double ways = real(machine_.l2.ways);
-    const double rivals = space / capacity_ * ways;
-    return std::clamp(ways + 1 - rivals, 0.0, 1.0);
+double CacheModel::survival_within(const std::vector<Stream>& streams, const Survey& survey,
+                                   double window) const {
+    const double cores = real(survey.placement.cores);
+    const double waves = real(survey.grid->instances()) / cores;
+    const auto space_of = [&](const Stream& stream) {
+        double share = stream.reuse.first * window;
+        for (const Reuse::Gap& gap : stream.reuse.gaps)
+            share += gap.share * std::min(window, gap.waves);
+        return stream.fresh * stream.spread * std::min(1.0, share / stream.reuse.first / waves);
+    };
+    double space = 0;
+    for (const Stream& stream : streams) space += space_of(stream);
+    if (space < kNeverFull * capacity_) return 1;
+    SetLoad load(capacity_, machine_.l2.ways);
+    for (const Stream& stream : streams) {
+        load.add(space_of(stream), survey, survey.sites[stream.site], *stream.source,
+                 {cores * std::max(window, 1.0), std::min(window, 1.0)});
+    }
+    return load.survival();
 }
 
-// Many cores' tiles fill the sets unevenly, so the fullest lose lines before the cache is full, and
-// the emptiest keep some after. A line's rivals are taken as normal, about their mean.
-double CacheModel::scattered_survival(double space) const {
-    const double ways = real(machine_.l2.ways);
-    const double rivals = space / capacity_ * ways;
-    if (rivals <= 0) return 1;
-    const double deviations = (ways + 0.5 - rivals) / (kUnevenSets * std::sqrt(rivals));
-    return deviations > kCertain ? 1 : std::erfc(-deviations / std::numbers::sqrt2) / 2;
-}
-
-bool CacheModel::is_marginal(double space) const {
-    constexpr double kLeast = 0.6;
-    constexpr double kMost = 1.25;
-    return space > kLeast * capacity_ && space < kMost * capacity_;
-}
-
-void CacheModel::price_reuse(std::vector<Stream>& streams, double waves) const {
-    const auto space_within = [&](double window) {
-        double space = 0;
-        for (const Stream& stream : streams) {
-            double share = stream.reuse.first * window;
-            for (const Reuse::Gap& gap : stream.reuse.gaps) {
-                share += gap.share * std::min(window, gap.waves);
-            }
-            const double all = stream.fresh * stream.spread;
-            space += std::min(all, all * share / stream.reuse.first / waves);
-        }
-        return space;
+void CacheModel::price_reuse(std::vector<Stream>& streams, const Survey& survey) const {
+    // Many streams have the same gaps.
+    std::vector<std::pair<double, double>> known;
+    const auto survival_at = [&](double gap) {
+        const auto found = std::ranges::find(known, gap, &std::pair<double, double>::first);
+        return found != known.end()
+                   ? found->second
+                   : known.emplace_back(gap, survival_within(streams, survey, gap)).second;
     };
     for (Stream& stream : streams) {
         for (std::size_t i = 0; i < stream.reuse.gaps.size(); ++i) {
             const Reuse::Gap& gap = stream.reuse.gaps[i];
             const double repeats = stream.distinct * gap.share / stream.reuse.first;
-            const double space = space_within(gap.waves);
-            if (is_marginal(space)) stream.marginal += repeats;
-            const bool scattered = i >= stream.reuse.loop_gaps && stream.reuse.concurrent > 0;
-            const double lost =
-                repeats * (1 - (scattered ? scattered_survival(space) : survival(space)));
+            const double kept = survival_at(gap.waves);
+            stream.doubt(repeats, kept);
+            const double lost = repeats * (1 - kept);
             if (i < stream.reuse.loop_gaps) {
                 stream.missed_again += lost;
             } else if (lost > 0) {
                 stream.lose_between_instances(lost, gap.waves > 0 ? 1 : 0);
-                const double kept = 1 - lost / repeats;
                 stream.beside_lost += repeats * (kept - std::pow(kept, stream.runs));
             }
         }
@@ -204,10 +211,19 @@ void CacheModel::price_rereads(std::vector<Stream>& streams, const Survey& surve
             }
         }
         double space = 0;
-        for (const Stream* between = &earlier + 1; between <= &stream; ++between)
-            space += between->distinct * between->spread * between->naming.front() * spread / trips;
-        if (is_marginal(space)) stream.marginal += stream.distinct - stream.fresh;
-        const double lost = (stream.distinct - stream.fresh) * (1 - scattered_survival(space));
+        const auto space_of = [&](const Stream& each) {
+            return each.distinct * each.spread * each.naming.front() * spread / trips;
+        };
+        const std::span between(&earlier + 1, &stream + 1);
+        for (const Stream& each : between) space += space_of(each);
+        if (space < kNeverFull * capacity_) continue;
+        SetLoad load(capacity_, machine_.l2.ways);
+        for (const Stream& each : between) {
+            load.add(space_of(each), survey, survey.sites[each.site], *each.source,
+                     {real(survey.placement.cores), 1 / trips});
+        }
+        stream.doubt(stream.distinct - stream.fresh, load.survival());
+        const double lost = (stream.distinct - stream.fresh) * (1 - load.survival());
         for (std::size_t i = 0; i < kPhaseCount; ++i) stream.missed[i] += lost * stream.naming[i];
     }
 }
@@ -235,25 +251,35 @@ void CacheModel::inherit(Stream& stream, double space) {
     for (std::size_t i = 0; i < kPhaseCount; ++i) stream.missed[i] += cold * stream.naming[i];
 }
 
-MemoryUse CacheModel::next(const Survey& survey, const ByPhase<Phase>& phases) {
+MemoryUse CacheModel::next(const Survey& survey, const ByPhase<Phase>& phases, Count core) {
     Past present;
     std::vector<Stream> streams = streams_of(survey, phases, present);
-    price_reuse(streams, real(survey.grid->instances()) / real(survey.placement.cores));
+    price_reuse(streams, survey);
     price_rereads(streams, survey);
+    const bool triangular = !survey.is_rectangular();
+    const double kept_for_a_wave = triangular ? price_followers(streams, survey) : 1;
+    MemoryUse use{.drifting = bytes_at_stake_in_drift(streams, survey)};
     for (Stream& stream : streams) {
         if (stream.writes && !machine_.l2.write_through) stream.dirtied += stream.all_missed();
         inherit(stream, present.space);
     }
-    MemoryUse use;
     const double inherited = age(present.space);
-    const double own = allocate(streams, inherited);
+    const double own = allocate(streams, inherited, use.clean);
     use.written_back = inherited + own;
     remember(std::move(present), streams, own);
     for (const Past& past : past_) use.left_dirty += past.dirty;
 
     use.accesses.resize(survey.sites.size());
     for (const Stream& stream : streams) {
-        use.accesses[stream.site].push_back(stream.use());
+        AccessUse& each = use.accesses[stream.site].emplace_back(stream.use());
+        const Site& site = survey.sites[stream.site];
+        const Stream& leader = streams[stream.leader];
+        if (triangular && !stream.writes && !site.in_setup && site.executions > 0) {
+            wait_for_first_reads(each, first_reads(survey, phases, core, site, *stream.source),
+                                 leader.share_absent(), kept_for_a_wave);
+        } else if (&leader != &stream && !leader.writes && !stream.writes) {
+            each.leader = leader.site;
+        }
         use.written_back += stream.passed_on;
         use.marginal += stream.marginal;
         if (!stream.writes) use.fetched += stream.all_missed();

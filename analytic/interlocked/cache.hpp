@@ -15,8 +15,8 @@ class CacheModel {
 public:
     explicit CacheModel(const Machine& machine);
 
-    /// Call it for every stage in order.
-    MemoryUse next(const Survey& survey, const ByPhase<Phase>& phases);
+    /// Call it for every stage in order. Where cores differ, the waits are those of `core`.
+    MemoryUse next(const Survey& survey, const ByPhase<Phase>& phases, Count core);
 
 private:
     struct Stream;
@@ -35,14 +35,24 @@ private:
 
     [[nodiscard]] std::vector<Stream> streams_of(const Survey& survey, const ByPhase<Phase>& phases,
                                                  Past& present) const;
-    [[nodiscard]] double survival(double space) const;
-    [[nodiscard]] double scattered_survival(double space) const;
-    [[nodiscard]] bool is_marginal(double space) const;
-    void price_reuse(std::vector<Stream>& streams, double waves) const;
+    /// The chance that a line outlasts what all the cores touch in `window` waves.
+    [[nodiscard]] double survival_within(const std::vector<Stream>& streams, const Survey& survey,
+                                         double window) const;
+    void price_reuse(std::vector<Stream>& streams, const Survey& survey) const;
+    /// The chance that a line outlasts all the cores' reads for this many steps.
+    [[nodiscard]] double survival_over_steps(const std::vector<Stream>& streams,
+                                             const Survey& survey, double steps) const;
+    [[nodiscard]] double bytes_at_stake_in_drift(const std::vector<Stream>& streams,
+                                                 const Survey& survey) const;
+    /// These two are for a triangular stage, and both return the chance that a line outlasts a
+    /// wave.
+    [[nodiscard]] double survival_between_waves(const std::vector<Stream>& streams,
+                                                const Survey& survey) const;
+    double price_followers(std::vector<Stream>& streams, const Survey& survey) const;
     void price_rereads(std::vector<Stream>& streams, const Survey& survey) const;
     void inherit(Stream& stream, double space);
     double age(double space);
-    double allocate(std::vector<Stream>& streams, double inherited);
+    double allocate(std::vector<Stream>& streams, double inherited, ByPhase<double>& clean);
     void remember(Past present, const std::vector<Stream>& streams, double written_back);
     void merge_oldest();
 

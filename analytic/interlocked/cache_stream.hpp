@@ -56,7 +56,10 @@ struct CacheModel::Stream {
     double dirtied = 0;
     /// The last stream before it that touches any of the same bytes; -1 for none.
     std::ptrdiff_t after = -1;
-    /// The bytes that it uses again after about as much as the L2 holds.
+    /// The stream that first touches most of its bytes, which may be itself.
+    std::ptrdiff_t leader = 0;
+    /// By how many bytes its misses may be off, where it uses them again after about as much as the
+    /// L2 holds.
     double marginal = 0;
     /// A write that closes its instance, after all the reads.
     bool closes = false;
@@ -68,6 +71,14 @@ struct CacheModel::Stream {
     }
     [[nodiscard]] double all_missed() const {
         return std::accumulate(missed.begin(), missed.end(), missed_again);
+    }
+    /// What is delivered, less what another core gets at the same time.
+    [[nodiscard]] double unshared() const { return delivered * (1 - reuse.concurrent); }
+    /// Each of `repeats` bytes hits with the chance `kept`, and they do so together.
+    void doubt(double repeats, double kept) { marginal += repeats * std::sqrt(kept * (1 - kept)); }
+    /// The share of its new bytes that it has to fetch.
+    [[nodiscard]] double share_absent() const {
+        return writes ? 0 : std::min(1.0, all_missed() / std::max(1.0, fresh));
     }
     void share_out(const Survey& survey, const ByPhase<Phase>& phases, const Access& access);
     void lose_between_instances(double bytes, std::size_t first_phase);

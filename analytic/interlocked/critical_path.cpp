@@ -27,7 +27,7 @@ public:
           window_size_(machine.dispatch.instruction_queue),
           unrolled_(unroll(survey, plan, prices)),
           window_(unrolled_, window_size_),
-          requests_(prices.stagger, machine.cluster.bytes_in_flight,
+          requests_(prices, machine.cluster.bytes_in_flight,
                     unrolled_.skips.size() > 2 ? kCoarseReturns : kFineReturns),
           next_(unrolled_.first),
           path_{.sites = std::vector<SitePath>(survey.sites.size())} {}
@@ -200,16 +200,17 @@ private:
         }
         if (execution.actor == Actor::run) {
             pass.route->writes ? vector_drains_.finish(pass.left)
-                               : vector_fills_.finish(pass.arrived);
+                               : vector_fills_.finish(pass.usable());
         } else if (execution.actor == Actor::drain) {
             finish(pass.execution, free_[index_of(Actor::drain)] = pass.left);
         } else if (execution.price->relay > 0) {
             const double relayed =
                 std::max(pass.arrived, pass.asked + execution.price->relay * execution.portion());
             add_relay_delay(pass, relayed - pass.arrived);
-            finish(pass.execution, sender_of(execution).free = relayed);
+            sender_of(execution).free = relayed;
+            finish(pass.execution, std::max(relayed, pass.latest));
         } else {
-            finish(pass.execution, pass.arrived);
+            finish(pass.execution, pass.usable());
         }
     }
 
@@ -273,7 +274,7 @@ private:
         }
         path_.cycles = std::max(now, acknowledged_) + skipped.cycles;
         path_.held = held_by(unrolled_, 0, static_cast<std::int32_t>(unrolled_.executions.size()));
-        path_.cycles += prices_.stagger.straggle + prices_.stagger.starved + prices_.stagger.uneven;
+        path_.cycles += prices_.stagger.straggle + prices_.stagger.starved;
     }
 
     [[nodiscard]] double done(std::int32_t number) const { return window_.done()[number]; }
@@ -282,6 +283,8 @@ private:
         const Route& route = execution.route();
         Pass pass{.route = &route,
                   .execution = number,
+                  .site = execution.id(),
+                  .pushing = execution.pushing,
                   .paced = route.paced * execution.stretch,
                   .asked = asked,
                   .ready = ready};

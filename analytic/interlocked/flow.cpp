@@ -16,8 +16,6 @@ FlowTotals::FlowTotals(const Flow& flow, const Machine& machine) {
         requests += route->asked / route->request;
         mean_latency += route->least * route->asked;
         longest_latency = std::max(longest_latency, route->least + route->overdue);
-        waiting_together =
-            std::max(waiting_together, std::lerp(1.0, route->askers, route->delayed));
         most_requests = std::max(most_requests, route->requests);
     }
     mean_latency /= asked;

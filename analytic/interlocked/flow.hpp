@@ -27,8 +27,14 @@ struct Flow {
     bool fair = true;
     /// The share of all the cores that one of them does not wait for.
     double apart = 1;
-    /// It is an innermost loop of fills, after the first wave, with the same trips in each.
-    bool waves_alike = false;
+    /// How many trips' fills the ring holds. A relay lets fewer be in flight.
+    double buffers = 1;
+    /// As Plan::in_step.
+    bool in_step = true;
+    /// Its stage has loops whose trips differ between instances.
+    bool triangular = false;
+    /// It is an innermost loop of fills, which may miss in some trips or waves and not in others.
+    bool has_misses_by_wave = false;
 };
 
 /// A flow's routes, taken together.
@@ -41,8 +47,6 @@ struct FlowTotals {
     double mean_latency = 0;
     double longest_latency = 0;
     double most_requests = 1;
-    /// The most cores that wait for the same miss.
-    double waiting_together = 1;
     /// A fill waits for the slowest of its requests, which is this many times the mean wait.
     double slowest_wait = 1;
     /// How many trips' requests there is room for, and how many are out at once.

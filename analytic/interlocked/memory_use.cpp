@@ -5,6 +5,7 @@
 
 #include "analytic/counts/footprint.hpp"
 #include "analytic/counts/traffic.hpp"
+#include "analytic/interlocked/channel_loads.hpp"
 #include "analytic/interlocked/reuse.hpp"
 #include "analytic/memory/order_statistics.hpp"
 #include "isa/base/real.hpp"
@@ -103,11 +104,19 @@ MemoryUse uncached_use(const Survey& survey, const Machine& machine) {
     }
     const std::array coinciding = {crowding.coinciding(false, machine),
                                    crowding.coinciding(true, machine)};
+    // A GEMM's tiles are whole blocks, each read as often as the next. Rows and triangles are not.
+    const std::optional<ChannelCrowding> counted =
+        survey.is_rectangular() && survey.placement.uses_clusters
+            ? std::nullopt
+            : count_channel_crowding(survey, machine);
     for (const Site& site : survey.sites) {
         for (std::size_t i = 0; i < site.accesses.size(); ++i) {
+            const Access& access = site.accesses[i];
             AccessUse& each = use.accesses[site.instruction->id][i];
             Misses misses = each.fresh.front();
-            misses.crowding = 1 + misses.crowding * coinciding[site.accesses[i].on_chip() ? 1 : 0];
+            misses.crowding = 1 + misses.crowding * coinciding[access.on_chip() ? 1 : 0];
+            if (counted && !access.on_chip())
+                misses.crowding = access.writes ? counted->writes : counted->reads;
             each.fresh.fill(misses);
             each.again.fill(misses);
         }

@@ -27,6 +27,8 @@ struct Misses {
     double clean = 0;
     /// A write that comes when the stage has nothing left to read.
     bool after_reads = false;
+    /// A write that closes the first wave or the last, whose `clean` is its own.
+    bool closes = false;
 };
 
 struct AccessUse {
@@ -35,6 +37,8 @@ struct AccessUse {
     ByPhase<Misses> again;
     /// The bytes of a mean request.
     double request = 0;
+    /// The instruction that reads most of the same lines before it, or -1.
+    int leader = -1;
 };
 
 struct MemoryUse {
@@ -43,8 +47,12 @@ struct MemoryUse {
     double fetched = 0;
     double written_back = 0;
     double left_dirty = 0;
-    /// The bytes that only just hit in the L2, or only just miss.
+    /// The share of each phase that is over before its misses push any dirty line out.
+    ByPhase<double> clean{};
+    /// By how many bytes `fetched` may be off, as lines only just hit in the L2 or only just miss.
     double marginal = 0;
+    /// The bytes that would be fetched again if cores that share lines drifted apart.
+    double drifting = 0;
 };
 
 /// With no cache, each request goes to its channel or to its bank of the scratchpad.

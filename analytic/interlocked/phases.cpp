@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "isa/base/real.hpp"
+
 namespace tpusim {
 namespace {
 
@@ -31,6 +33,26 @@ ByPhase<Phase> phases_of(const Survey& survey) {
              {early, early * cores},
              {steady, steady * cores},
              {1, survey.grid->instances() - (waves - 1) * cores}}};
+}
+
+std::vector<Count> sample_instances(const Survey& survey, const ByPhase<Phase>& phases,
+                                    std::size_t phase, Count core, Count most) {
+    Count first = 0;
+    for (std::size_t i = 0; i < phase; ++i) first += phases[i].waves;
+    const Count waves = std::min(
+        phases[phase].waves, survey.placement.instances_of(core, survey.grid->instances()) - first);
+    const Count taken = std::min(waves, most);
+    std::vector<Count> instances;
+    for (Count i = 0; i < taken; ++i) {
+        const auto wave = static_cast<Count>((real(i) + 0.5) * real(waves) / real(taken));
+        instances.push_back((first + wave) * survey.placement.cores + core);
+    }
+    return instances;
+}
+
+void place_instance(const Grid& grid, Count instance, std::vector<Count>& indices) {
+    for (std::size_t i = grid.dimensions.size(); i-- > 0; instance /= grid.dimensions[i].size)
+        indices[kFirstGridIndex + i] = instance % grid.dimensions[i].size;
 }
 
 }  // namespace tpusim

@@ -21,4 +21,11 @@ struct Phase {
 
 ByPhase<Phase> phases_of(const Survey& survey);
 
+/// The instances that a core runs in one phase, or `most` of them at even steps.
+std::vector<Count> sample_instances(const Survey& survey, const ByPhase<Phase>& phases,
+                                    std::size_t phase, Count core, Count most);
+
+/// Sets the grid's indices to those of an instance.
+void place_instance(const Grid& grid, Count instance, std::vector<Count>& indices);
+
 }  // namespace tpusim

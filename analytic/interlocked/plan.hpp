@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "analytic/counts/survey.hpp"
+#include "analytic/interlocked/phases.hpp"
 
 namespace tpusim {
 
@@ -20,29 +20,38 @@ struct Rhythm {
 struct Step {
     const Site* site = nullptr;
     double trips = 0;
+    /// Null unless its trips depend on the instance, and on nothing else.
+    const Affine* trips_by_instance = nullptr;
+    ByPhase<double> trips_in{};
     Rhythm rhythm;
     std::vector<Step> body;
 };
 
+/// How many cores are at work, along a part of the busiest core's.
+struct BusyCores {
+    double mean = 0;
+    double deviation = 0;
+};
+
 /// The work of the busiest core, which stands for all.
 struct Plan {
+    Count core = 0;
     std::vector<Step> setup;
     std::vector<Step> body;
     Count instances = 0;
     Rhythm rhythm;
-    /// The mean core's work for an instance, over this one's.
-    double load = 1;
-    /// Cores with less work end sooner. This is the standard deviation, along this core's work, of
-    /// how many are still busy, over their mean.
-    double thinning = 0;
-    /// A value for each index in scope. The grid's are those of an instance with the mean trips.
-    std::vector<Count> indices;
+    /// Whether every instance has about as much work.
+    bool in_step = true;
+    ByPhase<BusyCores> busy;
+    /// A value for each index in scope. The grid's are those of an instance with the phase's
+    /// mean trips.
+    ByPhase<std::vector<Count>> indices;
     /// By Instruction::id.
     std::vector<double> executions;
 };
 
 /// `weights` are by Instruction::id: about how long one execution takes.
-Plan plan_busiest_core(const Survey& survey, const std::vector<double>& weights,
-                       const Machine& machine);
+Plan plan_busiest_core(const Survey& survey, const ByPhase<Phase>& phases,
+                       const std::vector<double>& weights, const Machine& machine);
 
 }  // namespace tpusim

@@ -11,9 +11,6 @@
 namespace tpusim {
 namespace {
 
-/// Cores whose mean work is at least this share of the busiest's keep in step.
-constexpr double kEvenLoad = 0.99;
-
 double work_of(const Site& site, Count cores, const Machine& machine) {
     if (const auto* gemm = site.as<Gemm>()) return sweep_time(*gemm, machine, cores).busy;
     if (const auto* drain = site.as<Drain>()) {
@@ -56,8 +53,10 @@ public:
           first_loop_(kFirstGridIndex + stage.survey.grid->dimensions.size()),
           sweeps_(has<Gemm>(stage.survey)),
           rectangular_(stage.survey.is_rectangular()),
+          first_triangular_(std::to_address(std::ranges::find_if_not(
+              stage.survey.sites, &IndexNest::is_rectangular, &Site::nest))),
           apart_(share_apart(stage.survey)),
-          prices_{stage.phases} {}
+          prices_{stage.phases, stage.cache.clean} {}
 
     Prices price() {
         const Survey& survey = stage_.survey;
@@ -89,6 +88,13 @@ public:
     }
 
 private:
+    /// No core has run out of work before the first triangular loop.
+    [[nodiscard]] double cores_at(const Site& site, std::size_t phase) const {
+        if (phase == 0 && &site < first_triangular_) return real(stage_.survey.placement.cores);
+        const BusyCores& busy = stage_.plan.busy[phase];
+        return std::max(1.0, busy.mean + stage_.deviations * std::min(busy.deviation, busy.mean));
+    }
+
     void add_routes(Price::Routes& routes, const Site& site, std::size_t index) const {
         const Access& access = site.accesses[index];
         const AccessUse& use = stage_.cache.accesses[site.instruction->id][index];
@@ -98,16 +104,14 @@ private:
         }
         const bool closes = access.writes && sweeps_ && site.nest.trips.size() == first_loop_;
         for (std::size_t phase = 0; phase < kPhaseCount; ++phase) {
-            const Phase& each = stage_.phases[phase];
-            if (each.waves == 0) continue;
-            const double cores =
-                std::max(1.0, real(each.instances / each.waves) * stage_.plan.load * stage_.busy);
+            if (stage_.phases[phase].waves == 0) continue;
+            const double cores = cores_at(site, phase);
             const auto route = [&](Misses misses) {
                 // A core with more work than the rest falls behind, and finds shared lines there.
-                if (stage_.machine.has_cache() && phase > 0 && stage_.plan.load < kEvenLoad) {
+                if (stage_.machine.has_cache() && phase > 0 && !stage_.plan.in_step) {
                     misses.sharers = 1;
-                    misses.exposed = misses.delayed = std::min(1.0, misses.fetched);
                 }
+                misses.closes = closes && (phase == 0 || phase == kPhaseCount - 1);
                 misses.after_reads =
                     closes && (phase == kPhaseCount - 1 || stage_.phases.back().waves == 0);
                 return stage_.router.route(site, access, use, misses, cores);
@@ -125,17 +129,27 @@ private:
         std::size_t position;
     };
 
+    /// The array and the vector core work side by side.
+    struct Work {
+        double array = 0;
+        double vector = 0;
+    };
+
     /// `body` runs `trips` times in all. Returns the work of one trip.
-    double add_flows(const std::vector<Step>& body, double trips, std::size_t position) {
-        Flow shape{.trips = trips};
+    Work add_flows(const std::vector<Step>& body, double trips, std::size_t position) {
+        Work work;
         for (const Step& step : body) {
             if (step.site == nullptr) {
                 const std::size_t inner = std::max(position + 1, first_loop_);
-                shape.work += step.trips * add_flows(step.body, trips * step.trips, inner);
+                const Work each = add_flows(step.body, trips * step.trips, inner);
+                work.array += step.trips * each.array;
+                work.vector += step.trips * each.vector;
             } else if (step.site->as<Drain>() == nullptr) {
-                shape.work += prices_.sites[step.site->instruction->id].work;
+                (step.site->as<Gemm>() != nullptr ? work.array : work.vector) +=
+                    prices_.sites[step.site->instruction->id].work;
             }
         }
+        Flow shape{.work = std::max(work.array, work.vector), .trips = trips};
         shape.trips_in_window =
             std::max(1.0, real(stage_.machine.dispatch.instruction_queue) / real(std::ssize(body)));
         for (std::size_t phase = 0; phase < kPhaseCount; ++phase) {
@@ -145,7 +159,7 @@ private:
                 add_flow(body, shape, {writes, phase, true, position});
             }
         }
-        return shape.work;
+        return work;
     }
 
     void add_flow(const std::vector<Step>& body, Flow flow, const Which& which) {
@@ -178,15 +192,18 @@ private:
             flow.depth = most_in_run / asked;
             flow.use *= flow.depth;
         }
+        flow.buffers = flow.depth;
         if (std::ranges::all_of(flow.routes, &Route::relayed)) {
             flow.depth = 1;
             flow.use = 0;
         } else {
             flow.overtaken = true;
         }
-        flow.waves_alike =
-            sweeps_ && rectangular_ && which.phase > 0 &&
+        flow.has_misses_by_wave =
+            sweeps_ && (!rectangular_ || which.phase > 0) &&
             std::ranges::none_of(body, [](const Step& step) { return step.site == nullptr; });
+        flow.triangular = !rectangular_;
+        flow.in_step = stage_.plan.in_step;
         flow.fair = stage_.router.network().is_fair();
         flow.apart = apart_;
         Stagger stagger = add_queueing(flow, stage_.machine);
@@ -214,7 +231,6 @@ private:
             Stagger& all = prices_.stagger;
             all.straggle = std::max(all.straggle, stagger.straggle);
             all.starved += stagger.starved;
-            if (stage_.plan.load < kEvenLoad) all.uneven = std::hypot(all.uneven, stagger.uneven);
         }
         // Reads come before any write that the text has ahead of them.
         const std::pair order(writes, site);
@@ -222,6 +238,7 @@ private:
         first_flow_ = order;
         // The cores of a team wait for one another, so only whole teams get out of step.
         prices_.stagger.opening = writes ? 0 : stagger.opening * apart_;
+        prices_.stagger.early_writes = stagger.early_writes;
         prices_.stagger.lead = std::min(stagger.lead, stagger.opening) * apart_;
     }
 
@@ -229,6 +246,7 @@ private:
     std::size_t first_loop_;
     bool sweeps_;
     bool rectangular_;
+    const Site* first_triangular_;
     double apart_;
     double sweep_latency_ = 0;
     Prices prices_;

@@ -33,6 +33,8 @@ struct Price {
 
 struct Prices {
     ByPhase<Phase> phases;
+    /// As MemoryUse::clean.
+    ByPhase<double> clean;
     /// By Instruction::id.
     std::vector<Price> sites;
     /// `opening` and `lead` are those of the first flow, and `straggle` the most of any.
@@ -48,8 +50,8 @@ struct StageToPrice {
     const MemoryUse& cache;
     const RoutePricer& router;
     const Machine& machine;
-    /// How many cores are busy, over their mean.
-    double busy = 1;
+    /// How many standard deviations more than the mean number of cores are busy.
+    double deviations = 0;
 };
 
 Prices price_stage(const StageToPrice& stage);

@@ -2,6 +2,7 @@
 
 #include "analytic/interlocked/server_load.hpp"
 #include "analytic/interlocked/uneven_misses.hpp"
+#include "analytic/memory/order_statistics.hpp"
 #include "isa/machine/cost_parameters.hpp"
 
 namespace tpusim {
@@ -14,6 +15,10 @@ constexpr double kMeanOfWalk = 0.532;
 constexpr int kBisections = 10;
 /// A resource that is this busy is what limits a flow, rather than the bytes in flight.
 constexpr double kSaturated = 0.8;
+
+/// The share of the busiest channel's excess, over a turn of the ring, by which the worst core's
+/// relayed fills are late. It was fitted to the simulator.
+constexpr double kLate = 0.25;
 
 /// The wait grows with the load (Pollaczek and Khinchine), and the load falls as the wait grows
 /// (Little). This finds where the two agree.
@@ -40,10 +45,12 @@ double mean_wait(const Flow& flow, const FlowTotals& totals, const ServerLoad& b
                             : std::min(wait, queued * queued / (queued + totals.mean_latency));
 }
 
-void set_window(Route& route, const FlowTotals& totals, double wait) {
+void set_window(Route& route, const FlowTotals& totals, double wait, const Machine& machine) {
     const double burst = totals.holds[totals.busiest] * totals.window;
     const Shared in_flight = route.writes ? Shared::writes_in_flight : Shared::reads_in_flight;
-    route.wait = wait * totals.slowest_wait + route.overdue;
+    route.wait =
+        wait * greatest_exponential(std::min(route.requests, real(machine.gmem.channels))) +
+        route.overdue;
     route.residence = std::max(totals.mean_latency + wait, burst);
     route.mean_wait = wait;
     route.burst = std::min(burst, route.writes ? route.residence : route.least + wait);
@@ -60,6 +67,9 @@ Stagger add_queueing(const Flow& flow, const Machine& machine) {
     const ServerLoad banks(flow, Shared::banks, std::max<Count>(1, machine.store_banks()), herding);
     const ServerLoad channels(flow, Shared::channels, machine.gmem.channels, 0);
     const double wait = mean_wait(flow, totals, banks, channels);
+    const double late = flow.relay > 0 && !machine.has_cache()
+                            ? kLate * channels.excess(std::min(flow.buffers, flow.trips))
+                            : 0;
     const double pace =
         std::max({totals.holds[totals.busiest], flow.work, pace_allowed(flow, totals, wait)});
     const double slack =
@@ -67,9 +77,11 @@ Stagger add_queueing(const Flow& flow, const Machine& machine) {
     const double slowed = pace_with_uneven_misses(flow, totals, wait, pace);
     for (Route* route : flow.routes) {
         route->slack = slack;
-        if (flow.fair) route->parting = flow.apart * parting_of(*route, totals, machine);
+        if (flow.fair) route->parting = parting_of(*route, flow, machine);
+        if (flow.fair && flow.relay == 0) route->steady_pace = std::max(pace, slowed);
+        if (!route->writes) route->late = late;
         // What a relay waits for then is those reads, which are timed one by one.
-        set_window(*route, totals, flow.overtaken && route->relayed ? 0 : wait);
+        set_window(*route, totals, flow.overtaken && route->relayed ? 0 : wait, machine);
         if (slowed > pace)
             route->holds[Shared::reads_in_flight] = route->paced =
                 slowed * route->asked / totals.asked;

@@ -1,6 +1,7 @@
 #include "analytic/interlocked/requests.hpp"
 
 #include <algorithm>
+#include <cmath>
 
 #include "isa/base/real.hpp"
 
@@ -73,11 +74,12 @@ void Requests::Lane::give_back(double at, double bytes) {
     place->at += (at - place->at) * bytes / place->bytes;
 }
 
-Requests::Requests(const Stagger& stagger, Bytes window, std::size_t most_returns)
-    : stagger_(stagger),
+Requests::Requests(const Prices& prices, Bytes window, std::size_t most_returns)
+    : stagger_(prices.stagger),
       window_(window.real()),
       reads_{.room = window_, .most_returns = most_returns},
-      writes_(reads_) {}
+      writes_(reads_),
+      arrivals_(prices.sites.size()) {}
 
 void Requests::ask(const Pass& pass) {
     Lane& lane = pass.route->writes ? writes_ : reads_;
@@ -139,8 +141,13 @@ inline void Requests::serve(Pass& pass, Piece& piece) {
     const Route& route = *pass.route;
     double hold = route.holds[resource] * pass.copies * pass.stretch * piece.share;
     if (resource == Shared::channels && route.writes) hold = write_hold(pass, piece);
-    if (hold == 0) return;
-    const double asked = resource <= Shared::link_out ? piece.head : piece.head - stagger_.lead;
+    if (resource == Shared::channels)
+        hold += route.pushes * (pass.pushing - 1) * pass.copies * pass.stretch * piece.share;
+    if (hold <= 0) return;
+    const double asked =
+        resource <= Shared::link_out
+            ? piece.head
+            : piece.head - stagger_.lead - (route.writes ? stagger_.early_writes : 0);
     const double start = std::max(free_[resource], asked);
     const double end = free_[resource] = start + hold;
     if (resource == (route.outward ? Shared::network_in : Shared::network_out)) return;
@@ -155,12 +162,13 @@ inline void Requests::serve(Pass& pass, Piece& piece) {
 
     double done = back.last + route.overdue * piece.stretch;
     if (resource == Shared::network_in) done += route.unfairness * (end - piece.head);
+    if (resource == Shared::channels) pass.latest = done + route.late * piece.stretch;
     if (done <= pass.arrived) return;
     pass.arrived = done;
     pass.slowest = resource;
 }
 
-void Requests::return_room(Lane& lane, const Route& route, Piece& piece) {
+void Requests::return_room(Lane& lane, const Route& route, Piece& piece) const {
     // Requests miss whole, so the fractions are carried from piece to piece.
     double missed = route.delayed;
     if (missed > 0 && missed < 1) {
@@ -170,9 +178,23 @@ void Requests::return_room(Lane& lane, const Route& route, Piece& piece) {
         missed = std::min(1.0, requests * piece.one);
     }
     const double miss = route.miss * piece.stretch;
-    lane.give_back(piece.back.mean() - miss * route.delayed, piece.bytes * (1 - missed));
+    // A hit on a line that is still on its way waits for it.
+    const double earliest = route.leader < 0 ? 0 : arrivals_[route.leader];
+    lane.give_back(std::max(earliest, piece.back.mean() - miss * route.delayed),
+                   piece.bytes * (1 - missed));
     piece.from_dram.hold_until(piece.back);
     lane.give_back(piece.from_dram.mean() + miss * (1 - route.delayed), piece.bytes * missed);
+}
+
+void Requests::change_lead(const Route& route, const Piece& piece, bool last) {
+    const Parting& parting = route.parting;
+    double& lead = stagger_.lead;
+    if (parting.first == 0) return;
+    // Cores that share lines wait for the same misses, and so close up.
+    if (lead > parting.first && route.askers > 1 && route.delayed > 0)
+        lead *= std::pow(route.askers, -route.delayed * piece.share);
+    lead = std::max(lead, parting.first);
+    if (last) lead = std::max(lead, std::min(parting.widest, lead * parting.gain));
 }
 
 const Pass* Requests::send(bool writes) {
@@ -203,13 +225,14 @@ const Pass* Requests::send(bool writes) {
 
     return_room(lane, route, piece);
     lane.free = std::max(piece.tail, piece.head + pass.paced * piece.share);
-    if (!writes) stagger_.lead = std::max(stagger_.lead, route.parting);
     const bool last = pass.sent >= 1 - kRounding;
+    if (!writes) change_lead(route, piece, last);
     if (last) {
         pass.left = piece.head + (pass.ready - pass.asked) * piece.share;
         pass.arrived =
             std::max(pass.arrived, writes ? pass.left + route.to_first_byte * pass.stretch
                                           : stagger_.opening + route.least);
+        arrivals_[pass.site] = pass.arrived;
         ++lane.next;
     }
     schedule(lane);

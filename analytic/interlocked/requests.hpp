@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <limits>
 #include <vector>
 
@@ -25,9 +26,12 @@ struct Delays {
 struct Pass {
     const Route* route = nullptr;
     std::int32_t execution = 0;
+    int site = 0;
     /// It moves the route's bytes `copies` times. All its times are then `stretch` times as long.
     double copies = 1;
     double stretch = 1;
+    /// As Execution::pushing.
+    double pushing = 1;
     /// The least time from its first request to the next pass's.
     double paced = 0;
     /// When it is asked for. A write's last byte is ready at `ready`.
@@ -39,11 +43,14 @@ struct Pass {
     /// When the last of that left the core, and when it had arrived or been acknowledged.
     double left = 0;
     double arrived = 0;
+    /// The same for the core that waits for the busiest channel, where that is later.
+    double latest = 0;
     Shared slowest = Shared::link_in;
 
     [[nodiscard]] double bytes() const { return route->asked * copies; }
     /// When its next byte is ready to leave.
     [[nodiscard]] double next_ready() const { return asked + (ready - asked) * sent; }
+    [[nodiscard]] double usable() const { return std::max(arrived, latest); }
     void explain(Delays& delays) const;
 };
 
@@ -53,7 +60,7 @@ struct Pass {
 class Requests {
 public:
     /// Room in flight comes back in at most `most_returns` parts, each of which lets a piece leave.
-    Requests(const Stagger& stagger, Bytes window, std::size_t most_returns);
+    Requests(const Prices& prices, Bytes window, std::size_t most_returns);
 
     void ask(const Pass& pass);
     /// When the next piece of a read, or of a write, leaves.
@@ -93,7 +100,8 @@ private:
     [[nodiscard]] double write_hold(const Pass& pass, const Piece& piece) const;
     template <Shared resource>
     void serve(Pass& pass, Piece& piece);
-    static void return_room(Lane& lane, const Route& route, Piece& piece);
+    void change_lead(const Route& route, const Piece& piece, bool last);
+    void return_room(Lane& lane, const Route& route, Piece& piece) const;
 
     Stagger stagger_;
     /// A core's bytes in flight.
@@ -104,6 +112,8 @@ private:
     ByShared<double> free_{};
     /// The same for the channels' reads.
     double reads_served_ = -kUnknown;
+    /// By Instruction::id: when its last pass arrived.
+    std::vector<double> arrivals_;
 };
 
 }  // namespace tpusim

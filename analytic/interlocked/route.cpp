@@ -10,7 +10,7 @@ namespace tpusim {
 namespace {
 
 // These were fitted to the simulator, as docs/model.md says.
-constexpr double kBlockedByBackpressure = 1.05;
+constexpr double kLostToBackpressure = 0.1;
 constexpr double kUnfairness = 0.35;
 
 }  // namespace
@@ -25,19 +25,24 @@ RoutePricer::RoutePricer(const Machine& machine)
 
 void RoutePricer::add_memory_holds(Route& route, const Demand& demand) const {
     const Misses& misses = demand.misses;
-    const double bytes = route.asked * real(demand.share);
+    const double bytes = demand.asked * real(demand.share);
     const double blocks = demand.cores * bytes * (misses.fetched + misses.written_back) /
                           machine_.request_block().real();
     if (demand.own_bank) {
-        route.holds[Shared::banks] = store_.banks * route.asked / store_.bandwidth;
+        route.holds[Shared::banks] = store_.banks * demand.asked / store_.bandwidth;
     } else if (demand.through_store) {
         route.holds[Shared::banks] =
-            demand.cores * route.asked / store_.bandwidth * misses.crowding;
+            demand.cores * demand.asked / store_.bandwidth * misses.crowding;
     }
     route.holds[Shared::channels] = blocks * route.block_in_channel / real(machine_.gmem.channels);
     // A full controller stops its tile's requests, and so those for others that are behind them.
-    if (machine_.gmem.model == GmemModel::banked && !network_->is_fair())
-        route.holds[Shared::channels] *= kBlockedByBackpressure;
+    if (machine_.gmem.model == GmemModel::banked && !network_->is_fair()) {
+        const double backlog = demand.cores / real(machine_.gmem.channels) *
+                               std::min(route.asked, machine_.cluster.bytes_in_flight.real()) /
+                               route.request;
+        route.holds[Shared::channels] *=
+            1 + kLostToBackpressure * backlog / (backlog + real(machine_.noc.buffer_flits));
+    }
     if (!demand.through_store) route.holds[Shared::channels] *= misses.crowding;
     if (store_.misses_in_flight == 0) return;
     // Little's law: each miss holds one of the L2's registers until its data has arrived.
@@ -51,12 +56,16 @@ Route RoutePricer::route(const Site& site, const Access& access, const AccessUse
                          const Misses& misses, double cores) const {
     const double bytes = access.bytes().real() / real(access.passes);
     const double block = machine_.request_block().real();
-    Route route{.writes = access.writes, .asked = bytes / real(site.share)};
-    // The cores of a team ask for whole entries, though some may then ask for none.
+    const double asked = bytes / real(site.share);
+    // The cores of a team ask for whole entries, and all wait for the one with most.
     const auto* fill = site.as<Fill>();
     const double entry = fill != nullptr ? bytes / real(fill->entries) : 0;
+    Route route{
+        .writes = access.writes,
+        .asked = fill != nullptr ? real(ceil_div(fill->entries, site.share)) * entry : asked};
     route.request = std::min(std::max(route.asked, entry), use.request);
     route.requests = bytes / use.request;
+    route.leader = use.leader;
     route.relayed = site.share > 1 && machine_.cluster.relay;
     route.askers = std::max(1.0, std::min(misses.sharers, cores) / real(site.share));
     route.blocks_in_run = std::min(bytes, access.run.real()) / block;
@@ -67,7 +76,7 @@ Route RoutePricer::route(const Site& site, const Access& access, const AccessUse
     route.through_store = through_store;
     if (!network_->is_fair() && !access.writes && !route.relayed) route.unfairness = kUnfairness;
     const NetworkCost links = network_->cost(
-        {access.writes, route.asked, route.request, team_of(site), cores, access.on_chip()});
+        {access.writes, asked, route.request, team_of(site), cores, access.on_chip()});
     const double on_links = links.serialisation;
     const double in_bank = through_store ? route.request / store_.bandwidth * store_.banks : 0;
     route.dram =
@@ -105,7 +114,11 @@ Route RoutePricer::route(const Site& site, const Access& access, const AccessUse
     route.holds[route.outward ? Shared::network_out : Shared::network_in] = links.shared_link;
     route.holds[route.outward ? Shared::network_in : Shared::network_out] = links.opposite_link;
     const bool own_bank = access.writes && access.on_chip() && machine_.scratchpad.at_cores;
-    add_memory_holds(route, {misses, site.share, cores, through_store, own_bank});
+    add_memory_holds(route, {misses, asked, site.share, cores, through_store, own_bank});
+    if (misses.written_back > 0 && !misses.closes) {
+        route.pushes = route.holds[Shared::channels] * misses.written_back /
+                       (misses.fetched + misses.written_back);
+    }
     return route;
 }
 

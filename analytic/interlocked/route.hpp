@@ -30,16 +30,27 @@ struct ByShared : std::array<Value, kSharedCount> {
     Value operator[](Shared which) const { return (*this)[static_cast<std::size_t>(which)]; }
 };
 
+/// How far apart a pass leaves the first core and the last, in cycles.
+struct Parting {
+    /// Where they ask for it at the same time.
+    double first = 0;
+    /// Where they are apart already: by how much it multiplies that, and up to what.
+    double gain = 0;
+    double widest = 0;
+};
+
 /// What one pass over an access costs a core, in cycles, while the others do the like.
 struct Route {
     bool writes = false;
     /// Whether it takes the links that writes do.
     bool outward = false;
-    /// The bytes that the core asks for, in all and in a mean request.
+    /// The bytes that the busiest core of its team asks for, in all and in a mean request.
     double asked = 0;
     double request = 0;
     /// How many requests it waits for, those of its team included.
     double requests = 1;
+    /// As AccessUse::leader.
+    int leader = -1;
     bool relayed = false;
     bool through_store = false;
     /// How much longer than its turn the core that routers favour least waits on the busiest link.
@@ -67,6 +78,9 @@ struct Route {
     double swing = 0;
     /// The share of a write that is done before it pushes any dirty line out.
     double clean = 0;
+    /// The part of its hold on the channels that goes on dirty lines, which may leave only late in
+    /// the phase.
+    double pushes = 0;
 
     /// How long a whole block holds its bank and its channel, and how many cores ask for it.
     double block_in_bank = 0;
@@ -80,10 +94,13 @@ struct Route {
     /// At banks and channels: a request's mean wait, and that of a pass's slowest.
     double mean_wait = 0;
     double wait = 0;
+    /// With a relay: how much later than the mean channel the busiest has the worst core's data.
+    double late = 0;
+    /// On a fair network: the time of one trip of its loop, once that has settled.
+    double steady_pace = 0;
     /// Where misses that fall by chance slow its loop: the least time from one pass to the next.
     double paced = 0;
-    /// How far apart it leaves the first core and the last, which ask for it at the same time.
-    double parting = 0;
+    Parting parting;
     /// For a full window of requests: how long the busiest resource needs for it, and how long it
     /// stays in flight.
     double burst = 0;
@@ -110,6 +127,8 @@ public:
 private:
     struct Demand {
         const Misses& misses;
+        /// By the mean core of a team.
+        double asked;
         Count share;
         double cores;
         bool through_store;

@@ -5,12 +5,6 @@
 namespace tpusim {
 namespace {
 
-bool uses_memory(const Execution& execution) {
-    if (execution.segment == nullptr) return !execution.price->routes.empty();
-    return execution.segment->end == SegmentEnd::fill ||
-           execution.segment->end == SegmentEnd::drain;
-}
-
 /// How long each actor took over the measured trips, as they were worked out.
 class MeasuredTrips {
 public:
@@ -39,8 +33,9 @@ private:
 /// Of the measured executions, the one that holds memory longest.
 const Execution& heaviest_of(const Unrolled& unrolled, const Skip& skip) {
     const auto longest_hold = [](const Execution& each) {
-        return uses_memory(each) ? std::ranges::max(each.route().holds) * each.weight * each.stretch
-                                 : 0;
+        return each.uses_memory()
+                   ? std::ranges::max(each.route().holds) * each.weight * each.stretch
+                   : 0;
     };
     const auto first = unrolled.executions.begin();
     return *std::ranges::max_element(first + skip.begin, first + skip.end, {}, longest_hold);
@@ -52,10 +47,12 @@ ByShared<double> held_by(const Unrolled& unrolled, std::int32_t begin, std::int3
     ByShared<double> held{};
     for (std::int32_t i = begin; i < end; ++i) {
         const Execution& execution = unrolled.executions[i];
-        if (!uses_memory(execution)) continue;
+        if (!execution.uses_memory()) continue;
         const ByShared<double>& holds = execution.route().holds;
         for (std::size_t k = 0; k < kSharedCount; ++k)
             held[k] += holds[k] * execution.weight * execution.stretch;
+        held[Shared::channels] += execution.route().pushes * (execution.pushing - 1) *
+                                  execution.weight * execution.stretch;
     }
     return held;
 }
@@ -76,7 +73,8 @@ Skipped time_skipped(const Unrolled& unrolled, const std::vector<double>& done, 
         const ByShared<double> held = held_by(unrolled, skip.begin, skip.end);
         const double least = std::ranges::max(held) / (skip.weight * (1 + skip.times));
         const MeasuredTrips measured(unrolled, skip, done);
-        const double pace = std::max(least, measured.slowest() + inner);
+        const double pace =
+            std::max(least, skip.steady > 0 ? skip.steady : measured.slowest() + inner);
         if (const double unfelt = pace - inner - measured.took(leader); unfelt > 0) {
             const Execution& awaited = heaviest_of(unrolled, skip);
             skipped.unfelt.push_back({&awaited, unfelt * skip.times * skip.weight, pace == least});

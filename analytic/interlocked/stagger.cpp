@@ -11,17 +11,27 @@ namespace {
 /// Routers favour the cores near the memories. The furthest gets its first data after this share
 /// of all that the others' buffers can take.
 constexpr double kUnfairOpening = 0.75;
-/// It is then behind, and does this share of its work after the others have ended. A relay that
-/// other fills overtake is further behind.
-constexpr double kStarved = 0.04;
-constexpr double kRelayStarved = 0.08;
+/// It is then behind, and does this share of its work after the others have ended: with fills of
+/// its own, behind relays, and behind a relay that other fills overtake.
+constexpr double kStarved = 0.05;
+constexpr double kStarvedBehindRelays = 0.025;
+constexpr double kStarvedAndOvertaken = 0.06;
+/// The relays on a full link fall apart as a random walk does, by this share of a trip at each
+/// step.
+constexpr double kRelayScatter = 0.1;
+/// The first relays' cores write this share of a trip's time at the DRAM before the last do.
+constexpr double kEarlyWrites = 0.08;
+/// On a crossbar, cores drift apart by up to this share of the time that one burst of each takes.
+constexpr double kWidestParting = 0.3;
 /// How much of their lead cores lose to a read that is as long as their bytes in flight.
 constexpr double kCompeting = 0.6;
-/// The most that the busiest channel's excess adds, as a share of the mean channel's work. The
-/// cores work around the rest.
-constexpr double kMostUneven = 0.13;
 /// The share of a refresh that a loop with no slack loses, besides its requests' mean wait.
 constexpr double kLostToRefresh = 0.25;
+
+double share_starved(const Flow& flow) {
+    if (flow.relay > 0) return flow.overtaken ? kStarvedAndOvertaken : kStarvedBehindRelays;
+    return kStarved;
+}
 
 double lost_to_refreshes(const Flow& flow, double cycles, const Machine& machine) {
     const Route& route = *flow.routes.front();
@@ -46,21 +56,20 @@ Stagger stagger_of(const Flow& flow, const FlowTotals& totals, double pace,
     Stagger stagger{.straggle = cost_constant(machine, &Machine::Cost::straggle) * excess};
     if (channels.mean() > 0)
         stagger.straggle += lost_to_refreshes(flow, pace * flow.trips, machine);
-    if (!machine.has_cache()) {
-        const ServerLoad hot(flow, Shared::channels, machine.gmem.channels, 1);
-        const double idle =
-            flow.trips * (std::max(alone, totals.holds[totals.busiest]) - hot.mean());
-        stagger.uneven =
-            std::clamp(hot.excess(flow.trips) - idle, 0.0, kMostUneven * hot.mean() * flow.trips);
-    }
     if (flow.fair) return stagger;
 
     stagger.opening =
         kUnfairOpening * on_network * std::min({flow.depth, flow.trips, flow.trips_in_window});
     const double shared = std::max(on_network, channels.mean());
     if (flow.depth > 1 || flow.relay > 0) {
-        stagger.starved = (flow.relay > 0 && flow.overtaken ? kRelayStarved : kStarved) *
-                          flow.trips * std::min(shared, alone) * std::min(1.0, shared / alone);
+        stagger.starved = share_starved(flow) * flow.trips * std::min(shared, alone) *
+                          std::min(1.0, shared / alone);
+        if (flow.relay > 0 && !flow.overtaken) {
+            const double load = std::min(1.0, on_network / std::max(alone, channels.mean()));
+            stagger.starved +=
+                kRelayScatter * std::sqrt(flow.trips) * std::min(on_network, alone) * load * load;
+            stagger.early_writes = kEarlyWrites * channels.mean();
+        }
     } else {
         // Cores that wait for each read before they ask again come to take turns. The longer a read
         // is beside their bytes in flight, the more they compete to its end.
@@ -69,17 +78,20 @@ Stagger stagger_of(const Flow& flow, const FlowTotals& totals, double pace,
     return stagger;
 }
 
-// They take turns a request at a time, or a train. Those that share any line of the loop wait for
-// the same misses, and so close up.
-double parting_of(const Route& route, const FlowTotals& totals, const Machine& machine) {
-    constexpr double kNearlyWhole = 0.9;
+// They take turns a request at a time, or a train. A core that is ahead then gets as much of its
+// next pass in first as its link can ask for in that time.
+Parting parting_of(const Route& route, const Flow& flow, const Machine& machine) {
+    // A part of a line at a run's end is a request of its own, behind all the cores' trains.
+    constexpr double kWhole = 0.99;
     const bool in_trains = Coalescing(machine).train_cycles_per_byte > 0 &&
-                           route.request > kNearlyWhole * machine.l2.line.real();
-    const double turn =
-        in_trains ? std::min(route.asked, machine.cluster.bytes_in_flight.real()) : route.request;
+                           route.request > kWhole * machine.l2.line.real();
+    const double burst = std::min(route.asked, machine.cluster.bytes_in_flight.real());
     const double longest = std::max({route.holds[Shared::network_in], route.holds[Shared::banks],
                                      route.holds[Shared::channels], route.holds[Shared::misses]});
-    return longest * turn / route.asked / std::max(route.askers, totals.waiting_together);
+    const double per_byte = flow.apart * longest / route.asked / route.askers;
+    return {.first = per_byte * (in_trains ? burst : route.request),
+            .gain = longest / (route.holds[Shared::link_in] + route.holds[Shared::link_out]),
+            .widest = kWidestParting * per_byte * burst};
 }
 
 }  // namespace tpusim

@@ -10,19 +10,19 @@ struct Stagger {
     double opening = 0;
     /// How long before that core the others ask for the like.
     double lead = 0;
+    /// How long before it the first cores write, whose relays were served first.
+    double early_writes = 0;
     /// How far behind the rest the cores end that were unlucky with their slices, their channels
     /// or a refresh.
     double straggle = 0;
     /// The same for those that an unfair network serves last.
     double starved = 0;
-    /// The same where cores have unlike work, so that some blocks are read far more than others.
-    double uneven = 0;
 };
 
 /// The flow's routes have their slack, and a trip takes `pace`.
 Stagger stagger_of(const Flow& flow, const FlowTotals& totals, double pace, const Machine& machine);
 
-/// On a fair network: how far apart one pass leaves the first core and the last.
-double parting_of(const Route& route, const FlowTotals& totals, const Machine& machine);
+/// On a fair network.
+Parting parting_of(const Route& route, const Flow& flow, const Machine& machine);
 
 }  // namespace tpusim

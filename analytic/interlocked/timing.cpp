@@ -20,13 +20,14 @@ Count in_beats(double bytes, const Machine& machine) {
 /// do. The stage is then priced at one standard deviation to either side.
 std::pair<Prices, CorePath> follow(StageToPrice stage) {
     constexpr double kLeastThinning = 0.1;
-    const double thinning =
-        stage.plan.thinning < kLeastThinning ? 0 : std::min(stage.plan.thinning, 1.0);
-    stage.busy = 1 + thinning;
+    const bool thins = std::ranges::any_of(stage.plan.busy, [](const BusyCores& busy) {
+        return busy.deviation > kLeastThinning * busy.mean;
+    });
+    stage.deviations = thins ? 1 : 0;
     Prices prices = price_stage(stage);
     CorePath path = critical_path(stage.survey, stage.plan, prices, stage.machine);
-    if (thinning > 0) {
-        stage.busy = 1 - thinning;
+    if (thins) {
+        stage.deviations = -1;
         path.average_with(
             critical_path(stage.survey, stage.plan, price_stage(stage), stage.machine));
     }
@@ -38,8 +39,10 @@ std::pair<Prices, CorePath> follow(StageToPrice stage) {
 void InterlockedTiming::time_stage(const Survey& survey, bool is_last, StageFigures& figures,
                                    StageVerdict& verdict) {
     const ByPhase<Phase> phases = phases_of(survey);
-    const MemoryUse cache = cache_ ? cache_->next(survey, phases) : uncached_use(survey, machine_);
-    const Plan plan = plan_busiest_core(survey, rough_cycles_by_site(survey, machine_), machine_);
+    const Plan plan =
+        plan_busiest_core(survey, phases, rough_cycles_by_site(survey, machine_), machine_);
+    const MemoryUse cache =
+        cache_ ? cache_->next(survey, phases, plan.core) : uncached_use(survey, machine_);
     const auto [prices, path] = follow({survey, plan, phases, cache, router_, machine_});
 
     const double launch =

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <span>
 #include <utility>
 
 #include "analytic/interlocked/range_uses.hpp"
@@ -17,6 +18,8 @@ Store l1_of(Side side) { return side == Side::a ? Store::l1_a : Store::l1_b; }
 
 /// Past this many executions, each further loop is cut to two trips, whatever its rings.
 constexpr Count kMostWorkedOut = 20'000;
+/// Up to this many instances of a triangular stage are each followed with their own trips.
+constexpr Count kMostInstances = 32;
 /// A loop that is stretched keeps about this many trips.
 constexpr Count kStretchedTrips = 64;
 /// Requests go in bursts, so an inner loop's pace is measured over at least this many trips.
@@ -76,7 +79,8 @@ public:
           plan_(plan),
           prices_(prices),
           sweeps_(has_sweep(plan.body) || has_sweep(plan.setup)),
-          indices_(plan.indices) {
+          one_by_one_(!survey.is_rectangular() && plan.instances <= kMostInstances),
+          indices_(plan.indices.front()) {
         constexpr std::size_t kUsualLength = 512;
         unrolled_.executions.reserve(kUsualLength);
     }
@@ -88,15 +92,25 @@ public:
         const auto instance = [&](Count /*trip*/) {
             starting_ = true;
             last_instance_ = size();
+            if (one_by_one_)
+                place_instance(*survey_.grid,
+                               indices_[kWaveIndex] * survey_.placement.cores + plan_.core,
+                               indices_);
             follow(plan_.body, depth, background);
             ++indices_[kWaveIndex];
         };
         for (Count left = plan_.instances; phase_ < kPhaseCount; ++phase_) {
             const Count waves = std::min(left, prices_.phases[phase_].waves);
             left -= waves;
+            std::copy(plan_.indices[phase_].begin() + kFirstGridIndex, plan_.indices[phase_].end(),
+                      indices_.begin() + kFirstGridIndex);
             // The waves of other phases settle and close a skip as well as its own would.
             const Count span = plan_.rhythm.span;
-            skip_through(waves, plan_.rhythm, span - 1, left > 0 ? 0 : span, instance);
+            const std::int32_t first = size();
+            clean_ = prices_.clean[phase_];
+            skip_through(waves, plan_.rhythm, one_by_one_ ? waves : span - 1, left > 0 ? 0 : span,
+                         instance);
+            place_pushes(first);
         }
         return std::move(unrolled_);
     }
@@ -113,22 +127,49 @@ private:
         stretch_ = outer;
     }
 
+    /// The phase's executions, from `first` on, push dirty lines out only once the L2 is full.
+    void place_pushes(std::int32_t first) {
+        const double clean = prices_.clean[phase_];
+        if (clean == 0) return;
+        const auto pushes = [](const Execution& each) {
+            return each.uses_memory() ? each.route().pushes * each.weight * each.stretch : 0;
+        };
+        const std::span executions = std::span(unrolled_.executions).subspan(first);
+        double all = 0;
+        for (const Execution& each : executions) all += pushes(each);
+        double position = -clean * all;
+        for (Execution& each : executions) {
+            const double own = pushes(each);
+            position += own;
+            if (own > 0) each.pushing = std::clamp(position / own, 0.0, 1.0) / (1 - clean);
+        }
+    }
+
+    /// The outermost loop in which the L2 fills up has one pace before that, and another after.
+    template <typename Trip>
+    void skip_through(Count trips, Rhythm rhythm, Count settling, Count closing, const Trip& trip) {
+        const Count before = trips > 1 ? checked_round(real(trips) * std::exchange(clean_, 0)) : 0;
+        if (before > 0) skip_between(0, before, rhythm, settling, 0, trip);
+        skip_between(before, trips, rhythm, settling, closing, trip);
+    }
+
     /// Works out trips until the loop has settled, then those that give its pace, and then the
     /// last.
     template <typename Trip>
-    void skip_through(Count trips, Rhythm rhythm, Count settling, Count closing, const Trip& trip) {
+    void skip_between(Count next, Count trips, Rhythm rhythm, Count settling, Count closing,
+                      const Trip& trip) {
         if (size() > kMostWorkedOut) {
             rhythm = {};
             settling = 1;
             closing = 0;
         }
         const Count skipped =
-            (trips - settling - rhythm.span - closing) / rhythm.period * rhythm.period;
-        Count next = 0;
+            (trips - next - settling - rhythm.span - closing) / rhythm.period * rhythm.period;
         if (skipped > 0) {
             Skip skip{.before = last_instance_,
                       .times = real(skipped) / real(rhythm.span),
-                      .weight = weight_};
+                      .weight = weight_,
+                      .trips = rhythm.span};
             while (next < trips - skipped - rhythm.span - closing) {
                 skip.before = size();
                 trip(next++);
@@ -177,18 +218,43 @@ private:
             repeating_ = outer | std::uint64_t{number > 0} << depth;
             follow(loop.body, depth + 1, std::max(background, length.background));
         };
-        const auto trips = static_cast<Count>(loop.trips);
+        const double mean = one_by_one_ && loop.trips_by_instance != nullptr
+                                ? real(std::max<Count>(0, loop.trips_by_instance->at(indices_)))
+                                : loop.trips_in[phase_];
+        const auto trips = static_cast<Count>(mean);
         if (sweeps_ && (length.sweeps == 0 || length.transfers + length.background == 0)) {
             stretch_through(trips, loop.rhythm.period, trip);
         } else {
+            const std::size_t skips = unrolled_.skips.size();
             Rhythm rhythm = loop.rhythm;
+            const double clean = length.writes ? 0 : std::exchange(clean_, 0);
             // With no fills left to ask for, the writes and relays of the last turn go faster.
             const Count closing = length.writes || rhythm.mixes_fills ? rhythm.span : 0;
             if (length.background == 0) rhythm.span = round_up(kFewestMeasured, rhythm.span);
             skip_through(trips, rhythm, trips_to_settle(length, background, trips), closing, trip);
+            if (!length.writes) clean_ = clean;
+            if (unrolled_.skips.size() > skips) set_steady_pace(loop.body, unrolled_.skips.back());
         }
-        if (real(trips) < loop.trips) stretched(loop.trips - real(trips), trip, trips);
+        if (real(trips) < mean) stretched(mean - real(trips), trip, trips);
         repeating_ = outer;
+    }
+
+    /// Requests go in bursts, which a few trips may catch too many of. Where a loop has nothing but
+    /// fills and one sweep, its pace is known without them.
+    void set_steady_pace(const std::vector<Step>& body, Skip& skip) const {
+        const auto is_fill = [](const Step& step) {
+            return step.site != nullptr && step.site->as<Fill>() != nullptr;
+        };
+        const Site* last = body.back().site;
+        if (last == nullptr || last->as<Gemm>() == nullptr ||
+            !std::all_of(body.begin(), body.end() - 1, is_fill))
+            return;
+        for (std::int32_t i = skip.begin; i < skip.end; ++i) {
+            const Execution& each = unrolled_.executions[i];
+            if (each.uses_memory())
+                skip.steady = std::max(skip.steady,
+                                       each.route().steady_pace * real(skip.trips) * each.stretch);
+        }
     }
 
     /// The work that was left running must be over, and the array must have felt what that cost the
@@ -292,6 +358,7 @@ private:
     const Plan& plan_;
     const Prices& prices_;
     bool sweeps_;
+    bool one_by_one_;
     std::vector<Count> indices_;
     std::array<RangeUses, kStoreCount> uses_;
     Unrolled unrolled_;
@@ -304,6 +371,8 @@ private:
     std::uint64_t repeating_ = 0;
     double stretch_ = 1;
     double weight_ = 1;
+    /// As MemoryUse::clean, until a loop has been cut in two there.
+    double clean_ = 0;
     std::uint8_t phase_ = 0;
     bool starting_ = false;
 };

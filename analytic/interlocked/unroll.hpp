@@ -24,6 +24,8 @@ struct Execution {
     double stretch = 1;
     /// How many executions it counts as, for the trips that are skipped.
     double weight = 1;
+    /// How many times its route's `pushes` it pushes out.
+    double pushing = 1;
     /// By Actor: the last execution that used any of its storage, and must be done first.
     std::array<std::int32_t, kActorCount> after{kNone, kNone, kNone, kNone};
     /// The next of its own actor.
@@ -45,6 +47,10 @@ struct Execution {
         if (actor == Actor::run || all.size() < 2) return stretch;
         return stretch * all[access].bytes().real() / (all[0].bytes() + all[1].bytes()).real();
     }
+    [[nodiscard]] bool uses_memory() const {
+        if (segment == nullptr) return !price->routes.empty();
+        return segment->end == SegmentEnd::fill || segment->end == SegmentEnd::drain;
+    }
     [[nodiscard]] const Route& route() const { return price->routes[access].at(repeating, phase); }
 };
 
@@ -57,6 +63,10 @@ struct Skip {
     /// How many times as many they are, and how many times the loop itself counts.
     double times = 0;
     double weight = 1;
+    /// How many trips those are, and how long they would take once settled; 0 where that is
+    /// unknown.
+    Count trips = 0;
+    double steady = 0;
 };
 
 /// The busiest core's work, with each long loop cut to the trips that must be worked out.

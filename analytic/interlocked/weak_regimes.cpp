@@ -3,6 +3,8 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cmath>
+#include <numeric>
 
 #include "isa/base/real.hpp"
 #include "isa/base/text.hpp"
@@ -10,57 +12,56 @@
 namespace tpusim {
 namespace {
 
-/// What the busiest core's passes through memory are up against.
+/// What the busiest core's passes through memory are up against, in cycles.
 struct Exposure {
-    explicit Exposure(const TimedStage& timed) {
+    Exposure(const TimedStage& timed, const Machine& machine) : machine_(machine) {
         for (const Site& site : timed.survey.sites) {
             const double executions = timed.plan.executions[site.instruction->id];
             for (const Price::Routes& routes : timed.prices.sites[site.instruction->id].routes) {
                 for (std::size_t phase = 0; phase < kPhaseCount; ++phase) {
-                    const double waves = real(timed.prices.phases[phase].waves);
-                    if (waves > 0)
-                        add(routes.fresh[phase], executions, waves,
-                            real(timed.survey.placement.waves));
+                    const double share =
+                        real(timed.prices.phases[phase].waves) / real(timed.survey.placement.waves);
+                    if (executions * share > 0) add(routes.fresh[phase], executions * share, share);
                 }
             }
         }
-        for (double* mean : {&mixed_hits, &wait, &parting}) *mean /= std::max(1.0, bytes_);
+        parting /= std::max(1.0, bytes_);
     }
 
     /// The most of any read: a refresh, over a refresh and the slack which its buffers leave.
     double to_refresh = 0;
-    /// Means over the bytes read: the variance of whether a request misses, and two of Route's
-    /// times.
-    double mixed_hits = 0;
-    double wait = 0;
+    /// The mean over the bytes read.
     double parting = 0;
-    /// In cycles: all the writes' waits in queues, and the misses of the core at an image's edge.
-    double write_waits = 0;
-    double at_edge = 0;
-    /// The smallest request for lines that other cores want too; 0 where there is none.
-    double shared_request = 0;
+    /// Standard deviations, summed over the passes: of a read's wait for misses, and of the work
+    /// that reaches one channel.
+    double in_misses = 0;
+    double in_channels = 0;
+    /// The longest that one request holds its channel.
+    double longest_turn = 0;
 
 private:
-    void add(const Route& route, double executions, double waves, double all_waves) {
+    void add(const Route& route, double passes, double share_of_waves) {
         constexpr double kLeastShareOfWaves = 0.2;
-        const double passes = executions * waves / all_waves;
-        if (route.writes) {
-            write_waits += passes * route.wait;
-            return;
+        // A read that is a small part of the bytes in flight still holds up its step.
+        constexpr double kFewestWindows = 0.2;
+        const double on_channels = route.holds[Shared::channels];
+        if (on_channels > 0 && (machine_.gmem.channels > 1 || route.dram.pause > 0)) {
+            in_channels += passes * std::sqrt(on_channels * route.dram.turn);
+            longest_turn = std::max(longest_turn, route.dram.turn);
         }
-        const double bytes = passes * route.asked;
-        bytes_ += bytes;
-        mixed_hits += bytes * route.delayed * (1 - route.delayed);
-        wait += bytes * route.wait;
-        parting += bytes * route.parting;
-        if (route.overdue > 0 && route.exposed == 1) at_edge += route.miss * waves;
-        if (waves < kLeastShareOfWaves * all_waves) return;
-        if (const double pause = route.dram.pause; pause > 0 && route.holds[Shared::channels] > 0)
+        if (route.writes) return;
+        bytes_ += passes * route.asked;
+        parting += passes * route.asked * route.parting.first;
+        const double variance =
+            std::max(route.delayed * (1 - route.delayed), route.stray * (1 - route.stray));
+        const double windows = route.asked / machine_.cluster.bytes_in_flight.real();
+        in_misses += passes * std::sqrt(variance) * route.miss * std::max(windows, kFewestWindows);
+        const double pause = route.dram.pause;
+        if (share_of_waves >= kLeastShareOfWaves && pause > 0 && on_channels > 0)
             to_refresh = std::max(to_refresh, pause / (pause + std::max(0.0, route.slack)));
-        if (route.askers > 1 && (shared_request == 0 || route.request < shared_request))
-            shared_request = route.request;
     }
 
+    const Machine& machine_;
     double bytes_ = 0;
 };
 
@@ -68,11 +69,10 @@ private:
 struct Pressure {
     Pressure(const TimedStage& timed, const MemoryUse& use)
         : cycles(std::max(1.0, timed.launch + timed.path.cycles)),
-          network(
-              std::max(timed.path.held[Shared::network_in], timed.path.held[Shared::network_out]) /
-              cycles),
-          dram(timed.path.held[Shared::channels] / cycles),
-          opening(timed.prices.stagger.opening / cycles) {
+          network(of(
+              std::max(timed.path.held[Shared::network_in], timed.path.held[Shared::network_out]))),
+          dram(of(timed.path.held[Shared::channels])),
+          busiest(std::max({network, dram, of(timed.path.held[Shared::banks])})) {
         const Wait wait =
             timed.survey.placement.uses_clusters ? Wait::array_for_memory : Wait::core_for_memory;
         for (const SitePath& site : timed.path.sites)
@@ -81,129 +81,130 @@ struct Pressure {
         mixed = dram * 4 * writes * (1 - writes);
     }
 
+    [[nodiscard]] double of(double time) const { return std::min(1.0, time / cycles); }
+
     double cycles;
     double network;
     double dram;
-    /// Until the last core's first request is served.
-    double opening;
+    double busiest;
     /// For memory.
     double waiting = 0;
     /// As `dram` where reads and writes are half each, and 0 where there is only one kind.
     double mixed = 0;
 };
 
-// The thresholds were chosen on the simulator's runs, as docs/model.md says.
-constexpr double kUnfairStart = 0.03;
-constexpr double kLoadedNetwork = 0.41;
-constexpr double kStarvedShare = 0.02;
-constexpr double kBusyNetwork = 0.6;
-constexpr double kStaggeredStart = 0.18;
-constexpr double kBusyDram = 0.7;
-constexpr double kUnevenChannels = 0.05;
-constexpr double kStraggling = 0.12;
-constexpr double kLongRead = 0.12;
-constexpr double kLongWrites = 0.05;
-constexpr double kMixedHits = 0.006;
-constexpr double kOftenWaiting = 0.25;
-constexpr double kMostlyWaiting = 0.4;
-constexpr double kStalled = 0.75;
-constexpr double kWaitingAtEdge = 0.09;
-constexpr double kTriangleOnBusyDram = 0.35;
-constexpr double kMarginalShare = 1;
-constexpr double kMarginalTime = 0.8;
-constexpr double kCachefulsInFlight = 3;
-constexpr double kCachefulsOfWays = 11;
-constexpr double kLittleSlack = 0.7;
-constexpr double kMixedTraffic = 0.36;
+enum Regime : std::uint8_t {
+    unfair_network,
+    staggered_start,
+    hot_blocks,
+    partial_misses,
+    near_capacity,
+    l2_drift,
+    dram_pauses,
+    regimes
+};
+
+// Each measure warns alone at its limit. The limits were fitted to the simulator's runs, as
+// docs/model.md says.
+constexpr double kLateOnBusyLink = 0.02;
+constexpr double kStarving = 0.041;
+constexpr double kStaggered = 0.36;
+constexpr double kUnevenChannels = 0.24;
+constexpr double kStraggling = 0.037;
+constexpr double kUnevenMisses = 0.133;
+constexpr double kMarginal = 0.068;
+constexpr double kDrifting = 0.12;
+constexpr double kPausing = 0.09;
+
+/// How far each regime goes towards a warning. They add as independent errors do.
+std::array<double, regimes> doubts_of(const TimedStage& timed, const MemoryUse& use,
+                                      const Pressure& share, const Exposure& exposed,
+                                      bool has_cache) {
+    const Stagger& stagger = timed.prices.stagger;
+    const double uneven =
+        has_cache ? 0
+                  : share.of(exposed.in_channels) * std::pow(share.of(exposed.longest_turn), 0.25);
+    const double marginal = std::min(1.0, use.marginal / std::max(1.0, use.fetched));
+    std::array<double, regimes> doubts{};
+    doubts[unfair_network] =
+        std::hypot(share.of(stagger.opening) * share.network * share.network / kLateOnBusyLink,
+                   share.of(stagger.starved) / kStarving);
+    doubts[staggered_start] = share.of(exposed.parting) * share.busiest / kStaggered;
+    doubts[hot_blocks] =
+        std::hypot(uneven / kUnevenChannels, share.of(stagger.straggle) / kStraggling);
+    doubts[partial_misses] = std::sqrt(share.of(exposed.in_misses)) * share.waiting / kUnevenMisses;
+    doubts[near_capacity] = std::sqrt(marginal) * share.waiting / kMarginal;
+    doubts[l2_drift] =
+        share.of(use.drifting / timed.router.dram().bandwidth()) * share.dram / kDrifting;
+    doubts[dram_pauses] = exposed.to_refresh * share.mixed * share.waiting / kPausing;
+    return doubts;
+}
+
+ModelWarning warning_of(Regime regime, const MemoryUse& use, const Pressure& share,
+                        const Exposure& exposed, bool has_cache) {
+    const auto percent = [](double part) { return fmt::format("{:.0f}%", 100 * part); };
+    const auto size = [](double bytes) { return binary_size(Bytes(checked_round(bytes))); };
+    switch (regime) {
+        case unfair_network:
+            return {"unfair_network",
+                    fmt::format("the busiest link is in use for {} of the time, and routers then "
+                                "favour the cores near the memories; how far the others fall "
+                                "behind is an estimate, and may be off either way",
+                                percent(share.network))};
+        case staggered_start:
+            return {"staggered_start",
+                    fmt::format("the last core waits for {} of the time behind the others' first "
+                                "requests; the order in which they then meet is not followed, and "
+                                "the time may be off either way",
+                                percent(share.of(exposed.parting)))};
+        case hot_blocks:
+            return {"hot_blocks",
+                    fmt::format("a few blocks take much of the time; which of those share a {} "
+                                "depends on their addresses, so the time may be off either way",
+                                has_cache ? "slice or a channel" : "channel")};
+        case partial_misses:
+            return {"partial_misses",
+                    "only some of a loop's reads miss the L2, and its buffers are too few to hide "
+                    "those; which cores meet them is not followed, and the time is more often too "
+                    "short"};
+        case near_capacity:
+            return {"near_capacity",
+                    fmt::format("lines are used again after about as much as the L2 holds; a "
+                                "little unevenness moves the misses by {}, so the time may be off "
+                                "either way",
+                                size(use.marginal))};
+        case l2_drift:
+            return {
+                "l2_drift",
+                fmt::format("a few steps of all the cores fill the L2, so those that share "
+                            "lines can drift apart and fetch {} more; the time may be too short",
+                            size(use.drifting))};
+        case dram_pauses:
+        case regimes: break;
+    }
+    return {"dram_pauses",
+            fmt::format("the DRAM is busy for {} of the time, and the buffers do not cover a "
+                        "refresh or a batch of writes; only their mean delay is priced, so the "
+                        "time is more often too short",
+                        percent(share.dram))};
+}
 
 }  // namespace
 
 std::vector<ModelWarning> weak_regimes(const TimedStage& timed, const MemoryUse& use,
                                        const Machine& machine) {
-    const Exposure exposed(timed);
+    const Exposure exposed(timed, machine);
     const Pressure share(timed, use);
-    const Stagger& stagger = timed.prices.stagger;
-    const bool routed = !timed.router.network().is_fair();
-    const auto percent = [](double part) {
-        return fmt::format("{:.0f}%", 100 * std::min(1.0, part));
-    };
+    const std::array doubts = doubts_of(timed, use, share, exposed, machine.has_cache());
+    if (std::inner_product(doubts.begin(), doubts.end(), doubts.begin(), 0.0) < 1) return {};
+    // A regime is named if it would warn alone, or comes near the one that does most.
+    constexpr double kNear = 0.7;
+    const double least = std::min(1.0, kNear * std::ranges::max(doubts));
     std::vector<ModelWarning> warnings;
-
-    if (routed &&
-        ((share.network >= kLoadedNetwork && share.opening >= kUnfairStart) ||
-         (share.network >= kBusyNetwork && stagger.starved >= kStarvedShare * share.cycles))) {
-        warnings.push_back(
-            {"unfair_network", fmt::format("the busiest link is in use for {} of the time, and "
-                                           "routers then favour the cores near "
-                                           "the memories; how far the others fall behind is an "
-                                           "estimate, and may be off either way",
-                                           percent(share.network))});
-    }
-    if (exposed.parting >= kStaggeredStart * share.cycles && share.dram >= kBusyDram) {
-        warnings.push_back(
-            {"staggered_start",
-             fmt::format(
-                 "the last core waits for {} of the time behind the others' first requests; the "
-                 "order "
-                 "in which they then meet is not followed, and the time may be off either way",
-                 percent(exposed.parting / share.cycles))});
-    }
-    const bool shares_lines = exposed.shared_request > 0;
-    if (stagger.uneven >= kUnevenChannels * share.cycles ||
-        stagger.straggle >= kStraggling * share.cycles ||
-        exposed.wait >= kLongRead * share.cycles ||
-        (shares_lines && exposed.write_waits >= kLongWrites * share.cycles)) {
-        warnings.push_back(
-            {"hot_blocks",
-             fmt::format(
-                 "a few blocks take much of the time; which of those share a {} depends on their "
-                 "addresses, so the time may be off either way",
-                 machine.has_cache() ? "slice or a channel" : "channel")});
-    }
-    const bool triangular = !timed.survey.is_rectangular();
-    if (machine.has_cache() &&
-        ((triangular && share.dram >= kTriangleOnBusyDram) ||
-         (exposed.mixed_hits >= kMixedHits && share.waiting >= kOftenWaiting) ||
-         exposed.at_edge * share.waiting >= kWaitingAtEdge * share.cycles)) {
-        warnings.push_back(
-            {"partial_misses",
-             "only some of a loop's reads miss the L2, and its buffers are too few to hide those; "
-             "which cores meet them is not followed, and the time is more often too short"});
-    }
-    if (use.marginal > kMarginalShare * use.fetched &&
-        (share.waiting >= kMostlyWaiting ||
-         use.marginal / timed.router.dram().bandwidth() >= kMarginalTime * share.cycles)) {
-        warnings.push_back(
-            {"near_capacity", fmt::format("{} is used again after about as much as the L2 holds; a "
-                                          "little unevenness decides "
-                                          "whether it hits, so the time may be off either way",
-                                          binary_size(Bytes(checked_round(use.marginal))))});
-    }
-    if (machine.has_cache() && shares_lines) {
-        const double cachefuls = machine.cluster.bytes_in_flight.real() *
-                                 real(timed.survey.placement.cores) / machine.l2.size.real();
-        // A request for part of a line takes a whole way.
-        const double in_ways = cachefuls * machine.l2.line.real() / exposed.shared_request;
-        if (cachefuls * share.dram >= kCachefulsInFlight ||
-            in_ways * share.dram >= kCachefulsOfWays ||
-            (cachefuls >= 1 && share.waiting >= kStalled)) {
+    for (std::uint8_t regime = 0; regime < regimes; ++regime) {
+        if (doubts[regime] >= least)
             warnings.push_back(
-                {"l2_drift",
-                 fmt::format("the cores may keep {:.0f} times the L2's size in flight, so those "
-                             "that share lines "
-                             "can drift apart and each fetch them; the time may be too short",
-                             in_ways)});
-        }
-    }
-    if (exposed.to_refresh >= kLittleSlack && share.mixed >= kMixedTraffic &&
-        share.waiting >= kOftenWaiting) {
-        warnings.push_back(
-            {"dram_pauses",
-             fmt::format(
-                 "the DRAM is busy for {} of the time, and the buffers do not cover a refresh or a "
-                 "batch of writes; only their mean delay is priced, so the time is more often too "
-                 "short",
-                 percent(share.dram))});
+                warning_of(Regime{regime}, use, share, exposed, machine.has_cache()));
     }
     return warnings;
 }

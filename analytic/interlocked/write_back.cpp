@@ -53,7 +53,8 @@ double CacheModel::age(double space) {
 
 /// Misses take the ways that were never used. They then push out the `inherited` dirty bytes, and
 /// the stage's own once a cacheful has come in after them. Returns how many of its own go.
-double CacheModel::allocate(std::vector<Stream>& streams, double inherited) {
+double CacheModel::allocate(std::vector<Stream>& streams, double inherited,
+                            ByPhase<double>& clean) {
     // In order of time: each phase, with the writes that close a lone wave apart from the rest.
     struct Interval {
         double space = 0;
@@ -101,13 +102,14 @@ double CacheModel::allocate(std::vector<Stream>& streams, double inherited) {
             pushed_before(position) - pushed_before(position - kLastShare * each.space);
         if (last > 0) each.clean = std::max(0.0, 1 - kLastShare * each.pushed / last);
     }
+    for (std::size_t i = 0; i < kPhaseCount; ++i) clean[i] = intervals[2 * i].clean;
     unused_ = std::max(0.0, unused_ - all);
     for (Stream& stream : streams) {
         for (std::size_t i = 0; i < kPhaseCount; ++i) {
             const Interval& each = interval_of(stream, i);
             if (each.space == 0) continue;
             stream.pushed[i] = each.pushed * stream.missed_in(i) * stream.spread / each.space;
-            if (stream.closes) stream.clean[i] = each.clean;
+            if (stream.closes && (i == 0 || i == kPhaseCount - 1)) stream.clean[i] = each.clean;
             if (machine_.l2.warm) stream.missed[i] *= each.evicting;
         }
     }
