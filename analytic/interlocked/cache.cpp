@@ -143,14 +143,18 @@ double CacheModel::survival_within(const std::vector<Stream>& streams, const Sur
         return stream.fresh * stream.spread * std::min(1.0, share / stream.reuse.first / waves);
     };
     double space = 0;
-    for (const Stream& stream : streams) space += space_of(stream);
+    double all = 0;
+    for (const Stream& stream : streams) {
+        space += space_of(stream);
+        all += stream.fresh * stream.spread;
+    }
     if (space < kNeverFull * capacity_) return 1;
     SetLoad load(capacity_, machine_.l2.ways);
     for (const Stream& stream : streams) {
         load.add(space_of(stream), survey, survey.sites[stream.site], *stream.source,
                  {cores * std::max(window, 1.0), std::min(window, 1.0)});
     }
-    return load.survival();
+    return load.survival(all);
 }
 
 void CacheModel::price_reuse(std::vector<Stream>& streams, const Survey& survey) const {
@@ -222,8 +226,9 @@ void CacheModel::price_rereads(std::vector<Stream>& streams, const Survey& surve
             load.add(space_of(each), survey, survey.sites[each.site], *each.source,
                      {real(survey.placement.cores), 1 / trips});
         }
-        stream.doubt(stream.distinct - stream.fresh, load.survival());
-        const double lost = (stream.distinct - stream.fresh) * (1 - load.survival());
+        const double kept = load.survival();
+        stream.doubt(stream.distinct - stream.fresh, kept);
+        const double lost = (stream.distinct - stream.fresh) * (1 - kept);
         for (std::size_t i = 0; i < kPhaseCount; ++i) stream.missed[i] += lost * stream.naming[i];
     }
 }

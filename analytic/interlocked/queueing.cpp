@@ -75,10 +75,12 @@ Stagger add_queueing(const Flow& flow, const Machine& machine) {
     const double slack =
         flow.depth * pace - (totals.longest_latency + wait * totals.slowest_wait + flow.use);
     const double slowed = pace_with_uneven_misses(flow, totals, wait, pace);
+    // With less slack than a trip's transfers take, the ring may set the pace.
+    const bool is_steady = flow.fair && flow.relay == 0 && slack >= totals.holds[totals.busiest];
     for (Route* route : flow.routes) {
         route->slack = slack;
         if (flow.fair) route->parting = parting_of(*route, flow, machine);
-        if (flow.fair && flow.relay == 0) route->steady_pace = std::max(pace, slowed);
+        if (is_steady) route->steady_pace = std::max(pace, slowed);
         if (!route->writes) route->late = late;
         // What a relay waits for then is those reads, which are timed one by one.
         set_window(*route, totals, flow.overtaken && route->relayed ? 0 : wait, machine);

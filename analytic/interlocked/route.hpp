@@ -96,7 +96,7 @@ struct Route {
     double wait = 0;
     /// With a relay: how much later than the mean channel the busiest has the worst core's data.
     double late = 0;
-    /// On a fair network: the time of one trip of its loop, once that has settled.
+    /// The time of one trip of its loop once that has settled, where it is known; or else 0.
     double steady_pace = 0;
     /// Where misses that fall by chance slow its loop: the least time from one pass to the next.
     double paced = 0;

@@ -77,9 +77,9 @@ void SetLoad::add(double bytes, const Survey& survey, const Site& site, const Ac
 
 // A line is lost once its set has been given one more than its ways. Sets with more lines hold more
 // of all the lines, which adds the variance over the mean.
-double SetLoad::survival() const {
+double SetLoad::survival(double most) const {
     if (mean_ <= 0) return 1;
-    const double drift = kDrift * mean_;
+    const double drift = std::clamp(most / way_ - mean_, 0.0, kDrift * mean_);
     const double deviations =
         (ways_ + 0.5 - mean_ - drift - variance_ / mean_) / std::sqrt(variance_ + drift * drift);
     return deviations > kCertain ? 1 : std::erfc(-deviations / std::numbers::sqrt2) / 2;

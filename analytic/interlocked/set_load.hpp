@@ -1,5 +1,7 @@
 #pragma once
 
+#include <limits>
+
 #include "analytic/counts/survey.hpp"
 
 namespace tpusim {
@@ -20,8 +22,9 @@ public:
     /// Adds the `bytes` of lines that an access touches in a stretch.
     void add(double bytes, const Survey& survey, const Site& site, const Access& access,
              Stretch stretch);
-    /// The chance that one of the lines is still there when all have been touched.
-    [[nodiscard]] double survival() const;
+    /// The chance that one of the lines is still there when all have been touched. However far
+    /// the cores drift apart, they touch no more than `most` bytes of lines meanwhile.
+    [[nodiscard]] double survival(double most = std::numeric_limits<double>::infinity()) const;
 
 private:
     double ways_;

@@ -91,6 +91,77 @@ TEST_CASE("design space: each known cause of divergence is priced") {
     }
 }
 
+TEST_CASE("design space: causal attention is priced wave by wave") {
+    const std::vector<std::pair<std::string, double>> cases = {
+        // Each wave waits for the misses of the tile that leads it.
+        {"-c h200 --set gmem.bandwidth=1311B/cycle --set gmem.latency=1544cycles --set "
+         "cluster.bytes_in_flight=16KiB --set crossbar.clusters=16 attention_prefill --dim "
+         "tokens=992,heads=8,kv_heads=2,head_size=128",
+         6},
+        // A tile finds that the L2 has lost what its neighbour has just read.
+        {"-c h200 --set l2.size=1MiB --set gmem.bandwidth=656B/cycle attention_prefill --dim "
+         "tokens=1496,heads=8,kv_heads=8,head_size=128",
+         12},
+        // A lone core takes long and short tiles in turn.
+        {"-c tpuv4 --set gmem.latency=1264cycles --set crossbar.clusters=1 --set "
+         "cluster.macs_per_cycle=262144 attention_prefill --dim "
+         "tokens=1029,heads=8,kv_heads=8,head_size=64",
+         1},
+        // The first keys are read most, and share a few channels.
+        {"-c wormhole --set gmem.bandwidth=72B/cycle attention_prefill --dim "
+         "tokens=176,heads=8,kv_heads=2,head_size=64",
+         11}};
+    for (const auto& each : cases) {
+        INFO(each.first);
+        CHECK(percent_apart(each.first) < each.second);
+    }
+}
+
+TEST_CASE("design space: causal attention reads no key before the first") {
+    const Json report = report_of(
+        "run -c h200 attention_prefill --dim tokens=384,heads=8,kv_heads=2,head_size=128");
+    // The queries, keys and values, and a mask of 4 KiB.
+    CHECK(report["analytic"]["gmem_read_bytes"].integer() == 384 * (8 + 2 + 2) * 128 * 2 + 4096);
+}
+
+TEST_CASE("design space: bytes in flight, and late write-backs, set the pace") {
+    const std::vector<std::pair<std::string, double>> cases = {
+        // Requests go in bursts that are out of step with the ring.
+        {"-c h200 --set gmem.bandwidth=2623B/cycle --set gmem.latency=1544cycles --set "
+         "crossbar.clusters=16 gemm --dim m=32,n=1984,k=4288 --tile 32x128x64 --buffers 5 "
+         "--order n --multicast 4",
+         3},
+        // Four cores share six entries, and all wait for those that ask for two.
+        {"-c h200 --set crossbar.clusters=4 --set gmem.latency=3088cycles --set "
+         "cluster.bytes_in_flight=8KiB --set cluster.l1_size=912KiB gemm --dim "
+         "m=1024,n=704,k=1344 --tile 16x176x96 --buffers 22 --order n --multicast 4 --resident "
+         "64",
+         3},
+        // Responses have lanes of their own, which hide a slow credit.
+        {"-c wormhole --set noc.hop_cycles=18cycles --set gmem.bandwidth=1152B/cycle "
+         "attention_decode --dim batch=8,context=512,heads=8,kv_heads=8,head_size=128",
+         10},
+        // A run reads on while its first results are pushed out.
+        {"-c h200 --set gmem.bandwidth=328B/cycle --set gmem.latency=1544cycles --set "
+         "l2.size=8MiB add --dim m=2784,n=1728",
+         6},
+        // Dirty lines leave only in the later waves.
+        {"-c h200 --set gmem.bandwidth=328B/cycle --set l2.size=8MiB --set "
+         "crossbar.clusters=64 --set cluster.macs_per_cycle=4096 gemm --dim "
+         "m=1600,n=3040,k=896 --tile 160x80x32 --buffers 7 --order m --multicast 2",
+         6},
+        // The next tap hits lines that are still on their way.
+        {"-c h200 --set gmem.latency=1544cycles --set crossbar.clusters=64 --set "
+         "cluster.bytes_in_flight=32KiB conv --option method=implicit --dim "
+         "h=64,w=64,c=64,filters=64,r=3,s=3 --tile 128x32x64 --buffers 11 --order n "
+         "--multicast 2x2",
+         10}};
+    for (const auto& each : cases) {
+        INFO(each.first);
+        CHECK(percent_apart(each.first) < each.second);
+    }
+}
+
 TEST_CASE("design space: a weak regime is named in the JSON and in the text") {
     const std::string weak =
         "analyze -c h200 --set l2.size=1MiB --set gmem.bandwidth=600GB/s " + kPinnedGemm;
