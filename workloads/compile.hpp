@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
@@ -41,6 +42,9 @@ struct CompileOptions {
     bool ignore_fit = false;
     /// The tile searches so far, to share between compiles with the same machine and options.
     std::shared_ptr<std::vector<GemmChoice>> searches;
+    /// Optional: puts the candidates of each search in another order than that of their
+    /// predictions.
+    std::function<void(std::vector<GemmCandidate>&)> rank;
 };
 
 /// One way for a chain of meshes to run a GEMM, with its traffic between them.

@@ -13,10 +13,21 @@
 namespace tpusim {
 namespace {
 
+CompileOptions options_from(const Arguments& arguments, const Machine& machine) {
+    constexpr Count kUsuallySimulated = 20;
+    CompileOptions options = compile_options_from(arguments);
+    if (arguments.choice("pick", {"predicted", "simulated"}).value_or(0) == 0) return options;
+    if (!arguments.has("candidates")) options.candidates = kUsuallySimulated;
+    options.rank = [&machine](std::vector<GemmCandidate>& candidates) {
+        rank_by_simulation(candidates, machine);
+    };
+    return options;
+}
+
 ExitStatus run_compile(const Arguments& arguments) {
     const Workload workload = workload_from(arguments);
     const Machine machine = machine_from(arguments);
-    const CompileOptions options = compile_options_from(arguments);
+    const CompileOptions options = options_from(arguments, machine);
     const bool listing = arguments.has("candidates") || arguments.has("simulate");
     if (!arguments.has("output") && !listing && !arguments.has("json")) {
         refuse("-o is missing; add -o prog.bin, or --candidates N to list tilings only");
@@ -46,6 +57,8 @@ Command compile_command() {
     std::vector<Option> options = {{"output,o", "PATH", "write the program here"}};
     for (Option& option : compile_flags()) options.push_back(std::move(option));
     options.push_back({"simulate", "", "simulate each listed tiling and route too"});
+    options.push_back({"pick", "predicted|simulated",
+                       "the time that chooses among each GEMM's candidates (default predicted)"});
     options.push_back(json_option());
     return {"compile",
             "--config MACHINE KERNEL|FILE --dim NAME=N... -o prog.bin",

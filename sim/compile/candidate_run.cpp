@@ -1,8 +1,13 @@
 #include "sim/compile/candidate_run.hpp"
 
+#include <algorithm>
+#include <map>
+#include <ranges>
+
 #include "hw/standalone/simulate.hpp"
 #include "isa/base/error.hpp"
 #include "isa/base/text.hpp"
+#include "sim/cli/progress.hpp"
 
 namespace tpusim {
 
@@ -26,6 +31,20 @@ void CandidateRun::add_to(Json& json) const {
     } else {
         json.set("fault", fault_);
     }
+}
+
+void rank_by_simulation(std::vector<GemmCandidate>& candidates, const Machine& machine) {
+    if (candidates.size() < 2) return;
+    std::multimap<std::pair<bool, std::optional<Cycles>>, GemmCandidate> ranked;
+    ProgressLine line;
+    for (GemmCandidate& candidate : candidates) {
+        line.update([&] {
+            return fmt::format("simulating tiling {} of {}", ranked.size() + 1, candidates.size());
+        });
+        const std::optional<Cycles> cycles = CandidateRun(candidate.program, machine).cycles();
+        ranked.emplace(std::pair(!cycles, cycles), std::move(candidate));
+    }
+    std::ranges::move(std::views::values(ranked), candidates.begin());
 }
 
 }  // namespace tpusim

@@ -4,8 +4,7 @@
 #include <string>
 
 #include "isa/io/json.hpp"
-#include "isa/machine/machine.hpp"
-#include "isa/program/program.hpp"
+#include "workloads/gemm/search.hpp"
 
 namespace tpusim {
 
@@ -26,5 +25,8 @@ private:
     std::optional<Cycles> cycles_;
     std::string fault_;
 };
+
+/// Puts the quickest on the simulator first, and those that fault last.
+void rank_by_simulation(std::vector<GemmCandidate>& candidates, const Machine& machine);
 
 }  // namespace tpusim

@@ -84,6 +84,27 @@ TEST_CASE("search: no tiling is predicted under its bound, and the best is not f
     }
 }
 
+TEST_CASE("search: --pick simulated compiles the candidate that simulates quickest") {
+    const std::string flags = "--set gmem.bandwidth=36B/cycle --dim m=192,n=248,k=232 ";
+    const auto simulated = [&](const std::string& more) {
+        const Json summary = compile_summary("wormhole", "gemm", flags + more + " --simulate");
+        std::vector<Count> cycles;
+        for (const Json& each : summary["gemms"].at(0)["candidates"].items())
+            cycles.push_back(each["simulated_cycles"].integer());
+        return cycles;
+    };
+    std::vector<Count> expected = simulated("--candidates 20");
+    REQUIRE_FALSE(std::ranges::is_sorted(expected));
+    std::ranges::sort(expected);
+    CHECK(simulated("--pick simulated") == expected);
+    CHECK(simulated("--pick simulated --candidates 3").size() == 3);
+    const Json report =
+        compile_and_run("wormhole", "gemm", "--dim m=192,n=248,k=232 --pick simulated",
+                        "--set gmem.bandwidth=36B/cycle");
+    CHECK(report["simulated"]["cycles"].integer() == expected.front());
+    CHECK(contains(compile_error("wormhole", "gemm", flags + "--pick best"), "simulated"));
+}
+
 TEST_CASE("search: the quick search comes close to the exhaustive one") {
     for (const auto& [machine, dims] :
          {std::pair("h200", "m=100,n=300,k=200"), std::pair("tpuv4", "m=1152,n=832,k=1024"),

@@ -246,6 +246,7 @@ const std::vector<GemmCandidate>& Compilation::tilings(const GemmProblem& proble
     searches.push_back(
         {name, problem,
          search_gemm(problem, machine_, options_.pins, options_.candidates, epilogue)});
+    if (options_.rank) options_.rank(searches.back().candidates);
     return searches.back().candidates;
 }
 
