@@ -85,18 +85,15 @@ struct Regime {
 constexpr std::array kRegimes = {
     Regime{blocks_handovers, "blocked_handover",
            "writes back up into the routers while cores pass work between their two units; only "
-           "the last "
-           "signal before a handover is priced behind other units' writes, so the prediction is "
-           "too short"},
+           "the last signal before a handover is priced behind other units' writes, so the "
+           "prediction is too short"},
     Regime{blocks_last_signals, "blocked_signals",
-           "the round ends while writes still stand in the routers, and its time depends on whose "
-           "last "
-           "signal is behind them; the prediction may be too short or too long"},
+           "the round ends while writes still stand in the routers, and its time depends on "
+           "whose last signal is behind them; the prediction may be too short or too long"},
     Regime{has_busy_dispatcher, "busy_dispatcher",
-           "cores pass work between their two units through a dispatcher that is often busy, in a "
-           "stage "
-           "too long to follow its kicks; their wait for its turn is not priced, so the prediction "
-           "is too short"},
+           "cores pass work between their two units through a dispatcher that is often busy, in "
+           "a stage too long to follow its kicks; their wait for its turn is not priced, so the "
+           "prediction is too short"},
     Regime{hangs_on_order, "read_order",
            "the time depends on the order in which the ports' reads reach the DRAM, which is "
            "only estimated here; the prediction may be too short or too long"},
@@ -106,16 +103,14 @@ constexpr std::array kRegimes = {
            "short"},
     Regime{hangs_on_phase, "port_phase",
            "vector cores whose writes overflow the port that they share can settle into taking "
-           "turns or "
-           "into colliding, and a few cycles decide which; the prediction may be too short or too "
-           "long"},
+           "turns or into colliding, and a few cycles decide which; the prediction may be too "
+           "short or too long"},
     Regime{shares_words, "shared_words",
            "vector cores on several ports keep the DRAM nearly full with single words, and how "
            "often they meet there is an average; the prediction may be too short or too long"},
     Regime{has_busy_bus, "busy_bus",
-           "a banked DRAM's bus is nearly full, and the rows that reads and writes close for each "
-           "other "
-           "are only a chance; the prediction may be too short or too long"},
+           "a banked DRAM's bus is nearly full, and the rows that reads and writes close for "
+           "each other are only a chance; the prediction may be too short or too long"},
     Regime{misses_rows, "row_misses",
            "opening a DRAM row takes much of a read's time, and which reads miss is only a "
            "chance; the prediction is too short where windows keep meeting in a bank"}};
