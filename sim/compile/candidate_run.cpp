@@ -1,8 +1,6 @@
 #include "sim/compile/candidate_run.hpp"
 
-#include <algorithm>
 #include <map>
-#include <ranges>
 
 #include "hw/standalone/simulate.hpp"
 #include "isa/base/error.hpp"
@@ -44,7 +42,8 @@ void rank_by_simulation(std::vector<GemmCandidate>& candidates, const Machine& m
         const std::optional<Cycles> cycles = CandidateRun(candidate.program, machine).cycles();
         ranked.emplace(std::pair(!cycles, cycles), std::move(candidate));
     }
-    std::ranges::move(std::views::values(ranked), candidates.begin());
+    candidates.clear();
+    for (auto& [time, candidate] : ranked) candidates.push_back(std::move(candidate));
 }
 
 }  // namespace tpusim
