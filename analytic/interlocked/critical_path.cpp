@@ -30,7 +30,10 @@ public:
           requests_(prices, machine.cluster.bytes_in_flight,
                     unrolled_.skips.size() > 2 ? kCoarseReturns : kFineReturns),
           next_(unrolled_.first),
-          path_{.sites = std::vector<SitePath>(survey.sites.size())} {}
+          path_{
+              .held = held_by(unrolled_, 0, static_cast<std::int32_t>(unrolled_.executions.size())),
+              .sites = std::vector<SitePath>(survey.sites.size())},
+          unasked_(path_.held[Shared::network_in]) {}
 
     CorePath find() {
         while (step()) {
@@ -273,19 +276,20 @@ private:
             }
         }
         path_.cycles = std::max(now, acknowledged_) + skipped.cycles;
-        path_.held = held_by(unrolled_, 0, static_cast<std::int32_t>(unrolled_.executions.size()));
         path_.cycles += prices_.stagger.straggle + prices_.stagger.starved;
     }
 
     [[nodiscard]] double done(std::int32_t number) const { return window_.done()[number]; }
-    [[nodiscard]] Pass pass_of(std::int32_t number, double asked, double ready) const {
+    [[nodiscard]] Pass pass_of(std::int32_t number, double asked, double ready) {
         const Execution& execution = unrolled_.executions[number];
         const Route& route = execution.route();
+        unasked_ -= route.holds[Shared::network_in] * execution.weight * execution.stretch;
         Pass pass{.route = &route,
                   .execution = number,
                   .site = execution.id(),
                   .pushing = execution.pushing,
                   .paced = route.paced * execution.stretch,
+                  .later = std::max(0.0, unasked_),
                   .asked = asked,
                   .ready = ready};
         if (execution.actor == Actor::fill && execution.stretch > 1) {
@@ -325,6 +329,8 @@ private:
     double acknowledged_ = 0;
     int last_writer_ = 0;
     CorePath path_;
+    /// How long the passes that have yet to be asked for hold the link that is busiest with reads.
+    double unasked_;
 };
 
 }  // namespace

@@ -17,8 +17,10 @@ constexpr int kBisections = 10;
 constexpr double kSaturated = 0.8;
 
 /// The share of the busiest channel's excess, over a turn of the ring, by which the worst core's
-/// relayed fills are late. It was fitted to the simulator.
-constexpr double kLate = 0.25;
+/// relayed fills are late. This and the next were fitted to the simulator.
+constexpr double kLate = 0.35;
+/// The share of what herds add to that excess which the other channels spend idle.
+constexpr double kLostToHerds = 0.35;
 
 /// The wait grows with the load (Pollaczek and Khinchine), and the load falls as the wait grows
 /// (Little). This finds where the two agree.
@@ -43,6 +45,17 @@ double mean_wait(const Flow& flow, const FlowTotals& totals, const ServerLoad& b
     const double wait = std::min(wait_at(high), kMeanOfWalk * std::sqrt(walk));
     return banks.mean() > 0 ? wait
                             : std::min(wait, queued * queued / (queued + totals.mean_latency));
+}
+
+/// With no L2, each core that wants a block reads it for itself, and they queue at its channel in
+/// one herd. Only the trips in flight can even that out. Returns 0 where there are no herds.
+double pace_of_herds(const Flow& flow, const FlowTotals& totals, const ServerLoad& channels,
+                     const Machine& machine) {
+    const double trips = std::max(1.0, totals.in_flight);
+    if (machine.has_cache() || flow.trips <= trips || flow.relay > 0) return 0;
+    const ServerLoad herds(flow, Shared::channels, machine.gmem.channels, 1);
+    const double excess = herds.excess(trips) - channels.excess(trips);
+    return excess > 0 ? channels.mean() + kLostToHerds * excess / trips : 0;
 }
 
 void set_window(Route& route, const FlowTotals& totals, double wait, const Machine& machine) {
@@ -74,16 +87,21 @@ Stagger add_queueing(const Flow& flow, const Machine& machine) {
         std::max({totals.holds[totals.busiest], flow.work, pace_allowed(flow, totals, wait)});
     const double slack =
         flow.depth * pace - (totals.longest_latency + wait * totals.slowest_wait + flow.use);
-    const double slowed = pace_with_uneven_misses(flow, totals, wait, pace);
+    const double slowed = std::max(pace_with_uneven_misses(flow, totals, wait, pace),
+                                   pace_of_herds(flow, totals, channels, machine));
     // With less slack than a trip's transfers take, the ring may set the pace.
     const bool is_steady = flow.fair && flow.relay == 0 && slack >= totals.holds[totals.busiest];
     for (Route* route : flow.routes) {
         route->slack = slack;
+        route->unfairness = unfairness_of(*route, flow);
         if (flow.fair) route->parting = parting_of(*route, flow, machine);
         if (is_steady) route->steady_pace = std::max(pace, slowed);
         if (!route->writes) route->late = late;
         // What a relay waits for then is those reads, which are timed one by one.
         set_window(*route, totals, flow.overtaken && route->relayed ? 0 : wait, machine);
+        // A loop's cores part in its first trip, and then meet no more.
+        route->herd /= flow.trips;
+        route->wait = std::max(route->wait, route->herd);
         if (slowed > pace)
             route->holds[Shared::reads_in_flight] = route->paced =
                 slowed * route->asked / totals.asked;

@@ -161,7 +161,8 @@ inline void Requests::serve(Pass& pass, Piece& piece) {
     (resource >= Shared::channels && !route.writes ? piece.from_dram : piece.back).hold_until(back);
 
     double done = back.last + route.overdue * piece.stretch;
-    if (resource == Shared::network_in) done += route.unfairness * (end - piece.head);
+    if (resource == Shared::network_in)
+        done += std::min(route.unfairness * (end - piece.head), pass.later);
     if (resource == Shared::channels) pass.latest = done + route.late * piece.stretch;
     if (done <= pass.arrived) return;
     pass.arrived = done;
@@ -189,6 +190,8 @@ void Requests::return_room(Lane& lane, const Route& route, Piece& piece) const {
 void Requests::change_lead(const Route& route, const Piece& piece, bool last) {
     const Parting& parting = route.parting;
     double& lead = stagger_.lead;
+    // The mean core had its turn at a hot block half way through the others'.
+    if (last) lead = std::max(lead, route.herd / 2);
     if (parting.first == 0) return;
     // Cores that share lines wait for the same misses, and so close up.
     if (lead > parting.first && route.askers > 1 && route.delayed > 0)

@@ -34,6 +34,8 @@ struct Pass {
     double pushing = 1;
     /// The least time from its first request to the next pass's.
     double paced = 0;
+    /// How long the later reads hold the busiest link. Only those of other cores can overtake it.
+    double later = 0;
     /// When it is asked for. A write's last byte is ready at `ready`.
     double asked = 0;
     double ready = 0;

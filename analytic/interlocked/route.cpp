@@ -9,9 +9,8 @@
 namespace tpusim {
 namespace {
 
-// These were fitted to the simulator, as docs/model.md says.
+// This was fitted to the simulator, as docs/model.md says.
 constexpr double kLostToBackpressure = 0.1;
-constexpr double kUnfairness = 0.35;
 
 }  // namespace
 
@@ -69,12 +68,11 @@ Route RoutePricer::route(const Site& site, const Access& access, const AccessUse
     route.relayed = site.share > 1 && machine_.cluster.relay;
     route.askers = std::max(1.0, std::min(misses.sharers, cores) / real(site.share));
     route.blocks_in_run = std::min(bytes, access.run.real()) / block;
-    if (access.address.coefficient(site.nest.trips.size() - 1) == access.run.count()) {
+    if (std::abs(access.address.coefficient(site.nest.trips.size() - 1)) == access.run.count()) {
         route.trips_in_run = real(site.nest.greatest(site.nest.trips.back()));
     }
     const bool through_store = store_.caches_gmem || access.on_chip();
     route.through_store = through_store;
-    if (!network_->is_fair() && !access.writes && !route.relayed) route.unfairness = kUnfairness;
     const NetworkCost links = network_->cost(
         {access.writes, asked, route.request, team_of(site), cores, access.on_chip()});
     const double on_links = links.serialisation;
@@ -84,14 +82,20 @@ Route RoutePricer::route(const Site& site, const Access& access, const AccessUse
     const double in_channel = route.dram.turn;
     route.block_in_bank = in_bank * block / route.request;
     route.block_in_channel = in_channel * block / route.request;
+    if (!through_store && !access.writes && route.askers > 1) {
+        const double turn =
+            std::max(in_channel * route.dram.queues, network_->is_fair() ? 0 : on_links);
+        route.herd = (route.askers - 1) * turn;
+    }
 
     // `cost.hit_latency` is for the usual path, and this one may be longer or shorter.
     const double hit_latency = std::max(0.0, hit_latency_ + (links.round_trip - usual_hops_));
     route.in_hops = std::min(hit_latency, links.round_trip);
     route.in_memory = hit_latency - route.in_hops + route.dram.latency * misses.delayed;
     if (access.on_chip()) route.in_memory += store_.latency;
-    // With no store to take it, a write is acknowledged once it has crossed its channel's bus.
-    route.in_channel = in_channel * (through_store || !access.writes ? misses.delayed : 1);
+    // With no store or queue to take it, a write is acknowledged once it has crossed the bus.
+    const bool waits_for_bus = access.writes && !through_store && route.dram.posted == 0;
+    route.in_channel = in_channel * (waits_for_bus ? 1 : misses.delayed);
     // A read cuts through from its bank. A write, and a miss, is whole before it goes on.
     route.to_first_byte = route.in_hops + route.in_memory + route.in_channel +
                           (access.writes ? std::min(on_links, in_bank) : 0);

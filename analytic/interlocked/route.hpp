@@ -53,8 +53,6 @@ struct Route {
     int leader = -1;
     bool relayed = false;
     bool through_store = false;
-    /// How much longer than its turn the core that routers favour least waits on the busiest link.
-    double unfairness = 0;
     /// How long it holds each resource, counting the turns of the cores that share it.
     ByShared<double> holds{};
     /// From a resource's last turn until the data or the acknowledgement has arrived.
@@ -86,6 +84,8 @@ struct Route {
     double block_in_bank = 0;
     double block_in_channel = 0;
     double askers = 1;
+    /// With no store between: how long the last of them waits for the others at one channel.
+    double herd = 0;
     /// How many consecutive blocks it names, and for how many trips the next one carries them on.
     double blocks_in_run = 0;
     double trips_in_run = 1;
@@ -101,6 +101,8 @@ struct Route {
     /// Where misses that fall by chance slow its loop: the least time from one pass to the next.
     double paced = 0;
     Parting parting;
+    /// How much longer than its turn the core that routers favour least waits on the busiest link.
+    double unfairness = 0;
     /// For a full window of requests: how long the busiest resource needs for it, and how long it
     /// stays in flight.
     double burst = 0;

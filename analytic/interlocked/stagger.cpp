@@ -10,21 +10,25 @@ namespace {
 // These were fitted to the simulator, as docs/model.md says.
 /// Routers favour the cores near the memories. The furthest gets its first data after this share
 /// of all that the others' buffers can take.
-constexpr double kUnfairOpening = 0.75;
+constexpr double kUnfairOpening = 0.9;
+/// Its own fills wait this much longer than their turn on the busiest link: with several buffers,
+/// and with one, where the others have fewer requests with which to overtake it.
+constexpr double kOvertaken = 0.55;
+constexpr double kOvertakenInTurns = 0.22;
 /// It is then behind, and does this share of its work after the others have ended: with fills of
 /// its own, behind relays, and behind a relay that other fills overtake.
-constexpr double kStarved = 0.05;
-constexpr double kStarvedBehindRelays = 0.025;
-constexpr double kStarvedAndOvertaken = 0.06;
+constexpr double kStarved = 0.1;
+constexpr double kStarvedBehindRelays = 0.02;
+constexpr double kStarvedAndOvertaken = 0.07;
 /// The relays on a full link fall apart as a random walk does, by this share of a trip at each
 /// step.
 constexpr double kRelayScatter = 0.1;
 /// The first relays' cores write this share of a trip's time at the DRAM before the last do.
-constexpr double kEarlyWrites = 0.08;
+constexpr double kEarlyWrites = 0.1;
 /// On a crossbar, cores drift apart by up to this share of the time that one burst of each takes.
 constexpr double kWidestParting = 0.3;
 /// How much of their lead cores lose to a read that is as long as their bytes in flight.
-constexpr double kCompeting = 0.6;
+constexpr double kCompeting = 0.5;
 /// The share of a refresh that a loop with no slack loses, besides its requests' mean wait.
 constexpr double kLostToRefresh = 0.25;
 
@@ -76,6 +80,11 @@ Stagger stagger_of(const Flow& flow, const FlowTotals& totals, double pace,
         stagger.lead = shared * std::max(0.0, 1 - kCompeting * flow.depth / totals.window);
     }
     return stagger;
+}
+
+double unfairness_of(const Route& route, const Flow& flow) {
+    if (flow.fair || route.writes || route.relayed) return 0;
+    return flow.depth > 1 ? kOvertaken : kOvertakenInTurns;
 }
 
 // They take turns a request at a time, or a train. A core that is ahead then gets as much of its

@@ -11,10 +11,14 @@ namespace {
 
 // These were fitted to the simulator, as docs/model.md says.
 /// How often a rival is there, over what the load suggests. Writes start from every core at once.
-constexpr double kReadBlocking = 0.7;
-constexpr double kWriteBlocking = 1.4;
+constexpr double kReadBlocking = 0.85;
+constexpr double kWriteBlocking = 1.55;
 /// A multicast's packets fit a buffer, and block little until each core has asked for this many.
-constexpr double kMulticastsToBlock = 8;
+constexpr double kMulticastsToBlock = 5;
+/// Lanes fill unevenly, so n of them do the work of n to this power.
+constexpr double kUsefulLanes = 0.75;
+
+double useful_lanes(double lanes) { return std::pow(lanes, kUsefulLanes); }
 
 /// A buffer passes its depth in each round trip of a credit.
 double cycles_per_flit(const Machine& machine) {
@@ -44,13 +48,16 @@ NetworkCost PacketModel::cost(const NetworkLoad& load) const {
     // The map is of whole cores, and the load may be of a mean number.
     const double rounds = requests * load.cores / real(cores);
     const double flits = data_flits(load.request, load.team.size);
-    const double held = flits * std::max(1.0, flit_cycles_ / lanes_of(load));
+    const double held = flits * std::max(1.0, flit_cycles_ / useful_lanes(lanes_of(load)));
 
     const double busiest = map.flits_on(map.busiest_link(held), held);
     const bool among_writes = load.writes || map.only_on_write_planes();
     const std::size_t contested = map_of({!among_writes, cores}).busiest_link(held);
+    // A tile sends one packet at a time, so one that outgrows a buffer holds it for all its
+    // credits.
+    const double at_source = load.team.size == 1 ? map.most_sent() * flits * flit_cycles_ : 0;
     return {.own_link = requests * real(load.team.size) * flits / real(map.planes()) * derating_,
-            .shared_link = rounds * with_blocking(busiest, held, load, map),
+            .shared_link = rounds * std::max(at_source, with_blocking(busiest, held, load, map)),
             .opposite_link = rounds * map.flits_on(contested, held),
             .serialisation = flits * flit_cycles_,
             .round_trip = tiles_.round_trip_cycles(map.round_trip_hops(), machine_.noc.hop_cycles),
@@ -62,13 +69,20 @@ NetworkCost PacketModel::cost(const NetworkLoad& load) const {
 // So T = cycles + exposed * (packets on the link) * rivals * F^2 / 2T, which is a quadratic in T.
 double PacketModel::with_blocking(double cycles, double flits, const NetworkLoad& load,
                                   const TrafficMap& map) const {
-    // The backlog is taken as exponential, with a mean of a packet. Each lane must overflow.
-    double exposed = std::exp(-lanes_of(load) * real(machine_.noc.buffer_flits) / flits);
+    // A burst's backlog grows as a random walk does, so a long one fills any buffer.
+    const double burst = std::min(load.asked, machine_.cluster.bytes_in_flight.real());
+    const double backlog = flits * std::sqrt(std::max(1.0, burst / load.request)) / 2;
+    double exposed =
+        backlog / (backlog + real(machine_.noc.buffer_flits)) / useful_lanes(lanes_of(load));
     exposed *= load.writes ? kWriteBlocking : kReadBlocking;
-    if (load.team.size > 1)
-        exposed *= std::min(1.0, load.asked / load.request / kMulticastsToBlock);
     const double packets = cycles / flits;
-    const double stalls = exposed * packets * map.rivals() * flits * flits / 2;
+    double rivals = map.rivals();
+    if (load.team.size > 1) {
+        exposed *= std::min(1.0, load.asked / load.request / kMulticastsToBlock);
+        // A tree's branches meet their rivals side by side, and not one after another.
+        rivals = std::sqrt(rivals * packets);
+    }
+    const double stalls = exposed * packets * rivals * flits * flits / 2;
     return (cycles + std::sqrt(cycles * cycles + 4 * stalls)) / 2;
 }
 

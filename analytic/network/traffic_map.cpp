@@ -68,6 +68,8 @@ void TrafficMap::add_plane(const TileNetwork& tiles, int plane) {
         // Each packet that joins a link is a rival of each that goes straight on, and the reverse.
         const double joining = data.joining()[each];
         rivals_ += 2 * joining * (with_data[each] - joining) / real(count);
+        if (each % kTilePorts == static_cast<std::size_t>(TilePort::inject))
+            most_sent_ = std::max(most_sent_, with_data[each]);
         consider_busiest(link);
     }
 }

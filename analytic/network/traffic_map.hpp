@@ -41,6 +41,8 @@ public:
     [[nodiscard]] Packets total() const { return total_; }
     /// The packets of data that a mean one merges with on its way, where either turns.
     [[nodiscard]] double rivals() const { return rivals_; }
+    /// The packets of data that the busiest tile sends into one plane.
+    [[nodiscard]] double most_sent() const { return most_sent_; }
     /// Of the busy core that is furthest from the memories, since a stage waits for it.
     [[nodiscard]] double round_trip_hops() const { return round_trip_hops_; }
 
@@ -57,6 +59,7 @@ private:
     std::vector<std::size_t> candidates_;
     Packets total_;
     double rivals_ = 0;
+    double most_sent_ = 0;
     double round_trip_hops_ = 0;
 };
 

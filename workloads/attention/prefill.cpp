@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <numeric>
 
 #include "workloads/attention/operands.hpp"
 #include "workloads/attention/tile_runs.hpp"
@@ -55,6 +56,8 @@ public:
             if (run.growth > 0 && run.tiles > 1) {
                 ways.push_back({grid(run, TileAssignment::longest_first)});
                 if (run.tiles % 2 == 0) ways.push_back({grid(run, TileAssignment::in_pairs)});
+                if (const Count units = units_that_rotate(ways.front().front(), run); units > 0)
+                    ways.emplace_back(ways.front()).front().units = units;
             }
             Grid& chosen = ways[cheapest(ways, compilation_.machine())].front();
             const std::string part = runs_.runs.size() == 1 ? "" : fmt::format("tiles{}", i + 1);
@@ -80,6 +83,16 @@ private:
         masks.reserve(numbers.size());
         for (const Count number : numbers) masks.push_back(runs_.masks[number]);
         return masks;
+    }
+
+    /// Dealt head by head, a cluster meets only some lengths of tile if their number and the
+    /// clusters' have a common factor. Returns the most clusters that have none, or 0 for all.
+    [[nodiscard]] Count units_that_rotate(const Grid& by_head, const TileRun& run) const {
+        const Count all = compilation_.machine().cluster_count();
+        if (by_head.instances() <= all) return 0;
+        Count units = all;
+        while (std::gcd(units, run.tiles) > 1) --units;
+        return units < all ? units : 0;
     }
 
     [[nodiscard]] Grid grid(const TileRun& run, TileAssignment assignment) const {
