@@ -1,0 +1,158 @@
+#include "analytic/interlocked/measures.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "isa/base/real.hpp"
+
+namespace tpusim {
+namespace {
+
+/// Sums over the busiest core's passes through memory, in cycles.
+struct PassTotals {
+    PassTotals(const TimedStage& timed, const Machine& machine) : machine_(machine) {
+        for (const Site& site : timed.survey.sites) {
+            const double executions = timed.plan.executions[site.instruction->id];
+            for (const Price::Routes& routes : timed.prices.sites[site.instruction->id].routes) {
+                for (std::size_t phase = 0; phase < kPhaseCount; ++phase) {
+                    const double share =
+                        real(timed.prices.phases[phase].waves) / real(timed.survey.placement.waves);
+                    if (executions * share > 0) add(routes.fresh[phase], executions * share, share);
+                }
+            }
+        }
+    }
+
+    double longest_turn = 0;
+    double refresh = 0;
+    double channel_scatter = 0;
+    double herd_scatter = 0;
+    double miss_scatter = 0;
+    double queued = 0;
+    /// The most of any read.
+    double refresh_in_slack = 0;
+    double reads = 0;
+    double requests = 0;
+    /// Those read; and then sums that are weighted by them.
+    double bytes = 0;
+    double relayed = 0;
+    double parting = 0;
+    double queue_in_slack = 0;
+
+private:
+    void add(const Route& route, double passes, double share_of_waves) {
+        constexpr double kLeastShareOfWaves = 0.2;
+        const double scatter = std::sqrt(route.holds[Shared::channels] * route.dram.turn);
+        const double pause = scatter > 0 ? route.dram.pause : 0;
+        if (scatter > 0) longest_turn = std::max(longest_turn, route.dram.turn);
+        if (machine_.gmem.channels > 1 || pause > 0) channel_scatter += passes * scatter;
+        refresh = std::max(refresh, pause);
+        if (route.writes) return;
+        add_read(route, passes);
+        if (!machine_.has_cache()) herd_scatter += passes * scatter * std::sqrt(route.askers - 1);
+        if (share_of_waves >= kLeastShareOfWaves && pause > 0)
+            refresh_in_slack =
+                std::max(refresh_in_slack, pause / (pause + std::max(0.0, route.slack)));
+    }
+
+    void add_read(const Route& route, double passes) {
+        // A read that is a small part of the bytes in flight still holds up its step.
+        constexpr double kFewestWindows = 0.2;
+        const double variance =
+            std::max(route.delayed * (1 - route.delayed), route.stray * (1 - route.stray));
+        const double windows = route.asked / machine_.cluster.bytes_in_flight.real();
+        miss_scatter +=
+            passes * std::sqrt(variance) * route.miss * std::max(windows, kFewestWindows);
+        queued += passes * route.wait;
+        reads += passes;
+        requests += passes * route.requests;
+        const double asked = passes * route.asked;
+        bytes += asked;
+        if (route.relayed) relayed += asked;
+        parting += asked * route.parting.first;
+        queue_in_slack += asked * route.wait /
+                          std::max(1.0, route.least + route.wait + std::max(0.0, route.slack));
+    }
+
+    const Machine& machine_;
+};
+
+/// The same for its own units.
+struct UnitTotals {
+    explicit UnitTotals(const TimedStage& timed) {
+        const Wait wait =
+            timed.survey.placement.uses_clusters ? Wait::array_for_memory : Wait::core_for_memory;
+        for (const Site& site : timed.survey.sites) {
+            const int id = site.instruction->id;
+            const double executions = timed.plan.executions[id];
+            const Price& price = timed.prices.sites[id];
+            waiting += timed.path.sites[id].waited[static_cast<std::size_t>(wait)];
+            if (site.as<Gemm>() != nullptr) array += executions * price.work;
+            if (site.as<VectorRun>() != nullptr) vector += executions * price.work;
+            if (const auto* fill = site.as<Fill>()) {
+                relays[static_cast<std::size_t>(fill->side)] += executions * price.relay;
+                buffers = std::max(buffers, fill->to.depth);
+            }
+        }
+    }
+
+    double waiting = 0;
+    double array = 0;
+    double vector = 0;
+    std::array<double, 2> relays{};
+    Count buffers = 1;
+};
+
+}  // namespace
+
+Measures::Measures(const TimedStage& timed, const MemoryUse& use, const Machine& machine) {
+    const PassTotals passes(timed, machine);
+    const UnitTotals units(timed);
+    const ByShared<double>& held = timed.path.held;
+    const double cycles = timed.launch + timed.path.cycles;
+    const auto set = [&](Measure which, double part, double whole) {
+        values_[static_cast<std::size_t>(which)] =
+            std::clamp(part / std::max(1.0, whole), 0.0, 1.0);
+    };
+    const auto set_time = [&](Measure which, double time) { set(which, time, cycles); };
+    const auto set_if = [&](Measure which, bool holds) { set(which, holds ? 1 : 0, 1); };
+
+    const double network = std::max(held[Shared::network_in], held[Shared::network_out]);
+    const double memory = std::max({network, held[Shared::channels], held[Shared::banks]});
+    set_time(Measure::array, units.array);
+    set_time(Measure::waiting, units.waiting);
+    set_time(Measure::not_waiting, cycles - units.waiting);
+    set_time(Measure::network, network);
+    set_time(Measure::write_link, held[Shared::network_out]);
+    set_time(Measure::dram, held[Shared::channels]);
+    set_time(Measure::memory, memory);
+    set_time(Measure::unoverlapped,
+             timed.path.cycles - std::max({memory, units.array, units.vector, held[Shared::link_in],
+                                           units.relays[0], units.relays[1]}));
+    set_time(Measure::opening, timed.prices.stagger.opening);
+    set_time(Measure::starved, timed.prices.stagger.starved);
+    set_time(Measure::straggle, timed.prices.stagger.straggle);
+    set_time(Measure::parting, passes.parting / std::max(1.0, passes.bytes));
+    set_time(Measure::longest_turn, passes.longest_turn);
+    set_time(Measure::refresh, passes.refresh);
+    set_time(Measure::channel_scatter, passes.channel_scatter);
+    set_time(Measure::herd_scatter, passes.herd_scatter);
+    set_time(Measure::miss_scatter, passes.miss_scatter);
+    set_time(Measure::queued, passes.queued);
+    set_time(Measure::drift, use.drifting / timed.router.dram().bandwidth());
+    const double writes = use.written_back / std::max(1.0, use.written_back + use.fetched);
+    set_time(Measure::mixed, held[Shared::channels] * 4 * writes * (1 - writes));
+    set(Measure::marginal, use.marginal, use.fetched);
+    set(Measure::queue_in_slack, passes.queue_in_slack, passes.bytes);
+    set(Measure::refresh_in_slack, passes.refresh_in_slack, 1);
+    set(Measure::relayed, passes.relayed, passes.bytes);
+    set(Measure::unrelayed, passes.bytes - passes.relayed, passes.bytes);
+    set(Measure::few_buffers, 1, real(units.buffers));
+    set(Measure::few_requests, passes.reads, passes.reads + passes.requests);
+    set_if(Measure::triangular, !timed.survey.is_rectangular());
+    set_if(Measure::no_array, !timed.survey.placement.uses_clusters);
+    set_if(Measure::no_cache, !machine.has_cache());
+    set_if(Measure::fair_network, timed.router.network().is_fair());
+}
+
+}  // namespace tpusim
