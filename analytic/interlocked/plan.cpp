@@ -40,6 +40,16 @@ void follow_rings(Rhythm& rhythm, const std::vector<Step>& body, std::size_t pos
     }
 }
 
+/// Whether a ring of fills is at another place at the start of every other wave.
+bool fills_alternate(const std::vector<Step>& body) {
+    return std::ranges::any_of(body, [](const Step& step) {
+        if (step.site == nullptr) return fills_alternate(step.body);
+        Rhythm rhythm;
+        if (const auto* fill = step.site->as<Fill>()) follow_ring(rhythm, fill->to, kWaveIndex);
+        return rhythm.span > 1;
+    });
+}
+
 /// Fills that each have a buffer of their own are held back by the instruction window alone.
 void follow_window(Rhythm& rhythm, const std::vector<Step>& body, std::size_t position,
                    Count window) {
@@ -236,7 +246,9 @@ Plan plan_busiest_core(const Survey& survey, const ByPhase<Phase>& phases,
     plan.rhythm.period = 1;
     // Two accumulators in turn treat each wave alike, where a loop comes between their drains.
     const auto is_loop = [](const Step& step) { return step.site == nullptr; };
-    if (plan.rhythm.span == 2 && std::ranges::any_of(plan.body, is_loop)) plan.rhythm.span = 1;
+    if (plan.rhythm.span == 2 && std::ranges::any_of(plan.body, is_loop) &&
+        !fills_alternate(plan.body))
+        plan.rhythm.span = 1;
     for (std::size_t i = 0; i < kPhaseCount; ++i)
         plan.busy[i].mean = real(phases[i].instances / std::max<Count>(1, phases[i].waves));
     if (!work.empty()) thin_out(plan, phases, std::move(work), weights);

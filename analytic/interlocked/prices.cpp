@@ -205,7 +205,9 @@ private:
         flow.triangular = !rectangular_;
         flow.in_step = stage_.plan.in_step;
         flow.fair = stage_.router.network().is_fair();
-        flow.apart = apart_;
+        // A team waits for its shared fills, and not for its members' epilogues.
+        flow.apart = first->as<VectorRun>() != nullptr ? 1 - 1 / real(stage_.survey.placement.cores)
+                                                       : apart_;
         Stagger stagger = add_queueing(flow, stage_.machine);
         // Vector cores take turns at memory after each fill, and not after each trip.
         if (!sweeps_ && !stage_.machine.has_cache()) stagger.lead /= real(std::ssize(flow.routes));

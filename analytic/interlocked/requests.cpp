@@ -229,7 +229,7 @@ const Pass* Requests::send(bool writes) {
     return_room(lane, route, piece);
     lane.free = std::max(piece.tail, piece.head + pass.paced * piece.share);
     const bool last = pass.sent >= 1 - kRounding;
-    if (!writes) change_lead(route, piece, last);
+    change_lead(route, piece, last);
     if (last) {
         pass.left = piece.head + (pass.ready - pass.asked) * piece.share;
         pass.arrived =
