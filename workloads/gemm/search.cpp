@@ -18,14 +18,15 @@ constexpr double kUnpriced = std::numeric_limits<double>::infinity();
 /// A quick search prices this many arrangements, and refines this many of the best.
 constexpr Count kArrangements = 72;
 constexpr Count kRefined = 4;
-/// A prediction follows each in-order core, so the search of a larger mesh than this prices fewer
-/// arrangements, down to a third.
-constexpr Count kQuickMesh = 32;
+/// A prediction follows each in-order core that is at work. An arrangement that has more than this
+/// counts as several, up to three.
+constexpr double kQuickCores = 32;
 
-Count arrangements_to_price(const Machine& machine) {
-    if (!machine.core().placed_units) return kArrangements;
-    return std::clamp(kArrangements * kQuickMesh / machine.cluster_count(), kArrangements / 3,
-                      kArrangements);
+double effort_to_price(const GemmProblem& problem, const GemmTiling& tiling,
+                       const Machine& machine) {
+    if (!machine.core().placed_units) return 1;
+    const GemmCounts counts(problem, tiling, machine);
+    return std::clamp(real(std::min(counts.cores, counts.instances)) / kQuickCores, 1.0, 3.0);
 }
 
 class GemmSearch {
@@ -91,12 +92,11 @@ private:
             return;
         }
         // An early refinement gives the later arrangements a better step to start from.
-        const Count total = arrangements_to_price(machine_);
-        explore(frontier, total / 6);
+        explore(frontier, kArrangements / 6);
         refine_best(1);
-        explore(frontier, total / 2);
+        explore(frontier, kArrangements / 2);
         refine_best(kRefined / 2);
-        explore(frontier, total);
+        explore(frontier, kArrangements);
         refine_best(kRefined);
         // The runners-up come last, so that asking for them leaves the search as it was.
         while (std::ssize(priced_) < count) {
@@ -108,13 +108,14 @@ private:
 
     /// Prices the most promising arrangements, until there are `total` or none can win.
     void explore(Frontier& frontier, Count total) {
-        while (std::ssize(arranged_) < total) {
+        while (effort_ < real(total)) {
             const auto arrangement = frontier.take(leader_.cycles);
             if (!arrangement) return;
             const auto tiling = fit(arrangement->tiling);
             if (!tiling) continue;
             const Priced priced = price(*tiling);
             arranged_.push_back({priced, arrangement->bound});
+            effort_ += effort_to_price(problem_, *tiling, machine_);
             if (priced.cycles != kUnpriced) frontier.learn(*arrangement, priced.cycles);
         }
     }
@@ -207,6 +208,8 @@ private:
     std::unique_ptr<GemmBound> bound_;
     std::vector<Priced> priced_;
     std::vector<Arranged> arranged_;
+    /// How many arrangements those count as.
+    double effort_ = 0;
     Priced leader_;
     /// Why the first tiling that had no price had none.
     std::optional<std::string> failure_;

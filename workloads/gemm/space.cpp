@@ -429,6 +429,12 @@ std::vector<GemmTiling> TilingSpace::vary(const GemmTiling& tiling, Choice choic
             }
             break;
         }
+        case Choice::buffers:
+            // A core's reads leave in order, so an epilogue's wait behind all the fills that ran
+            // ahead.
+            if (epilogue_ == nullptr || pins_.buffers) break;
+            while ((other.buffers /= 2) >= 2) offer(other);
+            break;
     }
     return found;
 }

@@ -33,8 +33,9 @@ public:
     /// Why the smallest tile does not fit, for where nothing does.
     [[nodiscard]] std::string refusal() const;
 
-    enum class Choice : std::uint8_t { order, step, units };
-    static constexpr std::array kChoices = {Choice::order, Choice::step, Choice::units};
+    enum class Choice : std::uint8_t { order, step, units, buffers };
+    static constexpr std::array kChoices = {Choice::order, Choice::step, Choice::units,
+                                            Choice::buffers};
     /// The tilings that fit, and differ from this one in one choice.
     [[nodiscard]] std::vector<GemmTiling> vary(const GemmTiling& tiling, Choice choice) const;
 
