@@ -19,6 +19,8 @@ struct Flow {
     /// How many trips follow one another in all, and how many of them the instruction window holds.
     double trips = 1;
     double trips_in_window = 1;
+    /// How many come with no pause in which the queues could empty.
+    double unbroken_trips = 1;
     /// Some of its reads run ahead of its relayed ones.
     bool overtaken = false;
     /// How long a trip keeps its busier relay.

@@ -82,8 +82,8 @@ public:
             for (std::size_t i = 0; i < site.accesses.size(); ++i)
                 add_routes(price.routes[i], site, i);
         }
-        add_flows(stage_.plan.body, real(stage_.plan.instances), kWaveIndex);
-        add_flows(stage_.plan.setup, 1, kWaveIndex);
+        add_flows(stage_.plan.body, 1, real(stage_.plan.instances), kWaveIndex);
+        add_flows(stage_.plan.setup, 1, 1, kWaveIndex);
         return std::move(prices_);
     }
 
@@ -135,13 +135,15 @@ private:
         double vector = 0;
     };
 
-    /// `body` runs `trips` times in all. Returns the work of one trip.
-    Work add_flows(const std::vector<Step>& body, double trips, std::size_t position) {
+    /// The loop of `body` is entered `entries` times. Returns the work of one trip.
+    Work add_flows(const std::vector<Step>& body, double entries, double own_trips,
+                   std::size_t position) {
+        const double trips = entries * own_trips;
         Work work;
         for (const Step& step : body) {
             if (step.site == nullptr) {
                 const std::size_t inner = std::max(position + 1, first_loop_);
-                const Work each = add_flows(step.body, trips * step.trips, inner);
+                const Work each = add_flows(step.body, trips, step.trips, inner);
                 work.array += step.trips * each.array;
                 work.vector += step.trips * each.vector;
             } else if (step.site->as<Drain>() == nullptr) {
@@ -150,6 +152,8 @@ private:
             }
         }
         Flow shape{.work = std::max(work.array, work.vector), .trips = trips};
+        // A loop of fills alone is a burst between the array's steps.
+        shape.unbroken_trips = sweeps_ && shape.work == 0 ? own_trips : trips;
         shape.trips_in_window =
             std::max(1.0, real(stage_.machine.dispatch.instruction_queue) / real(std::ssize(body)));
         for (std::size_t phase = 0; phase < kPhaseCount; ++phase) {
@@ -182,6 +186,7 @@ private:
                 if (first != nullptr) continue;
                 first = step.site;
                 flow.trips *= real(access.passes);
+                flow.unbroken_trips *= real(access.passes);
                 flow.work /= real(access.passes);
                 flow.use /= real(access.passes);
             }

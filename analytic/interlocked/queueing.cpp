@@ -39,7 +39,8 @@ double mean_wait(const Flow& flow, const FlowTotals& totals, const ServerLoad& b
         const double pace = (low + high) / 2;
         (pace_allowed(flow, totals, wait_at(pace)) > pace ? low : high) = pace;
     }
-    const double walk = (banks.variance(flow.trips) + channels.variance(flow.trips)) * flow.trips;
+    const double trips = flow.unbroken_trips;
+    const double walk = (banks.variance(trips) + channels.variance(trips)) * trips;
     // No more can be queued than is in flight, less what is on its way (the balanced job bound).
     const double queued = totals.in_flight * channels.mean();
     const double wait = std::min(wait_at(high), kMeanOfWalk * std::sqrt(walk));

@@ -53,9 +53,10 @@ NetworkCost PacketModel::cost(const NetworkLoad& load) const {
     const double busiest = map.flits_on(map.busiest_link(held), held);
     const bool among_writes = load.writes || map.only_on_write_planes();
     const std::size_t contested = map_of({!among_writes, cores}).busiest_link(held);
-    // A tile sends one packet at a time, so one that outgrows a buffer holds it for all its
-    // credits.
-    const double at_source = load.team.size == 1 ? map.most_sent() * flits * flit_cycles_ : 0;
+    // A tile sends one packet at a time. What its first two buffers cannot take waits for credits.
+    const double beyond = std::max(0.0, flits - 2 * real(machine_.noc.buffer_flits));
+    const double at_source =
+        load.team.size == 1 ? map.most_sent() * (flits + beyond * (flit_cycles_ - 1)) : 0;
     return {.own_link = requests * real(load.team.size) * flits / real(map.planes()) * derating_,
             .shared_link = rounds * std::max(at_source, with_blocking(busiest, held, load, map)),
             .opposite_link = rounds * map.flits_on(contested, held),

@@ -17,6 +17,13 @@ double percent_apart(const std::string& line) {
     return std::abs(report_of("run " + line)["divergence"]["percent"].real());
 }
 
+std::string regimes_of(const Json& report) {
+    std::vector<std::string> regimes;
+    for (const Json& warning : report["analytic"]["warnings"].items())
+        regimes.push_back(warning["regime"].text());
+    return join(regimes, " ");
+}
+
 const std::string kPinnedGemm =
     "gemm --dim m=1152,n=1408,k=1024 --tile 96x128x64 --buffers 4 --order m --band 0 "
     "--multicast 1 --split-k 1 --resident 0";
@@ -162,14 +169,104 @@ TEST_CASE("design space: bytes in flight, and late write-backs, set the pace") {
     }
 }
 
+TEST_CASE("design space: routers, queues and rings are priced away from the bundled machines") {
+    const std::vector<std::pair<std::string, double>> cases = {
+        // A long burst of writes blocks in deep buffers too.
+        {"-c wormhole --set gmem.bandwidth=1152B/cycle --set noc.buffer_flits=64 --set "
+         "cluster.passes=1 gemm --dim m=1024,n=2048,k=256 --tile 128x128x64 --buffers 2 --order n "
+         "--multicast 8x8",
+         9},
+        // A tile's packets wait for credits one at a time, however many lanes there are.
+        {"-c h200 --set noc.topology=mesh --set noc.size=7x6 --set noc.flit=64B --set "
+         "noc.buffer_flits=4 --set noc.hop_cycles=18cycles --set noc.virtual_channels=8 --set "
+         "store.kind=none copy --dim m=1024,n=1024",
+         5},
+        // Cores that wait for each read have few with which to overtake one another.
+        {"-c wormhole --set gmem.bandwidth=1152B/cycle --set gmem.latency=800cycles --set "
+         "noc.hop_cycles=18cycles add --dim m=453,n=1743",
+         5},
+        // A banked DRAM acknowledges a write as it queues it.
+        {"-c wormhole --set gmem.model=banked --set gmem.bandwidth=18B/cycle --set "
+         "gmem.latency=800cycles conv --dim h=12,w=12,c=32,filters=32,r=3,s=3 "
+         "--tile 32x32x288 --buffers 8 --order n --multicast 1x4",
+         17},
+        // All the cores read one block of weights.
+        {"-c wormhole --set gmem.model=banked --set gmem.bandwidth=1152B/cycle rmsnorm --dim "
+         "m=405,n=366",
+         12},
+        // Four heads read each block of keys together.
+        {"-c tpuv4 --set gmem.bandwidth=73B/cycle --set gmem.channels=16 --set "
+         "crossbar.clusters=16 --set cluster.l1_size=2560KiB attention_prefill --dim "
+         "tokens=4096,heads=8,kv_heads=2,head_size=128",
+         12},
+        // Nine steps on a ring of six make one round trip in one wave, and two in the next.
+        {"-c tpuv4 --set gmem.bandwidth=4678B/cycle --set gmem.latency=1264cycles --set "
+         "crossbar.clusters=1 --set cluster.bytes_in_flight=4MiB gemm --dim m=1,n=7218,k=6442 "
+         "--tile 16x256x768 --buffers 6 --order m --resident 0",
+         2},
+        // The members of a team part over their epilogues.
+        {"-c tpuv4 --set gmem.latency=40cycles --set cluster.macs_per_cycle=262144 --set "
+         "crossbar.clusters=4 linear --dim m=1518,n=954,k=284 --option bias=yes,activation=gelu "
+         "--tile 304x256x48 --buffers 22 --order n --multicast 4 --resident 5",
+         23},
+        // Only a filter's first tap misses, and the queues empty during the others.
+        {"-c h200 --set gmem.bandwidth=164B/cycle --set gmem.latency=96cycles --set "
+         "gmem.channels=24 --set "
+         "cluster.macs_per_cycle=8192 --set cluster.l1_size=912KiB --set crossbar.clusters=4 conv "
+         "--option method=implicit --dim h=86,w=86,c=288,filters=288,r=3,s=3 --tile 160x144x96 "
+         "--buffers 6 --order n --multicast 2x2 --resident 23",
+         3}};
+    for (const auto& each : cases) {
+        INFO(each.first);
+        CHECK(percent_apart(each.first) < each.second);
+    }
+}
+
+TEST_CASE("design space: each regime warns of a run that is far off") {
+    const std::vector<std::pair<std::string, std::string>> cases = {
+        {"unfair_network",
+         "-c wormhole attention_decode --dim batch=8,context=288,heads=8,kv_heads=2,head_size=128"},
+        {"staggered_start",
+         "-c h200 --set gmem.model=banked --set gmem.bandwidth=656B/cycle --set "
+         "gmem.latency=96cycles --set l2.size=1MiB --set cluster.bytes_in_flight=8474B --set "
+         "crossbar.clusters=512 --set crossbar.group_bandwidth=175B/cycle --set l2.ways=4 --set "
+         "gmem.channels=24 add --dim m=1401,n=741"},
+        {"core_overlap",
+         "-c wormhole --set gmem.model=banked --set gmem.bandwidth=576B/cycle --set "
+         "gmem.latency=50cycles --set cluster.macs_per_cycle=8192 conv --dim "
+         "h=16,w=16,c=224,filters=224,r=3,s=3 --tile 32x32x384 --buffers 6 --order n --multicast "
+         "8x7"},
+        {"hot_blocks",
+         "-c tpuv4 --set gmem.bandwidth=73B/cycle --set gmem.channels=16 --set "
+         "crossbar.clusters=16 --set cluster.l1_size=2560KiB attention_prefill --dim "
+         "tokens=8192,heads=8,kv_heads=2,head_size=128"},
+        {"short_ring",
+         "-c tpuv4 --set gmem.bandwidth=73B/cycle --set crossbar.clusters=1 --set gmem.channels=4 "
+         "softmax --dim m=1731,n=464"},
+        {"partial_misses",
+         "-c h200 --set gmem.bandwidth=1311B/cycle --set gmem.latency=1544cycles --set "
+         "cluster.l1_size=114KiB --set cluster.bytes_in_flight=16947B --set crossbar.clusters=16 "
+         "attention_prefill --dim tokens=352,heads=8,kv_heads=2,head_size=128"},
+        {"near_capacity",
+         "-c h200 --set gmem.bandwidth=328B/cycle --set l2.size=2MiB --set "
+         "cluster.bytes_in_flight=16947B conv --dim h=23,w=23,c=672,filters=672,r=3,s=3 --tile "
+         "64x48x96 --buffers 10 --order m --multicast 4"},
+        {"dram_pauses",
+         "-c tpuv4 --set gmem.model=banked --set gmem.latency=632cycles gemm --dim "
+         "m=416,n=352,k=2336 --tile 208x352x512 --buffers 18 --order m --multicast 2"}};
+    for (const auto& each : cases) {
+        INFO(each.second);
+        const Json report = report_of("run --advice none " + each.second);
+        CHECK(contains(regimes_of(report), each.first));
+        CHECK(std::abs(report["divergence"]["percent"].real()) > 10);
+    }
+}
+
 TEST_CASE("design space: a weak regime is named in the JSON and in the text") {
     const std::string weak =
         "analyze -c h200 --set l2.size=1MiB --set gmem.bandwidth=600GB/s " + kPinnedGemm;
     const Json report = report_of(weak);
-    std::vector<std::string> regimes;
-    for (const Json& warning : report["analytic"]["warnings"].items())
-        regimes.push_back(warning["regime"].text());
-    CHECK(contains(join(regimes, " "), "l2_drift"));
+    CHECK(contains(regimes_of(report), "l2_drift"));
     CHECK_FALSE(report["analytic"]["stages"].items().front()["warnings"].items().empty());
     std::vector<std::string> arguments;
     for (const std::string_view word : words(weak)) arguments.emplace_back(word);

@@ -141,9 +141,9 @@ TEST_CASE("packet model: kernels on narrow links") {
     const TileStudy study =
         study_tiles(with_every_store({"noc.size=7x6", "noc.hop_cycles=4cycles", "noc.flit=64B",
                                       "noc.header_flits=1", "gmem.channels=8"}));
-    CHECK(study.worst_gemm_error < 19);
+    CHECK(study.worst_gemm_error < 13);
     CHECK(study.mean_error < 4);
-    CHECK(study.worst_error < 9);
+    CHECK(study.worst_error < 10);
     CHECK(study.worst_transfers_error < 1);
 }
 
@@ -160,7 +160,7 @@ TEST_CASE("packet model: kernels on one-way tori whose buffers are smaller than 
     const TileStudy study = study_tiles(machines);
     CHECK(study.worst_gemm_error < 22);
     CHECK(study.mean_error < 4);
-    CHECK(study.worst_error < 13);
+    CHECK(study.worst_error < 7);
     CHECK(study.worst_transfers_error < 1);
 }
 

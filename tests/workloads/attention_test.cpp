@@ -78,6 +78,16 @@ TEST_CASE("attention: grouped heads read their keys and values once") {
     }
 }
 
+TEST_CASE("attention: an odd number of causal tiles keeps each head's keys in the L2") {
+    // Eleven tiles divide the clusters, so each cluster would always get a tile of one length.
+    const Json report =
+        cli_json({"run", "--config", "h200", "--set", "crossbar.clusters=22", "--set",
+                  "l2.size=8MiB", "--set", "gmem.bandwidth=800GB/s", "attention_prefill", "--dim",
+                  "tokens=1024,heads=64,kv_heads=64,head_size=192,value_size=128"});
+    const Count operands = Count{1024} * 64 * (192 + 192 + 128) * 2;
+    CHECK(report["simulated"]["gmem_read_bytes"].integer() < operands * 5 / 4);
+}
+
 TEST_CASE("attention: where no flash tile fits it goes through memory, and says so") {
     const std::string flags = "--dim tokens=20,heads=2,kv_heads=1,head_size=24";
     const std::string small = "--set cluster.accumulator_subtiles=1";

@@ -132,6 +132,36 @@ TEST_CASE("search: a machine with more bandwidth gets no slower a program") {
           chosen_cycles("a100", "linear", flags));
 }
 
+TEST_CASE("search: a larger L1 gets no slower a program, though fills would delay its epilogue") {
+    const std::string flags =
+        "--dim m=2000,n=368,k=528 --option bias=yes,activation=relu --set "
+        "gmem.bandwidth=328B/cycle "
+        "--set gmem.latency=193cycles --set cluster.macs_per_cycle=8192 --set crossbar.clusters=16 "
+        "--set l2.bandwidth=2650B/cycle --set cluster.bytes_in_flight=66KiB --set cluster.l1_size=";
+    CHECK(100 * chosen_cycles("h200", "linear", flags + "912KiB") <=
+          101 * chosen_cycles("h200", "linear", flags + "456KiB"));
+}
+
+TEST_CASE("search: a GEMM that leaves a mesh idle is searched as fully on a wider one") {
+    const auto on_columns = [](int columns) {
+        const auto row = [&](const std::string& edge, const std::string& cell) {
+            std::string text = edge;
+            for (int i = 0; i < columns; ++i) text += " " + cell;
+            return text + " xxx";
+        };
+        std::string layout = row("xxx", "vec");
+        for (int i = 0; i < 8; ++i) layout += " / " + row(i < 6 ? "mag" : "xxx", "mat");
+        const Machine machine = load_machine(
+            "kohakutpu", {"gmem.latency=64cycles", "gmem.reads_in_flight=4", "gmem.model=banked",
+                          "mesh.layout=" + layout + " / " + row("xxx", "xxx")});
+        const NumberFormat format = NumberFormat::fp16;
+        const GemmProblem problem{
+            .m = 1, .n = 240, .k = 304, .a_format = format, .w_format = format, .c_format = format};
+        return search_gemm(problem, machine).front().predicted;
+    };
+    CHECK(on_columns(16) <= on_columns(8));
+}
+
 TEST_CASE("search: a tiling that cannot be priced is passed over") {
     const Machine machine = load_machine("h200");
     const GemmProblem problem{.m = 256, .n = 256, .k = 256};
