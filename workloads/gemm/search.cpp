@@ -18,6 +18,8 @@ constexpr double kUnpriced = std::numeric_limits<double>::infinity();
 /// A quick search prices this many arrangements, and refines this many of the best.
 constexpr Count kArrangements = 72;
 constexpr Count kRefined = 4;
+/// It then refines up to this many more.
+constexpr Count kMostHopefuls = 16;
 /// A prediction follows each in-order core that is at work. An arrangement that has more than this
 /// counts as several, up to three.
 constexpr double kQuickCores = 32;
@@ -81,6 +83,7 @@ private:
     struct Arranged {
         Priced best;
         double bound = 0;
+        bool refined = false;
     };
 
     void search(bool grids_only, Count count) {
@@ -98,6 +101,7 @@ private:
         refine_best(kRefined / 2);
         explore(frontier, kArrangements);
         refine_best(kRefined);
+        refine_hopefuls();
         // The runners-up come last, so that asking for them leaves the search as it was.
         while (std::ssize(priced_) < count) {
             const auto arrangement = frontier.take(kUnpriced);
@@ -132,22 +136,38 @@ private:
         const auto refine_first = [&](const auto& key, Count how_many) {
             std::ranges::stable_sort(arranged_, {}, key);
             for (Count i = 0; i < std::min(how_many, std::ssize(arranged_)); ++i) {
-                if (arranged_[i].bound < leader_.cycles) refine(arranged_[i].best);
+                if (arranged_[i].bound < leader_.cycles) refine(arranged_[i]);
             }
         };
         refine_first([](const Arranged& each) { return each.best.rank(); }, count);
-        refine_first([](const Arranged& each) { return each.bound; }, ceil_div(count, 2));
+        refine_first([](const Arranged& each) { return each.bound; }, count);
         // A relayed step costs a round trip, so its length matters most there.
         if (!machine_.cluster.relay) return;
         refine_first(
             [](const Arranged& each) {
                 return std::pair(each.best.tiling.block() <= 2, each.best.cycles);
             },
-            count);
+            2 * count);
+    }
+
+    /// Those that would clearly win, if they gained as much as any has so far.
+    void refine_hopefuls() {
+        constexpr double kClearly = 1.01;
+        std::ranges::stable_sort(arranged_, {},
+                                 [](const Arranged& each) { return each.best.rank(); });
+        Count left = kMostHopefuls;
+        for (Arranged& each : arranged_) {
+            const double hope = std::max(each.bound, each.best.cycles / greatest_gain_);
+            if (each.refined || hope * kClearly >= leader_.cycles) continue;
+            if (left-- == 0) return;
+            refine(each);
+        }
     }
 
     /// Takes the best value of each choice in turn, until none is better.
-    void refine(Priced& best) {
+    void refine(Arranged& arranged) {
+        Priced& best = arranged.best;
+        const double first = best.cycles;
         for (GemmTiling before{.gm = 0}; before != best.tiling;) {
             before = best.tiling;
             for (const Choice choice : TilingSpace::kChoices) {
@@ -157,6 +177,8 @@ private:
                 }
             }
         }
+        arranged.refined = true;
+        if (first != kUnpriced) greatest_gain_ = std::max(greatest_gain_, first / best.cycles);
     }
 
     void price_every_variant(const GemmTiling& tiling) {
@@ -210,6 +232,8 @@ private:
     std::vector<Arranged> arranged_;
     /// How many arrangements those count as.
     double effort_ = 0;
+    /// The most that refining has divided a price by.
+    double greatest_gain_ = 1;
     Priced leader_;
     /// Why the first tiling that had no price had none.
     std::optional<std::string> failure_;

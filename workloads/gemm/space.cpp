@@ -299,10 +299,11 @@ std::vector<GemmTiling> TilingSpace::arrangements(Extent tile, bool grids_only) 
         tiling = pinned(tiling);
         if (plainly || tiling.resident > 0) add_once(found, tiling);
         if (pins_.resident) return;
-        // Where memory ports are the limit, fewer units with longer strips read less.
+        // Where memory is the limit, fewer units with longer strips read less.
         const Count ports = std::ssize(machine_.layout.ports());
-        for (const Count units : {tiling.units, ports, 2 * ports}) {
-            if (units != tiling.units && (!machine_.core().placed_units || pins_.units)) continue;
+        const Count half = machine_.core().placed_units ? 0 : machine_.cluster_count() / 2;
+        for (const Count units : {tiling.units, ports, 2 * ports, half}) {
+            if (units != tiling.units && (units == 0 || pins_.units)) continue;
             GemmTiling kept = tiling;
             kept.units = units;
             kept.resident = resident_strip(kept);
