@@ -161,8 +161,10 @@ inline void Requests::serve(Pass& pass, Piece& piece) {
     (resource >= Shared::channels && !route.writes ? piece.from_dram : piece.back).hold_until(back);
 
     double done = back.last + route.overdue * piece.stretch;
-    if (resource == Shared::network_in)
-        done += std::min(route.unfairness * (end - piece.head), pass.later);
+    if (resource == Shared::network_in) {
+        const double turn = std::max(0.0, end - piece.head);
+        done += std::clamp(pass.later, route.unfairness.least * turn, route.unfairness.most * turn);
+    }
     if (resource == Shared::channels) pass.latest = done + route.late * piece.stretch;
     if (done <= pass.arrived) return;
     pass.arrived = done;

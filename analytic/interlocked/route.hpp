@@ -39,6 +39,13 @@ struct Parting {
     double widest = 0;
 };
 
+/// How much longer than its turn the core that routers favour least waits on the busiest link.
+struct Unfairness {
+    /// With no later reads to overtake it, and with plenty.
+    double least = 0;
+    double most = 0;
+};
+
 /// What one pass over an access costs a core, in cycles, while the others do the like.
 struct Route {
     bool writes = false;
@@ -101,8 +108,7 @@ struct Route {
     /// Where misses that fall by chance slow its loop: the least time from one pass to the next.
     double paced = 0;
     Parting parting;
-    /// How much longer than its turn the core that routers favour least waits on the busiest link.
-    double unfairness = 0;
+    Unfairness unfairness;
     /// For a full window of requests: how long the busiest resource needs for it, and how long it
     /// stays in flight.
     double burst = 0;

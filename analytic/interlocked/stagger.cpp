@@ -13,11 +13,13 @@ namespace {
 constexpr double kUnfairOpening = 0.9;
 /// Its own fills wait this much longer than their turn on the busiest link: with several buffers,
 /// and with one, where the others have fewer requests with which to overtake it.
-constexpr double kOvertaken = 0.55;
-constexpr double kOvertakenInTurns = 0.22;
+constexpr double kOvertaken = 0.6;
+constexpr double kOvertakenInTurns = 0.25;
+/// Beside a relay, which is still sending its fills when the last of these is asked for.
+constexpr Unfairness kBesideRelay{0.28, 0.45};
 /// It is then behind, and does this share of its work after the others have ended: with fills of
 /// its own, behind relays, and behind a relay that other fills overtake.
-constexpr double kStarved = 0.1;
+constexpr double kStarved = 0.08;
 constexpr double kStarvedBehindRelays = 0.02;
 constexpr double kStarvedAndOvertaken = 0.07;
 /// The relays on a full link fall apart as a random walk does, by this share of a trip at each
@@ -82,9 +84,10 @@ Stagger stagger_of(const Flow& flow, const FlowTotals& totals, double pace,
     return stagger;
 }
 
-double unfairness_of(const Route& route, const Flow& flow) {
-    if (flow.fair || route.writes || route.relayed) return 0;
-    return flow.depth > 1 ? kOvertaken : kOvertakenInTurns;
+Unfairness unfairness_of(const Route& route, const Flow& flow) {
+    if (flow.fair || route.writes || route.relayed) return {};
+    if (flow.relay > 0) return kBesideRelay;
+    return {.most = flow.depth > 1 ? kOvertaken : kOvertakenInTurns};
 }
 
 // They take turns a request at a time, or a train. A core that is ahead then gets as much of its

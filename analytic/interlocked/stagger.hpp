@@ -22,8 +22,7 @@ struct Stagger {
 /// The flow's routes have their slack, and a trip takes `pace`.
 Stagger stagger_of(const Flow& flow, const FlowTotals& totals, double pace, const Machine& machine);
 
-/// As Route::unfairness.
-double unfairness_of(const Route& route, const Flow& flow);
+Unfairness unfairness_of(const Route& route, const Flow& flow);
 
 /// On a fair network.
 Parting parting_of(const Route& route, const Flow& flow, const Machine& machine);
