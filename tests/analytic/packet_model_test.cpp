@@ -143,7 +143,7 @@ TEST_CASE("packet model: kernels on narrow links") {
                                       "noc.header_flits=1", "gmem.channels=8"}));
     CHECK(study.worst_gemm_error < 13);
     CHECK(study.mean_error < 4);
-    CHECK(study.worst_error < 10);
+    CHECK(study.worst_error < 9);
     CHECK(study.worst_transfers_error < 1);
 }
 
