@@ -146,7 +146,8 @@ TEST_CASE("gemm: what a machine cannot run is refused with the reason") {
     CHECK(contains(error("h200", "--tile 100x128"), "not a multiple of the machine's block of 16"));
     CHECK(
         contains(error("h200", "--tile 256x256"), "256 sub-tiles, and the accumulator holds 192"));
-    CHECK(contains(error("h200", "--tile 128x128x256 --buffers 2"), "need 256 KiB of L1"));
+    CHECK(contains(error("h200", "--tile 128x128x256 --buffers 2 --resident 0"),
+                   "need 256 KiB of L1"));
     CHECK(contains(error("kohakutpu", "--buffers 1"), "a fill does not wait for the sweep"));
     CHECK(contains(error("kohakutpu", "--tile 256x256x128"), "a step fills 256 entries"));
     CHECK(contains(error("kohakutpu", "--tile 64x64 --multicast 2"), "a cluster for each tile"));
