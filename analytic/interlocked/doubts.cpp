@@ -15,11 +15,11 @@ struct Doubt {
     Regime regime;
     double limit;
     Factor cause;
-    std::array<Factor, 6> aggravations;
+    std::array<Factor, 6> conditions;
 };
 
-/// An aggravation that is absent lessens a doubt, and does not rule it out.
-constexpr double kLeastAggravation = 0.004;
+/// A condition that is absent lessens a doubt, and does not rule it out.
+constexpr double kLeastCondition = 0.004;
 
 // The limits and powers were fitted to the simulator's runs, as docs/model.md says.
 constexpr auto kDoubts = [] {
@@ -94,8 +94,8 @@ ByRegime doubts_of(const Measures& measures) {
     for (const Doubt& doubt : kDoubts) {
         if (measures[doubt.cause.measure] == 0) continue;
         double size = std::pow(measures[doubt.cause.measure] / doubt.limit, doubt.cause.power);
-        for (const auto& [measure, power] : doubt.aggravations) {
-            if (power > 0) size *= std::pow(measures[measure] + kLeastAggravation, power);
+        for (const auto& [measure, power] : doubt.conditions) {
+            if (power > 0) size *= std::pow(measures[measure] + kLeastCondition, power);
         }
         sums[static_cast<std::size_t>(doubt.regime)] += size;
     }

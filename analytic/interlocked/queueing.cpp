@@ -100,7 +100,7 @@ Stagger add_queueing(const Flow& flow, const Machine& machine) {
         if (!route->writes) route->late = late;
         // What a relay waits for then is those reads, which are timed one by one.
         set_window(*route, totals, flow.overtaken && route->relayed ? 0 : wait, machine);
-        // A loop's cores part in its first trip, and then meet no more.
+        // The last of a herd falls behind once, so a loop's trips share that wait.
         route->herd /= flow.trips;
         route->wait = std::max(route->wait, route->herd);
         if (slowed > pace)

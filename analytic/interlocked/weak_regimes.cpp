@@ -21,7 +21,7 @@ ModelWarning warning_of(Regime regime, const MemoryUse& use, const Measures& mea
             return {"unfair_network",
                     fmt::format("the busiest link is in use for {} of the time, and routers then "
                                 "favour the cores near the memories; how far the others fall "
-                                "behind is an estimate, and may be off either way",
+                                "behind is an estimate, and the time is more often too short",
                                 percent(Measure::network))};
         case Regime::staggered_start:
             return {"staggered_start",
@@ -30,12 +30,12 @@ ModelWarning warning_of(Regime regime, const MemoryUse& use, const Measures& mea
                                 "the time may be off either way",
                                 percent(Measure::parting))};
         case Regime::core_overlap:
-            return {"core_overlap",
-                    fmt::format(
-                        "memory is busy for {} of the time, and the cores are taken to come to it "
-                        "together; how far they come to take turns is an estimate, so the "
-                        "time may be off either way",
-                        percent(Measure::memory))};
+            return {
+                "core_overlap",
+                fmt::format("memory is busy for {} of the time, and the cores are taken to use it "
+                            "together; how far they take turns instead is an estimate, so the "
+                            "time may be off either way",
+                            percent(Measure::memory))};
         case Regime::short_ring:
             return {"short_ring",
                     "each step waits for its busiest channel, with too few buffers for the others "
@@ -49,8 +49,8 @@ ModelWarning warning_of(Regime regime, const MemoryUse& use, const Measures& mea
         case Regime::partial_misses:
             return {"partial_misses",
                     "only some of a loop's reads miss the L2, and its buffers are too few to hide "
-                    "those; which cores meet them is not followed, and the time is more often too "
-                    "short"};
+                    "those; which cores meet them is not followed, so the time may be off either "
+                    "way"};
         case Regime::near_capacity:
             return {"near_capacity",
                     fmt::format("lines are used again after about as much as the L2 holds; a "

@@ -13,8 +13,13 @@ Json report_of(const std::string& line) {
     return cli_json(arguments);
 }
 
-double percent_apart(const std::string& line) {
-    return std::abs(report_of("run " + line)["divergence"]["percent"].real());
+/// Each case is the arguments of a run, and the percentage that its divergence must be under.
+void check_within(const std::vector<std::pair<std::string, double>>& cases) {
+    for (const auto& each : cases) {
+        INFO(each.first);
+        CHECK(std::abs(report_of("run " + each.first)["divergence"]["percent"].real()) <
+              each.second);
+    }
 }
 
 std::string regimes_of(const Json& report) {
@@ -92,10 +97,7 @@ TEST_CASE("design space: each known cause of divergence is priced") {
         {"-c h200 --set crossbar.clusters=8 linear --dim m=512,n=512,k=256 "
          "--option bias=yes,activation=gelu",
          10}};
-    for (const auto& each : cases) {
-        INFO(each.first);
-        CHECK(percent_apart(each.first) < each.second);
-    }
+    check_within(cases);
 }
 
 TEST_CASE("design space: causal attention is priced wave by wave") {
@@ -118,10 +120,7 @@ TEST_CASE("design space: causal attention is priced wave by wave") {
         {"-c wormhole --set gmem.bandwidth=72B/cycle attention_prefill --dim "
          "tokens=176,heads=8,kv_heads=2,head_size=64",
          11}};
-    for (const auto& each : cases) {
-        INFO(each.first);
-        CHECK(percent_apart(each.first) < each.second);
-    }
+    check_within(cases);
 }
 
 TEST_CASE("design space: causal attention reads no key before the first") {
@@ -163,10 +162,7 @@ TEST_CASE("design space: bytes in flight, and late write-backs, set the pace") {
          "h=64,w=64,c=64,filters=64,r=3,s=3 --tile 128x32x64 --buffers 11 --order n "
          "--multicast 2x2",
          10}};
-    for (const auto& each : cases) {
-        INFO(each.first);
-        CHECK(percent_apart(each.first) < each.second);
-    }
+    check_within(cases);
 }
 
 TEST_CASE("design space: routers, queues and rings are priced away from the bundled machines") {
@@ -216,10 +212,7 @@ TEST_CASE("design space: routers, queues and rings are priced away from the bund
          "--option method=implicit --dim h=86,w=86,c=288,filters=288,r=3,s=3 --tile 160x144x96 "
          "--buffers 6 --order n --multicast 2x2 --resident 23",
          3}};
-    for (const auto& each : cases) {
-        INFO(each.first);
-        CHECK(percent_apart(each.first) < each.second);
-    }
+    check_within(cases);
 }
 
 TEST_CASE("design space: each regime warns of a run that is far off") {

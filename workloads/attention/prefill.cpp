@@ -56,7 +56,7 @@ public:
             if (run.growth > 0 && run.tiles > 1) {
                 ways.push_back({grid(run, TileAssignment::longest_first)});
                 if (run.tiles % 2 == 0) ways.push_back({grid(run, TileAssignment::in_pairs)});
-                if (const Count units = units_that_rotate(ways.front().front(), run); units > 0)
+                if (const Count units = coprime_units(ways.front().front(), run); units > 0)
                     ways.emplace_back(ways.front()).front().units = units;
             }
             Grid& chosen = ways[cheapest(ways, compilation_.machine())].front();
@@ -87,7 +87,7 @@ private:
 
     /// Dealt head by head, a cluster meets only some lengths of tile if their number and the
     /// clusters' have a common factor. Returns the most clusters that have none, or 0 for all.
-    [[nodiscard]] Count units_that_rotate(const Grid& by_head, const TileRun& run) const {
+    [[nodiscard]] Count coprime_units(const Grid& by_head, const TileRun& run) const {
         const Count all = compilation_.machine().cluster_count();
         if (by_head.instances() <= all) return 0;
         Count units = all;

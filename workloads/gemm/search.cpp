@@ -19,7 +19,7 @@ constexpr double kUnpriced = std::numeric_limits<double>::infinity();
 constexpr Count kArrangements = 72;
 constexpr Count kRefined = 4;
 /// It then refines up to this many more.
-constexpr Count kMostHopefuls = 16;
+constexpr Count kMostContenders = 16;
 /// A prediction follows each in-order core that is at work. An arrangement that has more than this
 /// counts as several, up to three.
 constexpr double kQuickCores = 32;
@@ -101,7 +101,7 @@ private:
         refine_best(kRefined / 2);
         explore(frontier, kArrangements);
         refine_best(kRefined);
-        refine_hopefuls();
+        refine_contenders();
         // The runners-up come last, so that asking for them leaves the search as it was.
         while (std::ssize(priced_) < count) {
             const auto arrangement = frontier.take(kUnpriced);
@@ -151,14 +151,14 @@ private:
     }
 
     /// Those that would clearly win, if they gained as much as any has so far.
-    void refine_hopefuls() {
-        constexpr double kClearly = 1.01;
+    void refine_contenders() {
+        constexpr double kLeastLead = 1.01;
         std::ranges::stable_sort(arranged_, {},
                                  [](const Arranged& each) { return each.best.rank(); });
-        Count left = kMostHopefuls;
+        Count left = kMostContenders;
         for (Arranged& each : arranged_) {
-            const double hope = std::max(each.bound, each.best.cycles / greatest_gain_);
-            if (each.refined || hope * kClearly >= leader_.cycles) continue;
+            const double at_best = std::max(each.bound, each.best.cycles / greatest_gain_);
+            if (each.refined || at_best * kLeastLead >= leader_.cycles) continue;
             if (left-- == 0) return;
             refine(each);
         }

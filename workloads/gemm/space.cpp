@@ -431,8 +431,7 @@ std::vector<GemmTiling> TilingSpace::vary(const GemmTiling& tiling, Choice choic
             break;
         }
         case Choice::buffers:
-            // A core's reads leave in order, so an epilogue's wait behind all the fills that ran
-            // ahead.
+            // A core's reads leave in order, so fills that run ahead delay those of an epilogue.
             if (epilogue_ == nullptr || pins_.buffers) break;
             while ((other.buffers /= 2) >= 2) offer(other);
             break;
