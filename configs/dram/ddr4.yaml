@@ -34,3 +34,4 @@ dram:
   high_watermark: 0.8             # [R]'s controller
   low_watermark: 0.2              # [R]'s controller
   row_hit_cap: 16                 # a choice
+  write_batch_cap: 2              # a choice

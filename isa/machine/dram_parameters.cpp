@@ -74,6 +74,8 @@ std::vector<Parameter> dram_parameters() {
                {kAny, "", "Share of the write queue under which it goes back to reading."}),
         number("dram.row_hit_cap", TPUSIM_FIELD(dram.row_hit_cap), count(0, 1e6),
                {kAny, "", "Row hits that may overtake an older request for another row of their bank."}),
+        number("dram.write_batch_cap", TPUSIM_FIELD(dram.write_batch_cap), count(1, 1e6),
+               {kAny, "", "Queuefuls that a channel may write while reads wait. It then serves those reads."}),
     };
 }
 // clang-format on

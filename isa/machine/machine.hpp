@@ -201,6 +201,7 @@ struct Machine {
         double high_watermark = 0;
         double low_watermark = 0;
         Count row_hit_cap = 0;
+        Count write_batch_cap = 1;
     } dram;
 
     /// What the compiler prices a relayout's routes with.

@@ -131,6 +131,32 @@ TEST_CASE("dram: writes wait behind reads until the high watermark, and drain to
     CHECK(writes_before_last_read(8) == 8 - 2);
 }
 
+TEST_CASE("dram: a row hit does not wait for younger runs whose rows were opened for them") {
+    constexpr Count kOlder = 6;
+    std::vector<Arrival> arrivals = {{0, 0}};
+    for (Count run = 0; run < 40; ++run) {
+        if (run == kOlder) arrivals.push_back({130, 0});
+        arrivals.push_back({run < kOlder ? 100.0 : 130.0, 1 + run % 15, 1 + run, false, 8});
+    }
+    const std::vector<double> times = served_at(round_dram({"dram.read_queue=1024"}), arrivals);
+    const auto hit = times.begin() + 1 + kOlder;
+    CHECK(*hit > 130);
+    CHECK(*hit < *std::min_element(hit + 1, times.end()));
+}
+
+TEST_CASE("dram: a read waits for endless writes only as long as the cap on a batch") {
+    for (const Count cap : {1, 3}) {
+        const Machine machine =
+            round_dram({"dram.write_queue=10", "dram.write_batch_cap=" + std::to_string(cap)});
+        std::vector<Arrival> arrivals = {{0, 0}, {20, 1}};
+        arrivals.resize(arrivals.size() + 100, {100, 1, 0, true});
+        arrivals.push_back({100, 0});
+        const std::vector<double> times = served_at(machine, arrivals);
+        CHECK(std::count_if(times.begin() + 2, times.end(),
+                            [&](double t) { return t < times.back(); }) == 10 * cap);
+    }
+}
+
 TEST_CASE("dram: runs in two bank groups share the bus, and runs in one take turns") {
     const auto second_run_ends = [](Count bank) {
         return served_at(round_dram(),

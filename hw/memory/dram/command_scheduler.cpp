@@ -1,6 +1,7 @@
 #include "hw/memory/dram/command_scheduler.hpp"
 
 #include <cmath>
+#include <tuple>
 
 namespace tpusim {
 namespace {
@@ -22,7 +23,8 @@ CommandScheduler::CommandScheduler(const Machine::Dram& dram, const DramLayout& 
     queues_.back().capacity = dram.write_queue;
 }
 
-void CommandScheduler::enqueue(const BurstRun& run, double at) {
+void CommandScheduler::enqueue(BurstRun run, double at) {
+    run.number = arrivals_++;
     now_ = std::max(now_, at);
     Queue& queue = queues_[run.write];
     queue.behind.push(run);
@@ -43,16 +45,11 @@ CommandScheduler::Issued CommandScheduler::issue() {
     std::vector<BurstRun>& runs = queues_[writing_].runs;
     Issued issued;
     switch (next_.command) {
-        case Command::access_opened: {
-            const BurstRun run = take_run(opened_, next_.position);
-            uses_[run.bank].reserved = false;
-            issued = serve(run, run.bursts - 1);
-            break;
-        }
         case Command::access: {
-            const BurstRun run = take_run(runs, next_.position);
+            const BurstRun run = take_run(next_.opened ? opened_ : runs, next_.position);
+            if (next_.opened) uses_[run.bank].reserved = false;
             if (next_.overtakes) ++uses_[run.bank].overtakes;
-            issued = serve(run, run.bursts);
+            issued = serve(run, run.bursts - (next_.opened ? 1 : 0));
             break;
         }
         case Command::activate: {
@@ -72,6 +69,11 @@ CommandScheduler::Issued CommandScheduler::issue() {
 }
 
 CommandScheduler::Issued CommandScheduler::serve(const BurstRun& run, Count freed) {
+    if (run.write) {
+        written_ += run.bursts;
+    } else {
+        owed_ -= std::min(owed_, run.bursts);
+    }
     return {freed, run.write, run, now_, banks_.access(run.bank, run.write, run.bursts, now_)};
 }
 
@@ -82,14 +84,18 @@ void CommandScheduler::refresh() {
     refresh_due_ = (std::floor(end / interval) + 1) * interval;
 }
 
+// Writes that keep coming would never drain to the low watermark, so a batch has a longest length.
 void CommandScheduler::choose_direction() {
     const auto& [reads, writes] = queues_;
     const double filled = static_cast<double>(writes.bursts) / static_cast<double>(writes.capacity);
     if (writes.bursts == 0 || reads.bursts == 0) {
         writing_ = reads.bursts == 0;
-    } else {
-        writing_ = filled >= (writing_ ? dram_.low_watermark : dram_.high_watermark);
+        written_ = owed_ = 0;
+        return;
     }
+    if (written_ >= dram_.write_batch_cap * writes.capacity) owed_ = reads.bursts;
+    writing_ = owed_ == 0 && filled >= (writing_ ? dram_.low_watermark : dram_.high_watermark);
+    if (!writing_) written_ = 0;
 }
 
 void CommandScheduler::choose() {
@@ -102,7 +108,9 @@ void CommandScheduler::choose() {
     }
     for (std::size_t position = 0; position < opened_.size(); ++position) {
         const BurstRun& run = opened_[position];
-        consider({banks_.earliest_access(run.bank, run.write), Command::access_opened, position});
+        // The burst for which a row was opened goes before any hit. A longer run is mostly hits.
+        consider({banks_.earliest_access(run.bank, run.write), Command::access,
+                  run.bursts == 1 ? -1 : run.number, position, true});
     }
 }
 
@@ -116,15 +124,15 @@ void CommandScheduler::choose_from_queue() {
         const Count open_row = banks_.open_row(run.bank);
         BankUse& use = uses_[run.bank];
         if (open_row == DramBanks::kClosed) {
-            consider({banks_.earliest_activate(run.bank), Command::activate, position});
+            consider({banks_.earliest_activate(run.bank), Command::activate, run.number, position});
         } else if (open_row != run.row) {
             use.missed_in_scan = scan;
             conflicts = true;
         } else if (const bool overtakes = use.missed_in_scan == scan;
                    !overtakes || use.overtakes < dram_.row_hit_cap) {
             use.hit_in_scan = scan;
-            consider(
-                {banks_.earliest_access(run.bank, writing_), Command::access, position, overtakes});
+            consider({banks_.earliest_access(run.bank, writing_), Command::access, run.number,
+                      position, false, overtakes});
         }
     }
     if (!conflicts) return;
@@ -132,7 +140,8 @@ void CommandScheduler::choose_from_queue() {
         const Count bank = runs[position].bank;
         const BankUse& use = uses_[bank];
         if (use.missed_in_scan == scan && use.hit_in_scan != scan && !use.reserved) {
-            consider({banks_.earliest_precharge(bank), Command::precharge, position});
+            consider({banks_.earliest_precharge(bank), Command::precharge, runs[position].number,
+                      position});
         }
     }
 }
@@ -140,7 +149,8 @@ void CommandScheduler::choose_from_queue() {
 // The soonest command wins. Of those ready together, accesses go first, and then the oldest.
 void CommandScheduler::consider(Choice choice) {
     choice.at = std::max(choice.at, now_);
-    if (choice.at < next_.at || (choice.at == next_.at && choice.command < next_.command)) {
+    if (std::tie(choice.at, choice.command, choice.number) <
+        std::tie(next_.at, next_.command, next_.number)) {
         next_ = choice;
     }
 }

@@ -18,6 +18,8 @@ struct BurstRun {
     bool write = false;
     /// The caller's name for the request.
     Handle request = kNoHandle;
+    /// How many runs came to its channel before it. The scheduler sets it.
+    Count number = 0;
 };
 
 /// The queues of one channel, and the choice of its commands: first ready, first come, first
@@ -40,18 +42,21 @@ public:
     CommandScheduler(const Machine::Dram& dram, const DramLayout& layout);
 
     /// No command may be due before `at`. A run that finds its queue full waits behind it.
-    void enqueue(const BurstRun& run, double at);
+    void enqueue(BurstRun run, double at);
     /// When the next command is due, unless a run comes first; kIdle if there is no work.
     [[nodiscard]] double next_command_at() const { return next_.at; }
     Issued issue();
 
 private:
-    enum class Command : std::uint8_t { access_opened, access, activate, precharge, refresh };
+    enum class Command : std::uint8_t { access, activate, precharge, refresh };
     struct Choice {
         double at = kIdle;
         Command command = Command::refresh;
+        /// As BurstRun::number.
+        Count number = 0;
         /// In `opened_`, or else in the queue being served.
         std::size_t position = 0;
+        bool opened = false;
         bool overtakes = false;
     };
     struct Queue {
@@ -85,13 +90,17 @@ private:
     std::vector<BankUse> uses_;
     /// Reads, and writes.
     std::array<Queue, 2> queues_;
-    /// A run whose row has been opened for it waits at its bank, and goes before any other.
+    /// A run whose row has been opened for it waits at its bank, whichever queue is served.
     std::vector<BurstRun> opened_;
     bool writing_ = false;
+    /// The bursts written while reads have waited, and those still to be read in return.
+    Count written_ = 0;
+    Count owed_ = 0;
     double now_ = 0;
     double refresh_due_;
     Choice next_;
     Count scans_ = 0;
+    Count arrivals_ = 0;
 };
 
 }  // namespace tpusim
