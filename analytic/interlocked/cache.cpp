@@ -136,25 +136,25 @@ double CacheModel::survival_within(const std::vector<Stream>& streams, const Sur
                                    double window) const {
     const double cores = real(survey.placement.cores);
     const double waves = real(survey.grid->instances()) / cores;
-    const auto space_of = [&](const Stream& stream) {
-        double share = stream.reuse.first * window;
+    const auto space_of = [&](const Stream& stream, double length) {
+        double share = stream.reuse.first * length;
         for (const Reuse::Gap& gap : stream.reuse.gaps)
-            share += gap.share * std::min(window, gap.waves);
+            share += gap.share * std::min(length, gap.waves);
         return stream.fresh * stream.spread * std::min(1.0, share / stream.reuse.first / waves);
     };
     double space = 0;
-    double all = 0;
-    for (const Stream& stream : streams) {
-        space += space_of(stream);
-        all += stream.fresh * stream.spread;
-    }
+    for (const Stream& stream : streams) space += space_of(stream, window);
     if (space < kNeverFull * capacity_) return 1;
     SetLoad load(capacity_, machine_.l2.ways);
     for (const Stream& stream : streams) {
-        load.add(space_of(stream), survey, survey.sites[stream.site], *stream.source,
-                 {cores * std::max(window, 1.0), std::min(window, 1.0)});
+        constexpr double kLonger = 0.1;
+        const double bytes = space_of(stream, window);
+        if (bytes == 0) continue;
+        load.add(bytes, survey, survey.sites[stream.site], *stream.source,
+                 {cores * std::max(window, 1.0), std::min(window, 1.0)},
+                 (space_of(stream, window * (1 + kLonger)) / bytes - 1) / kLonger);
     }
-    return load.survival(all);
+    return load.survival();
 }
 
 void CacheModel::price_reuse(std::vector<Stream>& streams, const Survey& survey) const {
@@ -169,7 +169,8 @@ void CacheModel::price_reuse(std::vector<Stream>& streams, const Survey& survey)
     for (Stream& stream : streams) {
         for (std::size_t i = 0; i < stream.reuse.gaps.size(); ++i) {
             const Reuse::Gap& gap = stream.reuse.gaps[i];
-            const double repeats = stream.distinct * gap.share / stream.reuse.first;
+            const double unread = i < stream.reuse.loop_gaps ? 1 : 1 - stream.just_read;
+            const double repeats = unread * stream.distinct * gap.share / stream.reuse.first;
             const double kept = survival_at(gap.waves);
             stream.doubt(repeats, kept);
             const double lost = repeats * (1 - kept);
@@ -180,12 +181,25 @@ void CacheModel::price_reuse(std::vector<Stream>& streams, const Survey& survey)
                 stream.beside_lost += repeats * (kept - std::pow(kept, stream.runs));
             }
         }
+        if (!stream.writes && survey.placement.waves > 1 && survey.is_rectangular() &&
+            stream.distinct > 0 &&
+            instances_before_reuse(*survey.grid, stream.source->address) > 0) {
+            stream.lasting = std::max(0.0, 1 - stream.all_missed() / stream.distinct);
+        }
     }
 }
 
 /// A stream that follows another over the same bytes, as a filter's next tap does, hits if what
 /// the streams between them touch fits: in a wave, and in one trip of the loops around both.
 void CacheModel::price_rereads(std::vector<Stream>& streams, const Survey& survey) const {
+    const std::size_t first = kFirstGridIndex + survey.grid->dimensions.size();
+    const auto moves_with = [&](const Stream& one, const Stream& other) {
+        for (std::size_t i = 0; i < first; ++i) {
+            if (one.source->address.coefficient(i) != other.source->address.coefficient(i))
+                return false;
+        }
+        return survey.is_rectangular() && !survey.sites[other.site].in_setup;
+    };
     std::vector<Loops> loops;
     for (Stream& stream : streams) {
         if (stream.after < 0 || stream.writes || stream.fresh >= stream.distinct) continue;
@@ -197,7 +211,6 @@ void CacheModel::price_rereads(std::vector<Stream>& streams, const Survey& surve
         const Stream& earlier = streams[stream.after];
         const Loops& own = loops[stream.site];
         const auto common = std::ranges::mismatch(own, loops[earlier.site]).in1 - own.begin();
-        const std::size_t first = kFirstGridIndex + survey.grid->dimensions.size();
         double trips = 1;
         double spread = 1;
         if (common > 0) {
@@ -220,13 +233,16 @@ void CacheModel::price_rereads(std::vector<Stream>& streams, const Survey& surve
         };
         const std::span between(&earlier + 1, &stream + 1);
         for (const Stream& each : between) space += space_of(each);
+        if (moves_with(stream, earlier)) stream.just_read = 1 - stream.fresh / stream.distinct;
         if (space < kNeverFull * capacity_) continue;
         SetLoad load(capacity_, machine_.l2.ways);
         for (const Stream& each : between) {
             load.add(space_of(each), survey, survey.sites[each.site], *each.source,
-                     {real(survey.placement.cores), 1 / trips});
+                     {real(survey.placement.cores), 1 / trips},
+                     survey.is_rectangular() ? each.fresh / each.distinct : 1);
         }
         const double kept = load.survival();
+        stream.just_read *= kept;
         stream.doubt(stream.distinct - stream.fresh, kept);
         const double lost = (stream.distinct - stream.fresh) * (1 - kept);
         for (std::size_t i = 0; i < kPhaseCount; ++i) stream.missed[i] += lost * stream.naming[i];
@@ -259,11 +275,12 @@ void CacheModel::inherit(Stream& stream, double space) {
 MemoryUse CacheModel::next(const Survey& survey, const ByPhase<Phase>& phases, Count core) {
     Past present;
     std::vector<Stream> streams = streams_of(survey, phases, present);
-    price_reuse(streams, survey);
     price_rereads(streams, survey);
+    price_reuse(streams, survey);
     const bool triangular = !survey.is_rectangular();
     const double kept_for_a_wave = triangular ? price_followers(streams, survey) : 1;
-    MemoryUse use{.drifting = bytes_at_stake_in_drift(streams, survey)};
+    MemoryUse use;
+    note_drift(streams, survey, use);
     for (Stream& stream : streams) {
         if (stream.writes && !machine_.l2.write_through) stream.dirtied += stream.all_missed();
         inherit(stream, present.space);

@@ -42,8 +42,7 @@ private:
     /// The chance that a line outlasts all the cores' reads for this many steps.
     [[nodiscard]] double survival_over_steps(const std::vector<Stream>& streams,
                                              const Survey& survey, double steps) const;
-    [[nodiscard]] double bytes_at_stake_in_drift(const std::vector<Stream>& streams,
-                                                 const Survey& survey) const;
+    void note_drift(const std::vector<Stream>& streams, const Survey& survey, MemoryUse& use) const;
     /// These two are for a triangular stage, and both return the chance that a line outlasts a
     /// wave.
     [[nodiscard]] double survival_between_waves(const std::vector<Stream>& streams,

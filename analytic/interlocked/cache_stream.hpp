@@ -36,6 +36,11 @@ struct CacheModel::Stream {
     double spread = 1;
     /// What no earlier instruction of the stage touches.
     double fresh = 0;
+    /// The share of its bytes that hit because an earlier instruction of the same instance has just
+    /// touched them.
+    double just_read = 0;
+    /// The share of its misses that stay to the end of the stage, since all its parts hit them.
+    double lasting = 0;
     /// Each phase's share of `delivered`, and of `distinct`.
     ByPhase<double> running{};
     ByPhase<double> naming{};

@@ -77,16 +77,21 @@ double CacheModel::survival_over_steps(const std::vector<Stream>& streams, const
     return load.survival();
 }
 
-// Cores drift as a random walk does, within the steps that their buffers allow.
-double CacheModel::bytes_at_stake_in_drift(const std::vector<Stream>& streams,
-                                           const Survey& survey) const {
+// Cores drift as a random walk does.
+void CacheModel::note_drift(const std::vector<Stream>& streams, const Survey& survey,
+                            MemoryUse& use) const {
     double shared = 0;
     for (const Stream& stream : streams) {
         const double asked = stream.delivered / real(survey.sites[stream.site].share);
         if (!stream.writes) shared += std::max(0.0, asked - stream.unshared());
     }
-    if (shared == 0) return 0;
-    return shared * (1 - survival_over_steps(streams, survey, std::sqrt(MainLoop(survey).buffers)));
+    if (shared == 0) return;
+    const MainLoop loop(survey);
+    const auto lost_within = [&](double steps) {
+        return shared * (1 - survival_over_steps(streams, survey, std::sqrt(steps)));
+    };
+    use.drifting_far = lost_within(std::max(loop.steps, loop.buffers));
+    if (use.drifting_far > 0) use.drifting = lost_within(loop.buffers);
 }
 
 double CacheModel::survival_between_waves(const std::vector<Stream>& streams,

@@ -21,6 +21,10 @@ struct Flow {
     double trips_in_window = 1;
     /// How many come with no pause in which the queues could empty.
     double unbroken_trips = 1;
+    /// For reads: how long the same trip's writes hold the channels.
+    double writing = 0;
+    /// How many cores do the like.
+    double cores = 1;
     /// Some of its reads run ahead of its relayed ones.
     bool overtaken = false;
     /// How long a trip keeps its busier relay.

@@ -28,7 +28,11 @@ struct PassTotals {
     double channel_scatter = 0;
     double herd_scatter = 0;
     double miss_scatter = 0;
+    double slice_scatter = 0;
     double queued = 0;
+    double tight_loops = 0;
+    double multicast = 0;
+    double backed_up = 0;
     /// The most of any read.
     double refresh_in_slack = 0;
     double reads = 0;
@@ -36,6 +40,8 @@ struct PassTotals {
     /// Those read; and then sums that are weighted by them.
     double bytes = 0;
     double relayed = 0;
+    double herded = 0;
+    double reread = 0;
     double parting = 0;
     double queue_in_slack = 0;
 
@@ -47,6 +53,17 @@ private:
         if (scatter > 0) longest_turn = std::max(longest_turn, route.dram.turn);
         if (machine_.gmem.channels > 1 || pause > 0) channel_scatter += passes * scatter;
         refresh = std::max(refresh, pause);
+        if (route.slack <= 0) {
+            tight_loops +=
+                passes *
+                std::max({route.holds[Shared::network_in], route.holds[Shared::network_out],
+                          route.holds[Shared::banks], route.holds[Shared::channels]});
+        }
+        if (machine_.has_cache() && machine_.l2.slices > 1) {
+            slice_scatter +=
+                passes * std::sqrt(route.holds[Shared::banks] * route.block_in_bank * route.askers);
+        }
+        backed_up += passes * route.holds[Shared::channels] * route.backed_up;
         if (route.writes) return;
         add_read(route, passes);
         if (!machine_.has_cache()) herd_scatter += passes * scatter * std::sqrt(route.askers - 1);
@@ -68,7 +85,13 @@ private:
         requests += passes * route.requests;
         const double asked = passes * route.asked;
         bytes += asked;
-        if (route.relayed) relayed += asked;
+        if (route.relayed) {
+            relayed += asked;
+            multicast +=
+                passes * route.holds[route.outward ? Shared::network_out : Shared::network_in];
+        }
+        herded += asked * (1 - 1 / route.askers);
+        if (route.leader >= 0) reread += asked;
         parting += asked * route.parting.first;
         queue_in_slack += asked * route.wait /
                           std::max(1.0, route.least + route.wait + std::max(0.0, route.slack));
@@ -120,6 +143,35 @@ Measures::Measures(const TimedStage& timed, const MemoryUse& use, const Machine&
     const double network = std::max(held[Shared::network_in], held[Shared::network_out]);
     const double memory = std::max({network, held[Shared::channels], held[Shared::banks]});
     set_time(Measure::array, units.array);
+    set_time(Measure::vector, units.vector);
+    set_time(Measure::banks, held[Shared::banks]);
+    set_time(Measure::in_flight, held[Shared::reads_in_flight]);
+    set_time(Measure::relay, std::ranges::max(units.relays));
+    set_time(Measure::dram_writes, use.written_back / timed.router.dram().bandwidth());
+    set_time(Measure::launch, timed.launch);
+    set_time(Measure::after_launch, timed.path.cycles);
+    set_time(Measure::tight_loops, passes.tight_loops);
+    set_time(Measure::multicast, passes.multicast);
+    set_time(Measure::backed_up, passes.backed_up);
+    set_time(Measure::slice_scatter, passes.slice_scatter);
+    set_time(Measure::long_drift, use.drifting_far / timed.router.dram().bandwidth());
+    set(Measure::herded, passes.herded, passes.bytes);
+    set(Measure::reread, passes.reread, passes.bytes);
+    set(Measure::long_reads, passes.bytes,
+        passes.bytes + passes.reads * machine.cluster.bytes_in_flight.real());
+    const double cores = real(timed.survey.placement.cores);
+    set(Measure::few_cores, 1, cores);
+    set(Measure::many_cores, cores, cores + 32);
+    set(Measure::few_reads, 10, passes.reads + 10);
+    set(Measure::many_reads, passes.reads, passes.reads + 100);
+    const bool fair = timed.router.network().is_fair();
+    const double flits = fair ? 0 : real(machine.tiles.packet_flits(machine.request_block()));
+    const double buffer = fair ? 0 : real(machine.noc.buffer_flits);
+    set(Measure::shallow_routers, flits, flits + buffer);
+    set(Measure::deep_routers, buffer, flits + buffer);
+    set_if(Measure::rectangular, timed.survey.is_rectangular());
+    set_if(Measure::cache, machine.has_cache());
+    set_if(Measure::routers, !fair);
     set_time(Measure::waiting, units.waiting);
     set_time(Measure::not_waiting, cycles - units.waiting);
     set_time(Measure::network, network);

@@ -11,6 +11,7 @@ namespace tpusim {
 enum class Measure : std::uint8_t {
     /// How long the array works, and how long its core waits for memory and does not.
     array,
+    vector,
     waiting,
     not_waiting,
     /// How long these are held: the busiest shared link, the one that is busiest with writes, the
@@ -19,6 +20,20 @@ enum class Measure : std::uint8_t {
     write_link,
     dram,
     memory,
+    /// The same for the store's banks, the room in flight, the busier relay, and the DRAM's writes.
+    banks,
+    in_flight,
+    relay,
+    dram_writes,
+    /// The launch, and the rest.
+    launch,
+    after_launch,
+    /// How long the passes of loops with no slack hold what the cores share.
+    tight_loops,
+    /// How long multicasts hold the busiest link.
+    multicast,
+    /// The DRAM's time for reads that back up into the routers.
+    backed_up,
     /// What is left after the launch and the busiest unit or resource.
     unoverlapped,
     /// As in Stagger and Parting.
@@ -34,10 +49,13 @@ enum class Measure : std::uint8_t {
     channel_scatter,
     herd_scatter,
     miss_scatter,
+    /// The same for one slice of the L2.
+    slice_scatter,
     /// The reads' waits at banks and channels.
     queued,
     /// The DRAM's time for MemoryUse::drifting.
     drift,
+    long_drift,
     /// As `dram` where reads and writes are half each, and 0 where there is only one kind.
     mixed,
     /// The share of the misses that are MemoryUse::marginal.
@@ -48,14 +66,31 @@ enum class Measure : std::uint8_t {
     /// The shares of the bytes read that come through a relay, and that do not.
     relayed,
     unrelayed,
+    /// Those that other cores read too, and that an earlier instruction has.
+    herded,
+    reread,
+    /// A mean read over itself and the bytes in flight.
+    long_reads,
+    /// One over the busy cores, and one less that.
+    few_cores,
+    many_cores,
+    /// The same for the reads that a core makes, in tens.
+    few_reads,
+    many_reads,
+    /// A request's flits over themselves and a router's buffer, and one less that.
+    shallow_routers,
+    deep_routers,
     /// One over the deepest ring's buffers, and over one more than the requests of a mean read.
     few_buffers,
     few_requests,
     /// These are 0 or 1.
     triangular,
+    rectangular,
     no_array,
     no_cache,
+    cache,
     fair_network,
+    routers,
     count
 };
 
@@ -66,6 +101,8 @@ public:
     [[nodiscard]] double operator[](Measure which) const {
         return values_[static_cast<std::size_t>(which)];
     }
+
+    [[nodiscard]] const auto& all() const { return values_; }
 
 private:
     std::array<double, static_cast<std::size_t>(Measure::count)> values_{};

@@ -51,8 +51,10 @@ struct MemoryUse {
     ByPhase<double> clean{};
     /// By how many bytes `fetched` may be off, as lines only just hit in the L2 or only just miss.
     double marginal = 0;
-    /// The bytes that would be fetched again if cores that share lines drifted apart.
+    /// The bytes that would be fetched again if cores that share lines drifted apart: as far as
+    /// their buffers allow, and as far as they could in a whole instance.
     double drifting = 0;
+    double drifting_far = 0;
 };
 
 /// With no cache, each request goes to its channel or to its bank of the scratchpad.

@@ -5,17 +5,13 @@
 #include "isa/base/real.hpp"
 
 namespace tpusim {
-namespace {
 
-/// How many instances run before the outermost dimension first moves on, if an address ignores it.
 Count instances_before_reuse(const Grid& grid, const Affine& address) {
     const auto moves = [](const GridDimension& dimension) { return dimension.size > 1; };
     const auto outermost = std::ranges::find_if(grid.dimensions, moves);
     const std::size_t position = kFirstGridIndex + (outermost - grid.dimensions.begin());
     return address.coefficient(position) == 0 ? grid.instances() / outermost->size : 0;
 }
-
-}  // namespace
 
 ByPhase<Phase> phases_of(const Survey& survey) {
     const Count cores = survey.placement.cores;

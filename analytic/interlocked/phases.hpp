@@ -19,6 +19,10 @@ struct Phase {
     Count instances = 0;
 };
 
+/// How many instances run before the outermost dimension first moves on, if an address ignores it;
+/// or else 0.
+Count instances_before_reuse(const Grid& grid, const Affine& address);
+
 ByPhase<Phase> phases_of(const Survey& survey);
 
 /// The instances that a core runs in one phase, or `most` of them at even steps.

@@ -176,6 +176,8 @@ private:
             const double before = asked;
             for (std::size_t i = 0; i < all.size(); ++i) {
                 const Access& access = step.site->accesses[i];
+                if (access.writes && !which.writes)
+                    flow.writing += all[i].fresh[which.phase].holds[Shared::channels];
                 if (access.writes != which.writes) continue;
                 if (which.again && all[i].ignored_loops == 0) continue;
                 flow.routes.push_back(&(which.again ? all[i].again : all[i].fresh)[which.phase]);
@@ -207,12 +209,12 @@ private:
         flow.has_misses_by_wave =
             sweeps_ && (!rectangular_ || which.phase > 0) &&
             std::ranges::none_of(body, [](const Step& step) { return step.site == nullptr; });
+        flow.cores = real(stage_.survey.placement.cores);
         flow.triangular = !rectangular_;
         flow.in_step = stage_.plan.in_step;
         flow.fair = stage_.router.network().is_fair();
         // A team waits for its shared fills, and not for its members' epilogues.
-        flow.apart = first->as<VectorRun>() != nullptr ? 1 - 1 / real(stage_.survey.placement.cores)
-                                                       : apart_;
+        flow.apart = first->as<VectorRun>() != nullptr ? 1 - 1 / flow.cores : apart_;
         Stagger stagger = add_queueing(flow, stage_.machine);
         // Vector cores take turns at memory after each fill, and not after each trip.
         if (!sweeps_ && !stage_.machine.has_cache()) stagger.lead /= real(std::ssize(flow.routes));

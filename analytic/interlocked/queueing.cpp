@@ -18,9 +18,9 @@ constexpr double kSaturated = 0.8;
 
 /// The share of the busiest channel's excess, over a turn of the ring, by which the worst core's
 /// relayed fills are late. This and the next were fitted to the simulator.
-constexpr double kLate = 0.35;
+constexpr double kLate = 0.4;
 /// The share of what herds add to that excess which the other channels spend idle.
-constexpr double kLostToHerds = 0.35;
+constexpr double kLostToHerds = 0.25;
 
 /// The wait grows with the load (Pollaczek and Khinchine), and the load falls as the wait grows
 /// (Little). This finds where the two agree.
@@ -28,12 +28,12 @@ double mean_wait(const Flow& flow, const FlowTotals& totals, const ServerLoad& b
                  const ServerLoad& channels) {
     const double at_banks = banks.variance(totals.in_flight);
     const double at_channels = channels.variance(totals.in_flight);
+    const double busy = channels.mean() + flow.writing;
     const auto wait_at = [&](double pace) {
-        return at_banks / (2 * (pace - banks.mean())) +
-               at_channels / (2 * (pace - channels.mean()));
+        return at_banks / (2 * (pace - banks.mean())) + at_channels / (2 * (pace - busy));
     };
     // A trip of more than a window is a burst, at the memory's pace however long the work is.
-    double low = std::max(totals.holds[totals.busiest], totals.window < 1 ? 0 : flow.work);
+    double low = std::max({totals.holds[totals.busiest], busy, totals.window < 1 ? 0 : flow.work});
     double high = std::max(2 * low, pace_allowed(flow, totals, wait_at(2 * low)));
     for (int i = 0; i < kBisections; ++i) {
         const double pace = (low + high) / 2;
@@ -42,7 +42,7 @@ double mean_wait(const Flow& flow, const FlowTotals& totals, const ServerLoad& b
     const double trips = flow.unbroken_trips;
     const double walk = (banks.variance(trips) + channels.variance(trips)) * trips;
     // No more can be queued than is in flight, less what is on its way (the balanced job bound).
-    const double queued = totals.in_flight * channels.mean();
+    const double queued = totals.in_flight * busy;
     const double wait = std::min(wait_at(high), kMeanOfWalk * std::sqrt(walk));
     return banks.mean() > 0 ? wait
                             : std::min(wait, queued * queued / (queued + totals.mean_latency));

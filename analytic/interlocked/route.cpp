@@ -39,8 +39,8 @@ void RoutePricer::add_memory_holds(Route& route, const Demand& demand) const {
         const double backlog = demand.cores / real(machine_.gmem.channels) *
                                std::min(route.asked, machine_.cluster.bytes_in_flight.real()) /
                                route.request;
-        route.holds[Shared::channels] *=
-            1 + kLostToBackpressure * backlog / (backlog + real(machine_.noc.buffer_flits));
+        route.backed_up = backlog / (backlog + real(machine_.noc.buffer_flits));
+        route.holds[Shared::channels] *= 1 + kLostToBackpressure * route.backed_up;
     }
     if (!demand.through_store) route.holds[Shared::channels] *= misses.crowding;
     if (store_.misses_in_flight == 0) return;

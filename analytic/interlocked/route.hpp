@@ -72,6 +72,8 @@ struct Route {
     double in_memory = 0;
     double in_channel = 0;
     DramCost dram;
+    /// The share of the requests for a full controller that wait in routers, in the way of others.
+    double backed_up = 0;
     /// The share of its requests that wait for the DRAM, and how much longer each then takes.
     double delayed = 0;
     double miss = 0;

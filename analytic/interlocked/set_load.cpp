@@ -64,7 +64,7 @@ SetLoad::SetLoad(double capacity, Count ways) : ways_(real(ways)), way_(capacity
 // Each aligned run of a way's bytes covers every set once, from a start that is hashed. So a run of
 // which a share f is touched adds f to the mean, and f (1 - f) to the variance.
 void SetLoad::add(double bytes, const Survey& survey, const Site& site, const Access& access,
-                  Stretch stretch) {
+                  Stretch stretch, double growing) {
     if (bytes <= 0) return;
     const Ranges ranges = ranges_of(survey, site, access, stretch, way_);
     const double runs = std::max(ranges.length, bytes / ranges.count) / way_;
@@ -72,14 +72,15 @@ void SetLoad::add(double bytes, const Survey& survey, const Site& site, const Ac
     // The sum of the squares of the parts into which runs cut a range that starts anywhere.
     const double squares = runs < 1 ? runs * runs * (1 - runs / 3) : runs - 1.0 / 3;
     mean_ += bytes / way_;
+    growing_ += growing * bytes / way_;
     variance_ += ranges.count * density * (runs - density * squares);
 }
 
 // A line is lost once its set has been given one more than its ways. Sets with more lines hold more
 // of all the lines, which adds the variance over the mean.
-double SetLoad::survival(double most) const {
+double SetLoad::survival() const {
     if (mean_ <= 0) return 1;
-    const double drift = std::clamp(most / way_ - mean_, 0.0, kDrift * mean_);
+    const double drift = kDrift * growing_;
     const double deviations =
         (ways_ + 0.5 - mean_ - drift - variance_ / mean_) / std::sqrt(variance_ + drift * drift);
     return deviations > kCertain ? 1 : std::erfc(-deviations / std::numbers::sqrt2) / 2;

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <limits>
-
 #include "analytic/counts/survey.hpp"
 
 namespace tpusim {
@@ -19,18 +17,19 @@ public:
     /// `capacity` is the bytes of all the ways.
     SetLoad(double capacity, Count ways);
 
-    /// Adds the `bytes` of lines that an access touches in a stretch.
+    /// Adds the `bytes` of lines that an access touches in a stretch. The share `growing` of them
+    /// would grow with the stretch, where the rest are touched again and again.
     void add(double bytes, const Survey& survey, const Site& site, const Access& access,
-             Stretch stretch);
-    /// The chance that one of the lines is still there when all have been touched. However far
-    /// the cores drift apart, they touch no more than `most` bytes of lines meanwhile.
-    [[nodiscard]] double survival(double most = std::numeric_limits<double>::infinity()) const;
+             Stretch stretch, double growing = 1);
+    /// The chance that one of the lines is still there when all have been touched.
+    [[nodiscard]] double survival() const;
 
 private:
     double ways_;
     /// The bytes of one way of all the sets.
     double way_;
     double mean_ = 0;
+    double growing_ = 0;
     double variance_ = 0;
 };
 

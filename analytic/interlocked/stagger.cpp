@@ -8,20 +8,23 @@ namespace tpusim {
 namespace {
 
 // These were fitted to the simulator, as docs/model.md says.
-/// Routers favour the cores near the memories. The furthest gets its first data after this share
-/// of all that the others' buffers can take.
-constexpr double kUnfairOpening = 0.9;
+/// Routers favour the cores near the memories. The furthest gets its first data after this many
+/// times the link's time for all that the others' buffers can take, up to so many windows.
+constexpr double kUnfairOpening = 1.2;
+constexpr double kOpeningWindows = 2;
+/// The channels serve in order, so a slow DRAM takes up to this share off that.
+constexpr double kEvenedByDram = 0.85;
 /// Its own fills wait this much longer than their turn on the busiest link: with several buffers,
 /// and with one, where the others have fewer requests with which to overtake it.
-constexpr double kOvertaken = 0.6;
-constexpr double kOvertakenInTurns = 0.25;
+constexpr double kOvertaken = 0.7;
+constexpr double kOvertakenInTurns = 0.35;
 /// Beside a relay, which is still sending its fills when the last of these is asked for.
-constexpr Unfairness kBesideRelay{0.28, 0.45};
+constexpr Unfairness kBesideRelay{0.37, 0.53};
 /// It is then behind, and does this share of its work after the others have ended: with fills of
 /// its own, behind relays, and behind a relay that other fills overtake.
-constexpr double kStarved = 0.08;
-constexpr double kStarvedBehindRelays = 0.02;
-constexpr double kStarvedAndOvertaken = 0.07;
+constexpr double kStarved = 0.115;
+constexpr double kStarvedBehindRelays = 0.015;
+constexpr double kStarvedAndOvertaken = 0.095;
 /// The relays on a full link fall apart as a random walk does, by this share of a trip at each
 /// step.
 constexpr double kRelayScatter = 0.1;
@@ -33,6 +36,9 @@ constexpr double kWidestParting = 0.3;
 constexpr double kCompeting = 0.5;
 /// The share of a refresh that a loop with no slack loses, besides its requests' mean wait.
 constexpr double kLostToRefresh = 0.25;
+
+/// A lone core has no rival, and a few seldom meet.
+double rivalry(const Flow& flow) { return (1 - 1 / flow.cores) * (1 - 1 / flow.cores); }
 
 double share_starved(const Flow& flow) {
     if (flow.relay > 0) return flow.overtaken ? kStarvedAndOvertaken : kStarvedBehindRelays;
@@ -64,12 +70,14 @@ Stagger stagger_of(const Flow& flow, const FlowTotals& totals, double pace,
         stagger.straggle += lost_to_refreshes(flow, pace * flow.trips, machine);
     if (flow.fair) return stagger;
 
-    stagger.opening =
-        kUnfairOpening * on_network * std::min({flow.depth, flow.trips, flow.trips_in_window});
+    const double asked_at_once =
+        std::min({flow.depth, flow.trips, flow.trips_in_window, kOpeningWindows * totals.window});
+    stagger.opening = kUnfairOpening * on_network * asked_at_once *
+                      (1 - kEvenedByDram * channels.mean() / (channels.mean() + on_network));
     const double shared = std::max(on_network, channels.mean());
     if (flow.depth > 1 || flow.relay > 0) {
-        stagger.starved = share_starved(flow) * flow.trips * std::min(shared, alone) *
-                          std::min(1.0, shared / alone);
+        stagger.starved = share_starved(flow) * rivalry(flow) * flow.trips *
+                          std::min(shared, alone) * std::min(1.0, shared / alone);
         if (flow.relay > 0 && !flow.overtaken) {
             const double load = std::min(1.0, on_network / std::max(alone, channels.mean()));
             stagger.starved +=
@@ -86,8 +94,9 @@ Stagger stagger_of(const Flow& flow, const FlowTotals& totals, double pace,
 
 Unfairness unfairness_of(const Route& route, const Flow& flow) {
     if (flow.fair || route.writes || route.relayed) return {};
-    if (flow.relay > 0) return kBesideRelay;
-    return {.most = flow.depth > 1 ? kOvertaken : kOvertakenInTurns};
+    const double rivals = rivalry(flow);
+    if (flow.relay > 0) return {rivals * kBesideRelay.least, rivals * kBesideRelay.most};
+    return {.most = rivals * (flow.depth > 1 ? kOvertaken : kOvertakenInTurns)};
 }
 
 // They take turns a request at a time, or a train. A core that is ahead then gets as much of its

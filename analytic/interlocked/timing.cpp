@@ -75,7 +75,9 @@ void InterlockedTiming::time_stage(const Survey& survey, bool is_last, StageFigu
     add_resource(kGmemResource, (cache.fetched + cache.written_back) / router_.dram().bandwidth());
     const TimedStage timed{survey, plan, prices, path, router_, launch};
     verdict.bottleneck = assign_causes(timed, machine_, figures);
-    verdict.warnings = weak_regimes(timed, cache, machine_);
+    const Measures measures(timed, cache, machine_);
+    verdict.warnings = weak_regimes(measures, cache, machine_);
+    verdict.measures.assign(measures.all().begin(), measures.all().end());
 }
 
 }  // namespace tpusim

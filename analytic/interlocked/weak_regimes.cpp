@@ -75,9 +75,8 @@ ModelWarning warning_of(Regime regime, const MemoryUse& use, const Measures& mea
 
 }  // namespace
 
-std::vector<ModelWarning> weak_regimes(const TimedStage& timed, const MemoryUse& use,
+std::vector<ModelWarning> weak_regimes(const Measures& measures, const MemoryUse& use,
                                        const Machine& machine) {
-    const Measures measures(timed, use, machine);
     const ByRegime doubts = doubts_of(measures);
     if (std::reduce(doubts.begin(), doubts.end()) < 1) return {};
     // A regime is named if it would warn alone, or comes near the one that does most.

@@ -58,6 +58,8 @@ double CacheModel::allocate(std::vector<Stream>& streams, double inherited,
     // In order of time: each phase, with the writes that close a lone wave apart from the rest.
     struct Interval {
         double space = 0;
+        /// The part of `space` that is not kept by being hit again and again.
+        double passing = 0;
         double dirtied = 0;
         double pushed = 0;
         double evicting = 0;
@@ -74,15 +76,17 @@ double CacheModel::allocate(std::vector<Stream>& streams, double inherited,
         all += missed * stream.spread;
         for (std::size_t i = 0; i < kPhaseCount && missed > 0; ++i) {
             interval_of(stream, i).space += stream.missed_in(i) * stream.spread;
+            interval_of(stream, i).passing +=
+                stream.missed_in(i) * stream.spread * (1 - stream.lasting);
             interval_of(stream, i).dirtied += stream.dirtied * stream.missed_in(i) / missed;
         }
     }
     const auto dirtied_before = [&](double position) {
         double dirtied = 0;
         for (const Interval& each : intervals) {
-            if (each.space > 0)
-                dirtied += each.dirtied * std::clamp(position / each.space, 0.0, 1.0);
-            position -= each.space;
+            if (each.passing > 0)
+                dirtied += each.dirtied * std::clamp(position / each.passing, 0.0, 1.0);
+            position -= each.passing;
         }
         return dirtied;
     };

@@ -14,7 +14,12 @@ namespace {
 constexpr double kReadBlocking = 0.85;
 constexpr double kWriteBlocking = 1.55;
 /// A multicast's packets fit a buffer, and block little until each core has asked for this many.
-constexpr double kMulticastsToBlock = 5;
+constexpr double kMulticastsToBlock = 7;
+/// How far its rivals anywhere count, and those along the busiest line.
+constexpr double kBranchBlocking = 0.5;
+constexpr double kLineBlocking = 0.7;
+/// A burst's backlog, in packets, over the root of its length.
+constexpr double kBacklog = 0.4;
 /// Lanes fill unevenly, so n of them do the work of n to this power.
 constexpr double kUsefulLanes = 0.75;
 
@@ -72,16 +77,20 @@ double PacketModel::with_blocking(double cycles, double flits, const NetworkLoad
                                   const TrafficMap& map) const {
     // A burst's backlog grows as a random walk does, so a long one fills any buffer.
     const double burst = std::min(load.asked, machine_.cluster.bytes_in_flight.real());
-    const double backlog = flits * std::sqrt(std::max(1.0, burst / load.request)) / 2;
+    const double backlog = kBacklog * flits * std::sqrt(std::max(1.0, burst / load.request));
     double exposed =
         backlog / (backlog + real(machine_.noc.buffer_flits)) / useful_lanes(lanes_of(load));
-    exposed *= load.writes ? kWriteBlocking : kReadBlocking;
+    // Writes that wait for credits leave gaps, through which their rivals pass.
+    exposed *= load.writes ? kWriteBlocking / flit_cycles_ : kReadBlocking;
     const double packets = cycles / flits;
     double rivals = map.rivals();
     if (load.team.size > 1) {
         exposed *= std::min(1.0, load.asked / load.request / kMulticastsToBlock);
-        // A tree's branches meet their rivals side by side, and not one after another.
-        rivals = std::sqrt(rivals * packets);
+        // A tree's branches meet their rivals side by side. Along a line of busy links, each wait
+        // lengthens the one before.
+        const double in_line = map.rivals_in_line();
+        rivals = kBranchBlocking * std::sqrt(rivals * packets) +
+                 kLineBlocking * packets * in_line * in_line;
     }
     const double stalls = exposed * packets * rivals * flits * flits / 2;
     return (cycles + std::sqrt(cycles * cycles + 4 * stalls)) / 2;

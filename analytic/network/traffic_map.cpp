@@ -1,6 +1,7 @@
 #include "analytic/network/traffic_map.hpp"
 
 #include <algorithm>
+#include <array>
 
 #include "analytic/network/link_loads.hpp"
 #include "isa/base/real.hpp"
@@ -60,6 +61,7 @@ void TrafficMap::add_plane(const TileNetwork& tiles, int plane) {
     const LinkLoads& data = writes ? outward : back;
     const std::vector<double> with_data = data.by_link();
     const std::vector<double> without = (writes ? back : outward).by_link();
+    std::array<std::array<double, kTilePorts>, TileGrid::kLongestSide> by_line{};
     for (std::size_t each = 0; each < with_data.size(); ++each) {
         const std::size_t link = plane * with_data.size() + each;
         links_[link] = {with_data[each], without[each]};
@@ -67,9 +69,16 @@ void TrafficMap::add_plane(const TileNetwork& tiles, int plane) {
         total_.without += without[each];
         // Each packet that joins a link is a rival of each that goes straight on, and the reverse.
         const double joining = data.joining()[each];
-        rivals_ += 2 * joining * (with_data[each] - joining) / real(count);
-        if (each % kTilePorts == static_cast<std::size_t>(TilePort::inject))
-            most_sent_ = std::max(most_sent_, with_data[each]);
+        const double meetings = 2 * joining * (with_data[each] - joining);
+        rivals_ += meetings / real(count);
+        const auto port = static_cast<TilePort>(each % kTilePorts);
+        if (meetings > 0 && joins_routers(port)) {
+            const Coord tile = tiles.grid.tile(static_cast<int>(each / kTilePorts));
+            double& in_line = by_line[along(other_axis(axis_of(port)), tile)][each % kTilePorts];
+            meetings_in_line_ = std::max(meetings_in_line_, in_line += meetings);
+        }
+        if (port == TilePort::inject) most_sent_ = std::max(most_sent_, with_data[each]);
+        most_on_link_ = std::max(most_on_link_, with_data[each]);
         consider_busiest(link);
     }
 }

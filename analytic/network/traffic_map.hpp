@@ -41,6 +41,11 @@ public:
     [[nodiscard]] Packets total() const { return total_; }
     /// The packets of data that a mean one merges with on its way, where either turns.
     [[nodiscard]] double rivals() const { return rivals_; }
+    /// The same along the one row or column that has most, for each packet on the busiest link and
+    /// as a share of those. It is over 1 where several links in a line are nearly as busy.
+    [[nodiscard]] double rivals_in_line() const {
+        return most_on_link_ > 0 ? meetings_in_line_ / (most_on_link_ * most_on_link_) : 0;
+    }
     /// The packets of data that the busiest tile sends into one plane.
     [[nodiscard]] double most_sent() const { return most_sent_; }
     /// Of the busy core that is furthest from the memories, since a stage waits for it.
@@ -59,6 +64,8 @@ private:
     std::vector<std::size_t> candidates_;
     Packets total_;
     double rivals_ = 0;
+    double meetings_in_line_ = 0;
+    double most_on_link_ = 0;
     double most_sent_ = 0;
     double round_trip_hops_ = 0;
 };

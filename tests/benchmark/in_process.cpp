@@ -6,10 +6,12 @@
 #include <cmath>
 #include <ctime>
 #include <functional>
+#include <iostream>
 
 #include "analytic/mapping/evaluate.hpp"
 #include "analytic/mapping/read.hpp"
 #include "analytic/predict.hpp"
+#include "isa/base/text.hpp"
 #include "isa/formats/binary.hpp"
 #include "isa/io/file.hpp"
 #include "isa/machine/config.hpp"
@@ -128,6 +130,22 @@ void write_probes(const std::string& folder, std::uint64_t count) {
     }
 }
 
+/// Each line of standard input is a program's path, a config and its settings, between tabs. Gives
+/// the predicted cycles of each, and the measures of its longest stage.
+void print_measures() {
+    for (std::string line; std::getline(std::cin, line);) {
+        const std::vector<std::string_view> words = split(line, '\t');
+        const std::string path(words.at(0));
+        const Machine machine =
+            load_machine(std::string(words.at(1)), {words.begin() + 2, words.end()});
+        const Prediction prediction = predict(decode_program(read_file(path), path), machine);
+        const std::vector<StageFigures>& stages = prediction.figures.stages;
+        const auto longest = std::ranges::max_element(stages, {}, &StageFigures::cycles);
+        fmt::print("{} {:.6g}\n", prediction.figures.cycles.count(),
+                   fmt::join(prediction.stages.at(longest - stages.begin()).measures, " "));
+    }
+}
+
 int run_benchmark(const std::vector<std::string>& words) {
     const std::string part = words.empty() ? "" : words[0];
     if (part == "predict") {
@@ -139,12 +157,14 @@ int run_benchmark(const std::vector<std::string>& words) {
         study_random_programs(words.size() > 1);
     } else if (part == "ranking") {
         study_rankings();
+    } else if (part == "measures") {
+        print_measures();
     } else if (part == "probes" && words.size() == 3) {
         write_probes(words[1], std::stoull(words[2]));
     } else {
         fmt::print(stderr,
                    "usage: tpusim_benchmark predict | mapping FILE... | random [--worst] | ranking "
-                   "| probes FOLDER COUNT\n");
+                   "| measures | probes FOLDER COUNT\n");
         return 2;
     }
     return 0;

@@ -299,16 +299,16 @@ std::vector<GemmTiling> TilingSpace::arrangements(Extent tile, bool grids_only) 
         tiling = pinned(tiling);
         if (plainly || tiling.resident > 0) add_once(found, tiling);
         if (pins_.resident) return;
-        // Where memory is the limit, fewer units with longer strips read less.
-        const Count ports = std::ssize(machine_.layout.ports());
-        const Count half = machine_.core().placed_units ? 0 : machine_.cluster_count() / 2;
-        for (const Count units : {tiling.units, ports, 2 * ports, half}) {
-            if (units != tiling.units && (units == 0 || pins_.units)) continue;
+        // Where memory is the limit, fewer units with longer strips read less. Each halving is
+        // offered, so a machine has the strips of one with half its clusters.
+        for (Count units = tiling.units > 0 ? tiling.units : machine_.cluster_count();
+             units >= tiling.block(); units /= 2) {
             GemmTiling kept = tiling;
             kept.units = units;
             kept.resident = resident_strip(kept);
             kept.units = tiling.units;
             if (kept.resident > 0) add_once(found, kept);
+            if (pins_.units) break;
         }
     };
     for (GemmTiling tiling : grid_tilings(problem_, tile, grid_, machine_)) {
