@@ -45,12 +45,13 @@ ExitStatus run_diff(const Arguments& arguments) {
     Arguments source = arguments;
     source.positional = {paths.front()};
     if (arguments.has("recompile")) require_workload(source, "--recompile");
-    const Program first_program = program_from(source, first_machine, HostData::drop).program;
+    const Compiled first_compiled = program_from(source, first_machine, HostData::drop);
+    const Program& first_program = first_compiled.program;
     const bool is_compiled_once = paths.size() == 1 && !recompiles && names_workload(source);
     source.positional = {paths.back()};
-    const Program second_program =
-        is_compiled_once ? first_program
-                         : program_from(source, second_machine, HostData::drop).program;
+    const Compiled second_compiled =
+        is_compiled_once ? first_compiled : program_from(source, second_machine, HostData::drop);
+    const Program& second_program = second_compiled.program;
     if (is_compiled_once) {
         refusing_at([] { return "on the second machine, without --recompile"; },
                     [&] { check_program(second_program, second_machine); });
@@ -77,8 +78,11 @@ ExitStatus run_diff(const Arguments& arguments) {
         first.simulate({.values = false});
         second.simulate({.values = false});
     }
-    output.emit(side_by_side_text(first, second, changes),
-                side_by_side_json(first, second, changes));
+    std::optional<Slowdown> slowdown;
+    if (paths.size() == 1 && recompiles && names_workload(source))
+        slowdown = explain_slowdown({first_compiled, first}, {second_compiled, second});
+    output.emit(side_by_side_text(first, second, changes, slowdown),
+                side_by_side_json(first, second, changes, slowdown));
     return ExitStatus::done;
 }
 

@@ -45,7 +45,8 @@ struct Findings {
     [[nodiscard]] const Figures& best() const {
         return simulation ? simulation->figures : prediction.figures;
     }
-    /// The same, unless the simulation stopped before the end.
+    [[nodiscard]] double best_ns() const { return machine.nanoseconds(best().cycles.real()); }
+    /// The same figures, unless the simulation stopped before the end.
     [[nodiscard]] const Figures& whole() const { return divergence ? best() : prediction.figures; }
 };
 

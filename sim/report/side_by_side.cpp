@@ -14,10 +14,6 @@
 namespace tpusim {
 namespace {
 
-double nanoseconds_of(const Findings& findings) {
-    return findings.machine.nanoseconds(findings.best().cycles.real());
-}
-
 /// The run's time, divided as the cycles of each stage's clusters were, or of its vector cores
 /// where it has none. The parts add up to the whole, so they compare across clocks and numbers of
 /// units.
@@ -50,8 +46,8 @@ std::vector<std::string> count_row(const std::string& name, Count first, Count s
 
 /// One sentence on what changed, and mostly why.
 std::string verdict(const Findings& first, const Findings& second) {
-    const double before = nanoseconds_of(first);
-    const double after = nanoseconds_of(second);
+    const double before = first.best_ns();
+    const double after = second.best_ns();
     if (before == after || before == 0 || after == 0)
         return "The second takes " + duration_text(after) + ", and the first " +
                duration_text(before) + ".";
@@ -73,7 +69,8 @@ std::string verdict(const Findings& first, const Findings& second) {
 }  // namespace
 
 std::string side_by_side_text(const Findings& first, const Findings& second,
-                              const std::vector<Change>& changes) {
+                              const std::vector<Change>& changes,
+                              const std::optional<Slowdown>& slowdown) {
     constexpr std::size_t kMostChanges = 12;
     TableRows rows = {{"", "first", "second", "change"}};
     for (std::size_t i = 0; i < std::min(changes.size(), kMostChanges); ++i) {
@@ -88,7 +85,7 @@ std::string side_by_side_text(const Findings& first, const Findings& second,
     }
     rows.push_back(count_row("predicted cycles", first.prediction.figures.cycles.count(),
                              second.prediction.figures.cycles.count()));
-    rows.push_back(time_row("time", nanoseconds_of(first), nanoseconds_of(second)));
+    rows.push_back(time_row("time", first.best_ns(), second.best_ns()));
     for (const CauseDeclaration& each : causes()) {
         if (!is_shown(each.cause, first.best()) && !is_shown(each.cause, second.best())) continue;
         rows.push_back(time_row(fmt::format("  {}", each.name), nanoseconds_for(first, each.cause),
@@ -101,11 +98,13 @@ std::string side_by_side_text(const Findings& first, const Findings& second,
         const Count after = second.best().counters.*counter.field;
         if (before != after) rows.push_back(count_row(std::string(counter.name), before, after));
     }
-    return table_text(rows, "<>>>") + "\n" + verdict(first, second) + "\n";
+    return table_text(rows, "<>>>") + "\n" + verdict(first, second) + "\n" +
+           (slowdown ? slowdown->explanation + "\n" : "");
 }
 
 Json side_by_side_json(const Findings& first, const Findings& second,
-                       const std::vector<Change>& changes) {
+                       const std::vector<Change>& changes,
+                       const std::optional<Slowdown>& slowdown) {
     Json changed = Json::array();
     for (const Change& change : changes) {
         changed.push(Json::object()
@@ -115,8 +114,13 @@ Json side_by_side_json(const Findings& first, const Findings& second,
     }
     Json json = Json::object();
     json.set("schema", kReportSchema).set("changes", std::move(changed));
-    json.set("speedup", nanoseconds_of(first) / nanoseconds_of(second))
+    json.set("speedup", first.best_ns() / second.best_ns())
         .set("explanation", verdict(first, second));
+    if (slowdown) {
+        json.set("slowdown", Json::object()
+                                 .set("culprit", slowdown->culprit)
+                                 .set("explanation", slowdown->explanation));
+    }
     json.set("first", run_json(first, false)).set("second", run_json(second, false));
     return json;
 }

@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "isa/io/json.hpp"
-#include "sim/harness/findings.hpp"
+#include "sim/report/slowdown.hpp"
 
 namespace tpusim {
 
@@ -16,8 +16,9 @@ struct Change {
 };
 
 std::string side_by_side_text(const Findings& first, const Findings& second,
-                              const std::vector<Change>& changes);
+                              const std::vector<Change>& changes,
+                              const std::optional<Slowdown>& slowdown);
 Json side_by_side_json(const Findings& first, const Findings& second,
-                       const std::vector<Change>& changes);
+                       const std::vector<Change>& changes, const std::optional<Slowdown>& slowdown);
 
 }  // namespace tpusim

@@ -197,4 +197,23 @@ TEST_CASE("diff: two configs side by side say what changed, and why") {
     CHECK(contains(cli_error({"diff", "--config", "kohakutpu", path}), "nothing differs"));
 }
 
+TEST_CASE("diff: a recompiled kernel that is slower is put down to the compiler or the machine") {
+    const auto with = [](const std::string& setting) {
+        return cli_json({"diff", "--config=h200", "--set=crossbar.clusters=16", "gemm",
+                         "--dim=m=512,n=512,k=512", "--recompile", "--second-set=" + setting});
+    };
+    CHECK_FALSE(contains(with("gmem.latency=100cycles").compact(), "slowdown"));
+    CHECK(with("dispatch.launch=100000cycles")["slowdown"]["culprit"].text() == "machine");
+
+    const Json shrunk = with("cluster.accumulator_subtiles=1")["slowdown"];
+    CHECK(shrunk["culprit"].text() == "machine");
+    CHECK(contains(shrunk["explanation"].text(), "cannot run the first's program"));
+
+    // Only the prediction reads this key, so the machine is the same and the compiler is misled.
+    const Json misled = with("cost.gmem_bandwidth=1B/cycle")["slowdown"];
+    CHECK(misled["culprit"].text() == "compiler");
+    CHECK(contains(misled["explanation"].text(), "It tiles gemm with --tile"));
+    CHECK(contains(misled["explanation"].text(), "The model ranks the two wrongly"));
+}
+
 }  // namespace tpusim::test

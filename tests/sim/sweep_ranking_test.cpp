@@ -34,6 +34,25 @@ TEST_CASE("sweep: the best three are simulated unasked, and a ranking that holds
     CHECK(unchecked["ranking"]["findings"].items().empty());
 }
 
+TEST_CASE("sweep: it names two points of which the one with more of a resource is slower") {
+    const auto ranking = [](const std::string& axis) {
+        return cli_json({"sweep", "--config=kohakutpu", "--set=gmem.model=banked", "gemm",
+                         "--dim=m=64,n=64,k=128", "--compile-once", "--simulate=0",
+                         "--vary=noc.hop_cycles=5,6cycles", "--vary=" + axis})["ranking"];
+    };
+    CHECK(ranking("gmem.latency=8,128cycles")["reversals"].items().empty());
+    CHECK(ranking("gmem.reads_in_flight=2,1")["reversals"].items().empty());
+
+    // The DRAM answers in order, so one port's many reads hold up the other's.
+    const Json found = ranking("gmem.reads_in_flight=64,1,2");
+    REQUIRE(found["reversals"].items().size() == 1);
+    const Json& reversal = found["reversals"].at(0);
+    CHECK(reversal["with_more"].integer() % 3 == 0);
+    CHECK(reversal["with_less"].integer() == reversal["with_more"].integer() + 2);
+    CHECK(reversal["slower_pct"].real() > 5);
+    CHECK(contains(found["findings"].at(0).text(), "has more gmem.reads_in_flight than point"));
+}
+
 TEST_CASE("sweep: it says where the simulator changes the ranking") {
     // Only the prediction reads this key, so it ranks points 2 and 3 too low.
     const Words wrong = {"sweep",

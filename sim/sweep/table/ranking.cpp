@@ -42,7 +42,8 @@ RankingCheck check_ranking(Scores& scores) {
     const Plan& plan = table.plan;
     RankingCheck check{.noun = scores.designs().groups_points() ? "design" : "point",
                        .simulated_order = scores.order(Model::simulated),
-                       .seconds = plan.simulate_seconds};
+                       .seconds = plan.simulate_seconds,
+                       .reversals = find_reversals(table)};
     const double best =
         check.simulated_order.empty()
             ? -HUGE_VAL
@@ -104,12 +105,15 @@ std::vector<std::string> ranking_findings(const RankingCheck& check) {
             grouped(check.dropped), check.noun, check.dropped == 1 ? "was" : "were",
             check.seconds.value_or(0)));
     }
+    for (const Reversal& reversal : check.reversals) findings.push_back(reversal_text(reversal));
     return findings;
 }
 
 Json ranking_json(const RankingCheck& check) {
     Json findings = Json::array();
     for (const std::string& finding : ranking_findings(check)) findings.push(finding);
+    Json reversals = Json::array();
+    for (const Reversal& reversal : check.reversals) reversals.push(reversal_json(reversal));
     const bool any = !check.simulated_order.empty();
     return Json::object()
         .set("predicted_order", points_json(check.predicted_order))
@@ -120,6 +124,7 @@ Json ranking_json(const RankingCheck& check) {
         .set("refuted", points_json(check.refuted))
         .set("dropped", check.dropped)
         .set("simulate_seconds", check.seconds ? Json(*check.seconds) : Json())
+        .set("reversals", std::move(reversals))
         .set("findings", std::move(findings));
 }
 

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "sim/sweep/score/scores.hpp"
+#include "sim/sweep/table/reversals.hpp"
 
 namespace tpusim::sweep {
 
@@ -26,6 +27,7 @@ struct RankingCheck {
     std::optional<double> seconds;
     /// Those that meet the constraints as predicted, and break one as simulated.
     std::vector<Count> refuted;
+    std::vector<Reversal> reversals;
 };
 
 RankingCheck check_ranking(Scores& scores);
