@@ -31,7 +31,6 @@ struct PassTotals {
     double slice_scatter = 0;
     double queued = 0;
     double tight_loops = 0;
-    double multicast = 0;
     double backed_up = 0;
     /// The most of any read.
     double refresh_in_slack = 0;
@@ -85,11 +84,7 @@ private:
         requests += passes * route.requests;
         const double asked = passes * route.asked;
         bytes += asked;
-        if (route.relayed) {
-            relayed += asked;
-            multicast +=
-                passes * route.holds[route.outward ? Shared::network_out : Shared::network_in];
-        }
+        if (route.relayed) relayed += asked;
         herded += asked * (1 - 1 / route.askers);
         if (route.leader >= 0) reread += asked;
         parting += asked * route.parting.first;
@@ -149,9 +144,7 @@ Measures::Measures(const TimedStage& timed, const MemoryUse& use, const Machine&
     set_time(Measure::relay, std::ranges::max(units.relays));
     set_time(Measure::dram_writes, use.written_back / timed.router.dram().bandwidth());
     set_time(Measure::launch, timed.launch);
-    set_time(Measure::after_launch, timed.path.cycles);
     set_time(Measure::tight_loops, passes.tight_loops);
-    set_time(Measure::multicast, passes.multicast);
     set_time(Measure::backed_up, passes.backed_up);
     set_time(Measure::slice_scatter, passes.slice_scatter);
     set_time(Measure::long_drift, use.drifting_far / timed.router.dram().bandwidth());

@@ -20,18 +20,15 @@ enum class Measure : std::uint8_t {
     write_link,
     dram,
     memory,
-    /// The same for the store's banks, the room in flight, the busier relay, and the DRAM's writes.
+    /// The same for the store's banks, the room in flight, the busier relay, the DRAM's writes
+    /// and the launch.
     banks,
     in_flight,
     relay,
     dram_writes,
-    /// The launch, and the rest.
     launch,
-    after_launch,
     /// How long the passes of loops with no slack hold what the cores share.
     tight_loops,
-    /// How long multicasts hold the busiest link.
-    multicast,
     /// The DRAM's time for reads that back up into the routers.
     backed_up,
     /// What is left after the launch and the busiest unit or resource.
@@ -71,10 +68,10 @@ enum class Measure : std::uint8_t {
     reread,
     /// A mean read over itself and the bytes in flight.
     long_reads,
-    /// One over the busy cores, and one less that.
+    /// One over the busy cores; and the cores over themselves and 32.
     few_cores,
     many_cores,
-    /// The same for the reads that a core makes, in tens.
+    /// Ten over itself and a core's reads; and the reads over themselves and 100.
     few_reads,
     many_reads,
     /// A request's flits over themselves and a router's buffer, and one less that.

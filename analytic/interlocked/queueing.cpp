@@ -20,7 +20,7 @@ constexpr double kSaturated = 0.8;
 /// relayed fills are late. This and the next were fitted to the simulator.
 constexpr double kLate = 0.4;
 /// The share of what herds add to that excess which the other channels spend idle.
-constexpr double kLostToHerds = 0.25;
+constexpr double kLostToHerds = 0.35;
 
 /// The wait grows with the load (Pollaczek and Khinchine), and the load falls as the wait grows
 /// (Little). This finds where the two agree.

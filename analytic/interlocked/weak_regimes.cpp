@@ -23,6 +23,13 @@ ModelWarning warning_of(Regime regime, const MemoryUse& use, const Measures& mea
                                 "favour the cores near the memories; how far the others fall "
                                 "behind is an estimate, and the time is more often too short",
                                 percent(Measure::network))};
+        case Regime::backpressure:
+            return {
+                "backpressure",
+                fmt::format("the DRAM is busy for {} of the time, and its full controllers hold "
+                            "requests in the routers, in the way of those for idle ones; what "
+                            "that costs is an estimate, and the time is more often too short",
+                            percent(Measure::dram))};
         case Regime::staggered_start:
             return {"staggered_start",
                     fmt::format("the last core waits for {} of the time behind the others' first "

@@ -1,0 +1,238 @@
+#!/usr/bin/env python3
+"""Fit the table of doubts by which a prediction for interlocked cores warns.
+
+Each FOLDER holds simulated runs, as `validate_space.py --keep FOLDER` leaves them. Fit again after
+a change to the model, and then measure on other seeds. docs/model.md describes the doubts.
+"""
+
+import argparse
+import json
+import re
+import subprocess
+from collections import Counter
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from design_space import ROOT
+from validate_space import CLOSE, FAR_OFF
+
+Reals = NDArray[np.floating]
+MODEL = ROOT / "analytic/interlocked"
+#: The measures that may be a doubt's cause, by regime.
+CAUSES = {
+    "unfair_network": ("opening", "starved"),
+    "backpressure": ("backed_up",),
+    "staggered_start": ("parting",),
+    "core_overlap": ("unoverlapped", "tight_loops"),
+    "hot_blocks": ("longest_turn", "straggle", "herd_scatter", "slice_scatter"),
+    "short_ring": ("channel_scatter",),
+    "partial_misses": ("miss_scatter",),
+    "near_capacity": ("marginal",),
+    "l2_drift": ("drift", "long_drift"),
+    "dram_pauses": ("refresh", "refresh_in_slack"),
+}
+REGIMES = {cause: regime for regime, causes in CAUSES.items() for cause in causes}
+DOUBTS_A_CAUSE = 3
+#: These two are as in doubts.hpp.
+MOST_CONDITIONS = 8
+LEAST_CONDITION = 0.004
+#: The least is for a cause, so that a warning never names one that is next to nothing.
+LEAST_POWER, MOST_POWER = 1.0, 6.0
+#: What a power costs, against the runs that it sorts rightly.
+SPARSENESS = 0.0003
+#: The noise on each measure's logarithm, which keeps the fit from hanging on single runs.
+JITTER = 0.15
+#: A run counts for a part of a far one from this percentage on, and for up to this part.
+NEARLY_FAR, NEARLY_FAR_WEIGHT = 8, 0.45
+#: A doubt is kept if this share of the far runs needs it.
+LEAST_NEEDED = 0.001
+
+
+@dataclass
+class Runs:
+    names: list[str]
+    #: A row for each run, and a column for each name.
+    measures: Reals
+    #: In percent.
+    errors: Reals
+
+    def only(self, chosen: NDArray[np.bool_]) -> "Runs":
+        return Runs(self.names, self.measures[chosen], self.errors[chosen])
+
+
+def read_runs(folders: list[Path], benchmark: Path) -> Runs:
+    declared = (MODEL / "measures.hpp").read_text().split("enum class")[1].split("};")[0]
+    names = re.findall(r"^    (\w+),", declared, flags=re.MULTILINE)
+    lines, simulated = [], []
+    for path in sorted(path for folder in folders for path in folder.glob("*.json")):
+        record = json.loads(path.read_text())
+        machine = [word for word in record["machine"] if not word.startswith("--")]
+        lines.append("\t".join([str(path.with_suffix(".bin")), *machine]) + "\n")
+        simulated.append(record["cycles"])
+    printed = subprocess.check_output([benchmark, "measures"], input="".join(lines), text=True)
+    # A run on in-order cores has no measures.
+    found = [[cycles, *line.split()] for cycles, line in zip(simulated, printed.splitlines())]
+    rows = np.array([row for row in found if len(row) > 2], dtype=float).reshape(-1, len(names) + 2)
+    errors = 100 * (rows[:, :2].max(axis=1) / rows[:, :2].min(axis=1) - 1)
+    return Runs(names, rows[:, 2:], errors)
+
+
+class Doubts:
+    """In logarithms, each doubt is a weighted sum of the measures."""
+
+    def __init__(self, runs: Runs, seed: int) -> None:
+        self.random = np.random.default_rng(seed)
+        self.names = runs.names
+        self.causes = np.repeat([self.names.index(cause) for cause in REGIMES], DOUBTS_A_CAUSE)
+        # The second half of the inputs are the measures as causes, which 0 rules out.
+        size = len(self.names)
+        self.allowed = np.zeros((2 * size, len(self.causes)), dtype=bool)
+        self.allowed[:size] = True
+        self.allowed[self.causes, np.arange(len(self.causes))] = False
+        self.allowed[size + self.causes, np.arange(len(self.causes))] = True
+        self.powers = np.abs(self.random.normal(0, 0.1, self.allowed.shape)) * self.allowed
+        self.powers[size:] = self.allowed[size:]
+        # Centred inputs keep a change of a power from also moving the limit.
+        self.centre = np.log(np.tile(runs.measures.mean(axis=0), 2) + LEAST_CONDITION)
+        self.offsets = -np.quantile(self.inputs(runs) @ self.powers, 0.995, axis=0)
+
+    def inputs(self, runs: Runs) -> Reals:
+        both = np.hstack([runs.measures + LEAST_CONDITION, runs.measures + 1e-30])
+        return np.asarray(np.log(both) - self.centre, dtype=np.float32)
+
+    def sizes(self, inputs: Reals) -> Reals:
+        return np.exp(np.clip(inputs @ self.powers.astype(np.float32) + self.offsets, -60, 30))
+
+    def descend(self, runs: Runs, steps: int, sparseness: float, moves_powers: bool = True) -> None:
+        """Adam, on a logistic loss in which the far runs weigh about as much as the close."""
+        inputs = self.inputs(runs)
+        nearness = np.clip((runs.errors - NEARLY_FAR) / (FAR_OFF - NEARLY_FAR), 0, 1)
+        weights = np.where(runs.errors > FAR_OFF, 1, NEARLY_FAR_WEIGHT * nearness**2)
+        far, close = np.flatnonzero(weights > 0), np.flatnonzero(runs.errors <= CLOSE)
+        shares = weights[far] / weights.sum()
+        means, squares = np.zeros((2, len(self.powers) + 1, len(self.offsets)))
+        least = LEAST_POWER * (np.arange(len(self.powers)) >= len(self.names))[:, None]
+        for step in range(1, steps + 1):
+            batch = inputs[np.concatenate([far, self.random.choice(close, len(far))])]
+            batch += JITTER * self.random.standard_normal(batch.shape, dtype=np.float32)
+            sizes = self.sizes(batch)
+            total = sizes.sum(axis=1)
+            caught, alarmed = np.split(total / (1 + total), 2)
+            slopes = np.concatenate([-shares * (1 - caught), 1.2 * alarmed / len(far)])
+            by_doubt = (sizes * (slopes / total)[:, None]).astype(np.float32)
+            gradient = np.vstack([batch.T @ by_doubt + sparseness / (self.powers + 0.25),
+                                  by_doubt.sum(axis=0)])
+            means += 0.1 * (gradient - means)
+            squares += 0.01 * (gradient**2 - squares)
+            change = (0.04 * (1 - step / steps) + 0.002) * means / (1 - 0.9**step) / (
+                np.sqrt(squares / (1 - 0.99**step)) + 1e-6)
+            self.offsets -= 2 * change[-1]
+            if moves_powers:
+                self.powers = np.clip(self.powers - change[:-1], least, MOST_POWER) * self.allowed
+
+    def keep_conditions(self, runs: Runs, most: int) -> None:
+        """Those that vary most where their doubt is large."""
+        inputs, size = self.inputs(runs), len(self.names)
+        spread = inputs[runs.errors > CLOSE, :size].std(axis=0)
+        weight = self.powers[:size] * spread[:, None]
+        self.allowed[:size] &= weight >= np.sort(weight, axis=0)[-most]
+        self.allowed[:size] &= self.powers[:size] > 0.1
+        self.powers *= self.allowed
+
+    def set_limits(self, runs: Runs, false_alarms: float) -> None:
+        totals = self.sizes(self.inputs(runs.only(runs.errors <= CLOSE))).sum(axis=1)
+        self.offsets -= np.log(np.quantile(totals, 1 - false_alarms))
+
+    def drop_idle(self, runs: Runs) -> None:
+        """Drops the doubts that hardly any far run needs, but never a regime's last."""
+        regimes = [REGIMES[self.names[cause]] for cause in self.causes]
+        sizes = self.sizes(self.inputs(runs.only(runs.errors > FAR_OFF)))
+        kept = list(range(len(self.causes)))
+        while True:
+            total = sizes[:, kept].sum(axis=1)
+            left = Counter(regimes[each] for each in kept)
+            idle = [(np.minimum(sizes[:, each], 1).sum(), each) for each in kept
+                    if left[regimes[each]] > 1
+                    and np.mean((total >= 1) & (total - sizes[:, each] < 1)) < LEAST_NEEDED]
+            if not idle:
+                break
+            kept.remove(min(idle)[1])
+        self.causes, self.offsets = self.causes[kept], self.offsets[kept]
+        self.powers, self.allowed = self.powers[:, kept], self.allowed[:, kept]
+
+    def warned(self, runs: Runs) -> NDArray[np.bool_]:
+        return np.asarray(self.sizes(self.inputs(runs)).sum(axis=1) >= 1)
+
+    def rows(self) -> list[str]:
+        size, found = len(self.names), []
+        for cause, powers, offset in zip(self.causes, self.powers.T, self.offsets):
+            name, power = self.names[cause], powers[size + cause]
+            limit = np.exp((self.centre @ powers - offset) / power)
+            factors = [f"{{{self.names[each]}, {powers[each]:g}}}"
+                       for each in np.argsort(-powers[:size]) if powers[each] > 0]
+            lines = [", ".join(factors[at:at + 4]) for at in range(0, len(factors), 4)]
+            head = f"Regime::{REGIMES[name]}, {limit:.3g}, {{{name}, {power:g}}}"
+            found.append(f"        {{{head},\n         {{{{" + ",\n           ".join(lines) + "}}},\n")
+        return found
+
+
+def fit(runs: Runs, false_alarms: float, seed: int) -> Doubts:
+    doubts = Doubts(runs, seed)
+    doubts.descend(runs, 800, SPARSENESS / 5)
+    for most in (16, 10, MOST_CONDITIONS, MOST_CONDITIONS):
+        doubts.keep_conditions(runs, most)
+        doubts.descend(runs, 400, SPARSENESS)
+    doubts.set_limits(runs, false_alarms)
+    doubts.drop_idle(runs)
+    doubts.descend(runs, 600, SPARSENESS / 5)
+    doubts.powers = np.round(4 * doubts.powers) / 4
+    doubts.descend(runs, 200, 0, moves_powers=False)
+    doubts.set_limits(runs, false_alarms)
+    return doubts
+
+
+def source_of(doubts: Doubts) -> str:
+    rows = doubts.rows()
+    return f"""// Written by scripts/fit_doubts.py.
+#include "analytic/interlocked/doubts.hpp"
+
+namespace tpusim {{
+
+// clang-format off
+std::span<const Doubt> fitted_doubts() {{
+    using enum Measure;
+    static constexpr std::array<Doubt, {len(rows)}> kDoubts = {{{{
+{"".join(rows)}    }}}};
+    return kDoubts;
+}}
+// clang-format on
+
+}}  // namespace tpusim
+"""
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folders", type=Path, nargs="+", metavar="FOLDER")
+    parser.add_argument("--false-alarms", type=float, default=0.11, metavar="SHARE",
+                        help="of the close runs, those that may warn")
+    parser.add_argument("--seed", type=int, default=1)
+    parser.add_argument("--benchmark", type=Path, default=ROOT / "build/tests/tpusim_benchmark")
+    parser.add_argument("--output", type=Path, default=MODEL / "doubt_table.cpp")
+    args = parser.parse_args()
+    runs = read_runs(args.folders, args.benchmark)
+    far = runs.errors > FAR_OFF
+    if far.sum() < 100:
+        parser.error(f"only {far.sum()} of {len(far)} runs on interlocked cores are far off, and "
+                     "a fit needs 100; keep more seeds of validate_space.py --wild")
+    doubts = fit(runs, args.false_alarms, args.seed)
+    args.output.write_text(source_of(doubts))
+    print(f"{len(doubts.causes)} doubts warn of {doubts.warned(runs)[far].sum()} of the "
+          f"{far.sum()} far runs among the {len(far)} that they were fitted on")
+
+
+if __name__ == "__main__":
+    main()
