@@ -12,6 +12,7 @@ import subprocess
 from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,7 +20,7 @@ from numpy.typing import NDArray
 from design_space import ROOT
 from validate_space import CLOSE, FAR_OFF
 
-Reals = NDArray[np.floating]
+Reals: TypeAlias = NDArray[np.floating]
 MODEL = ROOT / "analytic/interlocked"
 #: The measures that may be a doubt's cause, by regime.
 CAUSES = {
@@ -175,7 +176,8 @@ class Doubts:
                        for each in np.argsort(-powers[:size]) if powers[each] > 0]
             lines = [", ".join(factors[at:at + 4]) for at in range(0, len(factors), 4)]
             head = f"Regime::{REGIMES[name]}, {limit:.3g}, {{{name}, {power:g}}}"
-            found.append(f"        {{{head},\n         {{{{" + ",\n           ".join(lines) + "}}},\n")
+            conditions = ",\n           ".join(lines)
+            found.append(f"        {{{head},\n         {{{{{conditions}}}}}}},\n")
         return found
 
 

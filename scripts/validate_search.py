@@ -6,6 +6,7 @@ Each case is a seeded GEMM, linear layer or convolution on a bundled machine wit
   exhaustive  The quick search's prediction against that of --search exhaustive.
   ranking     The choice's simulated time against the best of its first 20 candidates.
   doubling    The simulated time after one resource is doubled and the kernel is compiled again.
+              A case that is slower comes with the explanation of `tpusim diff`.
 
 Cases that miss are printed with their flags. The exit status is 1 if a check does not hold.
 """
@@ -121,6 +122,13 @@ class Tpusim:
             self.candidates(case, "-o", program)
             return self.json("run", *case.machine(), program)
 
+    def slowdown(self, case: Case, key: str) -> str:
+        """What `tpusim diff` says of a doubling that is slower."""
+        settings = case.doubling(key).machine()[2:]
+        second = [word.replace("--set", "--second-set") for word in settings]
+        report = self.json("diff", *case.machine(), *second, "--recompile", *case.kernel)
+        return str(report["slowdown"]["explanation"])
+
 
 def draw_kernel(draw: random.Random, sides: tuple[float, float]) -> tuple[str, ...]:
     m, n, k = (8 * round(2 ** draw.uniform(*map(math.log2, sides)) / 8) for _ in range(3))
@@ -190,8 +198,10 @@ def doubling(tpusim: Tpusim, case: Case) -> tuple[float, str]:
             percent_over(after[model]["cycles"], before[model]["cycles"])
             for model in ("simulated", "analytic")
         )
-        results.append((simulated, f"with twice the {key}, predicted {predicted:+.1f}%"))
-    return max(results)
+        results.append((simulated, predicted, key))
+    simulated, predicted, key = max(results)
+    said = tpusim.slowdown(case, key) if simulated > CHECKS["doubling"][1] else ""
+    return simulated, f"with twice the {key}, predicted {predicted:+.1f}%. {said}"
 
 
 #: Each check, the percentage that a case may be over, and the share of cases that must be within.

@@ -1,21 +1,26 @@
 #include "analytic/interlocked/doubts.hpp"
 
+#include <algorithm>
 #include <cmath>
 
 namespace tpusim {
 
-ByRegime doubts_of(const Measures& measures) {
+Doubts doubts_of(const Measures& measures) {
     auto logarithms = measures.all();
     for (double& each : logarithms) each = std::log(each + Doubt::kLeastCondition);
-    ByRegime sums{};
+    Doubts doubts;
     for (const Doubt& doubt : fitted_doubts()) {
-        if (measures[doubt.cause.measure] == 0) continue;
-        double size = doubt.cause.power * std::log(measures[doubt.cause.measure] / doubt.limit);
+        const double cause = measures[doubt.cause.measure];
+        if (cause == 0) continue;
+        double logarithm = doubt.cause.power * std::log(cause / doubt.limit);
         for (const auto& [measure, power] : doubt.conditions)
-            size += power * logarithms[static_cast<std::size_t>(measure)];
-        sums[static_cast<std::size_t>(doubt.regime)] += std::exp(size);
+            logarithm += power * logarithms[static_cast<std::size_t>(measure)];
+        const double size = std::exp(logarithm);
+        doubts.total += size;
+        double& at_stake = doubts.at_stake[static_cast<std::size_t>(doubt.regime)];
+        at_stake = std::max(at_stake, cause * std::min(1.0, size));
     }
-    return sums;
+    return doubts;
 }
 
 }  // namespace tpusim

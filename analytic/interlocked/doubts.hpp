@@ -40,7 +40,14 @@ struct Doubt {
 /// A statistical fit to the simulator's runs, as docs/model.md says.
 std::span<const Doubt> fitted_doubts();
 
-/// How far each regime goes towards a warning, which is due once they add up to 1.
-ByRegime doubts_of(const Measures& measures);
+struct Doubts {
+    /// A warning is due from 1 on.
+    double total = 0;
+    /// The most that any doubt of each regime puts at stake: its cause, times its size up to 1.
+    /// A large doubt can have a tiny cause, which then explains nothing.
+    ByRegime at_stake{};
+};
+
+Doubts doubts_of(const Measures& measures);
 
 }  // namespace tpusim

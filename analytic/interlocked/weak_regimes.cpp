@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <numeric>
 
 #include "analytic/interlocked/doubts.hpp"
 #include "isa/base/real.hpp"
@@ -84,13 +83,12 @@ ModelWarning warning_of(Regime regime, const MemoryUse& use, const Measures& mea
 
 std::vector<ModelWarning> weak_regimes(const Measures& measures, const MemoryUse& use,
                                        const Machine& machine) {
-    const ByRegime doubts = doubts_of(measures);
-    if (std::reduce(doubts.begin(), doubts.end()) < 1) return {};
-    // A regime is named if it would warn alone, or comes near the one that does most.
-    const double least = std::min(1.0, std::ranges::max(doubts) / 2);
+    const auto [total, at_stake] = doubts_of(measures);
+    if (total < 1) return {};
+    const double least = std::ranges::max(at_stake) / 2;
     std::vector<ModelWarning> warnings;
-    for (std::size_t i = 0; i < doubts.size(); ++i) {
-        if (doubts[i] >= least)
+    for (std::size_t i = 0; i < at_stake.size(); ++i) {
+        if (at_stake[i] >= least)
             warnings.push_back(
                 warning_of(static_cast<Regime>(i), use, measures, machine.has_cache()));
     }

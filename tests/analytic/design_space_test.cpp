@@ -215,20 +215,48 @@ TEST_CASE("design space: routers, queues and rings are priced away from the bund
     check_within(cases);
 }
 
+TEST_CASE("design space: a filter's later taps hit in every band, though its first misses") {
+    const Json report = report_of(
+        "run -c h200 --set l2.size=1MiB --set crossbar.clusters=4 --set cluster.l1_size=912KiB "
+        "conv --option method=implicit --dim h=66,w=66,c=256,filters=512,r=3,s=3 --tile 128x64x128 "
+        "--order n --band 4 --multicast 4 --resident 34");
+    CHECK(report["analytic"]["gmem_read_bytes"].real() ==
+          doctest::Approx(report["simulated"]["gmem_read_bytes"].real()).epsilon(0.1));
+}
+
+TEST_CASE("design space: lines that keep being hit, and a DRAM that serves in order, are priced") {
+    check_within(
+        {// W stays in the L2 throughout, so it is the results that leave.
+         {"-c h200 --set l2.size=8MiB --set gmem.bandwidth=164B/cycle --set gmem.latency=96cycles "
+          "--set crossbar.clusters=32 gemm --dim m=1024,n=3072,k=768 --tile 64x96x64 --order n "
+          "--band 0 --multicast 2x2 --resident 0",
+          5},
+         // No row hit of the first fills waits behind the later ones.
+         {"-c tpuv4 --set gmem.model=banked --set gmem.latency=632cycles gemm --dim "
+          "m=416,n=352,k=2336 --tile 208x352x512 --buffers 18 --order m --multicast 2",
+          3},
+         // Two cores seldom overtake each other in the routers.
+         {"-c wormhole --set gmem.bandwidth=144B/cycle --set gmem.latency=400cycles --set "
+          "cluster.macs_per_cycle=4096 attention_decode --dim "
+          "context=544,heads=8,kv_heads=2,head_size=128",
+          5}});
+}
+
 TEST_CASE("design space: each regime warns of a run that is far off") {
     const std::vector<std::pair<std::string, std::string>> cases = {
         {"unfair_network",
          "-c wormhole attention_decode --dim batch=8,context=288,heads=8,kv_heads=2,head_size=128"},
+        {"backpressure",
+         "-c wormhole --set gmem.model=banked --set gmem.latency=400cycles --set "
+         "cluster.macs_per_cycle=8192 gemm --dim m=32,n=640,k=1856 --tile 32x32x768 --buffers 3 "
+         "--order n --multicast 4"},
         {"staggered_start",
-         "-c h200 --set gmem.model=banked --set gmem.bandwidth=656B/cycle --set "
-         "gmem.latency=96cycles --set l2.size=1MiB --set cluster.bytes_in_flight=8474B --set "
-         "crossbar.clusters=512 --set crossbar.group_bandwidth=175B/cycle --set l2.ways=4 --set "
-         "gmem.channels=24 add --dim m=1401,n=741"},
+         "-c h200 --set gmem.model=banked --set gmem.bandwidth=328B/cycle --set "
+         "gmem.latency=772cycles --set l2.size=8MiB --set l2.bandwidth=10601B/cycle --set "
+         "cluster.bytes_in_flight=67788B --set crossbar.clusters=256 silu --dim m=1120,n=3104"},
         {"core_overlap",
-         "-c wormhole --set gmem.model=banked --set gmem.bandwidth=576B/cycle --set "
-         "gmem.latency=50cycles --set cluster.macs_per_cycle=8192 conv --dim "
-         "h=16,w=16,c=224,filters=224,r=3,s=3 --tile 32x32x384 --buffers 6 --order n --multicast "
-         "8x7"},
+         "-c tpuv4 --set gmem.model=banked --set gmem.bandwidth=4678B/cycle --set "
+         "gmem.latency=40cycles --set crossbar.clusters=16 softmax --dim m=1795,n=2204"},
         {"hot_blocks",
          "-c tpuv4 --set gmem.bandwidth=73B/cycle --set gmem.channels=16 --set "
          "crossbar.clusters=16 --set cluster.l1_size=2560KiB attention_prefill --dim "
@@ -245,8 +273,7 @@ TEST_CASE("design space: each regime warns of a run that is far off") {
          "cluster.bytes_in_flight=16947B conv --dim h=23,w=23,c=672,filters=672,r=3,s=3 --tile "
          "64x48x96 --buffers 10 --order m --multicast 4"},
         {"dram_pauses",
-         "-c tpuv4 --set gmem.model=banked --set gmem.latency=632cycles gemm --dim "
-         "m=416,n=352,k=2336 --tile 208x352x512 --buffers 18 --order m --multicast 2"}};
+         "-c tpuv4 --set gmem.model=banked --set gmem.latency=79cycles silu --dim m=704,n=672"}};
     for (const auto& each : cases) {
         INFO(each.second);
         const Json report = report_of("run --advice none " + each.second);
