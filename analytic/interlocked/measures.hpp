@@ -50,7 +50,7 @@ enum class Measure : std::uint8_t {
     slice_scatter,
     /// The reads' waits at banks and channels.
     queued,
-    /// The DRAM's time for MemoryUse::drifting.
+    /// The DRAM's time for MemoryUse::drifting, and for its `drifting_far`.
     drift,
     long_drift,
     /// As `dram` where reads and writes are half each, and 0 where there is only one kind.

@@ -9,7 +9,8 @@ namespace {
 
 // These were fitted to the simulator, as docs/model.md says.
 /// Routers favour the cores near the memories. The furthest gets its first data after this many
-/// times the link's time for all that the others' buffers can take, up to so many windows.
+/// times the link's time for all that the others' buffers can take, up to so many times their
+/// bytes in flight.
 constexpr double kUnfairOpening = 1.2;
 constexpr double kOpeningWindows = 2;
 /// The channels serve in order, so a slow DRAM takes up to this share off that.

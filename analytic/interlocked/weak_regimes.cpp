@@ -64,11 +64,11 @@ ModelWarning warning_of(Regime regime, const MemoryUse& use, const Measures& mea
                                 "either way",
                                 size(use.marginal))};
         case Regime::l2_drift:
-            return {
-                "l2_drift",
-                fmt::format("a few steps of all the cores fill the L2, so those that share "
-                            "lines can drift apart and fetch {} more; the time may be too short",
-                            size(use.drifting))};
+            return {"l2_drift",
+                    fmt::format(
+                        "a few steps of all the cores fill the L2, so those that share "
+                        "lines can drift apart and fetch up to {} more; the time may be too short",
+                        size(use.drifting_far))};
         case Regime::dram_pauses:
         case Regime::count: break;
     }

@@ -75,7 +75,7 @@ std::vector<Parameter> dram_parameters() {
         number("dram.row_hit_cap", TPUSIM_FIELD(dram.row_hit_cap), count(0, 1e6),
                {kAny, "", "Row hits that may overtake an older request for another row of their bank."}),
         number("dram.write_batch_cap", TPUSIM_FIELD(dram.write_batch_cap), count(1, 1e6),
-               {kAny, "", "Queuefuls that a channel may write while reads wait. It then serves those reads."}),
+               {kAny, "", "The most that a channel writes while reads wait, in multiples of dram.write_queue."}),
     };
 }
 // clang-format on

@@ -53,6 +53,14 @@ TEST_CASE("sweep: it names two points of which the one with more of a resource i
     CHECK(contains(found["findings"].at(0).text(), "has more gmem.reads_in_flight than point"));
 }
 
+TEST_CASE("sweep: no limit is not taken for less of a resource") {
+    const Json table = cli_json({"sweep", "--config=h200", "copy", "--dim=m=512,n=512",
+                                 "--simulate=0", "--vary=l2.misses_in_flight=0,4"});
+    CHECK(table["points"].at(1)["analytic"]["cycles"].integer() >
+          2 * table["points"].at(0)["analytic"]["cycles"].integer());
+    CHECK(table["ranking"]["reversals"].items().empty());
+}
+
 TEST_CASE("sweep: it says where the simulator changes the ranking") {
     // Only the prediction reads this key, so it ranks points 2 and 3 too low.
     const Words wrong = {"sweep",

@@ -44,11 +44,13 @@ std::vector<Reversal> find_reversals(const Table& table) {
         if (axis.numbers.empty() || !std::ranges::all_of(axis.keys, more_is_better)) continue;
         std::vector<Count> rising(size);
         std::iota(rising.begin(), rising.end(), 0);
+        // A resource of 0 has no limit, or follows another key, so it is not the least.
+        std::erase_if(rising, [&](Count i) { return axis.numbers[i] == 0; });
         std::ranges::sort(rising, {}, [&](Count i) { return axis.numbers[i]; });
         Reversal worst{.key = axis.name()};
         for (Count first = 0; first < std::ssize(table.rows); ++first) {
             if (first / stride % size != 0) continue;
-            for (Count i = 1; i < size; ++i)
+            for (Count i = 1; i < std::ssize(rising); ++i)
                 compare_points(table, first + rising[i - 1] * stride, first + rising[i] * stride,
                                worst);
         }
@@ -59,7 +61,8 @@ std::vector<Reversal> find_reversals(const Table& table) {
 
 std::string reversal_text(const Reversal& reversal) {
     return fmt::format(
-        "Point {} has more {} than point {}, and is {} {:.0f}% slower. tpusim diff on the two says "
+        "Point {} has more {} than point {}, and its {} time is {:.0f}% longer. tpusim diff on the "
+        "two says "
         "why.",
         reversal.with_more, reversal.key, reversal.with_less,
         reversal.model == Model::simulated ? "simulated" : "predicted", reversal.slower_pct);
