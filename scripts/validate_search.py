@@ -1,7 +1,8 @@
 #!/usr/bin/env python3
 """Hold the compiler's search against the model and the simulator, on changed machines.
 
-Each case is a seeded GEMM, linear layer or convolution on a bundled machine with some keys scaled.
+Each case is a seeded GEMM, linear layer or convolution on a bundled machine with some keys scaled,
+or with none under --bundled.
 
   exhaustive  The quick search's prediction against that of --search exhaustive.
   ranking     The choice's simulated time against the best of its first 20 candidates.
@@ -146,9 +147,10 @@ def cases(tpusim: Tpusim, device: str, args: argparse.Namespace) -> Iterator[Cas
     family = FAMILIES[device]
     described = tpusim.json("config", "--config", device)["keys"]
     numeric = [key for key in (*family.scaled, *family.doubled) if key != "mesh.layout"]
+    bundled = {key: (described[key]["value"], described[key]["unit"]) for key in numeric}
     for index in range(args.cases):
         draw = random.Random(f"{device} {args.seed} {index}")
-        keys = {key: (described[key]["value"], described[key]["unit"]) for key in numeric}
+        keys = dict(bundled)
         for key, powers in family.scaled.items():
             keys[key] = (keys[key][0] * 2.0 ** draw.randint(*powers), keys[key][1])
         mesh = None
@@ -157,7 +159,10 @@ def cases(tpusim: Tpusim, device: str, args: argparse.Namespace) -> Iterator[Cas
             mesh = (columns, rows, draw.randint(1, rows))
         dram = draw.choice(["ideal", "ideal", "banked"])
         kernel = draw_kernel(draw, (family.sides[0] * args.scale, family.sides[1] * args.scale))
-        yield Case(device, keys, tuple(family.scaled), dram, mesh, kernel)
+        if args.bundled:
+            yield Case(device, bundled, (), described["gmem.model"]["text"], None, kernel)
+        else:
+            yield Case(device, keys, tuple(family.scaled), dram, mesh, kernel)
 
 
 def percent_over(cycles: float, least: float) -> float:
@@ -222,9 +227,12 @@ def main() -> int:
     parser.add_argument("--cases", type=int, default=50, help="for each device")
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--scale", type=float, default=1, help="multiplies the matrices' sides")
+    parser.add_argument("--bundled", action="store_true", help="leave the machines as they are")
     args = parser.parse_args()
     if args.cases < 1 or args.scale < 0.25:
         parser.error("--cases must be 1 or more, and --scale 0.25 or more")
+    if args.bundled and args.check == "doubling":
+        parser.error("doubling draws the mesh that it doubles; leave --bundled out")
     tpusim = Tpusim(args.tpusim)
     measure, allowed, share = CHECKS[args.check]
 
