@@ -37,7 +37,7 @@ CAUSES = {
 }
 REGIMES = {cause: regime for regime, causes in CAUSES.items() for cause in causes}
 DOUBTS_A_CAUSE = 3
-#: These two are as in doubts.hpp.
+#: These two are as in analytic/doubt.hpp.
 MOST_CONDITIONS = 8
 LEAST_CONDITION = 0.004
 #: The least is for a cause, so that a warning never names one that is next to nothing.
@@ -204,9 +204,9 @@ def source_of(doubts: Doubts) -> str:
 namespace tpusim {{
 
 // clang-format off
-std::span<const Doubt> fitted_doubts() {{
+std::span<const Doubt<Regime, Measure>> fitted_doubts() {{
     using enum Measure;
-    static constexpr std::array<Doubt, {len(rows)}> kDoubts = {{{{
+    static constexpr std::array<Doubt<Regime, Measure>, {len(rows)}> kDoubts = {{{{
 {"".join(rows)}    }}}};
     return kDoubts;
 }}

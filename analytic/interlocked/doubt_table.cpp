@@ -4,9 +4,9 @@
 namespace tpusim {
 
 // clang-format off
-std::span<const Doubt> fitted_doubts() {
+std::span<const Doubt<Regime, Measure>> fitted_doubts() {
     using enum Measure;
-    static constexpr std::array<Doubt, 33> kDoubts = {{
+    static constexpr std::array<Doubt<Regime, Measure>, 33> kDoubts = {{
         {Regime::unfair_network, 3.55e-05, {opening, 1.5},
          {{{network, 2.75}, {few_reads, 2.5}, {array, 1.25}, {vector, 1},
            {write_link, 0.5}, {tight_loops, 0.25}, {unrelayed, 0.25}}}},

@@ -2,8 +2,6 @@
 
 #include <fmt/format.h>
 
-#include <algorithm>
-
 #include "analytic/interlocked/doubts.hpp"
 #include "isa/base/real.hpp"
 #include "isa/base/text.hpp"
@@ -83,15 +81,9 @@ ModelWarning warning_of(Regime regime, const MemoryUse& use, const Measures& mea
 
 std::vector<ModelWarning> weak_regimes(const Measures& measures, const MemoryUse& use,
                                        const Machine& machine) {
-    const auto [total, at_stake] = doubts_of(measures);
-    if (total < 1) return {};
-    const double least = std::ranges::max(at_stake) / 2;
     std::vector<ModelWarning> warnings;
-    for (std::size_t i = 0; i < at_stake.size(); ++i) {
-        if (at_stake[i] >= least)
-            warnings.push_back(
-                warning_of(static_cast<Regime>(i), use, measures, machine.has_cache()));
-    }
+    for (const Regime regime : regimes_in_doubt(fitted_doubts(), measures.all()))
+        warnings.push_back(warning_of(regime, use, measures, machine.has_cache()));
     return warnings;
 }
 

@@ -17,7 +17,7 @@ def planted_runs(seed):
 
 
 def warned_by_table(source, runs):
-    """As doubts.cpp reads the table."""
+    """As analytic/doubt.hpp reads the table."""
     column = dict(zip(runs.names, runs.measures.T))
     total = 0
     for row in source.split("Regime::")[1:]:
