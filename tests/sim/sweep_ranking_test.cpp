@@ -53,6 +53,24 @@ TEST_CASE("sweep: it names two points of which the one with more of a resource i
     CHECK(contains(found["findings"].at(0).text(), "has more gmem.reads_in_flight than point"));
 }
 
+TEST_CASE("sweep: it names a larger mesh that is slower, and no mesh that only differs") {
+    const auto ranking = [](const std::string& far_row) {
+        const std::string near = "xxx vec xxx / mag mat xxx / xxx xxx xxx";
+        const std::string far = "xxx xxx xxx xxx xxx / " + far_row + " / xxx xxx xxx xxx xxx";
+        return cli_json({"sweep", "--config=kohakutpu", "--set=noc.hop_cycles=1000cycles", "gemm",
+                         "--dim=m=4,n=4,k=32", "--simulate=0",
+                         "--vary=mesh.layout=" + far + "," + near})["ranking"];
+    };
+    const Json found = ranking("mag nul mat mat vec");
+    REQUIRE(found["reversals"].items().size() == 1);
+    CHECK(found["reversals"].at(0)["with_more"].integer() == 0);
+    CHECK(contains(found["findings"].at(0).text(), "has a larger mesh.layout than point 1"));
+
+    CHECK(ranking("mag nul nul mat vec")["reversals"].items().empty());
+    // This one has a cluster more, and lacks the vector core.
+    CHECK(ranking("mag nul mat mat xxx")["reversals"].items().empty());
+}
+
 TEST_CASE("sweep: no limit is not taken for less of a resource") {
     const Json table = cli_json({"sweep", "--config=h200", "copy", "--dim=m=512,n=512",
                                  "--simulate=0", "--vary=l2.misses_in_flight=0,4"});

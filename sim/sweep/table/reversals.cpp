@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <numeric>
 
+#include "isa/base/error.hpp"
+#include "isa/machine/parameters.hpp"
 #include "sim/harness/divergence.hpp"
 #include "sim/harness/resources.hpp"
 
@@ -18,6 +20,59 @@ bool more_is_better(const std::string& key) {
         return resource.change == MachineResource::Change::doubled &&
                std::ranges::find(resource.keys, key) != resource.keys.end();
     });
+}
+
+constexpr std::string_view kLayout = "mesh.layout";
+
+/// Two values of an axis, by their places in it.
+struct StepUp {
+    Count less;
+    Count more;
+};
+
+std::vector<StepUp> steps_of_resource(const Axis& axis) {
+    std::vector<Count> rising(axis.numbers.size());
+    std::iota(rising.begin(), rising.end(), 0);
+    // A resource of 0 has no limit, or follows another key, so it is not the least.
+    std::erase_if(rising, [&](Count i) { return axis.numbers[i] == 0; });
+    std::ranges::sort(rising, {}, [&](Count i) { return axis.numbers[i]; });
+    std::vector<StepUp> steps;
+    for (std::size_t i = 1; i < rising.size(); ++i) steps.push_back({rising[i - 1], rising[i]});
+    return steps;
+}
+
+/// Its clusters, vector cores and ports. A picture that is no machine has none.
+std::array<std::size_t, 3> units_of(const std::string& picture) {
+    Machine machine;
+    try {
+        parameter(kLayout).store(machine, picture);
+    } catch (const InputError&) {
+        return {};
+    }
+    const Layout& layout = machine.layout;
+    return {layout.cells_of(Cell::cluster).size(), layout.cells_of(Cell::vector).size(),
+            layout.ports().size()};
+}
+
+/// A mesh is larger if it has more of one kind of unit, and fewer of none.
+std::vector<StepUp> steps_of_layout(const Axis& axis) {
+    std::vector<std::array<std::size_t, 3>> units;
+    std::ranges::transform(axis.values, std::back_inserter(units), units_of);
+    std::vector<StepUp> steps;
+    for (Count less = 0; less < std::ssize(units); ++less) {
+        for (Count more = 0; more < std::ssize(units); ++more) {
+            if (units[less] != units[more] &&
+                std::ranges::equal(units[less], units[more], std::less_equal{}))
+                steps.push_back({less, more});
+        }
+    }
+    return steps;
+}
+
+std::vector<StepUp> steps_up(const Axis& axis) {
+    if (axis.name() == kLayout) return steps_of_layout(axis);
+    if (std::ranges::all_of(axis.keys, more_is_better)) return steps_of_resource(axis);
+    return {};
 }
 
 /// Replaces `worst` where these two points are worse.
@@ -41,18 +96,12 @@ std::vector<Reversal> find_reversals(const Table& table) {
     for (const Axis& axis : table.plan.axes) {
         const Count size = std::ssize(axis.values);
         stride /= size;
-        if (axis.numbers.empty() || !std::ranges::all_of(axis.keys, more_is_better)) continue;
-        std::vector<Count> rising(size);
-        std::iota(rising.begin(), rising.end(), 0);
-        // A resource of 0 has no limit, or follows another key, so it is not the least.
-        std::erase_if(rising, [&](Count i) { return axis.numbers[i] == 0; });
-        std::ranges::sort(rising, {}, [&](Count i) { return axis.numbers[i]; });
+        const std::vector<StepUp> steps = steps_up(axis);
         Reversal worst{.key = axis.name()};
         for (Count first = 0; first < std::ssize(table.rows); ++first) {
             if (first / stride % size != 0) continue;
-            for (Count i = 1; i < std::ssize(rising); ++i)
-                compare_points(table, first + rising[i - 1] * stride, first + rising[i] * stride,
-                               worst);
+            for (const auto& [less, more] : steps)
+                compare_points(table, first + less * stride, first + more * stride, worst);
         }
         if (worst.slower_pct > kClearlySlowerPct) found.push_back(std::move(worst));
     }
@@ -61,11 +110,11 @@ std::vector<Reversal> find_reversals(const Table& table) {
 
 std::string reversal_text(const Reversal& reversal) {
     return fmt::format(
-        "Point {} has more {} than point {}, and its {} time is {:.0f}% longer. tpusim diff on the "
-        "two says "
-        "why.",
-        reversal.with_more, reversal.key, reversal.with_less,
-        reversal.model == Model::simulated ? "simulated" : "predicted", reversal.slower_pct);
+        "Point {} has {} {} than point {}, and its {} time is {:.0f}% longer. tpusim diff on the "
+        "two says why.",
+        reversal.with_more, reversal.key == kLayout ? "a larger" : "more", reversal.key,
+        reversal.with_less, reversal.model == Model::simulated ? "simulated" : "predicted",
+        reversal.slower_pct);
 }
 
 Json reversal_json(const Reversal& reversal) {
