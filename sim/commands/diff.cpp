@@ -64,11 +64,14 @@ ExitStatus run_diff(const Arguments& arguments) {
         changes.push_back(
             {"compiled for", "the first", is_compiled_once ? "the first" : "the second"});
     }
+    bool same_hardware = true;
     for (const Parameter& declared : parameters()) {
         Change change{std::string(declared.key),
                       shown_setting(declared, first_config, first_machine),
                       shown_setting(declared, other_config, second_machine)};
-        if (change.first != change.second) changes.push_back(std::move(change));
+        if (change.first == change.second) continue;
+        changes.push_back(std::move(change));
+        if (declared.key != "name" && !declared.key.starts_with("cost.")) same_hardware = false;
     }
     Findings first(first_program, first_machine);
     Findings second(second_program, second_machine);
@@ -80,7 +83,8 @@ ExitStatus run_diff(const Arguments& arguments) {
     }
     std::optional<Slowdown> slowdown;
     if (paths.size() == 1 && recompiles && names_workload(source))
-        slowdown = explain_slowdown({first_compiled, first}, {second_compiled, second});
+        slowdown =
+            explain_slowdown({first_compiled, first}, {second_compiled, second}, same_hardware);
     output.emit(side_by_side_text(first, second, changes, slowdown),
                 side_by_side_json(first, second, changes, slowdown));
     return ExitStatus::done;

@@ -46,8 +46,15 @@ Slowdown blame(const CompiledRun& first, const CompiledRun& second, const Findin
 
 }  // namespace
 
-std::optional<Slowdown> explain_slowdown(const CompiledRun& first, const CompiledRun& second) {
+std::optional<Slowdown> explain_slowdown(const CompiledRun& first, const CompiledRun& second,
+                                         bool same_hardware) {
     if (second.findings.best_ns() <= kClearlySlower * first.findings.best_ns()) return std::nullopt;
+    if (same_hardware && !second.findings.simulation) {
+        return Slowdown{"model",
+                        "The two differ only in the cost model's constants, so the machine is no "
+                        "slower. Simulate both to compare their programs." +
+                            changed_tiling(first, second)};
+    }
     const Program& program = first.compiled.program;
     if (program.stages == second.compiled.program.stages)
         return Slowdown{"machine", "Both run the same program, so the loss is the machine's."};

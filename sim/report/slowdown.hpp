@@ -13,15 +13,16 @@ struct CompiledRun {
     const Findings& findings;
 };
 
-/// Whether a slower second run is the compiler's doing or the machine's.
+/// Whether a slower second run is the doing of the compiler, the machine or the cost model.
 struct Slowdown {
-    /// "compiler" or "machine".
+    /// "compiler", "machine" or "model".
     std::string culprit;
     std::string explanation;
 };
 
-/// Tells the two apart by running the first's program on the second's machine. Absent unless the
-/// second is clearly slower.
-std::optional<Slowdown> explain_slowdown(const CompiledRun& first, const CompiledRun& second);
+/// Tells them apart by running the first's program on the second's machine. Absent unless the
+/// second is clearly slower. `same_hardware` says that at most the model's constants differ.
+std::optional<Slowdown> explain_slowdown(const CompiledRun& first, const CompiledRun& second,
+                                         bool same_hardware);
 
 }  // namespace tpusim

@@ -214,6 +214,11 @@ TEST_CASE("diff: a recompiled kernel that is slower is put down to the compiler 
     CHECK(misled["culprit"].text() == "compiler");
     CHECK(contains(misled["explanation"].text(), "It tiles gemm with --tile"));
     CHECK(contains(misled["explanation"].text(), "The model ranks the two wrongly"));
+
+    const Json unsimulated =
+        cli_json({"diff", "--config=h200", "gemm", "--dim=m=512,n=512,k=512", "--recompile",
+                  "--predict-only", "--second-set=cost.launch=100000cycles"});
+    CHECK(unsimulated["slowdown"]["culprit"].text() == "model");
 }
 
 }  // namespace tpusim::test
