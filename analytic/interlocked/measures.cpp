@@ -160,13 +160,11 @@ Measures::Measures(const TimedStage& timed, const MemoryUse& use, const Machine&
     const bool fair = timed.router.network().is_fair();
     const double flits = fair ? 0 : real(machine.tiles.packet_flits(machine.request_block()));
     const double buffer = fair ? 0 : real(machine.noc.buffer_flits);
-    set(Measure::shallow_routers, flits, flits + buffer);
     set(Measure::deep_routers, buffer, flits + buffer);
     set_if(Measure::rectangular, timed.survey.is_rectangular());
     set_if(Measure::cache, machine.has_cache());
     set_if(Measure::routers, !fair);
     set_time(Measure::waiting, units.waiting);
-    set_time(Measure::not_waiting, cycles - units.waiting);
     set_time(Measure::network, network);
     set_time(Measure::write_link, held[Shared::network_out]);
     set_time(Measure::dram, held[Shared::channels]);

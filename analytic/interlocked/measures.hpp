@@ -9,11 +9,10 @@ namespace tpusim {
 /// What the warnings are judged by. Each is from 0 to 1, and is a share of the stage's time unless
 /// it says otherwise.
 enum class Measure : std::uint8_t {
-    /// How long the array works, and how long its core waits for memory and does not.
+    /// How long the array and the vector unit work, and how long their core waits for memory.
     array,
     vector,
     waiting,
-    not_waiting,
     /// How long these are held: the busiest shared link, the one that is busiest with writes, the
     /// DRAM, and the busiest of all that the cores share.
     network,
@@ -74,8 +73,7 @@ enum class Measure : std::uint8_t {
     /// Ten over itself and a core's reads; and the reads over themselves and 100.
     few_reads,
     many_reads,
-    /// A request's flits over themselves and a router's buffer, and one less that.
-    shallow_routers,
+    /// A router's buffer over itself and a request's flits.
     deep_routers,
     /// One over the deepest ring's buffers, and over one more than the requests of a mean read.
     few_buffers,
