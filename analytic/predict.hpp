@@ -32,8 +32,8 @@ struct StageVerdict {
     /// By Instruction::id: the distinct bytes of memory that it touches.
     std::vector<Bytes> distinct;
     std::vector<ModelWarning> warnings;
-    /// On interlocked cores, what the warnings were judged by. It is for scripts/fit_doubts.py, and
-    /// its contents change with the model.
+    /// What the warnings were judged by. It is for scripts/fit_doubts.py, and its contents change
+    /// with the model.
     std::vector<double> measures;
 };
 

@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Fit the table of doubts by which a prediction for interlocked cores warns.
+"""Fit the table of doubts by which a prediction warns, for one kind of core.
 
 Each FOLDER holds simulated runs, as `validate_space.py --keep FOLDER` leaves them. Fit again after
 a change to the model, and then measure on other seeds. docs/model.md describes the doubts.
@@ -18,24 +18,51 @@ import numpy as np
 from numpy.typing import NDArray
 
 from design_space import ROOT
-from validate_space import CLOSE, FAR_OFF
+from validate_space import CLOSE, FAR_OFF, Run
 
 Reals: TypeAlias = NDArray[np.floating]
-MODEL = ROOT / "analytic/interlocked"
-#: The measures that may be a doubt's cause, by regime.
-CAUSES = {
-    "unfair_network": ("opening", "starved"),
-    "backpressure": ("backed_up",),
-    "staggered_start": ("parting",),
-    "core_overlap": ("unoverlapped", "tight_loops"),
-    "hot_blocks": ("longest_turn", "straggle", "herd_scatter", "slice_scatter"),
-    "short_ring": ("channel_scatter",),
-    "partial_misses": ("miss_scatter",),
-    "near_capacity": ("marginal",),
-    "l2_drift": ("drift", "long_drift"),
-    "dram_pauses": ("refresh", "refresh_in_slack"),
+
+
+@dataclass(frozen=True)
+class Model:
+    """The prediction for one kind of core."""
+
+    folder: str
+    namespace: str
+    #: The measures that may be a doubt's cause, by regime.
+    causes: dict[str, tuple[str, ...]]
+    #: The share of the close runs' stages that may warn.
+    false_alarms: float
+
+    @property
+    def regimes(self) -> dict[str, str]:
+        return {cause: regime for regime, causes in self.causes.items() for cause in causes}
+
+
+#: By `core.kind`.
+MODELS = {
+    "interlocked": Model("analytic/interlocked", "tpusim", false_alarms=0.122, causes={
+        "unfair_network": ("opening", "starved"),
+        "backpressure": ("backed_up",),
+        "staggered_start": ("parting",),
+        "core_overlap": ("unoverlapped", "tight_loops"),
+        "hot_blocks": ("longest_turn", "straggle", "herd_scatter", "slice_scatter"),
+        "short_ring": ("channel_scatter",),
+        "partial_misses": ("miss_scatter",),
+        "near_capacity": ("marginal",),
+        "l2_drift": ("drift", "long_drift"),
+        "dram_pauses": ("refresh", "refresh_in_slack"),
+    }),
+    "in-order": Model("analytic/kohakutpu", "tpusim::kohakutpu", false_alarms=0.04, causes={
+        "blocked_requests": ("backed_up",),
+        "blocked_handover": ("handover_backed_up",),
+        "read_order": ("order",),
+        "mixed_words": ("mixed_words", "batching"),
+        "shared_words": ("words_meet", "words_among_entries"),
+        "busy_bus": ("banked_bus",),
+        "row_misses": ("row_opening",),
+    }),
 }
-REGIMES = {cause: regime for regime, causes in CAUSES.items() for cause in causes}
 DOUBTS_A_CAUSE = 3
 #: These two are as in analytic/doubt.hpp.
 MOST_CONDITIONS = 8
@@ -55,17 +82,18 @@ LEAST_NEEDED = 0.001
 @dataclass
 class Runs:
     names: list[str]
-    #: A row for each run, and a column for each name.
+    #: A row for each stage, and a column for each name.
     measures: Reals
-    #: In percent.
+    #: Of each stage's run, in percent.
     errors: Reals
 
     def only(self, chosen: NDArray[np.bool_]) -> "Runs":
         return Runs(self.names, self.measures[chosen], self.errors[chosen])
 
 
-def read_runs(folders: list[Path], benchmark: Path) -> Runs:
-    declared = (MODEL / "measures.hpp").read_text().split("enum class")[1].split("};")[0]
+def read_runs(folders: list[Path], kind: str, benchmark: Path) -> Runs:
+    header = (ROOT / MODELS[kind].folder / "measures.hpp").read_text()
+    declared = header.split("enum class")[1].split("};")[0]
     names = re.findall(r"^    (\w+),", declared, flags=re.MULTILINE)
     lines, simulated = [], []
     for path in sorted(path for folder in folders for path in folder.glob("*.json")):
@@ -74,20 +102,27 @@ def read_runs(folders: list[Path], benchmark: Path) -> Runs:
         lines.append("\t".join([str(path.with_suffix(".bin")), *machine]) + "\n")
         simulated.append(record["cycles"])
     printed = subprocess.check_output([benchmark, "measures"], input="".join(lines), text=True)
-    # A run on in-order cores has no measures.
-    found = [[cycles, *line.split()] for cycles, line in zip(simulated, printed.splitlines())]
-    rows = np.array([row for row in found if len(row) > 2], dtype=float).reshape(-1, len(names) + 2)
-    errors = 100 * (rows[:, :2].max(axis=1) / rows[:, :2].min(axis=1) - 1)
-    return Runs(names, rows[:, 2:], errors)
+    measures: list[Reals] = []
+    errors: list[float] = []
+    for cycles, (cores, predicted, *values) in zip(simulated, map(str.split, printed.splitlines())):
+        if cores != kind:
+            continue
+        error = Run(int(predicted), cycles, []).error
+        stages = np.array(values, dtype=float).reshape(-1, len(names))
+        # Any long stage can raise a false alarm, but an error is put down to the longest.
+        measures.extend(stages if error <= CLOSE else stages[:1])
+        errors += [error] * (len(measures) - len(errors))
+    return Runs(names, np.array(measures), np.array(errors))
 
 
 class Doubts:
     """In logarithms, each doubt is a weighted sum of the measures."""
 
-    def __init__(self, runs: Runs, seed: int) -> None:
+    def __init__(self, model: Model, runs: Runs, seed: int) -> None:
+        self.model = model
         self.random = np.random.default_rng(seed)
         self.names = runs.names
-        self.causes = np.repeat([self.names.index(cause) for cause in REGIMES], DOUBTS_A_CAUSE)
+        self.causes = np.repeat(list(map(self.names.index, model.regimes)), DOUBTS_A_CAUSE)
         # The second half of the inputs are the measures as causes, which 0 rules out.
         size = len(self.names)
         self.allowed = np.zeros((2 * size, len(self.causes)), dtype=bool)
@@ -135,10 +170,13 @@ class Doubts:
                 self.powers = np.clip(self.powers - change[:-1], least, MOST_POWER) * self.allowed
 
     def keep_conditions(self, runs: Runs, most: int) -> None:
-        """Those that vary most where their doubt is large."""
-        inputs, size = self.inputs(runs), len(self.names)
-        spread = inputs[runs.errors > CLOSE, :size].std(axis=0)
-        weight = self.powers[:size] * spread[:, None]
+        """Those that vary most where their doubt's cause is present."""
+        off, size = runs.only(runs.errors > CLOSE), len(self.names)
+        inputs = self.inputs(off)[:, :size].astype(float)
+        present = [inputs[off.measures[:, cause] > 0] for cause in self.causes]
+        spread = np.array([each.std(axis=0) if len(each) else np.zeros(size) for each in present]).T
+        weight = self.powers[:size] * spread
+        self.allowed[:size] &= spread > 1e-6
         self.allowed[:size] &= weight >= np.sort(weight, axis=0)[-most]
         self.allowed[:size] &= self.powers[:size] > 0.1
         self.powers *= self.allowed
@@ -149,7 +187,7 @@ class Doubts:
 
     def drop_idle(self, runs: Runs) -> None:
         """Drops the doubts that hardly any far run needs, but never a regime's last."""
-        regimes = [REGIMES[self.names[cause]] for cause in self.causes]
+        regimes = [self.model.regimes[self.names[cause]] for cause in self.causes]
         sizes = self.sizes(self.inputs(runs.only(runs.errors > FAR_OFF)))
         kept = list(range(len(self.causes)))
         while True:
@@ -175,14 +213,14 @@ class Doubts:
             factors = [f"{{{self.names[each]}, {powers[each]:g}}}"
                        for each in np.argsort(-powers[:size]) if powers[each] > 0]
             lines = [", ".join(factors[at:at + 4]) for at in range(0, len(factors), 4)]
-            head = f"Regime::{REGIMES[name]}, {limit:.3g}, {{{name}, {power:g}}}"
+            head = f"Regime::{self.model.regimes[name]}, {limit:.3g}, {{{name}, {power:g}}}"
             conditions = ",\n           ".join(lines)
             found.append(f"        {{{head},\n         {{{{{conditions}}}}}}},\n")
         return found
 
 
-def fit(runs: Runs, false_alarms: float, seed: int) -> Doubts:
-    doubts = Doubts(runs, seed)
+def fit(model: Model, runs: Runs, false_alarms: float, seed: int) -> Doubts:
+    doubts = Doubts(model, runs, seed)
     doubts.descend(runs, 800, SPARSENESS / 5)
     for most in (16, 10, MOST_CONDITIONS, MOST_CONDITIONS):
         doubts.keep_conditions(runs, most)
@@ -199,9 +237,9 @@ def fit(runs: Runs, false_alarms: float, seed: int) -> Doubts:
 def source_of(doubts: Doubts) -> str:
     rows = doubts.rows()
     return f"""// Written by scripts/fit_doubts.py.
-#include "analytic/interlocked/doubts.hpp"
+#include "{doubts.model.folder}/doubts.hpp"
 
-namespace tpusim {{
+namespace {doubts.model.namespace} {{
 
 // clang-format off
 std::span<const Doubt<Regime, Measure>> fitted_doubts() {{
@@ -212,28 +250,32 @@ std::span<const Doubt<Regime, Measure>> fitted_doubts() {{
 }}
 // clang-format on
 
-}}  // namespace tpusim
+}}  // namespace {doubts.model.namespace}
 """
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folders", type=Path, nargs="+", metavar="FOLDER")
-    parser.add_argument("--false-alarms", type=float, default=0.11, metavar="SHARE",
-                        help="of the close runs, those that may warn")
+    parser.add_argument("--cores", choices=MODELS, default="interlocked",
+                        help="the runs on other cores are left out")
+    parser.add_argument("--false-alarms", type=float, metavar="SHARE",
+                        help="of the close runs' stages, those that may warn")
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--benchmark", type=Path, default=ROOT / "build/tests/tpusim_benchmark")
-    parser.add_argument("--output", type=Path, default=MODEL / "doubt_table.cpp")
+    parser.add_argument("--output", type=Path, help="by default, the model's doubt_table.cpp")
     args = parser.parse_args()
-    runs = read_runs(args.folders, args.benchmark)
+    model = MODELS[args.cores]
+    runs = read_runs(args.folders, args.cores, args.benchmark)
     far = runs.errors > FAR_OFF
     if far.sum() < 100:
-        parser.error(f"only {far.sum()} of {len(far)} runs on interlocked cores are far off, and "
-                     "a fit needs 100; keep more seeds of validate_space.py --wild")
-    doubts = fit(runs, args.false_alarms, args.seed)
-    args.output.write_text(source_of(doubts))
+        parser.error(f"only {far.sum()} runs on {args.cores} cores are far off, and a fit needs "
+                     "100; keep more seeds of validate_space.py --wild")
+    false_alarms = model.false_alarms if args.false_alarms is None else args.false_alarms
+    doubts = fit(model, runs, false_alarms, args.seed)
+    (args.output or ROOT / model.folder / "doubt_table.cpp").write_text(source_of(doubts))
     print(f"{len(doubts.causes)} doubts warn of {doubts.warned(runs)[far].sum()} of the "
-          f"{far.sum()} far runs among the {len(far)} that they were fitted on")
+          f"{far.sum()} far runs that they were fitted on")
 
 
 if __name__ == "__main__":

@@ -111,43 +111,6 @@ double read_share_of(const Fabric& fabric) {
     return all > 0 ? reading / all : 0;
 }
 
-StageStrain strain_of(const StageTimes& times, const Fabric& fabric,
-                      std::span<Sequencer* const> sequencers, const Counters& moved) {
-    StageStrain strain{.cycles = times.cycles};
-    if (times.cycles <= 0) return strain;
-    if (sequencers.size() > 1) strain.dispatcher = times.dispatcher_busy / times.cycles;
-    for (const Sequencer* sequencer : sequencers) {
-        strain.hands_over = strain.hands_over || sequencer->timeline().totals().handovers > 0;
-    }
-    std::vector<double> word_work(fabric.ports().size());
-    for (const auto& [order, unit] : fabric.units()) word_work[unit.route->port] += unit.word_work;
-    for (std::size_t i = 0; i < word_work.size(); ++i) {
-        const double duty = word_work[i] / times.cycles;
-        const Port& port = fabric.ports()[i];
-        if (port.has_several_readers() && port.backed_up_share() > 0) {
-            strain.shared_port = std::max(strain.shared_port, duty);
-        }
-        strain.batching = std::max(strain.batching, port.batching() / times.cycles);
-        strain.mixed_words = std::max(strain.mixed_words, duty * port.mixed_share());
-        strain.backed_up = std::max(strain.backed_up, duty * port.backed_up_share());
-    }
-    const Machine::Gmem& gmem = fabric.rates().machine->gmem;
-    strain.reads_in_flight = gmem.reads_in_flight;
-    strain.follows_kicks = fabric.kicks() != nullptr;
-    strain.order_has_mean_times = fabric.reads() != nullptr && gmem.model == GmemModel::banked;
-    strain.banked_bus = fabric.rates().both_on_banked_bus(moved) / times.cycles;
-    if (moved.l1_fill_bytes == 0) {
-        strain.words_on_dram =
-            fabric.rates().on_dram_bus(real(moved.gmem_read_bytes) / kWordBytes.real()) /
-            times.cycles;
-    }
-    if (moved.gmem_read_bytes > 0) {
-        strain.row_opening =
-            fabric.rates().row_opening_share() * fabric.busiest_port() / times.cycles;
-    }
-    return strain;
-}
-
 }  // namespace
 
 StageOutcome write_figures(const StageTimes& times, const Fabric& fabric,
@@ -182,8 +145,9 @@ StageOutcome write_figures(const StageTimes& times, const Fabric& fabric,
     if (at_port && waits_for_shared_path(instructions, sequencers)) {
         bottleneck = "memory path (port.path_width)";
     }
-    return {bottleneck, std::min(1.0, fabric.busiest_port() / times.cycles), read_share_of(fabric),
-            strain_of(times, fabric, sequencers, figures.counters)};
+    return {times.cycles, bottleneck, std::min(1.0, fabric.busiest_port() / times.cycles),
+            read_share_of(fabric),
+            measures_of(fabric, sequencers, figures, times.cycles, times.dispatcher_busy)};
 }
 
 }  // namespace tpusim::kohakutpu

@@ -19,9 +19,10 @@ constexpr double kBusyDispatcher = 0.6;
 constexpr double kBusyWithHandovers = 0.2;
 constexpr double kBacklogWithHandovers = 0.1;
 
-bool kicks_matter(const StageStrain& strain) {
-    if (!strain.hands_over) return strain.dispatcher > kBusyDispatcher;
-    return strain.dispatcher > kBusyWithHandovers || strain.backed_up > kBacklogWithHandovers;
+bool kicks_matter(const Measures& measures) {
+    const double dispatcher = measures[Measure::dispatcher];
+    if (measures[Measure::hands_over] == 0) return dispatcher > kBusyDispatcher;
+    return dispatcher > kBusyWithHandovers || measures[Measure::backed_up] > kBacklogWithHandovers;
 }
 
 /// Prices a stage as often as it takes to learn how its ports share the memory.
@@ -55,23 +56,20 @@ public:
         StageOutcome outcome = at_mean_paces();
         // That took the other ports to be always at work. Try again with how much they were.
         const bool again = shared && survey_.grid != nullptr && learn_duties(outcome);
-        if (can_follow_kicks() && kicks_matter(outcome.strain)) {
+        if (can_follow_kicks() && kicks_matter(outcome.measures)) {
             if (std::optional<StageOutcome> followed = pass(nullptr, true)) return *followed;
             return at_mean_paces();
         }
         return again ? at_mean_paces() : outcome;
     }
 
-    void add_contention(StageStrain& strain) const {
-        strain.several_ports =
-            contention_.entries.front().ports > 1 || contention_.bursts.front().ports > 1;
-        strain.order_is_sampled = sampled_;
-        if (contention_.entries.front().ports > 1 && strain.cycles > 0) {
-            const OrderPaces paces = state_.rates.order_paces();
-            const double entries = std::ranges::max(loads_.entries);
-            strain.order = (paces.worst - paces.best) * entries / strain.cycles;
-            strain.worst_order = paces.worst * entries / strain.cycles;
-        }
+    void measure_order(StageOutcome& outcome) const {
+        outcome.measures.set(Measure::sampled, sampled_ ? 1 : 0);
+        if (contention_.entries.front().ports <= 1 || outcome.cycles <= 0) return;
+        const OrderPaces paces = state_.rates.order_paces();
+        const double entries = std::ranges::max(loads_.entries);
+        outcome.measures.set(Measure::order, (paces.worst - paces.best) * entries / outcome.cycles);
+        outcome.measures.set(Measure::worst_order, paces.worst * entries / outcome.cycles / 2);
     }
 
 private:
@@ -83,16 +81,17 @@ private:
     /// Returns false if the ports were always in each other's way.
     bool learn_duties(const StageOutcome& outcome) {
         const bool only_words = loads_.all_entries == 0;
-        if (outcome.port_duty >= kAlwaysAtWork && outcome.strain.words_on_dram < kWordsMeet)
+        if (outcome.port_duty >= kAlwaysAtWork &&
+            outcome.measures[Measure::words_on_dram] < kWordsMeet)
             return false;
         contention_.duty = contention_.word_duty = outcome.port_duty;
-        if (only_words && outcome.strain.cycles > 0) {
+        if (only_words && outcome.cycles > 0) {
             // A port that writes leaves the path of the reads free.
             contention_.word_duty *= outcome.read_share;
             contention_.bus_writing =
                 state_.rates.on_dram_bus(real(figures_.counters.gmem_write_bytes) /
                                          kWordBytes.real()) /
-                outcome.strain.cycles;
+                outcome.cycles;
         }
         state_.rates.share_memory(contention_, figures_.counters);
         return true;
@@ -136,7 +135,7 @@ StageOutcome time_on_one_mesh(const Survey& survey, const Footprint& footprint, 
     figures.instructions.resize(instruction_count(*survey.stage));
     StagePricer pricer(survey, footprint, state, figures);
     StageOutcome outcome = pricer.price();
-    pricer.add_contention(outcome.strain);
+    pricer.measure_order(outcome);
     return outcome;
 }
 
@@ -153,7 +152,8 @@ void InOrderTiming::time_stage(const Survey& survey, const Footprint& footprint,
                                StageFigures& figures, StageVerdict& verdict) {
     kohakutpu::StageOutcome outcome = time_on_one_mesh(survey, footprint, *state_, figures);
     verdict.bottleneck = std::move(outcome.bottleneck);
-    verdict.warnings = kohakutpu::warnings_of(outcome.strain);
+    verdict.warnings = kohakutpu::warnings_of(outcome.measures);
+    verdict.measures.assign(outcome.measures.all().begin(), outcome.measures.all().end());
 }
 
 }  // namespace tpusim

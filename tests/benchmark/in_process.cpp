@@ -7,6 +7,7 @@
 #include <ctime>
 #include <functional>
 #include <iostream>
+#include <numeric>
 
 #include "analytic/mapping/evaluate.hpp"
 #include "analytic/mapping/read.hpp"
@@ -131,7 +132,8 @@ void write_probes(const std::string& folder, std::uint64_t count) {
 }
 
 /// Each line of standard input is a program's path, a config and its settings, between tabs. Gives
-/// the predicted cycles of each, and the measures of its longest stage.
+/// the kind of core of each, its predicted cycles, and the measures of its stages, from the longest
+/// down to a fifth of that.
 void print_measures() {
     for (std::string line; std::getline(std::cin, line);) {
         const std::vector<std::string_view> words = split(line, '\t');
@@ -140,9 +142,16 @@ void print_measures() {
             load_machine(std::string(words.at(1)), {words.begin() + 2, words.end()});
         const Prediction prediction = predict(decode_program(read_file(path), path), machine);
         const std::vector<StageFigures>& stages = prediction.figures.stages;
-        const auto longest = std::ranges::max_element(stages, {}, &StageFigures::cycles);
-        fmt::print("{} {:.6g}\n", prediction.figures.cycles.count(),
-                   fmt::join(prediction.stages.at(longest - stages.begin()).measures, " "));
+        std::vector<std::size_t> by_length(stages.size());
+        std::iota(by_length.begin(), by_length.end(), 0);
+        std::ranges::stable_sort(by_length, std::greater{},
+                                 [&](std::size_t i) { return stages[i].cycles; });
+        fmt::print("{} {}", name(machine.core_kind), prediction.figures.cycles.count());
+        for (const std::size_t i : by_length) {
+            if (stages[i].cycles * 5 < stages[by_length.front()].cycles) break;
+            fmt::print(" {:.6g}", fmt::join(prediction.stages.at(i).measures, " "));
+        }
+        fmt::print("\n");
     }
 }
 

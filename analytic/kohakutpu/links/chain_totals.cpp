@@ -19,7 +19,7 @@ void add_levels(std::vector<LevelFigures>& sum, const std::vector<LevelFigures>&
 }
 
 void add_warnings(const MeshPart& part, StageVerdict& verdict) {
-    StageVerdict own{.warnings = warnings_of(part.outcome.strain)};
+    StageVerdict own{.warnings = warnings_of(part.outcome.measures)};
     warn_of_varying_runs(part.survey, own);
     for (ModelWarning& warning : own.warnings) {
         if (std::ranges::count(verdict.warnings, warning.regime, &ModelWarning::regime) == 0)
