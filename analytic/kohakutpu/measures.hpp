@@ -37,10 +37,10 @@ enum class Measure : std::uint8_t {
     dram,
     dram_writes,
     words_on_dram,
-    /// The last times `other_ports`; and the less of `word_reads` and `entry_engine`.
+    /// words_on_dram * other_ports, and min(word_reads, entry_engine).
     words_meet,
     words_among_entries,
-    /// A banked DRAM's one bus is busy; and twice the less of its reads and its writes.
+    /// A banked DRAM's one bus is busy; and 2 * min(its reads, its writes).
     banked_bus,
     bus_turns,
     /// The busiest port would wait for rows, if every read had to open one.
@@ -59,18 +59,18 @@ enum class Measure : std::uint8_t {
     barrier,
     /// What is left after the busiest engine, the DRAM, the dispatcher or the units' work.
     unoverlapped,
-    /// Four over itself and a port's reads in flight beyond the first, and one less that.
+    /// 4 / (gmem.reads_in_flight + 3), and 1 minus that.
     short_window,
     overlapped_reads,
-    /// The share of the busy ports that are not the first, and the same of one port's units.
+    /// 1 - 1 / (the busy ports), and 1 - 1 / (the most units on one of them).
     other_ports,
     port_mates,
-    /// The longest way to a port over itself and a read's latency.
+    /// t / (t + a read's latency), where t is the longest transit to a port.
     long_transit,
-    /// 32 over itself and the words that a port holds, and 64 over itself and a router's flits.
+    /// 32 / (32 + the words that a port holds), and 64 / (64 + the flits that a router holds).
     shallow_port,
     shallow_routers,
-    /// Two over one more than the waves, and one less that.
+    /// 2 / (1 + the waves), and 1 minus that.
     few_waves,
     many_waves,
     /// These are 0 or 1, and each pair adds up to 1.

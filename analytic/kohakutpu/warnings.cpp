@@ -12,7 +12,7 @@ constexpr double kMuchRowOpening = 0.5;
 constexpr double kCoresMeet = 0.55;
 constexpr double kCoresQueue = 0.75;
 constexpr double kSomeBacklog = 0.2;
-/// Measure::overlapped_reads, between two reads in flight and three.
+/// Measure::overlapped_reads is over this from three reads in flight on.
 constexpr double kHardlyOverlapped = 0.25;
 
 /// Only a port with a little time to spare lets its cores either take turns or collide.
@@ -22,8 +22,8 @@ bool hangs_on_phase(const Measures& measures) {
            measures[Measure::overlapped_reads] > kHardlyOverlapped;
 }
 
-/// What no doubt can say: it only grows with its cause, and rounds, very long stages and fast
-/// clocks are too rare among the fit's runs.
+/// The fitted doubts cannot cover these. Their runs have few rounds, few very long stages and one
+/// clock, and a doubt cannot fall again as its cause grows, as port_phase does.
 bool holds_by_rule(Regime regime, const Measures& measures) {
     switch (regime) {
         case Regime::blocked_signals: return measures[Measure::left_in_routers] > 0;
