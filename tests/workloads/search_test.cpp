@@ -40,6 +40,24 @@ GemmProblem problem_for(const Machine& machine, Random& random) {
             .c_format = format};
 }
 
+/// Eight rows of clusters, six of which have a memory port.
+Machine mesh_of(int columns, std::vector<std::string> settings) {
+    const auto row = [&](const std::string& edge, const std::string& cell) {
+        std::string text = edge;
+        for (int i = 0; i < columns; ++i) text += " " + cell;
+        return text + " xxx";
+    };
+    std::string layout = row("xxx", "vec");
+    for (int i = 0; i < 8; ++i) layout += " / " + row(i < 6 ? "mag" : "xxx", "mat");
+    settings.push_back("mesh.layout=" + layout + " / " + row("xxx", "xxx"));
+    return load_machine("kohakutpu", settings);
+}
+
+GemmProblem fp16_problem(Count m, Count n, Count k) {
+    const NumberFormat format = NumberFormat::fp16;
+    return {.m = m, .n = n, .k = k, .a_format = format, .w_format = format, .c_format = format};
+}
+
 /// Says that every tile fits, and then fails on all but one height.
 class OnlyOneHeight final : public Epilogue {
 public:
@@ -117,6 +135,18 @@ TEST_CASE("search: the quick search comes close to the exhaustive one") {
     }
 }
 
+TEST_CASE("search: on a large mesh it finds a tiling that is good only with its longest step") {
+    const Machine machine = mesh_of(8, {"gmem.latency=16cycles", "gmem.reads_in_flight=32",
+                                        "gmem.model=banked", "port.path_width=64B"});
+    const GemmProblem problem = fp16_problem(136, 192, 232);
+    GemmPins pins;
+    pins.tile_m = 68;
+    pins.tile_n = 64;
+    pins.split = 2;
+    CHECK(search_gemm(problem, machine).front().predicted <=
+          search_gemm(problem, machine, pins).front().predicted);
+}
+
 TEST_CASE("search: asking for runners-up leaves the choice as it is") {
     Random random(3);
     for (const Machine& machine : searched_machines()) {
@@ -144,20 +174,9 @@ TEST_CASE("search: a larger L1 gets no slower a program, though fills would dela
 
 TEST_CASE("search: a GEMM that leaves a mesh idle is searched as fully on a wider one") {
     const auto on_columns = [](int columns) {
-        const auto row = [&](const std::string& edge, const std::string& cell) {
-            std::string text = edge;
-            for (int i = 0; i < columns; ++i) text += " " + cell;
-            return text + " xxx";
-        };
-        std::string layout = row("xxx", "vec");
-        for (int i = 0; i < 8; ++i) layout += " / " + row(i < 6 ? "mag" : "xxx", "mat");
-        const Machine machine = load_machine(
-            "kohakutpu", {"gmem.latency=64cycles", "gmem.reads_in_flight=4", "gmem.model=banked",
-                          "mesh.layout=" + layout + " / " + row("xxx", "xxx")});
-        const NumberFormat format = NumberFormat::fp16;
-        const GemmProblem problem{
-            .m = 1, .n = 240, .k = 304, .a_format = format, .w_format = format, .c_format = format};
-        return search_gemm(problem, machine).front().predicted;
+        const Machine machine = mesh_of(
+            columns, {"gmem.latency=64cycles", "gmem.reads_in_flight=4", "gmem.model=banked"});
+        return search_gemm(fp16_problem(1, 240, 304), machine).front().predicted;
     };
     CHECK(on_columns(16) <= on_columns(8));
 }

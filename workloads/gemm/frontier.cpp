@@ -33,8 +33,28 @@ std::optional<Frontier::Arrangement> Frontier::take(double cycles) {
         open_next_tile();
     }
     if (std::isinf(least)) return std::nullopt;
-    const Arrangement taken = open_[best].arrangement;
-    open_[best] = open_.back();
+    return remove(best);
+}
+
+std::optional<Frontier::Arrangement> Frontier::take_nearest(const GemmTiling& tiling,
+                                                            double cycles) {
+    while (!tiles_.empty() && tiles_.back().first < cycles) open_next_tile();
+    const Position position = position_of(tiling);
+    std::optional<std::size_t> nearest;
+    float least = std::numeric_limits<float>::infinity();
+    for (std::size_t i = 0; i < open_.size(); ++i) {
+        if (open_[i].arrangement.bound >= cycles) continue;
+        if (const float each = distance_between(open_[i].position, position); each < least) {
+            least = each;
+            nearest = i;
+        }
+    }
+    return nearest ? std::optional(remove(*nearest)) : std::nullopt;
+}
+
+Frontier::Arrangement Frontier::remove(std::size_t index) {
+    const Arrangement taken = open_[index].arrangement;
+    open_[index] = open_.back();
     open_.pop_back();
     return taken;
 }
@@ -60,11 +80,14 @@ double Frontier::expected(const Open& open) const {
     return open.arrangement.bound + least_excess_ + weight * (open.excess - least_excess_);
 }
 
-void Frontier::Open::meet(const Known& known) {
+float Frontier::distance_between(const Position& one, const Position& other) {
     float apart = 0;
-    for (std::size_t i = 0; i < position.size(); ++i) {
-        apart += std::abs(position[i] - known.position[i]);
-    }
+    for (std::size_t i = 0; i < one.size(); ++i) apart += std::abs(one[i] - other[i]);
+    return apart;
+}
+
+void Frontier::Open::meet(const Known& known) {
+    const float apart = distance_between(position, known.position);
     if (apart >= distance) return;
     distance = apart;
     excess = known.excess;

@@ -25,6 +25,8 @@ public:
     };
     /// Removes the most promising of those whose bound is under `cycles`.
     std::optional<Arrangement> take(double cycles);
+    /// Removes the one of those that is most like `tiling`.
+    std::optional<Arrangement> take_nearest(const GemmTiling& tiling, double cycles);
     /// Takes in what one of them was priced at.
     void learn(const Arrangement& arrangement, double cycles);
 
@@ -47,8 +49,10 @@ private:
     };
 
     static Position position_of(const GemmTiling& tiling);
+    static float distance_between(const Position& one, const Position& other);
     [[nodiscard]] double expected(const Open& open) const;
     void open_next_tile();
+    Arrangement remove(std::size_t index);
 
     const TilingSpace& space_;
     const GemmBound& bound_;

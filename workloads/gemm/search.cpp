@@ -17,9 +17,11 @@ namespace {
 constexpr double kUnpriced = std::numeric_limits<double>::infinity();
 /// A quick search prices this many arrangements, and refines this many of the best.
 constexpr Count kArrangements = 72;
-constexpr Count kRefined = 4;
+constexpr Count kRefined = 8;
 /// It then refines up to this many more.
 constexpr Count kMostContenders = 16;
+/// It ends once this many neighbours of the best have been no better.
+constexpr Count kNeighbours = 16;
 /// A prediction follows each in-order core that is at work. An arrangement that has more than this
 /// counts as several, up to three.
 constexpr double kQuickCores = 32;
@@ -102,6 +104,7 @@ private:
         explore(frontier, kArrangements);
         refine_best(kRefined);
         refine_contenders();
+        explore_neighbours(frontier);
         // The runners-up come last, so that asking for them leaves the search as it was.
         while (std::ssize(priced_) < count) {
             const auto arrangement = frontier.take(kUnpriced);
@@ -117,11 +120,37 @@ private:
             if (!arrangement) return;
             const auto tiling = fit(arrangement->tiling);
             if (!tiling) continue;
-            const Priced priced = price(*tiling);
+            const Priced priced = first_price(*tiling);
             arranged_.push_back({priced, arrangement->bound});
             effort_ += effort_to_price(problem_, *tiling, machine_);
             if (priced.cycles != kUnpriced) frontier.learn(*arrangement, priced.cycles);
         }
+    }
+
+    /// Where the bounds are far too hopeful, the best is more often found beside a near miss.
+    void explore_neighbours(Frontier& frontier) {
+        if (leader_.cycles == kUnpriced) return;
+        for (Count failures = 0; failures < kNeighbours;) {
+            const double to_beat = leader_.cycles;
+            const auto arrangement = frontier.take_nearest(leader_.tiling, to_beat);
+            if (!arrangement) return;
+            if (const auto tiling = fit(arrangement->tiling)) {
+                Arranged neighbour{first_price(*tiling)};
+                if (neighbour.best.cycles < to_beat * greatest_gain_) refine(neighbour);
+            }
+            failures = leader_.cycles < to_beat ? 0 : failures + 1;
+        }
+    }
+
+    /// On in-order cores the best step of one arrangement says little of another's, so the
+    /// shortest and the longest are tried as well.
+    Priced first_price(const GemmTiling& tiling) {
+        const Priced fitted = price(tiling);
+        if (!machine_.core().placed_units) return fitted;
+        std::vector<GemmTiling> steps = space_.vary(tiling, Choice::step);
+        steps.push_back(tiling);
+        const auto [shortest, longest] = std::ranges::minmax(steps, {}, &GemmTiling::nk);
+        return std::ranges::min({fitted, price(longest), price(shortest)}, {}, &Priced::rank);
     }
 
     [[nodiscard]] std::optional<GemmTiling> fit(const GemmTiling& arrangement) const {
