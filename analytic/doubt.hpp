@@ -16,9 +16,7 @@ struct Doubt {
         Measure measure{};
         double power = 0;
     };
-    static constexpr std::size_t kMostConditions = 8;
-    /// A condition that is absent lessens a doubt, and does not rule it out.
-    static constexpr double kLeastCondition = 0.004;
+    static constexpr std::size_t kMostConditions = 12;
 
     Regime regime{};
     double limit = 1;
@@ -28,11 +26,13 @@ struct Doubt {
 
 /// None until the doubts add up to 1; and then those that put most at stake, which is a doubt's
 /// cause times its size up to 1. A large doubt can have a tiny cause, which then explains nothing.
+/// `least_condition` is added to each condition, so one that is absent only lessens a doubt.
 template <typename Regime, typename Measure, std::size_t kMeasures>
 std::vector<Regime> regimes_in_doubt(std::span<const Doubt<Regime, Measure>> doubts,
-                                     const std::array<double, kMeasures>& measures) {
+                                     const std::array<double, kMeasures>& measures,
+                                     double least_condition) {
     auto logarithms = measures;
-    for (double& each : logarithms) each = std::log(each + Doubt<Regime, Measure>::kLeastCondition);
+    for (double& each : logarithms) each = std::log(each + least_condition);
     double total = 0;
     std::array<double, static_cast<std::size_t>(Regime::count)> at_stake{};
     for (const Doubt<Regime, Measure>& doubt : doubts) {

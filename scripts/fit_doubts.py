@@ -9,7 +9,6 @@ import argparse
 import json
 import re
 import subprocess
-from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeAlias
@@ -33,6 +32,8 @@ class Model:
     causes: dict[str, tuple[str, ...]]
     #: The share of the close runs' stages that may warn.
     false_alarms: float
+    #: As kLeastCondition in its doubts.hpp.
+    least_condition: float
 
     @property
     def regimes(self) -> dict[str, str]:
@@ -41,19 +42,19 @@ class Model:
 
 #: By `core.kind`.
 MODELS = {
-    "interlocked": Model("analytic/interlocked", "tpusim", false_alarms=0.122, causes={
+    "interlocked": Model("analytic/interlocked", "tpusim", causes={
         "unfair_network": ("opening", "starved"),
         "backpressure": ("backed_up",),
         "staggered_start": ("parting",),
         "core_overlap": ("unoverlapped", "tight_loops"),
         "hot_blocks": ("longest_turn", "straggle", "herd_scatter", "slice_scatter"),
-        "short_ring": ("channel_scatter",),
+        "short_ring": ("uncached_scatter",),
         "partial_misses": ("miss_scatter",),
         "near_capacity": ("marginal",),
         "l2_drift": ("drift", "long_drift"),
         "dram_pauses": ("refresh", "refresh_in_slack"),
-    }),
-    "in-order": Model("analytic/kohakutpu", "tpusim::kohakutpu", false_alarms=0.04, causes={
+    }, false_alarms=0.095, least_condition=0.04),
+    "in-order": Model("analytic/kohakutpu", "tpusim::kohakutpu", causes={
         "blocked_requests": ("backed_up",),
         "blocked_handover": ("handover_backed_up",),
         "read_order": ("order",),
@@ -61,22 +62,21 @@ MODELS = {
         "shared_words": ("words_meet", "words_among_entries"),
         "busy_bus": ("banked_bus",),
         "row_misses": ("row_opening",),
-    }),
+    }, false_alarms=0.04, least_condition=0.004),
 }
 DOUBTS_A_CAUSE = 3
-#: These two are as in analytic/doubt.hpp.
-MOST_CONDITIONS = 8
-LEAST_CONDITION = 0.004
+#: As in analytic/doubt.hpp.
+MOST_CONDITIONS = 12
 #: The least is for a cause, so that a warning never names one that is next to nothing.
 LEAST_POWER, MOST_POWER = 1.0, 6.0
 #: What a power costs, against the runs that it sorts rightly.
 SPARSENESS = 0.0003
 #: The noise on each measure's logarithm, which keeps the fit from hanging on single runs.
 JITTER = 0.15
-#: A run counts for a part of a far one from this percentage on, and for up to this part.
-NEARLY_FAR, NEARLY_FAR_WEIGHT = 8, 0.45
-#: A doubt is kept if this share of the far runs needs it.
-LEAST_NEEDED = 0.001
+#: A run counts for a part of a far one from this percentage on.
+NEARLY_FAR = 8
+#: Each step takes this many far runs and as many close ones, which weigh this much more.
+BATCH, CLOSE_WEIGHT = 600, 1.6
 
 
 @dataclass
@@ -132,32 +132,31 @@ class Doubts:
         self.powers = np.abs(self.random.normal(0, 0.1, self.allowed.shape)) * self.allowed
         self.powers[size:] = self.allowed[size:]
         # Centred inputs keep a change of a power from also moving the limit.
-        self.centre = np.log(np.tile(runs.measures.mean(axis=0), 2) + LEAST_CONDITION)
+        self.centre = np.log(np.tile(runs.measures.mean(axis=0), 2) + model.least_condition)
         self.offsets = -np.quantile(self.inputs(runs) @ self.powers, 0.995, axis=0)
 
     def inputs(self, runs: Runs) -> Reals:
-        both = np.hstack([runs.measures + LEAST_CONDITION, runs.measures + 1e-30])
+        both = np.hstack([runs.measures + self.model.least_condition, runs.measures + 1e-30])
         return np.asarray(np.log(both) - self.centre, dtype=np.float32)
 
     def sizes(self, inputs: Reals) -> Reals:
         return np.exp(np.clip(inputs @ self.powers.astype(np.float32) + self.offsets, -60, 30))
 
     def descend(self, runs: Runs, steps: int, sparseness: float, moves_powers: bool = True) -> None:
-        """Adam, on a logistic loss in which the far runs weigh about as much as the close."""
+        """Adam, on a logistic loss."""
         inputs = self.inputs(runs)
-        nearness = np.clip((runs.errors - NEARLY_FAR) / (FAR_OFF - NEARLY_FAR), 0, 1)
-        weights = np.where(runs.errors > FAR_OFF, 1, NEARLY_FAR_WEIGHT * nearness**2)
-        far, close = np.flatnonzero(weights > 0), np.flatnonzero(runs.errors <= CLOSE)
-        shares = weights[far] / weights.sum()
+        weights = np.clip((runs.errors - NEARLY_FAR) / (FAR_OFF - NEARLY_FAR), 0, 1) ** 2
+        far = self.random.choice(len(weights), (steps, BATCH), p=weights / weights.sum())
+        close = self.random.choice(np.flatnonzero(runs.errors <= CLOSE), (steps, BATCH))
         means, squares = np.zeros((2, len(self.powers) + 1, len(self.offsets)))
         least = LEAST_POWER * (np.arange(len(self.powers)) >= len(self.names))[:, None]
         for step in range(1, steps + 1):
-            batch = inputs[np.concatenate([far, self.random.choice(close, len(far))])]
+            batch = inputs[np.concatenate([far[step - 1], close[step - 1]])]
             batch += JITTER * self.random.standard_normal(batch.shape, dtype=np.float32)
             sizes = self.sizes(batch)
             total = sizes.sum(axis=1)
             caught, alarmed = np.split(total / (1 + total), 2)
-            slopes = np.concatenate([-shares * (1 - caught), 1.2 * alarmed / len(far)])
+            slopes = np.concatenate([caught - 1, CLOSE_WEIGHT * alarmed]) / BATCH
             by_doubt = (sizes * (slopes / total)[:, None]).astype(np.float32)
             gradient = np.vstack([batch.T @ by_doubt + sparseness / (self.powers + 0.25),
                                   by_doubt.sum(axis=0)])
@@ -177,30 +176,13 @@ class Doubts:
         spread = np.array([each.std(axis=0) if len(each) else np.zeros(size) for each in present]).T
         weight = self.powers[:size] * spread
         self.allowed[:size] &= spread > 1e-6
-        self.allowed[:size] &= weight >= np.sort(weight, axis=0)[-most]
+        self.allowed[:size] &= weight >= np.sort(weight, axis=0)[-min(most, size)]
         self.allowed[:size] &= self.powers[:size] > 0.1
         self.powers *= self.allowed
 
     def set_limits(self, runs: Runs, false_alarms: float) -> None:
         totals = self.sizes(self.inputs(runs.only(runs.errors <= CLOSE))).sum(axis=1)
         self.offsets -= np.log(np.quantile(totals, 1 - false_alarms))
-
-    def drop_idle(self, runs: Runs) -> None:
-        """Drops the doubts that hardly any far run needs, but never a regime's last."""
-        regimes = [self.model.regimes[self.names[cause]] for cause in self.causes]
-        sizes = self.sizes(self.inputs(runs.only(runs.errors > FAR_OFF)))
-        kept = list(range(len(self.causes)))
-        while True:
-            total = sizes[:, kept].sum(axis=1)
-            left = Counter(regimes[each] for each in kept)
-            idle = [(np.minimum(sizes[:, each], 1).sum(), each) for each in kept
-                    if left[regimes[each]] > 1
-                    and np.mean((total >= 1) & (total - sizes[:, each] < 1)) < LEAST_NEEDED]
-            if not idle:
-                break
-            kept.remove(min(idle)[1])
-        self.causes, self.offsets = self.causes[kept], self.offsets[kept]
-        self.powers, self.allowed = self.powers[:, kept], self.allowed[:, kept]
 
     def warned(self, runs: Runs) -> NDArray[np.bool_]:
         return np.asarray(self.sizes(self.inputs(runs)).sum(axis=1) >= 1)
@@ -221,13 +203,11 @@ class Doubts:
 
 def fit(model: Model, runs: Runs, false_alarms: float, seed: int) -> Doubts:
     doubts = Doubts(model, runs, seed)
-    doubts.descend(runs, 800, SPARSENESS / 5)
-    for most in (16, 10, MOST_CONDITIONS, MOST_CONDITIONS):
+    doubts.descend(runs, 1200, SPARSENESS / 5)
+    for most in (3 * MOST_CONDITIONS, 3 * MOST_CONDITIONS // 2, MOST_CONDITIONS):
         doubts.keep_conditions(runs, most)
-        doubts.descend(runs, 400, SPARSENESS)
-    doubts.set_limits(runs, false_alarms)
-    doubts.drop_idle(runs)
-    doubts.descend(runs, 600, SPARSENESS / 5)
+        doubts.descend(runs, 600, SPARSENESS)
+    doubts.descend(runs, 1200, SPARSENESS / 5)
     doubts.powers = np.round(4 * doubts.powers) / 4
     doubts.descend(runs, 200, 0, moves_powers=False)
     doubts.set_limits(runs, false_alarms)

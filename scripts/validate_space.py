@@ -40,9 +40,10 @@ def measure(tpusim: Path, case: Case, folder: Path) -> Run:
     name = hashlib.sha256(fresh.read_bytes() + repr(case.machine).encode()).hexdigest()[:12]
     program, record = fresh.rename(folder / f"{name}.bin"), folder / f"{name}.json"
     if not record.exists():
-        cycles = ask(tpusim, "run", *case.machine, str(program))["simulated"]["cycles"]
+        report = ask(tpusim, "run", "--advice", "none", *case.machine, str(program))
+        cycles = report["simulated"]["cycles"]
         record.write_text(json.dumps(vars(case) | {"cycles": cycles}))
-    analytic = ask(tpusim, "analyze", *case.machine, str(program))["analytic"]
+    analytic = ask(tpusim, "analyze", "--advice", "none", *case.machine, str(program))["analytic"]
     regimes = [warning["regime"] for warning in analytic["warnings"]]
     return Run(analytic["cycles"], json.loads(record.read_text())["cycles"], regimes)
 

@@ -291,6 +291,7 @@ MemoryUse CacheModel::next(const Survey& survey, const ByPhase<Phase>& phases, C
     remember(std::move(present), streams, own);
     for (const Past& past : past_) use.left_dirty += past.dirty;
 
+    let_edges_catch_up(streams);
     use.accesses.resize(survey.sites.size());
     for (const Stream& stream : streams) {
         AccessUse& each = use.accesses[stream.site].emplace_back(stream.use());

@@ -49,6 +49,7 @@ private:
                                                 const Survey& survey) const;
     double price_followers(std::vector<Stream>& streams, const Survey& survey) const;
     void price_rereads(std::vector<Stream>& streams, const Survey& survey) const;
+    static void let_edges_catch_up(std::vector<Stream>& streams);
     void inherit(Stream& stream, double space);
     double age(double space);
     double allocate(std::vector<Stream>& streams, double inherited, ByPhase<double>& clean);

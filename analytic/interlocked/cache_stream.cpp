@@ -1,5 +1,6 @@
 #include "analytic/interlocked/cache_stream.hpp"
 
+#include <algorithm>
 #include <cmath>
 
 #include "isa/base/real.hpp"
@@ -82,11 +83,12 @@ AccessUse CacheModel::Stream::use() const {
             const bool at_edge = after >= 0 && fresh > 0 && fresh < distinct;
             // However few bytes are new there, they hold up a whole request.
             const double on_edge =
+                (1 - made_up[i]) *
                 std::max(new_at_edge, at_edge ? request / source->bytes().real() : 0);
             const double delayed = std::min(1.0, std::max(fetched * sharers, writes ? 0 : on_edge));
             // What a filter's next tap finds new lies at one edge, and so falls to the same cores.
             // Otherwise a fill is taken to span two runs of lines that hit or miss apart.
-            const double exposed = at_edge ? 1 : delayed * (2 - delayed);
+            const double exposed = std::max(at_edge ? 1 - made_up[i] : 0, delayed * (2 - delayed));
             return {.fetched = fetched,
                     .written_back = lost * pushed[i] / missed_in(i),
                     .delayed = delayed,
@@ -106,6 +108,26 @@ AccessUse CacheModel::Stream::use() const {
         if (naming[i] == 0) use.fresh[i].crowding = crowding;
     }
     return use;
+}
+
+// The core at an image's edge falls behind by its own misses. It then finds the filter's lines
+// there, while the others wait for them.
+void CacheModel::let_edges_catch_up(std::vector<Stream>& streams) {
+    // This was fitted to the simulator.
+    constexpr double kMadeUp = 0.6;
+    const auto edge =
+        std::ranges::find_if(streams, [](const Stream& each) { return each.new_at_edge > 0; });
+    if (edge == streams.end()) return;
+    ByPhase<double> made_up{};
+    for (const Stream& stream : streams) {
+        if (stream.writes || stream.leader == edge->leader || stream.after >= 0) continue;
+        const AccessUse use = stream.use();
+        for (std::size_t i = 0; i < kPhaseCount; ++i) {
+            if (use.fresh[i].sharers > 1)
+                made_up[i] = std::max(made_up[i], kMadeUp * use.fresh[i].delayed);
+        }
+    }
+    for (Stream& stream : streams) stream.made_up = made_up;
 }
 
 }  // namespace tpusim

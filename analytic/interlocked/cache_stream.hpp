@@ -28,6 +28,8 @@ struct CacheModel::Stream {
     /// Where it overlaps an earlier stream but for an edge: the share of the edge core's bytes that
     /// are new.
     double new_at_edge = 0;
+    /// The share of that core's wait which it makes up elsewhere.
+    ByPhase<double> made_up{};
     /// How many separate runs of bytes one execution names.
     double runs = 1;
     double request = 0;

@@ -25,10 +25,11 @@ public:
           prices_(prices),
           read_out_(machine.vector.load_cycles.real() / real(machine.vector.beat_words)),
           window_size_(machine.dispatch.instruction_queue),
-          unrolled_(unroll(survey, plan, prices)),
+          unrolled_(unroll(survey, plan, prices, machine)),
           window_(unrolled_, window_size_),
           requests_(prices, machine.cluster.bytes_in_flight,
-                    unrolled_.skips.size() > 2 ? kCoarseReturns : kFineReturns),
+                    unrolled_.skips.size() > 2 ? kCoarseReturns : kFineReturns,
+                    plan.follows_channels() ? ChannelQueues(survey, machine) : ChannelQueues()),
           next_(unrolled_.first),
           path_{
               .held = held_by(unrolled_, 0, static_cast<std::int32_t>(unrolled_.executions.size())),
@@ -292,6 +293,8 @@ private:
                   .later = std::max(0.0, unasked_),
                   .asked = asked,
                   .ready = ready};
+        if (execution.shares != Execution::kNone)
+            pass.channel_shares = &unrolled_.channel_shares[execution.shares];
         if (execution.actor == Actor::fill && execution.stretch > 1) {
             // The fills that it stands for are in flight together, as far as the window holds them.
             pass.copies = execution.stretch;

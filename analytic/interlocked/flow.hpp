@@ -37,6 +37,8 @@ struct Flow {
     double buffers = 1;
     /// As Plan::in_step.
     bool in_step = true;
+    /// As Plan::follows_channels(), and then no allowance stands for their uneven loads.
+    bool follows_channels = false;
     /// Its stage has loops whose trips differ between instances.
     bool triangular = false;
     /// It is an innermost loop of fills, which may miss in some trips or waves and not in others.

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <functional>
 
 #include "isa/base/real.hpp"
 
@@ -25,6 +26,8 @@ struct PassTotals {
 
     double longest_turn = 0;
     double refresh = 0;
+    double longest_read = 0;
+    double longest_write = 0;
     double channel_scatter = 0;
     double herd_scatter = 0;
     double miss_scatter = 0;
@@ -41,6 +44,10 @@ struct PassTotals {
     double relayed = 0;
     double herded = 0;
     double reread = 0;
+    double hitting = 0;
+    double ragged = 0;
+    double miss_trip = 0;
+    double trip_in_slack = 0;
     double parting = 0;
     double queue_in_slack = 0;
 
@@ -63,7 +70,12 @@ private:
                 passes * std::sqrt(route.holds[Shared::banks] * route.block_in_bank * route.askers);
         }
         backed_up += passes * route.holds[Shared::channels] * route.backed_up;
-        if (route.writes) return;
+        if (route.writes) {
+            longest_write =
+                std::max({longest_write, route.holds[Shared::channels],
+                          route.holds[Shared::network_out], route.holds[Shared::banks]});
+            return;
+        }
         add_read(route, passes);
         if (!machine_.has_cache()) herd_scatter += passes * scatter * std::sqrt(route.askers - 1);
         if (share_of_waves >= kLeastShareOfWaves && pause > 0)
@@ -87,6 +99,12 @@ private:
         if (route.relayed) relayed += asked;
         herded += asked * (1 - 1 / route.askers);
         if (route.leader >= 0) reread += asked;
+        hitting += asked * (1 - route.delayed);
+        const double whole = std::min(1.0, route.blocks_in_run) * machine_.request_block().real();
+        ragged += asked * std::max(0.0, 1 - route.request / whole);
+        longest_read = std::max(longest_read, route.least);
+        miss_trip += asked * (route.least + route.miss * (1 - route.delayed));
+        trip_in_slack += asked * route.least / (route.least + std::max(0.0, route.slack) + 1);
         parting += asked * route.parting.first;
         queue_in_slack += asked * route.wait /
                           std::max(1.0, route.least + route.wait + std::max(0.0, route.slack));
@@ -179,6 +197,7 @@ Measures::Measures(const TimedStage& timed, const MemoryUse& use, const Machine&
     set_time(Measure::longest_turn, passes.longest_turn);
     set_time(Measure::refresh, passes.refresh);
     set_time(Measure::channel_scatter, passes.channel_scatter);
+    set_time(Measure::uncached_scatter, machine.has_cache() ? 0 : passes.channel_scatter);
     set_time(Measure::herd_scatter, passes.herd_scatter);
     set_time(Measure::miss_scatter, passes.miss_scatter);
     set_time(Measure::queued, passes.queued);
@@ -192,6 +211,40 @@ Measures::Measures(const TimedStage& timed, const MemoryUse& use, const Machine&
     set(Measure::unrelayed, passes.bytes - passes.relayed, passes.bytes);
     set(Measure::few_buffers, 1, real(units.buffers));
     set(Measure::few_requests, passes.reads, passes.reads + passes.requests);
+    set_time(Measure::own_link, held[Shared::link_in]);
+    std::array busy = {units.array,
+                       units.vector,
+                       std::ranges::max(units.relays),
+                       network,
+                       held[Shared::channels],
+                       held[Shared::banks],
+                       held[Shared::link_in],
+                       held[Shared::reads_in_flight]};
+    std::ranges::sort(busy, std::greater{});
+    set_time(Measure::second_busiest, busy[1]);
+    set_time(Measure::longest_read, passes.longest_read);
+    set_time(Measure::longest_write, passes.longest_write);
+    set(Measure::trip_in_slack, passes.trip_in_slack, passes.bytes);
+    set(Measure::turn_in_trip, passes.longest_turn,
+        passes.longest_turn + passes.miss_trip / std::max(1.0, passes.bytes));
+    set(Measure::hitting, passes.hitting, passes.bytes);
+    set(Measure::ragged, passes.ragged, passes.bytes);
+    const double window = machine.cluster.bytes_in_flight.real();
+    set(Measure::short_reads, passes.reads * window, passes.bytes + passes.reads * window);
+    set(Measure::long_requests, passes.bytes, passes.requests * window);
+    const double moved = machine.has_cache() ? use.fetched + use.written_back : 0;
+    set(Measure::turnover, moved, moved + 10 * machine.l2.size.real());
+    const double tied = real(cores_tied(timed.survey));
+    set(Measure::tied, tied, cores);
+    set(Measure::untied, cores - tied, cores);
+    const double waves = real(timed.survey.placement.waves);
+    set(Measure::few_waves, 1, waves);
+    set(Measure::many_waves, waves, waves + 10);
+    set(Measure::few_channels, 1, real(machine.gmem.channels));
+    set_if(Measure::out_of_step, !timed.plan.in_step);
+    set_if(Measure::channels_followed, timed.plan.follows_channels());
+    set_if(Measure::channels_by_odds,
+           !machine.has_cache() && machine.gmem.channels > 1 && !timed.plan.follows_channels());
     set_if(Measure::triangular, !timed.survey.is_rectangular());
     set_if(Measure::no_array, !timed.survey.placement.uses_clusters);
     set_if(Measure::no_cache, !machine.has_cache());

@@ -77,7 +77,7 @@ private:
 
 }  // namespace
 
-MemoryUse uncached_use(const Survey& survey, const Machine& machine) {
+MemoryUse uncached_use(const Survey& survey, bool follows_channels, const Machine& machine) {
     MemoryUse use;
     Crowding crowding;
     use.accesses.resize(survey.sites.size());
@@ -105,10 +105,12 @@ MemoryUse uncached_use(const Survey& survey, const Machine& machine) {
     const std::array coinciding = {crowding.coinciding(false, machine),
                                    crowding.coinciding(true, machine)};
     // A GEMM's tiles are whole blocks, each read as often as the next. Rows and triangles are not.
-    const std::optional<ChannelCrowding> counted =
-        survey.is_rectangular() && survey.placement.uses_clusters
-            ? std::nullopt
-            : count_channel_crowding(survey, machine);
+    std::optional<ChannelCrowding> counted;
+    if (follows_channels) {
+        counted.emplace();
+    } else if (!survey.is_rectangular() || !survey.placement.uses_clusters) {
+        counted = count_channel_crowding(survey, machine);
+    }
     for (const Site& site : survey.sites) {
         for (std::size_t i = 0; i < site.accesses.size(); ++i) {
             const Access& access = site.accesses[i];

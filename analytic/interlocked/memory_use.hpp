@@ -58,6 +58,7 @@ struct MemoryUse {
 };
 
 /// With no cache, each request goes to its channel or to its bank of the scratchpad.
-MemoryUse uncached_use(const Survey& survey, const Machine& machine);
+/// Where the channels are followed one by one, their crowding is left out.
+MemoryUse uncached_use(const Survey& survey, bool follows_channels, const Machine& machine);
 
 }  // namespace tpusim

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <numeric>
 
+#include "analytic/network/network_model.hpp"
 #include "isa/base/real.hpp"
 
 namespace tpusim {
@@ -224,6 +225,17 @@ void thin_out(Plan& plan, const ByPhase<Phase>& phases, std::vector<double> work
 }
 
 }  // namespace
+
+Count cores_tied(const Survey& survey) {
+    // The largest team of consecutive cores, and of cores that are further apart.
+    Count along = 1;
+    Count across = 1;
+    for (const Site& site : survey.sites) {
+        Count& team = team_of(site).stride > 1 ? across : along;
+        team = std::max(team, site.share);
+    }
+    return std::min(along * across, survey.placement.cores);
+}
 
 Plan plan_busiest_core(const Survey& survey, const ByPhase<Phase>& phases,
                        const std::vector<double>& weights, const Machine& machine) {

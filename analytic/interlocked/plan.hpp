@@ -48,7 +48,14 @@ struct Plan {
     ByPhase<std::vector<Count>> indices;
     /// By Instruction::id.
     std::vector<double> executions;
+    /// As trips_to_follow_channels().
+    Count followed_trips = 0;
+
+    [[nodiscard]] bool follows_channels() const { return followed_trips > 0; }
 };
+
+/// How many cores one of them waits for, itself included, through the fills that they share.
+Count cores_tied(const Survey& survey);
 
 /// `weights` are by Instruction::id: about how long one execution takes.
 Plan plan_busiest_core(const Survey& survey, const ByPhase<Phase>& phases,

@@ -32,20 +32,6 @@ bool has(const Survey& survey) {
                                [](const Site& site) { return site.as<Kind>() != nullptr; });
 }
 
-/// The share of all the cores that one of them does not wait for, through the fills that they
-/// share.
-double share_apart(const Survey& survey) {
-    // The largest team of consecutive cores, and of cores that are further apart.
-    Count along = 1;
-    Count across = 1;
-    for (const Site& site : survey.sites) {
-        Count& team = team_of(site).stride > 1 ? across : along;
-        team = std::max(team, site.share);
-    }
-    const Count cores = survey.placement.cores;
-    return 1 - real(std::min(along * across, cores)) / real(cores);
-}
-
 class Pricer {
 public:
     explicit Pricer(const StageToPrice& stage)
@@ -55,7 +41,7 @@ public:
           rectangular_(stage.survey.is_rectangular()),
           first_triangular_(std::to_address(std::ranges::find_if_not(
               stage.survey.sites, &IndexNest::is_rectangular, &Site::nest))),
-          apart_(share_apart(stage.survey)),
+          apart_(1 - real(cores_tied(stage.survey)) / real(stage.survey.placement.cores)),
           prices_{stage.phases, stage.cache.clean} {}
 
     Prices price() {
@@ -212,6 +198,7 @@ private:
         flow.cores = real(stage_.survey.placement.cores);
         flow.triangular = !rectangular_;
         flow.in_step = stage_.plan.in_step;
+        flow.follows_channels = stage_.plan.follows_channels();
         flow.fair = stage_.router.network().is_fair();
         // A team waits for its shared fills, and not for its members' epilogues.
         flow.apart = first->as<VectorRun>() != nullptr ? 1 - 1 / flow.cores : apart_;

@@ -91,7 +91,8 @@ Stagger add_queueing(const Flow& flow, const Machine& machine) {
     const double slowed = std::max(pace_with_uneven_misses(flow, totals, wait, pace),
                                    pace_of_herds(flow, totals, channels, machine));
     // With less slack than a trip's transfers take, the ring may set the pace.
-    const bool is_steady = flow.fair && flow.relay == 0 && slack >= totals.holds[totals.busiest];
+    const bool is_steady = flow.fair && flow.relay == 0 && !flow.follows_channels &&
+                           slack >= totals.holds[totals.busiest];
     for (Route* route : flow.routes) {
         route->slack = slack;
         route->unfairness = unfairness_of(*route, flow);
@@ -101,7 +102,7 @@ Stagger add_queueing(const Flow& flow, const Machine& machine) {
         // What a relay waits for then is those reads, which are timed one by one.
         set_window(*route, totals, flow.overtaken && route->relayed ? 0 : wait, machine);
         // The last of a herd falls behind once, so a loop's trips share that wait.
-        route->herd /= flow.trips;
+        route->herd = flow.follows_channels && !route->through_store ? 0 : route->herd / flow.trips;
         route->wait = std::max(route->wait, route->herd);
         if (slowed > pace)
             route->holds[Shared::reads_in_flight] = route->paced =

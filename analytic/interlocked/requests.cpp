@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include "isa/base/real.hpp"
 
@@ -74,11 +75,13 @@ void Requests::Lane::give_back(double at, double bytes) {
     place->at += (at - place->at) * bytes / place->bytes;
 }
 
-Requests::Requests(const Prices& prices, Bytes window, std::size_t most_returns)
+Requests::Requests(const Prices& prices, Bytes window, std::size_t most_returns,
+                   ChannelQueues channels)
     : stagger_(prices.stagger),
       window_(window.real()),
       reads_{.room = window_, .most_returns = most_returns},
       writes_(reads_),
+      channels_(std::move(channels)),
       arrivals_(prices.sites.size()) {}
 
 void Requests::ask(const Pass& pass) {
@@ -144,12 +147,17 @@ inline void Requests::serve(Pass& pass, Piece& piece) {
     if (resource == Shared::channels)
         hold += route.pushes * (pass.pushing - 1) * pass.copies * pass.stretch * piece.share;
     if (hold <= 0) return;
-    const double asked =
-        resource <= Shared::link_out
-            ? piece.head
-            : piece.head - stagger_.lead - (route.writes ? stagger_.early_writes : 0);
-    const double start = std::max(free_[resource], asked);
-    const double end = free_[resource] = start + hold;
+    const double asked = resource <= Shared::link_out
+                             ? piece.head
+                             : piece.head - stagger_.lead * route.lead_used -
+                                   (route.writes ? stagger_.early_writes : 0);
+    double start = std::max(free_[resource], asked);
+    double end = start + hold;
+    if (resource == Shared::channels && pass.channel_shares != nullptr) {
+        end = channels_.serve(pass.channel_shares, asked, hold);
+        start = std::max(asked, end - hold);
+    }
+    free_[resource] = end;
     if (resource == (route.outward ? Shared::network_in : Shared::network_out)) return;
 
     double after = route.after[resource] * piece.stretch;

@@ -4,6 +4,7 @@
 #include <limits>
 #include <vector>
 
+#include "analytic/interlocked/channel_queues.hpp"
 #include "analytic/interlocked/unroll.hpp"
 
 namespace tpusim {
@@ -32,6 +33,8 @@ struct Pass {
     double stretch = 1;
     /// As Execution::pushing.
     double pushing = 1;
+    /// Null where the channels are taken as one.
+    const float* channel_shares = nullptr;
     /// The least time from its first request to the next pass's.
     double paced = 0;
     /// How long the later reads hold the busiest link. Only those of other cores can overtake it.
@@ -62,7 +65,7 @@ struct Pass {
 class Requests {
 public:
     /// Room in flight comes back in at most `most_returns` parts, each of which lets a piece leave.
-    Requests(const Prices& prices, Bytes window, std::size_t most_returns);
+    Requests(const Prices& prices, Bytes window, std::size_t most_returns, ChannelQueues channels);
 
     void ask(const Pass& pass);
     /// When the next piece of a read, or of a write, leaves.
@@ -114,6 +117,7 @@ private:
     ByShared<double> free_{};
     /// The same for the channels' reads.
     double reads_served_ = -kUnknown;
+    ChannelQueues channels_;
     /// By Instruction::id: when its last pass arrived.
     std::vector<double> arrivals_;
 };

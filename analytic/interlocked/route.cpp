@@ -20,6 +20,7 @@ RoutePricer::RoutePricer(const Machine& machine)
       store_(machine),
       dram_(machine),
       hit_latency_(cost_constant(machine, &Machine::Cost::hit_latency)),
+      straggle_(cost_constant(machine, &Machine::Cost::straggle)),
       usual_hops_(machine.network_round_trip().real()) {}
 
 void RoutePricer::add_memory_holds(Route& route, const Demand& demand) const {
@@ -66,6 +67,8 @@ Route RoutePricer::route(const Site& site, const Access& access, const AccessUse
     route.requests = bytes / use.request;
     route.leader = use.leader;
     route.relayed = site.share > 1 && machine_.cluster.relay;
+    if (site.share > 1 && network_->is_fair())
+        route.lead_used = std::max(0.0, cores - real(site.share)) / std::max(1.0, cores - 1);
     route.askers = std::max(1.0, std::min(misses.sharers, cores) / real(site.share));
     route.blocks_in_run = std::min(bytes, access.run.real()) / block;
     if (std::abs(access.address.coefficient(site.nest.trips.size() - 1)) == access.run.count()) {
@@ -77,14 +80,18 @@ Route RoutePricer::route(const Site& site, const Access& access, const AccessUse
         {access.writes, asked, route.request, team_of(site), cores, access.on_chip()});
     const double on_links = links.serialisation;
     const double in_bank = through_store ? route.request / store_.bandwidth * store_.banks : 0;
-    route.dram =
-        dram_.cost({route.request, misses.fetched, misses.written_back, misses.after_reads});
+    const double in_flight = cores * real(site.share) * machine_.cluster.bytes_in_flight.real();
+    const double unqueued = hit_latency_ + dram_.latency() * misses.delayed;
+    route.dram = dram_.cost({route.request, misses.fetched, misses.written_back, misses.after_reads,
+                             in_flight / std::max(1.0, unqueued)});
     const double in_channel = route.dram.turn;
     route.block_in_bank = in_bank * block / route.request;
     route.block_in_channel = in_channel * block / route.request;
-    if (!through_store && !access.writes && route.askers > 1) {
-        const double turn =
-            std::max(in_channel * route.dram.queues, network_->is_fair() ? 0 : on_links);
+    if (!access.writes && route.askers > 1) {
+        // At a bank, the allowance for stragglers already has its share of that wait.
+        const double turn = through_store ? in_bank * std::max(0.0, 1 - straggle_)
+                                          : std::max(in_channel * route.dram.queues,
+                                                     network_->is_fair() ? 0 : on_links);
         route.herd = (route.askers - 1) * turn;
     }
 

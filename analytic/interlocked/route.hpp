@@ -59,6 +59,8 @@ struct Route {
     /// As AccessUse::leader.
     int leader = -1;
     bool relayed = false;
+    /// The share of the other cores' lead that it can use. A team asks when its last core does.
+    double lead_used = 1;
     bool through_store = false;
     /// How long it holds each resource, counting the turns of the cores that share it.
     ByShared<double> holds{};
@@ -93,7 +95,7 @@ struct Route {
     double block_in_bank = 0;
     double block_in_channel = 0;
     double askers = 1;
-    /// With no store between: how long the last of them waits for the others at one channel.
+    /// How long the last of them waits for the others at one bank, or with no store at one channel.
     double herd = 0;
     /// How many consecutive blocks it names, and for how many trips the next one carries them on.
     double blocks_in_run = 0;
@@ -152,6 +154,7 @@ private:
     StoreModel store_;
     DramModel dram_;
     double hit_latency_;
+    double straggle_;
     double usual_hops_;
 };
 

@@ -22,6 +22,7 @@ public:
 
     /// For each trip, over a stretch of `trips`.
     [[nodiscard]] double variance(double trips) const {
+        if (is_followed()) return 0;
         double sum = 0;
         for (const Route* route : flow_.routes) {
             if (route->holds[resource_] == 0) continue;
@@ -36,6 +37,7 @@ public:
 
     /// How far the busiest server is over the mean after `trips`.
     [[nodiscard]] double excess(double trips) const {
+        if (is_followed()) return 0;
         double most = std::min(greatest_normal(servers_) * std::sqrt(variance(trips) * trips),
                                mean_ * trips * (servers_ - 1));
         for (const Route* route : flow_.routes) {
@@ -45,6 +47,10 @@ public:
     }
 
 private:
+    [[nodiscard]] bool is_followed() const {
+        return resource_ == Shared::channels && flow_.follows_channels;
+    }
+
     static double run_of(const Route& route, double trips) {
         return route.blocks_in_run * std::clamp(trips, 1.0, route.trips_in_run);
     }

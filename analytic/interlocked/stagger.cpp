@@ -31,8 +31,9 @@ constexpr double kStarvedAndOvertaken = 0.095;
 constexpr double kRelayScatter = 0.1;
 /// The first relays' cores write this share of a trip's time at the DRAM before the last do.
 constexpr double kEarlyWrites = 0.1;
-/// On a crossbar, cores drift apart by up to this share of the time that one burst of each takes.
-constexpr double kWidestParting = 0.3;
+/// On a crossbar, cores drift apart until one burst of each fits between the first and the last.
+/// Each trip takes them this share of the way.
+constexpr double kPartingATrip = 0.15;
 /// How much of their lead cores lose to a read that is as long as their bytes in flight.
 constexpr double kCompeting = 0.5;
 /// The share of a refresh that a loop with no slack loses, besides its requests' mean wait.
@@ -113,7 +114,7 @@ Parting parting_of(const Route& route, const Flow& flow, const Machine& machine)
     const double per_byte = flow.apart * longest / route.asked / route.askers;
     return {.first = per_byte * (in_trains ? burst : route.request),
             .gain = longest / (route.holds[Shared::link_in] + route.holds[Shared::link_out]),
-            .widest = kWidestParting * per_byte * burst};
+            .widest = std::min(1.0, kPartingATrip * flow.trips) * per_byte * burst};
 }
 
 }  // namespace tpusim

@@ -5,6 +5,7 @@
 
 #include "analytic/counts/traffic.hpp"
 #include "analytic/interlocked/causes.hpp"
+#include "analytic/interlocked/channel_queues.hpp"
 #include "analytic/interlocked/weak_regimes.hpp"
 #include "isa/base/real.hpp"
 #include "isa/machine/cost_parameters.hpp"
@@ -39,10 +40,10 @@ std::pair<Prices, CorePath> follow(StageToPrice stage) {
 void InterlockedTiming::time_stage(const Survey& survey, bool is_last, StageFigures& figures,
                                    StageVerdict& verdict) {
     const ByPhase<Phase> phases = phases_of(survey);
-    const Plan plan =
-        plan_busiest_core(survey, phases, rough_cycles_by_site(survey, machine_), machine_);
-    const MemoryUse cache =
-        cache_ ? cache_->next(survey, phases, plan.core) : uncached_use(survey, machine_);
+    Plan plan = plan_busiest_core(survey, phases, rough_cycles_by_site(survey, machine_), machine_);
+    plan.followed_trips = trips_to_follow_channels(survey, plan, machine_);
+    const MemoryUse cache = cache_ ? cache_->next(survey, phases, plan.core)
+                                   : uncached_use(survey, plan.follows_channels(), machine_);
     const auto [prices, path] = follow({survey, plan, phases, cache, router_, machine_});
 
     const double launch =

@@ -5,6 +5,7 @@
 #include <span>
 #include <utility>
 
+#include "analytic/interlocked/channel_queues.hpp"
 #include "analytic/interlocked/range_uses.hpp"
 #include "isa/base/real.hpp"
 
@@ -74,10 +75,11 @@ TripLength length_of(const std::vector<Step>& steps, const Prices& prices) {
 
 class Unroller {
 public:
-    Unroller(const Survey& survey, const Plan& plan, const Prices& prices)
+    Unroller(const Survey& survey, const Plan& plan, const Prices& prices, const Machine& machine)
         : survey_(survey),
           plan_(plan),
           prices_(prices),
+          machine_(machine),
           sweeps_(has_sweep(plan.body) || has_sweep(plan.setup)),
           one_by_one_(!survey.is_rectangular() && plan.instances <= kMostInstances),
           indices_(plan.indices.front()) {
@@ -158,6 +160,7 @@ private:
     template <typename Trip>
     void skip_between(Count next, Count trips, Rhythm rhythm, Count settling, Count closing,
                       const Trip& trip) {
+        rhythm.span = std::max(rhythm.span, round_up(plan_.followed_trips, rhythm.span));
         if (size() > kMostWorkedOut) {
             rhythm = {};
             settling = 1;
@@ -189,7 +192,8 @@ private:
     /// afterwards. Each trip that it keeps is stretched to stand for several.
     template <typename Trip>
     void stretch_through(Count trips, Count period, const Trip& trip) {
-        const Count fewest = size() > kMostWorkedOut ? 2 : kStretchedTrips;
+        const Count fewest =
+            size() > kMostWorkedOut ? 2 : std::max(kStretchedTrips, plan_.followed_trips);
         if (size() > kMostWorkedOut) period = 1;
         const Count turns = std::max<Count>(0, trips - fewest) / period;
         const Count kept = trips - turns * period;
@@ -309,7 +313,23 @@ private:
             append(site, Actor::run);
         }
         unrolled_.executions[first_].opens_instance = leads && std::exchange(starting_, false);
+        if (plan_.follows_channels()) place_on_channels(site);
         ++instructions_;
+    }
+
+    /// One that stands for several executions is left evenly spread.
+    void place_on_channels(const Site& site) {
+        for (Execution& each : std::span(unrolled_.executions).subspan(first_)) {
+            if (!each.uses_memory() || site.accesses[each.access].on_chip()) continue;
+            std::vector<float>& shares = unrolled_.channel_shares;
+            each.shares = static_cast<std::int32_t>(shares.size());
+            if (each.stretch > 1) {
+                shares.resize(shares.size() + machine_.gmem.channels, 1);
+            } else {
+                append_channel_shares(shares, survey_, site, site.accesses[each.access], indices_,
+                                      machine_);
+            }
+        }
     }
 
     /// A window whose last run is short makes two.
@@ -357,6 +377,7 @@ private:
     const Survey& survey_;
     const Plan& plan_;
     const Prices& prices_;
+    const Machine& machine_;
     bool sweeps_;
     bool one_by_one_;
     std::vector<Count> indices_;
@@ -379,8 +400,9 @@ private:
 
 }  // namespace
 
-Unrolled unroll(const Survey& survey, const Plan& plan, const Prices& prices) {
-    return Unroller(survey, plan, prices).unroll();
+Unrolled unroll(const Survey& survey, const Plan& plan, const Prices& prices,
+                const Machine& machine) {
+    return Unroller(survey, plan, prices, machine).unroll();
 }
 
 }  // namespace tpusim

@@ -34,6 +34,8 @@ struct Execution {
     std::int32_t instruction = 0;
     /// Which of its site's accesses it makes.
     std::uint32_t access = 0;
+    /// Where its own begin in Unrolled::channel_shares, if it has any.
+    std::int32_t shares = kNone;
     Actor actor = Actor::fill;
     std::uint8_t phase = 0;
     /// It pays for the start-up of its instance.
@@ -76,8 +78,11 @@ struct Unrolled {
     std::array<std::int32_t, kActorCount> first = Execution{}.after;
     /// By rising `end`, and inner loops before outer ones.
     std::vector<Skip> skips;
+    /// As append_channel_shares().
+    std::vector<float> channel_shares;
 };
 
-Unrolled unroll(const Survey& survey, const Plan& plan, const Prices& prices);
+Unrolled unroll(const Survey& survey, const Plan& plan, const Prices& prices,
+                const Machine& machine);
 
 }  // namespace tpusim

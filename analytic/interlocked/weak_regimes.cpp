@@ -82,7 +82,7 @@ ModelWarning warning_of(Regime regime, const MemoryUse& use, const Measures& mea
 std::vector<ModelWarning> weak_regimes(const Measures& measures, const MemoryUse& use,
                                        const Machine& machine) {
     std::vector<ModelWarning> warnings;
-    for (const Regime regime : regimes_in_doubt(fitted_doubts(), measures.all()))
+    for (const Regime regime : regimes_in_doubt(fitted_doubts(), measures.all(), kLeastCondition))
         warnings.push_back(warning_of(regime, use, measures, machine.has_cache()));
     return warnings;
 }

@@ -21,5 +21,7 @@ enum class Regime : std::uint8_t {
 
 /// A statistical fit to the simulator's runs, as docs/model.md says.
 std::span<const Doubt<Regime, Measure>> fitted_doubts();
+/// As scripts/fit_doubts.py has it for these cores.
+constexpr double kLeastCondition = 0.004;
 
 }  // namespace tpusim::kohakutpu

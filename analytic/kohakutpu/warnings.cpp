@@ -93,7 +93,8 @@ ModelWarning warning_of(Regime regime) {
 }  // namespace
 
 std::vector<ModelWarning> warnings_of(const Measures& measures) {
-    const std::vector<Regime> doubted = regimes_in_doubt(fitted_doubts(), measures.all());
+    const std::vector<Regime> doubted =
+        regimes_in_doubt(fitted_doubts(), measures.all(), kLeastCondition);
     std::vector<ModelWarning> warnings;
     for (std::size_t i = 0; i < static_cast<std::size_t>(Regime::count); ++i) {
         const auto regime = static_cast<Regime>(i);

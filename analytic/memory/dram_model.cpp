@@ -51,7 +51,9 @@ DramCost DramModel::cost(const DramLoad& load) const {
     const double in_refresh = (1 - banked.between_refreshes()) * banked.refresh_pause() / 2;
     const double runs = std::clamp(load.request / run, 1.0, channels);
     const double alone = std::max(banked.run_alone(run), turn * channels / runs);
-    const double in_batch = (1 - std::pow(1 - writes, runs)) * banked.behind_writes(run);
+    // A read meets a batch only while the channel is writing, which an idle one seldom is.
+    const double busy = traffic > 0 ? std::min(1.0, load.greatest_rate * traffic / bandwidth_) : 0;
+    const double in_batch = (1 - std::pow(1 - writes * busy, runs)) * banked.behind_writes(run);
     const double waits = banked.row_opening(bandwidth_ / run) + in_refresh + in_batch;
     return {latency_ + waits + alone - turn,
             turn,

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <limits>
 #include <optional>
 
 #include "analytic/memory/banked_model.hpp"
@@ -15,6 +16,8 @@ struct DramLoad {
     double written = 0;
     /// With no reads about, the bus is not turned around.
     bool after_reads = false;
+    /// The most bytes of such accesses that the cores' room in flight lets through in a cycle.
+    double greatest_rate = std::numeric_limits<double>::infinity();
 };
 
 /// What one request costs, in cycles.
@@ -43,6 +46,8 @@ public:
 
     /// Bytes a cycle of all the channels together, from open rows.
     [[nodiscard]] double bandwidth() const { return bandwidth_; }
+    /// What a miss adds to a round trip, at least.
+    [[nodiscard]] double latency() const { return latency_; }
     [[nodiscard]] DramCost cost(const DramLoad& load) const;
 
 private:

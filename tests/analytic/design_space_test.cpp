@@ -242,6 +242,50 @@ TEST_CASE("design space: lines that keep being hit, and a DRAM that serves in or
           5}});
 }
 
+TEST_CASE("design space: with no L2, each step of a few cores waits for its busiest channel") {
+    const std::string slow =
+        "-c tpuv4 --set gmem.bandwidth=73B/cycle --set gmem.channels=4 --set crossbar.clusters=1 ";
+    const std::string linear =
+        "-c wormhole --set gmem.bandwidth=18B/cycle linear --option bias=yes,activation=gelu ";
+    check_within(
+        {{slow + "softmax --dim m=484,n=1381", 1},
+         {slow + "attention_prefill --dim tokens=633,heads=8,kv_heads=8,head_size=64", 1},
+         // Too long to follow to its end.
+         {slow + "softmax --dim m=48400,n=1381", 3},
+         {linear + "--dim m=275,n=384,k=603 --tile 288x96x32 --buffers 3 --order n --multicast 4",
+          7},
+         // Forty cores that share every fill, with one buffer, go as one.
+         {linear + "--dim m=724,n=266,k=381 --tile 96x64x128 --buffers 1 --order m --multicast 8x5",
+          5}});
+}
+
+TEST_CASE("design space: who waits for whom is priced") {
+    check_within(
+        {// An idle DRAM is seldom in a batch of writes.
+         {"-c h200 --set gmem.model=banked --set gmem.latency=96cycles --set l2.size=1MiB --set "
+          "cluster.bytes_in_flight=8474B --set crossbar.clusters=4 add --dim m=1091,n=4196",
+          9},
+         // All the cores ask one slice for the weights.
+         {"-c h200 --set l2.size=4MiB --set l2.bandwidth=2650B/cycle --set l2.slices=32 --set "
+          "cluster.bytes_in_flight=8474B --set crossbar.clusters=512 --set gmem.channels=24 "
+          "rmsnorm --dim m=4935,n=1638",
+          11},
+         // In a long loop, cores come to take turns at the DRAM.
+         {"-c tpuv4 --set gmem.bandwidth=292B/cycle --set gmem.latency=1264cycles --set "
+          "crossbar.clusters=4 softmax --dim m=1348,n=1547",
+          16},
+         // A team that has parted over its epilogues still asks for its fills together.
+         {"-c tpuv4 --set gmem.bandwidth=73B/cycle --set crossbar.clusters=4 linear --dim "
+          "m=3826,n=1340,k=3096 --option bias=yes,activation=gelu --tile 192x384x400 --buffers 1 "
+          "--order m --multicast 4 --resident 20",
+          3},
+         // The core at the image's edge finds the filter there.
+         {"-c h200 --set gmem.latency=3088cycles --set cluster.macs_per_cycle=1024 --set "
+          "cluster.bytes_in_flight=8474B conv --dim h=64,w=64,c=128,filters=128,r=3,s=3 --tile "
+          "128x32x32 --buffers 5 --order n --multicast 2x2",
+          8}});
+}
+
 TEST_CASE("design space: each regime warns of a run that is far off") {
     const std::vector<std::pair<std::string, std::string>> cases = {
         {"unfair_network",
@@ -255,15 +299,17 @@ TEST_CASE("design space: each regime warns of a run that is far off") {
          "gmem.latency=772cycles --set l2.size=8MiB --set l2.bandwidth=10601B/cycle --set "
          "cluster.bytes_in_flight=67788B --set crossbar.clusters=256 silu --dim m=1120,n=3104"},
         {"core_overlap",
-         "-c tpuv4 --set gmem.model=banked --set gmem.bandwidth=4678B/cycle --set "
-         "gmem.latency=40cycles --set crossbar.clusters=16 softmax --dim m=1795,n=2204"},
+         "-c tpuv4 --set gmem.bandwidth=73B/cycle --set gmem.latency=1264cycles --set "
+         "crossbar.clusters=4 rmsnorm --dim m=649,n=352"},
         {"hot_blocks",
-         "-c tpuv4 --set gmem.bandwidth=73B/cycle --set gmem.channels=16 --set "
-         "crossbar.clusters=16 --set cluster.l1_size=2560KiB attention_prefill --dim "
-         "tokens=8192,heads=8,kv_heads=2,head_size=128"},
+         "-c wormhole --set gmem.bandwidth=72B/cycle --set gmem.latency=800cycles --set "
+         "cluster.macs_per_cycle=1024 --set cluster.bytes_in_flight=16KiB --set "
+         "noc.hop_cycles=3cycles --set noc.buffer_flits=16 --set cluster.passes=4 "
+         "attention_prefill --dim tokens=161,heads=8,kv_heads=2,head_size=64"},
         {"short_ring",
-         "-c tpuv4 --set gmem.bandwidth=73B/cycle --set crossbar.clusters=1 --set gmem.channels=4 "
-         "softmax --dim m=1731,n=464"},
+         "-c wormhole --set gmem.latency=25cycles --set cluster.macs_per_cycle=8192 --set "
+         "cluster.bytes_in_flight=16KiB --set noc.hop_cycles=18cycles --set noc.buffer_flits=64 "
+         "attention_decode --dim batch=1,context=1127,heads=8,kv_heads=8,head_size=128"},
         {"partial_misses",
          "-c h200 --set gmem.bandwidth=1311B/cycle --set gmem.latency=1544cycles --set "
          "cluster.l1_size=114KiB --set cluster.bytes_in_flight=16947B --set crossbar.clusters=16 "

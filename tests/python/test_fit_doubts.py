@@ -26,7 +26,7 @@ def warned_by_table(source, runs):
         (cause, power), *conditions = re.findall(r"\{(\w+), ([\d.]+)\}", row)
         size = (column[cause] / float(row.split(",")[1])) ** float(power)
         for name, power in conditions:
-            size = size * (column[name] + fit_doubts.LEAST_CONDITION) ** float(power)
+            size = size * (column[name] + MODEL.least_condition) ** float(power)
         total = total + size
     return total >= 1
 
