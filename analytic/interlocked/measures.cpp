@@ -139,116 +139,167 @@ struct UnitTotals {
     Count buffers = 1;
 };
 
-}  // namespace
+using Values = std::array<double, static_cast<std::size_t>(Measure::count)>;
 
-Measures::Measures(const TimedStage& timed, const MemoryUse& use, const Machine& machine) {
-    const PassTotals passes(timed, machine);
-    const UnitTotals units(timed);
-    const ByShared<double>& held = timed.path.held;
-    const double cycles = timed.launch + timed.path.cycles;
-    const auto set = [&](Measure which, double part, double whole) {
+class Measurer {
+public:
+    Measurer(const TimedStage& timed, const MemoryUse& use, const Machine& machine)
+        : timed_(timed),
+          use_(use),
+          machine_(machine),
+          passes_(timed, machine),
+          units_(timed),
+          held_(timed.path.held) {}
+
+    Values measure() {
+        set_busy_times();
+        set_delays();
+        set_reads();
+        set_sizes();
+        set_kinds();
+        return values_;
+    }
+
+private:
+    void set(Measure which, double part, double whole) {
         values_[static_cast<std::size_t>(which)] =
             std::clamp(part / std::max(1.0, whole), 0.0, 1.0);
-    };
-    const auto set_time = [&](Measure which, double time) { set(which, time, cycles); };
-    const auto set_if = [&](Measure which, bool holds) { set(which, holds ? 1 : 0, 1); };
+    }
+    void set_time(Measure which, double time) {
+        set(which, time, timed_.launch + timed_.path.cycles);
+    }
+    void set_at_dram(Measure which, double bytes) {
+        set_time(which, bytes / timed_.router.dram().bandwidth());
+    }
+    void set_if(Measure which, bool holds) { set(which, holds ? 1 : 0, 1); }
 
-    const double network = std::max(held[Shared::network_in], held[Shared::network_out]);
-    const double memory = std::max({network, held[Shared::channels], held[Shared::banks]});
-    set_time(Measure::array, units.array);
-    set_time(Measure::vector, units.vector);
-    set_time(Measure::banks, held[Shared::banks]);
-    set_time(Measure::in_flight, held[Shared::reads_in_flight]);
-    set_time(Measure::relay, std::ranges::max(units.relays));
-    set_time(Measure::dram_writes, use.written_back / timed.router.dram().bandwidth());
-    set_time(Measure::launch, timed.launch);
-    set_time(Measure::tight_loops, passes.tight_loops);
-    set_time(Measure::backed_up, passes.backed_up);
-    set_time(Measure::slice_scatter, passes.slice_scatter);
-    set_time(Measure::long_drift, use.drifting_far / timed.router.dram().bandwidth());
-    set(Measure::herded, passes.herded, passes.bytes);
-    set(Measure::reread, passes.reread, passes.bytes);
-    set(Measure::long_reads, passes.bytes,
-        passes.bytes + passes.reads * machine.cluster.bytes_in_flight.real());
-    const double cores = real(timed.survey.placement.cores);
-    set(Measure::few_cores, 1, cores);
-    set(Measure::many_cores, cores, cores + 32);
-    set(Measure::few_reads, 10, passes.reads + 10);
-    set(Measure::many_reads, passes.reads, passes.reads + 100);
-    const bool fair = timed.router.network().is_fair();
-    const double flits = fair ? 0 : real(machine.tiles.packet_flits(machine.request_block()));
-    const double buffer = fair ? 0 : real(machine.noc.buffer_flits);
-    set(Measure::deep_routers, buffer, flits + buffer);
-    set_if(Measure::rectangular, timed.survey.is_rectangular());
-    set_if(Measure::cache, machine.has_cache());
-    set_if(Measure::routers, !fair);
-    set_time(Measure::waiting, units.waiting);
-    set_time(Measure::network, network);
-    set_time(Measure::write_link, held[Shared::network_out]);
-    set_time(Measure::dram, held[Shared::channels]);
-    set_time(Measure::memory, memory);
-    set_time(Measure::unoverlapped,
-             timed.path.cycles - std::max({memory, units.array, units.vector, held[Shared::link_in],
-                                           units.relays[0], units.relays[1]}));
-    set_time(Measure::opening, timed.prices.stagger.opening);
-    set_time(Measure::starved, timed.prices.stagger.starved);
-    set_time(Measure::straggle, timed.prices.stagger.straggle);
-    set_time(Measure::parting, passes.parting / std::max(1.0, passes.bytes));
-    set_time(Measure::longest_turn, passes.longest_turn);
-    set_time(Measure::refresh, passes.refresh);
-    set_time(Measure::channel_scatter, passes.channel_scatter);
-    set_time(Measure::uncached_scatter, machine.has_cache() ? 0 : passes.channel_scatter);
-    set_time(Measure::herd_scatter, passes.herd_scatter);
-    set_time(Measure::miss_scatter, passes.miss_scatter);
-    set_time(Measure::queued, passes.queued);
-    set_time(Measure::drift, use.drifting / timed.router.dram().bandwidth());
-    const double writes = use.written_back / std::max(1.0, use.written_back + use.fetched);
-    set_time(Measure::mixed, held[Shared::channels] * 4 * writes * (1 - writes));
-    set(Measure::marginal, use.marginal, use.fetched);
-    set(Measure::queue_in_slack, passes.queue_in_slack, passes.bytes);
-    set(Measure::refresh_in_slack, passes.refresh_in_slack, 1);
-    set(Measure::relayed, passes.relayed, passes.bytes);
-    set(Measure::unrelayed, passes.bytes - passes.relayed, passes.bytes);
-    set(Measure::few_buffers, 1, real(units.buffers));
-    set(Measure::few_requests, passes.reads, passes.reads + passes.requests);
-    set_time(Measure::own_link, held[Shared::link_in]);
-    std::array busy = {units.array,
-                       units.vector,
-                       std::ranges::max(units.relays),
-                       network,
-                       held[Shared::channels],
-                       held[Shared::banks],
-                       held[Shared::link_in],
-                       held[Shared::reads_in_flight]};
-    std::ranges::sort(busy, std::greater{});
-    set_time(Measure::second_busiest, busy[1]);
-    set_time(Measure::longest_read, passes.longest_read);
-    set_time(Measure::longest_write, passes.longest_write);
-    set(Measure::trip_in_slack, passes.trip_in_slack, passes.bytes);
-    set(Measure::turn_in_trip, passes.longest_turn,
-        passes.longest_turn + passes.miss_trip / std::max(1.0, passes.bytes));
-    set(Measure::hitting, passes.hitting, passes.bytes);
-    set(Measure::ragged, passes.ragged, passes.bytes);
-    const double window = machine.cluster.bytes_in_flight.real();
-    set(Measure::short_reads, passes.reads * window, passes.bytes + passes.reads * window);
-    set(Measure::long_requests, passes.bytes, passes.requests * window);
-    const double moved = machine.has_cache() ? use.fetched + use.written_back : 0;
-    set(Measure::turnover, moved, moved + 10 * machine.l2.size.real());
-    const double tied = real(cores_tied(timed.survey));
-    set(Measure::tied, tied, cores);
-    set(Measure::untied, cores - tied, cores);
-    const double waves = real(timed.survey.placement.waves);
-    set(Measure::few_waves, 1, waves);
-    set(Measure::many_waves, waves, waves + 10);
-    set(Measure::few_channels, 1, real(machine.gmem.channels));
-    set_if(Measure::out_of_step, !timed.plan.in_step);
-    set_if(Measure::channels_followed, timed.plan.follows_channels());
-    set_if(Measure::channels_by_odds,
-           !machine.has_cache() && machine.gmem.channels > 1 && !timed.plan.follows_channels());
-    set_if(Measure::triangular, !timed.survey.is_rectangular());
-    set_if(Measure::no_array, !timed.survey.placement.uses_clusters);
-    set_if(Measure::no_cache, !machine.has_cache());
-    set_if(Measure::fair_network, timed.router.network().is_fair());
-}
+    void set_busy_times() {
+        const double network = std::max(held_[Shared::network_in], held_[Shared::network_out]);
+        const double memory = std::max({network, held_[Shared::channels], held_[Shared::banks]});
+        const double relay = std::ranges::max(units_.relays);
+        const double link = held_[Shared::link_in];
+        set_time(Measure::array, units_.array);
+        set_time(Measure::vector, units_.vector);
+        set_time(Measure::waiting, units_.waiting);
+        set_time(Measure::network, network);
+        set_time(Measure::write_link, held_[Shared::network_out]);
+        set_time(Measure::dram, held_[Shared::channels]);
+        set_time(Measure::memory, memory);
+        set_time(Measure::banks, held_[Shared::banks]);
+        set_time(Measure::in_flight, held_[Shared::reads_in_flight]);
+        set_time(Measure::relay, relay);
+        set_at_dram(Measure::dram_writes, use_.written_back);
+        set_time(Measure::launch, timed_.launch);
+        set_time(Measure::own_link, link);
+        std::array busy = {units_.array,
+                           units_.vector,
+                           relay,
+                           link,
+                           network,
+                           held_[Shared::channels],
+                           held_[Shared::banks],
+                           held_[Shared::reads_in_flight]};
+        std::ranges::sort(busy, std::greater{});
+        set_time(Measure::second_busiest, busy[1]);
+        set_time(Measure::tight_loops, passes_.tight_loops);
+        set_time(Measure::backed_up, passes_.backed_up);
+        set_time(Measure::unoverlapped,
+                 timed_.path.cycles - std::max({memory, units_.array, units_.vector, link, relay}));
+        const double writes = use_.written_back / std::max(1.0, use_.written_back + use_.fetched);
+        set_time(Measure::mixed, held_[Shared::channels] * 4 * writes * (1 - writes));
+    }
+
+    void set_delays() {
+        set_time(Measure::opening, timed_.prices.stagger.opening);
+        set_time(Measure::starved, timed_.prices.stagger.starved);
+        set_time(Measure::straggle, timed_.prices.stagger.straggle);
+        set_time(Measure::parting, passes_.parting / std::max(1.0, passes_.bytes));
+        set_time(Measure::longest_turn, passes_.longest_turn);
+        set_time(Measure::refresh, passes_.refresh);
+        set_time(Measure::longest_read, passes_.longest_read);
+        set_time(Measure::longest_write, passes_.longest_write);
+        set_time(Measure::channel_scatter, passes_.channel_scatter);
+        set_time(Measure::herd_scatter, passes_.herd_scatter);
+        set_time(Measure::miss_scatter, passes_.miss_scatter);
+        set_time(Measure::slice_scatter, passes_.slice_scatter);
+        set_time(Measure::uncached_scatter, machine_.has_cache() ? 0 : passes_.channel_scatter);
+        set_time(Measure::queued, passes_.queued);
+        set_at_dram(Measure::drift, use_.drifting);
+        set_at_dram(Measure::long_drift, use_.drifting_far);
+    }
+
+    void set_reads() {
+        const double bytes = passes_.bytes;
+        set(Measure::marginal, use_.marginal, use_.fetched);
+        set(Measure::queue_in_slack, passes_.queue_in_slack, bytes);
+        set(Measure::refresh_in_slack, passes_.refresh_in_slack, 1);
+        set(Measure::trip_in_slack, passes_.trip_in_slack, bytes);
+        set(Measure::turn_in_trip, passes_.longest_turn,
+            passes_.longest_turn + passes_.miss_trip / std::max(1.0, bytes));
+        set(Measure::relayed, passes_.relayed, bytes);
+        set(Measure::unrelayed, bytes - passes_.relayed, bytes);
+        set(Measure::herded, passes_.herded, bytes);
+        set(Measure::reread, passes_.reread, bytes);
+        set(Measure::hitting, passes_.hitting, bytes);
+        set(Measure::ragged, passes_.ragged, bytes);
+        const double window = machine_.cluster.bytes_in_flight.real();
+        set(Measure::long_reads, bytes, bytes + passes_.reads * window);
+        set(Measure::short_reads, passes_.reads * window, bytes + passes_.reads * window);
+        set(Measure::long_requests, bytes, passes_.requests * window);
+    }
+
+    void set_sizes() {
+        const double moved = machine_.has_cache() ? use_.fetched + use_.written_back : 0;
+        set(Measure::turnover, moved, moved + 10 * machine_.l2.size.real());
+        const double cores = real(timed_.survey.placement.cores);
+        const double tied = real(cores_tied(timed_.survey));
+        const double waves = real(timed_.survey.placement.waves);
+        set(Measure::few_cores, 1, cores);
+        set(Measure::many_cores, cores, cores + 32);
+        set(Measure::tied, tied, cores);
+        set(Measure::untied, cores - tied, cores);
+        set(Measure::few_waves, 1, waves);
+        set(Measure::many_waves, waves, waves + 10);
+        set(Measure::few_channels, 1, real(machine_.gmem.channels));
+        set(Measure::few_reads, 10, passes_.reads + 10);
+        set(Measure::many_reads, passes_.reads, passes_.reads + 100);
+        set(Measure::few_buffers, 1, real(units_.buffers));
+        set(Measure::few_requests, passes_.reads, passes_.reads + passes_.requests);
+        if (timed_.router.network().is_fair()) return;
+        const double flits = real(machine_.tiles.packet_flits(machine_.request_block()));
+        const double buffer = real(machine_.noc.buffer_flits);
+        set(Measure::deep_routers, buffer, flits + buffer);
+    }
+
+    void set_kinds() {
+        const bool rectangular = timed_.survey.is_rectangular();
+        const bool fair = timed_.router.network().is_fair();
+        const bool followed = timed_.plan.follows_channels();
+        set_if(Measure::triangular, !rectangular);
+        set_if(Measure::rectangular, rectangular);
+        set_if(Measure::no_array, !timed_.survey.placement.uses_clusters);
+        set_if(Measure::no_cache, !machine_.has_cache());
+        set_if(Measure::cache, machine_.has_cache());
+        set_if(Measure::fair_network, fair);
+        set_if(Measure::routers, !fair);
+        set_if(Measure::out_of_step, !timed_.plan.in_step);
+        set_if(Measure::channels_followed, followed);
+        set_if(Measure::channels_by_odds,
+               !machine_.has_cache() && machine_.gmem.channels > 1 && !followed);
+    }
+
+    const TimedStage& timed_;
+    const MemoryUse& use_;
+    const Machine& machine_;
+    PassTotals passes_;
+    UnitTotals units_;
+    const ByShared<double>& held_;
+    Values values_{};
+};
+
+}  // namespace
+
+Measures::Measures(const TimedStage& timed, const MemoryUse& use, const Machine& machine)
+    : values_(Measurer(timed, use, machine).measure()) {}
 
 }  // namespace tpusim

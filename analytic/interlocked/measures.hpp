@@ -111,7 +111,7 @@ enum class Measure : std::uint8_t {
     cache,
     fair_network,
     routers,
-    /// As Plan::in_step is false.
+    /// Some instances have more work than others.
     out_of_step,
     /// With no L2 and several channels: whether each has its own queue, or not.
     channels_followed,
