@@ -1,6 +1,7 @@
 #include "workloads/gemm/search.hpp"
 
 #include <algorithm>
+#include <array>
 #include <limits>
 #include <tuple>
 
@@ -150,7 +151,8 @@ private:
         std::vector<GemmTiling> steps = space_.vary(tiling, Choice::step);
         steps.push_back(tiling);
         const auto [shortest, longest] = std::ranges::minmax(steps, {}, &GemmTiling::nk);
-        return std::ranges::min({fitted, price(longest), price(shortest)}, {}, &Priced::rank);
+        const std::array tried = {fitted, price(longest), price(shortest)};
+        return std::ranges::min(tried, {}, &Priced::rank);
     }
 
     [[nodiscard]] std::optional<GemmTiling> fit(const GemmTiling& arrangement) const {
